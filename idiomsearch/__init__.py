@@ -1,0 +1,1 @@
+"""Hyperparameter search and ensembling for idiom detection."""

@@ -1,0 +1,3 @@
+from idiomsearch.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""Errors that are shown as one message, with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class IdiomSearchError(Exception):
+    """Something went wrong for a reason that the message explains in full."""
+
+    exit_status = 1
+
+
+class InputError(IdiomSearchError):
+    """A mistake in what the user gave. The message has the place, the cause and the remedy."""
+
+    exit_status = 2
+
+
+class StorageError(IdiomSearchError):
+    """A file could not be read or written: a full disk, a damaged file, an unreachable bucket."""
+
+
+class SearchInterrupted(IdiomSearchError):
+    """The search stopped before its end, and the same command continues it."""
+
+    exit_status = 75
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The sentence that follows an unknown name: the nearest known one, or else all of them."""
+    names = sorted(known)
+    if close := difflib.get_close_matches(word, names, n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"Choose from: {', '.join(names)}."

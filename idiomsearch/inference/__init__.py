@@ -1,0 +1,1 @@
+"""Exporting, predicting and submitting."""

@@ -1,0 +1,197 @@
+"""Local and bucket paths behind one interface."""
+
+import errno
+import functools
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import fs
+
+from idiomsearch.errors import InputError, StorageError
+
+_S3 = "s3://"
+
+
+class Location:
+    """A file or folder, on a disk or under `s3://`.
+
+    A write is all or nothing: a reader sees the old content or the new, even after a kill.
+    Reading what isn't there raises FileNotFoundError; any other failure raises StorageError.
+    """
+
+    def __init__(self, path: "str | os.PathLike[str] | Location") -> None:
+        text = str(path)
+        self.is_local = not text.startswith(_S3)
+        if self.is_local and "://" in text:
+            raise InputError(f"{text}: unknown kind of storage. Give a folder or an s3:// address.")
+        self._path = (
+            str(Path(text).expanduser().resolve())
+            if self.is_local
+            else text.removeprefix(_S3).rstrip("/")
+        )
+
+    def __str__(self) -> str:
+        return self._path if self.is_local else _S3 + self._path
+
+    def __repr__(self) -> str:
+        return f"Location({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Location) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __truediv__(self, name: str) -> "Location":
+        child = object.__new__(Location)
+        child.is_local, child._path = self.is_local, f"{self._path.rstrip('/')}/{name}"
+        return child
+
+    @property
+    def name(self) -> str:
+        return self._path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Location":
+        return Location(str(self).rpartition("/")[0] or "/")
+
+    def exists(self) -> bool:
+        return bool(self._info().type != fs.FileType.NotFound)
+
+    def is_dir(self) -> bool:
+        return bool(self._info().type == fs.FileType.Directory)
+
+    def size(self) -> int:
+        """The bytes in this file; 0 if it is missing or a folder."""
+        return int(self._info().size or 0)
+
+    def children(self) -> list["Location"]:
+        """What the folder holds, by name, hidden files apart. A missing folder is empty."""
+        return [self / name for name in self.stamps()]
+
+    def stamps(self) -> dict[str, tuple[int, int]]:
+        """The modification time and size of each child, from one listing, to notice changes."""
+        with self._explained("list"):
+            infos = self._fs.get_file_info(fs.FileSelector(self._path, allow_not_found=True))
+        return {
+            info.base_name: (info.mtime_ns or 0, info.size or 0)
+            for info in sorted(infos, key=lambda info: info.base_name)
+            if not info.base_name.startswith(".")
+        }
+
+    def open(self) -> Any:
+        """A seekable binary file to read."""
+        with self._explained("read"):
+            return self._fs.open_input_file(self._path)
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file, self._explained("read"):
+            return bytes(file.read())
+
+    def read_table(self, columns: list[str] | None = None) -> pa.Table:
+        with self.open() as file, self._explained("read"):
+            try:
+                return pq.ParquetFile(file).read(columns=columns)
+            except (pa.ArrowInvalid, OSError) as error:
+                raise StorageError(
+                    f"{self}: the file is damaged ({error}). Restore it from a copy."
+                ) from error
+
+    def write_bytes(self, content: bytes | pa.Buffer) -> None:
+        with self.writer() as file:
+            file.write(content)
+
+    def write_table(self, table: pa.Table) -> None:
+        sink = pa.BufferOutputStream()
+        pq.write_table(table, sink, compression="zstd")
+        self.write_bytes(sink.getvalue())
+
+    @contextmanager
+    def writer(self) -> Iterator[Any]:
+        """A binary file to write, which takes this name only if the block ends without error."""
+        with self._explained("write"):
+            with self._staged() as staged, staged.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+
+    def copy_to(self, destination: "Location") -> None:
+        """Copy this file, or this folder with all that it holds."""
+        if self.is_dir():
+            for child in self.children():
+                child.copy_to(destination / child.name)
+            return
+        with self.open() as source, destination.writer() as sink:
+            shutil.copyfileobj(source, sink, 1 << 23)
+
+    def delete(self) -> None:
+        """Remove this file or folder, if it exists."""
+        with self._explained("delete"):
+            if self.is_dir():
+                self._fs.delete_dir(self._path)
+            elif self.exists():
+                self._fs.delete_file(self._path)
+
+    @contextmanager
+    def _staged(self) -> Iterator[Path]:
+        """A local scratch file that is renamed or uploaded to this location afterwards."""
+        folder = Path(self._path).parent if self.is_local else Path(tempfile.gettempdir())
+        folder.mkdir(parents=True, exist_ok=True)
+        staged = folder / f".{uuid.uuid4().hex}.part"
+        try:
+            yield staged
+            if self.is_local:
+                staged.replace(self._path)
+            else:
+                with staged.open("rb") as source, self._fs.open_output_stream(
+                    self._path, compression=None
+                ) as sink:
+                    shutil.copyfileobj(source, sink, 1 << 23)
+        finally:
+            staged.unlink(missing_ok=True)
+
+    @property
+    def _fs(self) -> Any:
+        if self.is_local:
+            return fs.LocalFileSystem()
+        return _bucket_file_system(
+            os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL"),
+            os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION"),
+            self._path.partition("/")[0],
+        )
+
+    def _info(self) -> Any:
+        with self._explained("reach"):
+            return self._fs.get_file_info(self._path)
+
+    @contextmanager
+    def _explained(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and action == "read":
+                raise
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                remedy = "Free some space and run the same command again."
+            elif self.is_local:
+                remedy = "Check the path and its permissions."
+            else:
+                remedy = "Check the bucket, the AWS credentials and AWS_ENDPOINT_URL."
+            cause = error.strerror or str(error)
+            raise StorageError(f"{self}: cannot {action} it ({cause}). {remedy}") from error
+
+
+@functools.cache
+def _bucket_file_system(endpoint: str | None, region: str | None, bucket: str) -> Any:
+    if region is None:
+        # Only Amazon can be asked for a bucket's region; other servers accept the default one.
+        region = "us-east-1" if endpoint else fs.resolve_s3_region(bucket)
+    return fs.S3FileSystem(endpoint_override=endpoint, region=region)
