@@ -117,11 +117,10 @@ class Location:
     @contextmanager
     def writer(self) -> Iterator[Any]:
         """A binary file to write, which takes this name only if the block ends without error."""
-        with self._explained("write"):
-            with self._staged() as staged, staged.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
+        with self._explained("write"), self._staged() as staged, staged.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
 
     def copy_to(self, destination: "Location") -> None:
         """Copy this file, or this folder with all that it holds."""
@@ -151,9 +150,10 @@ class Location:
             if self.is_local:
                 staged.replace(self._path)
             else:
-                with staged.open("rb") as source, self._fs.open_output_stream(
-                    self._path, compression=None
-                ) as sink:
+                with (
+                    staged.open("rb") as source,
+                    self._fs.open_output_stream(self._path, compression=None) as sink,
+                ):
                     shutil.copyfileobj(source, sink, 1 << 23)
         finally:
             staged.unlink(missing_ok=True)

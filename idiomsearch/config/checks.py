@@ -1,0 +1,89 @@
+"""The mistakes in a search space that no single field shows."""
+
+import itertools
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from idiomsearch.config.domain import Domain, Value
+from idiomsearch.config.space import PARAMETER_TYPES, Point, SearchSpace
+from idiomsearch.errors import did_you_mean
+
+MAX_GRID_POINTS = 100_000
+
+Mistake = tuple[tuple[str, ...], str]
+"""The keys that lead to a mistake, and its cause and remedy."""
+
+
+def find_mistakes(space: SearchSpace) -> Iterator[Mistake]:
+    """Later checks rely on the earlier ones, so take the first mistake only."""
+    groups: dict[tuple[str, ...], dict[str, Domain]] = {("parameters",): space.parameters}
+    groups |= {("variants", name): domains for name, domains in space.variants.items()}
+    for keys, domains in groups.items():
+        for name, domain in domains.items():
+            for cause in _domain_mistakes(name, domain, space):
+                yield (*keys, name), cause
+
+    search = space.search
+    if space.domains("seed") and "seeds" in search.model_fields_set:
+        yield ("search", "seeds"), "both the parameter seed and seeds are given. Keep one."
+    used = {*search.seeds, *search.reserve_seeds}
+    if search.finalists and (stale := used.intersection(search.finalist_seeds)):
+        cause = f"finalist seed {min(stale)} is also used in the search. Choose a fresh one."
+        yield ("search", "finalist_seeds"), cause
+    if search.sampler == "grid" and finite_points(space) is None:
+        cause = (
+            f"a grid can't hold a range of real numbers, or more than {MAX_GRID_POINTS:,} points. "
+            "List fewer choices, or use sampler: tpe."
+        )
+        yield ("search", "sampler"), cause
+
+    for point in space.corners("keep_layers", "train_layers", "reinit_layers"):
+        try:
+            space.resolve(point)
+        except ValidationError as error:
+            yield ("parameters",), explain(error.errors()[0])
+    for point in space.corners("head", "locality_features", "feature_entity"):
+        if "entity" in space.resolve(point)[0].features and space.ner.tagger is None:
+            cause = (
+                "the Entity feature needs a tagger. Name one (--set tagger=dslim/bert-base-NER), "
+                "or go without it (--set feature_entity=false)."
+            )
+            yield ("parameters",), cause
+
+
+def finite_points(space: SearchSpace) -> list[Point] | None:
+    """Every point of the space, or None if they are too many to list."""
+    if any(domain.values is None for domain in space.domains()):
+        return None
+    walk = space.walk(lambda _, domain: domain.values or ())
+    points = list(itertools.islice(walk, MAX_GRID_POINTS + 1))
+    return points if len(points) <= MAX_GRID_POINTS else None
+
+
+def explain(error: ErrorDetails) -> str:
+    """One of pydantic's errors as a sentence."""
+    message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{message.rstrip('.')}."
+
+
+def _domain_mistakes(name: str, domain: Domain, space: SearchSpace) -> Iterator[str]:
+    yield from _value_mistakes(name, domain.landmarks)
+    if domain.choices is None and isinstance(domain.low, bool):
+        yield f"{name} is true or false, not a range. Write [true, false]."
+    for other, allowed in domain.when.items():
+        yield from _value_mistakes(other, allowed)
+        if other == "seed" or any(d.when for d in space.domains(other)):
+            yield f'{name} can\'t depend on "{other}". Depend on a parameter that always applies.'
+
+
+def _value_mistakes(name: str, values: tuple[Value, ...]) -> Iterator[str]:
+    if name not in PARAMETER_TYPES:
+        yield f'unknown parameter "{name}". {did_you_mean(name, PARAMETER_TYPES)}'
+        return
+    for value in values:
+        try:
+            PARAMETER_TYPES[name].validate_python(value)
+        except ValidationError as error:
+            yield f"{name} can't be {value!r}: {explain(error.errors()[0])}"

@@ -1,0 +1,168 @@
+"""The hyperparameters. Every field here can be searched."""
+
+import hashlib
+import json
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from idiomsearch.config.section import Section
+
+
+class Configuration(Section):
+    """One choice of hyperparameters, seed apart."""
+
+    backbone: str = Field(default="FacebookAI/xlm-roberta-base", min_length=1)
+    """A Hugging Face encoder, by name or folder. A tagging head that it has is dropped."""
+
+    ner_stage: bool = False
+    """Fine-tune the backbone for named entities first, on the files of the `ner` section."""
+
+    keep_layers: int | None = Field(default=None, ge=1)
+    """How many of the encoder's layers to keep, from the bottom. `null` keeps all."""
+
+    train_layers: int | None = Field(default=None, ge=0)
+    """How many of the kept layers to train, from the top. `null` trains all, and the embeddings."""
+
+    reinit_layers: int = Field(default=0, ge=0)
+    """How many top layers start from random weights."""
+
+    head: Literal["span", "first_token", "span_prediction", "neamer"] = "span"
+    """How the encoder's output becomes a decision. `neamer` is `first_token` with features."""
+
+    pooling: Literal["span", "span+first_token", "span+expression"] = "span"
+    """`span` head only: join the span's mean with the first token, or with the expression alone."""
+
+    input_form: Literal["plain", "expression", "context", "both"] = "expression"
+    """What goes with the sentence: nothing, the expression, its neighbours, or both."""
+
+    markers: bool = False
+    """Put square brackets round the expression."""
+
+    max_length: int = Field(default=256, ge=16)
+    """Tokens in an input at most. Context is cut first, and the expression never."""
+
+    locality_features: bool | None = None
+    """Give the head NEAMER's locality features. `null` means on the `neamer` head only."""
+
+    feature_entity: bool = True
+    """Among the features: the expression is, or is in, a named entity. Needs `tagger`."""
+
+    feature_capitalised: bool = True
+    """Among the features: the expression's first and last words are capitalised."""
+
+    feature_be_a: bool = True
+    """Among the features: a form of "be" and an indefinite article come just before."""
+
+    feature_the: bool = True
+    """Among the features: a definite article comes just before."""
+
+    feature_quotation: bool = True
+    """Among the features: the expression is in quotation marks."""
+
+    feature_parenthesis: bool = True
+    """Among the features: the expression is in parentheses."""
+
+    learning_rate: float = Field(default=2e-5, gt=0)
+    """AdamW's peak learning rate. It rises linearly, then falls linearly to zero."""
+
+    layer_decay: float = Field(default=1, gt=0, le=1)
+    """Each layer below the top one learns at this fraction of the rate of the one above."""
+
+    warmup: float = Field(default=0.05, ge=0, lt=1)
+    """The share of the steps in which the learning rate rises."""
+
+    weight_decay: float = Field(default=0.01, ge=0)
+    """AdamW's decay, on all weights but biases and layer norms."""
+
+    max_grad_norm: float | None = Field(default=1, gt=0)
+    """Gradients are clipped to this norm. `null` turns clipping off."""
+
+    batch_size: int = Field(default=16, ge=1)
+    """Examples in a step, whatever the number of workers or micro-batches."""
+
+    epochs: int = Field(default=3, ge=1)
+    """Passes over the training data."""
+
+    dropout: float | None = Field(default=None, ge=0, lt=1)
+    """Hidden, attention and head dropout. `null` keeps the backbone's own."""
+
+    precision: Literal["auto", "fp32", "bf16", "fp16", "fp64"] = "auto"
+    """`auto` is bf16 on a recent GPU, fp16 with loss scaling on an older one, fp32 on a CPU."""
+
+    average_decay: float = Field(default=0, ge=0, lt=1)
+    """Score and keep a moving average of the weights, with this decay a step. 0 is off."""
+
+    rdrop: float = Field(default=0, ge=0)
+    """R-Drop: the weight of the divergence between two passes with other dropout. 0 is off."""
+
+    adversarial: float = Field(default=0, ge=0)
+    """Train also on word embeddings pushed this far, per example, up the loss. 0 is off."""
+
+    class_weights: bool = False
+    """Weigh examples so that both labels count equally."""
+
+    one_shot_weight: float = Field(default=1, gt=0)
+    """How many ordinary examples a one-shot example counts for."""
+
+    evaluations_per_epoch: int = Field(default=3, ge=1)
+    """How often dev is scored. The best-scoring checkpoint is the trial's result."""
+
+    evaluation_steps: int | None = Field(default=None, ge=1)
+    """Score dev every so many steps instead."""
+
+    checkpoint_per_language: bool = False
+    """Keep the best checkpoint for each language of dev, not one for all."""
+
+    @model_validator(mode="after")
+    def _layers_fit(self) -> Self:
+        limit = self.keep_layers
+        if limit is not None and (self.train_layers or 0) > limit:
+            raise ValueError(
+                f"train_layers is {self.train_layers} but keep_layers is only {limit}. "
+                "Train fewer layers, or keep more"
+            )
+        limit = limit if self.train_layers is None else self.train_layers
+        if limit is not None and self.reinit_layers > limit:
+            raise ValueError(
+                f"reinit_layers is {self.reinit_layers} but only {limit} layers are trained. "
+                "Re-initialise fewer layers, or train more"
+            )
+        return self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_what_the_head_ignores(cls, values: Any) -> Any:
+        """So that two configurations that train the same model are the same configuration."""
+        if not isinstance(values, dict):
+            return values
+        head, features = values.get("head", "span"), values.get("locality_features")
+        has_features = head == "neamer" if features is None else features
+        return {
+            name: value
+            for name, value in values.items()
+            if not (name == "pooling" and head != "span")
+            and not (name in _FEATURE_SWITCHES and not has_features)
+        }
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The locality features that the head reads, as columns of the examples."""
+        if not (
+            self.head == "neamer" if self.locality_features is None else self.locality_features
+        ):
+            return ()
+        return tuple(
+            name.removeprefix("feature_") for name in _FEATURE_SWITCHES if getattr(self, name)
+        )
+
+    @property
+    def config_id(self) -> str:
+        """A short digest. Defaults are left out of it, so that new parameters don't change it."""
+        chosen = json.dumps(self.model_dump(exclude_defaults=True), sort_keys=True)
+        return "c" + hashlib.sha256(chosen.encode()).hexdigest()[:9]
+
+
+_FEATURE_SWITCHES = tuple(
+    name for name in Configuration.model_fields if name.startswith("feature_")
+)

@@ -1,0 +1,119 @@
+"""From a file or a bundled name, and `--set`, to a validated search space."""
+
+import codecs
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from idiomsearch.config import safe_yaml
+from idiomsearch.config.checks import Mistake, explain, find_mistakes
+from idiomsearch.config.domain import Domain
+from idiomsearch.config.section import Section
+from idiomsearch.config.space import PARAMETER_TYPES, SearchSpace
+from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.storage import Location
+
+MAX_FILE_BYTES = 1_000_000
+
+SECTIONS: dict[str, type[Section]] = {
+    name: field.annotation
+    for name, field in SearchSpace.model_fields.items()
+    if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
+}
+_SECTION_OF = {key: name for name, section in SECTIONS.items() for key in section.model_fields}
+_SECTION_OF |= dict.fromkeys(PARAMETER_TYPES, "parameters")
+
+
+def bundled_spaces() -> dict[str, Path]:
+    package = Path(__file__).parents[1]
+    folder = package / "search_spaces"  # in a wheel; in a checkout it lies beside the package
+    if not folder.is_dir():
+        folder = package.parent / "search_spaces"
+    return dict(sorted((path.stem, path) for path in folder.glob("*.yaml")))
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """`KEY=VALUE` texts, each value read as YAML."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not value.strip():
+            raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set epochs=3.")
+        overrides[key.strip()] = safe_yaml.parse(value, f"--set {key}")[0]
+    return overrides
+
+
+def load_space(space: str | Path, overrides: Mapping[str, Any] | None = None) -> SearchSpace:
+    """Read a search space. An override replaces its key everywhere, in variants too."""
+    overrides = overrides or {}
+    document, lines = safe_yaml.parse(_read(str(space)), str(space))
+    if not isinstance(document, dict):
+        raise InputError(
+            f'{space}: a search space is a mapping with keys such as "parameters". '
+            'Print one to start from with "idiomsearch spaces quick".'
+        )
+    document = {key: value for key, value in document.items() if value is not None}
+    for key, value in overrides.items():
+        _override(document, key, value)
+
+    try:
+        loaded = SearchSpace.model_validate(document)
+        if (mistake := next(find_mistakes(loaded), None)) is None:
+            return loaded
+    except ValidationError as error:
+        mistake = _as_mistake(error)
+    keys, cause = mistake
+    if overridden := [key for key in keys[1:] if key in overrides]:
+        raise InputError(f"--set {overridden[0]}: {cause}")
+    line = next((lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in lines), None)
+    raise InputError(f"{space}, line {line}: {cause}" if line else f"{space}: {cause}")
+
+
+def _read(space: str) -> str:
+    file, bundled = Location(space), bundled_spaces()
+    if not file.exists() or file.is_dir():
+        if space not in bundled:
+            raise InputError(
+                f"{space}: no such file or bundled search space. {did_you_mean(space, bundled)}"
+            )
+        file = Location(bundled[space])
+    if file.size() > MAX_FILE_BYTES:
+        raise InputError(f"{space}: over 1 MB is too large for a search space. Is it the data?")
+    content = file.read_bytes()
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{space}, line {line}: this isn't UTF-8. Save it as UTF-8.") from error
+
+
+def _override(document: dict[str, Any], key: str, value: Any) -> None:
+    if key not in _SECTION_OF:
+        raise InputError(f'--set {key}: unknown key "{key}". {did_you_mean(key, _SECTION_OF)}')
+    variants = document.get("variants")
+    groups = [document.get("parameters"), document.get("search")]
+    groups += variants.values() if isinstance(variants, dict) else []
+    for group in groups:
+        if isinstance(group, dict):
+            for replaced in ("seed", "seeds") if key in ("seed", "seeds") else (key,):
+                group.pop(replaced, None)
+    if isinstance(section := document.setdefault(_SECTION_OF[key], {}), dict):
+        section[key] = value
+
+
+def _as_mistake(error: ValidationError) -> Mistake:
+    details = error.errors()[0]
+    keys = tuple(str(key) for key in details["loc"])
+    if details["type"] != "extra_forbidden":
+        name = next((key for key in keys[1:] if key in _SECTION_OF), keys[-1])
+        value = details["input"]
+        subject = name if isinstance(value, dict | list) else f"{name} can't be {value!r}"
+        return keys, f"{subject}: {explain(details)}"
+    key = keys[-1]
+    if key in _SECTION_OF:
+        return keys, f'"{key}" is in the wrong place. Move it under "{_SECTION_OF[key]}".'
+    owner = SearchSpace if len(keys) == 1 else SECTIONS.get(keys[0], Domain)
+    return keys, f'unknown key "{key}". {did_you_mean(key, owner.model_fields)}'

@@ -1,0 +1,43 @@
+"""The `resources` section of a search space."""
+
+from pydantic import ByteSize, Field, field_validator
+
+from idiomsearch.config.section import Section
+
+
+class ResourceSettings(Section):
+    """What trials may use. These can change between two runs of one experiment."""
+
+    workers: int = Field(default=1, ge=1)
+    """Data-parallel workers in a trial. More than one needs the `train` executor."""
+
+    cpus: float | None = Field(default=None, gt=0)
+    """CPUs for each worker. `null` is 1 beside a GPU, and otherwise its share of a node."""
+
+    gpus: float | None = Field(default=None, ge=0)
+    """GPUs for each worker; 0.25 puts four on a card. `null` is 1 if there are any."""
+
+    concurrency: int | None = Field(default=None, ge=1)
+    """Trials at a time at most. `null` is as many as fit."""
+
+    checkpoint_budget: ByteSize = ByteSize(20 * 10**9)
+    """Bytes of weights to keep, such as `5GB`. The worst trials' go first, a member's never."""
+
+    resume_seconds: float = Field(default=120, ge=0)
+    """A trial saves its whole state at the first evaluation after this long."""
+
+    flash_attention: bool = False
+    """On a GPU, use the variable-length kernel instead of a mask. Unmeasured."""
+
+    compile: bool = False
+    """On a GPU, compile the layers into CUDA graphs over a few token counts. Unmeasured."""
+
+    trust_remote_code: bool = False
+    """Let a backbone run code from its repository."""
+
+    @field_validator("gpus")
+    @classmethod
+    def _at_most_one_card(cls, gpus: float | None) -> float | None:
+        if gpus is not None and gpus > 1:
+            raise ValueError("a worker uses one card at most. Raise workers to use more")
+        return gpus

@@ -1,0 +1,67 @@
+"""The `search` section of a search space."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from idiomsearch.config.section import Section
+
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class SearchSettings(Section):
+    """How configurations are proposed, repeated, stopped and reseeded."""
+
+    trials: int | None = Field(default=None, ge=1)
+    """Proposals in all, repeats and reseeds apart. `null` is the whole grid, or else 20."""
+
+    sampler: Literal["tpe", "random", "grid"] = "tpe"
+    """Optuna's TPE or random sampler, or every combination in a seeded order."""
+
+    sampler_seed: Seed = 0
+    """Makes the proposals repeatable."""
+
+    startup_trials: int = Field(default=6, ge=1)
+    """TPE proposes at random until it has this many results."""
+
+    seeds: tuple[Seed, ...] = Field(default=(0,), min_length=1)
+    """Each configuration trains on all of these and is judged by its mean. Or search `seed`."""
+
+    reserve_seeds: tuple[Seed, ...] = (49, 81, 100, 121)
+    """A collapsed trial is rerun on the next of these that its configuration hasn't used."""
+
+    collapse_threshold: float = Field(default=0.5, ge=0, le=1)
+    """A trial whose best dev F1 is under this has collapsed."""
+
+    hopeless_epochs: float | None = Field(default=1, gt=0)
+    """Give a trial up as collapsed after this long at chance, warm-up apart. `null` never does."""
+
+    pruning: bool = True
+    """Stop trials that lag behind earlier ones, by successive halving."""
+
+    first_rung_epochs: float = Field(default=1, gt=0)
+    """When a trial is first compared with the others."""
+
+    reduction_factor: int = Field(default=2, ge=2)
+    """One trial in this many passes a rung, and each rung is this many times later."""
+
+    finalists: int = Field(default=0, ge=0)
+    """How many of the best configurations to confirm on `finalist_seeds` at the end."""
+
+    finalist_seeds: tuple[Seed, ...] = Field(default=(1001, 1002, 1003), min_length=1)
+    """Fresh seeds, on which a finalist's score owes nothing to the luck that selected it."""
+
+    retries: int = Field(default=2, ge=0)
+    """How often a trial is tried again after an error or a lost worker."""
+
+    @field_validator("seeds", "reserve_seeds", "finalist_seeds", mode="before")
+    @classmethod
+    def _one_seed_is_a_list(cls, seeds: object) -> object:
+        return [seeds] if isinstance(seeds, int) else seeds
+
+    @field_validator("seeds", "reserve_seeds", "finalist_seeds")
+    @classmethod
+    def _are_distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        if len(set(seeds)) < len(seeds):
+            raise ValueError("a seed is listed twice. Remove one")
+        return seeds

@@ -1,0 +1,142 @@
+"""The search space: what to try, and how."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError, field_validator
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.data import DataSettings
+from idiomsearch.config.domain import Domain, Value
+from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.config.ner import NerSettings
+from idiomsearch.config.resources import ResourceSettings
+from idiomsearch.config.search import SearchSettings, Seed
+from idiomsearch.config.section import Section
+
+Point = dict[str, Value]
+"""A value for each searched dimension. A variant's own dimensions are named `variant.parameter`."""
+
+PARAMETER_TYPES: dict[str, TypeAdapter[Any]] = {
+    "seed": TypeAdapter(Seed),
+    **{
+        name: TypeAdapter(Annotated[field.annotation, Field(), *field.metadata])
+        for name, field in Configuration.model_fields.items()
+    },
+}
+_DEFAULTS: Point = Configuration().model_dump()
+
+
+class SearchSpace(Section):
+    """A whole search-space file."""
+
+    description: str = ""
+    """One line that `idiomsearch spaces` shows."""
+
+    parameters: dict[str, Domain] = Field(default_factory=dict)
+    """The hyperparameters to fix or search, and `seed`."""
+
+    variants: dict[str, dict[str, Domain]] = Field(default_factory=dict)
+    """Named sets of parameters that go together. The search chooses one, over `parameters`."""
+
+    data: DataSettings = DataSettings()
+    ner: NerSettings = NerSettings()
+    search: SearchSettings = SearchSettings()
+    resources: ResourceSettings = ResourceSettings()
+    ensemble: EnsembleSettings = EnsembleSettings()
+
+    @field_validator("parameters")
+    @classmethod
+    def _type_parameters(cls, domains: dict[str, Domain]) -> dict[str, Domain]:
+        return {name: _typed(name, domain) for name, domain in domains.items()}
+
+    @field_validator("variants")
+    @classmethod
+    def _type_variants(cls, variants: dict[str, dict[str, Domain]]) -> dict[str, dict[str, Domain]]:
+        return {variant: cls._type_parameters(domains) for variant, domains in variants.items()}
+
+    def walk(self, options: Callable[[str, Domain], Iterable[Value]]) -> Iterator[Point]:
+        """Every point reached when each dimension that applies takes each of `options(...)`.
+
+        A sampler passes one option for a dimension, and a grid passes all of them.
+        """
+
+        def descend(rest: list[tuple[str, str, Domain]], chosen: Point) -> Iterator[Point]:
+            if not rest:
+                yield {}
+                return
+            (name, dimension, domain), *later = rest
+            if not domain.applies(chosen):
+                yield from descend(later, chosen)
+            elif domain.is_fixed:
+                yield from descend(later, chosen | {name: domain.landmarks[0]})
+            else:
+                for value in options(dimension, domain):
+                    for point in descend(later, chosen | {name: value}):
+                        yield {dimension: value} | point
+
+        if not self.variants:
+            yield from descend(self._dimensions(None), _DEFAULTS)
+            return
+        for variant in options("variant", Domain(choices=tuple(self.variants))):
+            for point in descend(self._dimensions(str(variant)), _DEFAULTS):
+                yield {"variant": variant} | point
+
+    def resolve(self, point: Point) -> tuple[Configuration, tuple[int, ...]]:
+        """The configuration at a point, and the seeds to train it on."""
+        chosen = dict(_DEFAULTS)
+        variant = str(point["variant"]) if self.variants else None
+        for name, dimension, domain in self._dimensions(variant):
+            if domain.applies(chosen):
+                chosen[name] = point.get(dimension, domain.landmarks[0])
+        seed = chosen.pop("seed", None)
+        seeds = (seed,) if isinstance(seed, int) else self.search.seeds
+        return Configuration.model_validate(chosen), seeds
+
+    def corners(self, *names: str) -> Iterator[Point]:
+        """The points that show every extreme combination of these parameters, to check them."""
+        conditions = {name for domain in self.domains() for name in domain.when}
+        varied = conditions.union(names)
+        return self.walk(
+            lambda dimension, domain: (
+                domain.landmarks
+                if dimension == "variant" or dimension.rpartition(".")[2] in varied
+                else domain.landmarks[:1]
+            )
+        )
+
+    def domains(self, name: str | None = None) -> list[Domain]:
+        """The domains written for one parameter, or for all, variants included."""
+        return [
+            domain
+            for domains in (self.parameters, *self.variants.values())
+            for parameter, domain in domains.items()
+            if name in (None, parameter)
+        ]
+
+    @property
+    def searched(self) -> list[str]:
+        """The parameters that can differ between two configurations."""
+        return [
+            name
+            for name in Configuration.model_fields
+            if any(name in domains for domains in self.variants.values())
+            or any(not domain.is_fixed or domain.when for domain in self.domains(name))
+        ]
+
+    def _dimensions(self, variant: str | None) -> list[tuple[str, str, Domain]]:
+        """Parameter, dimension and domain, in an order that the file's own doesn't affect."""
+        own = self.variants[variant] if variant is not None else {}
+        merged = sorted((self.parameters | own).items(), key=lambda kv: (bool(kv[1].when), kv[0]))
+        return [(name, f"{variant}.{name}" if name in own else name, d) for name, d in merged]
+
+
+def _typed(name: str, domain: Domain) -> Domain:
+    """The domain in its parameter's type, so that `rdrop: {low: 0, high: 2}` is a real range."""
+    try:
+        values = tuple(PARAMETER_TYPES[name].validate_python(value) for value in domain.landmarks)
+    except (KeyError, ValidationError):
+        return domain  # `checks` reports it, with its line
+    if domain.choices is not None:
+        return domain.model_copy(update={"choices": values})
+    return domain.model_copy(update={"low": values[0], "high": values[1]})

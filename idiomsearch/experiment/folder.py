@@ -1,0 +1,135 @@
+"""The experiment folder. `docs/experiment-format.md` describes what is in it."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+from pydantic import BaseModel, ValidationError
+
+from idiomsearch.errors import InputError, StorageError
+from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
+from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial
+from idiomsearch.experiment.tables import trial_table
+from idiomsearch.storage import Location
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Experiment:
+    """Reads and writes one experiment, live or finished. Each read sees the folder as it is now."""
+
+    def __init__(self, path: str | Path | Location) -> None:
+        self.root = Location(path)
+        self._seen: dict[str, tuple[tuple[int, int], Trial]] = {}
+
+    @classmethod
+    def open(cls, path: str | Path | Location) -> "Experiment":
+        """An experiment that exists, in a format that this version knows."""
+        experiment = cls(path)
+        experiment.manifest()
+        return experiment
+
+    def exists(self) -> bool:
+        return (self.root / "experiment.json").exists()
+
+    def manifest(self) -> Manifest:
+        if not self.exists():
+            raise InputError(
+                f"{self.root}: no experiment here (experiment.json is missing). "
+                'Give the folder that "idiomsearch search" wrote.'
+            )
+        return read_json(self.root / "experiment.json", Manifest, newest_format=FORMAT_VERSION)
+
+    def examples(self) -> pa.Table:
+        """Every split, in `EXAMPLE_SCHEMA`."""
+        return _read_table(self.root / "examples.parquet")
+
+    def trials(self) -> list[Trial]:
+        """Every trial, in the order of launch. Only records that changed are read again."""
+        folder = self.root / "records"
+        seen = {}
+        for name, stamp in folder.stamps().items():
+            known = self._seen.get(name)
+            if known is None or known[0] != stamp or known[1].status == "running":
+                known = stamp, read_json(folder / name, Trial)
+            seen[name] = known
+        self._seen = seen
+        return sorted((t for _, t in seen.values()), key=lambda t: (len(t.trial_id), t.trial_id))
+
+    def trial_table(self) -> pa.Table:
+        """A row for each trial, as in `trials.parquet`."""
+        return trial_table(self.trials())
+
+    def predictions(self, trial_ids: Iterable[str] | None = None) -> pa.Table:
+        """The predictions of these trials, or of all that have any.
+
+        A complete trial has dev and every split to predict; a pruned or collapsed one, dev only.
+        """
+        if trial_ids is None:
+            trial_ids = [t.trial_id for t in self.trials() if t.outcome.dev_f1 is not None]
+        tables = [_read_table(self.predictions_file(trial_id)) for trial_id in trial_ids]
+        return pa.concat_tables([PREDICTION_SCHEMA.empty_table(), *tables])
+
+    def predictions_file(self, trial_id: str) -> Location:
+        return self.root / "predictions" / f"{trial_id}.parquet"
+
+    def attempts_folder(self, trial_id: str) -> Location:
+        return self.root / "attempts" / trial_id
+
+    def attempt_folder(self, trial: Trial) -> Location:
+        return self.attempts_folder(trial.trial_id) / trial.attempt
+
+    def weights_file(self, trial: Trial, step: int) -> Location:
+        """What training changed in the backbone, and the head, at one of a trial's checkpoints."""
+        return self.attempt_folder(trial) / f"weights-{step}.safetensors"
+
+    def has_weights(self, trial: Trial) -> bool:
+        """False unless the trial is complete and the checkpoint budget has spared it."""
+        steps = {checkpoint.step for checkpoint in trial.outcome.checkpoints.values()}
+        return trial.status == "complete" and all(
+            self.weights_file(trial, step).exists() for step in steps
+        )
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_json(self.root / "experiment.json", manifest)
+
+    def write_examples(self, examples: pa.Table) -> None:
+        (self.root / "examples.parquet").write_table(examples)
+
+    def write_trial(self, trial: Trial) -> None:
+        """Record a trial. For one that has ended this is the commit, so it comes last."""
+        write_json(self.root / "records" / f"{trial.trial_id}.json", trial)
+
+    def write_trial_table(self, trials: Iterable[Trial]) -> None:
+        (self.root / "trials.parquet").write_table(trial_table(trials))
+
+
+def write_json(file: Location, model: BaseModel) -> None:
+    file.write_bytes(model.model_dump_json(indent=1).encode())
+
+
+def read_json(file: Location, kind: type[Model], *, newest_format: int | None = None) -> Model:
+    """A JSON file as a model. With `newest_format`, a later `format_version` is refused."""
+    try:
+        content = json.loads(file.read_bytes())
+        if newest_format is not None and content["format_version"] > newest_format:
+            raise InputError(
+                f"{file}: written in format {content['format_version']}, and this idiomsearch "
+                f"knows formats up to {newest_format}. Upgrade idiomsearch to open it."
+            )
+        return kind.model_validate(content)
+    except (ValueError, KeyError, TypeError) as error:
+        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else repr(error)
+        remedy = "Restore it from a copy"
+        if kind is Trial:
+            remedy += ", or delete it and run the search again to repeat that trial"
+        raise StorageError(f"{file}: the file is damaged ({cause}). {remedy}.") from error
+
+
+def _read_table(file: Location) -> pa.Table:
+    try:
+        return file.read_table()
+    except FileNotFoundError as error:
+        raise StorageError(f"{file}: the file is missing. Restore it from a copy.") from error

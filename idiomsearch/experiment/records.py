@@ -1,0 +1,106 @@
+"""What an experiment records about each trial."""
+
+from typing import Literal
+
+import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, Field
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.space import Point
+
+Status = Literal["running", "complete", "pruned", "collapsed", "failed"]
+
+ANY_LANGUAGE = "*"
+
+PREDICTION_SCHEMA = pa.schema(
+    [
+        ("trial_id", pa.string()),
+        ("checkpoint", pa.int32()),  # the step of the checkpoint that serves this row's language
+        ("split", pa.string()),
+        ("id", pa.string()),
+        ("idiomatic_probability", pa.float32()),
+        ("label", pa.int8()),  # the predicted one: 0, idiomatic, from a probability of 0.5 up
+    ]
+)
+"""A trial has one row for each example that it scored."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Evaluation(Record):
+    """One scoring of dev during training."""
+
+    step: int
+    epoch: float
+    seconds: float
+    """Since the trial began, earlier attempts included."""
+    loss: float | None
+    """The mean training loss since the evaluation before; None if it is not finite."""
+    dev_f1: float
+    f1_by_language: dict[str, float]
+    one_class: bool
+    """Whether every dev row got the same label."""
+
+
+class Checkpoint(Record):
+    step: int
+    epoch: float
+
+
+class Outcome(Record):
+    """How far a trial has come, or how it ended."""
+
+    status: Status = "running"
+    reason: str = ""
+    """Why it collapsed, was pruned or failed."""
+    curve: tuple[Evaluation, ...] = ()
+    checkpoints: dict[str, Checkpoint] = Field(default_factory=dict)
+    """The checkpoint that serves each language; `*` serves those not named."""
+    dev_f1: float | None = None
+    """Macro F1 of the stored dev predictions."""
+    f1_by_language: dict[str, float] = Field(default_factory=dict)
+    seconds: float = 0
+    model_seconds: float = 0
+    """The part of `seconds` spent on forward passes, backward passes and updates."""
+    weights_bytes: int = 0
+    precision: str = ""
+    device: str = ""
+    node: str = ""
+
+
+class Trial(Record):
+    """One configuration trained on one seed, as the driver records it."""
+
+    trial_id: str
+    purpose: Literal["search", "finalist", "retrain", "refit"] = "search"
+    proposal: int
+    """The number of the proposal that it belongs to, from 0."""
+    point: Point = Field(default_factory=dict)
+    """What the sampler chose."""
+    configuration: Configuration
+    seed: int
+    planned_seed: int
+    """The seed that it stands in for: its own, unless it is a reseed."""
+    fold: int | None = None
+    reseed_of: str | None = None
+    retrain_of: str | None = None
+    """The trial that it repeats: in this experiment, or for a refit in the original one."""
+    stop_at: dict[str, float] | None = None
+    """For a refit, the epoch at which each language's checkpoint is taken, whatever dev says."""
+    attempt: str = ""
+    """The folder of the latest attempt; once it has ended, of the one that counts."""
+    attempts: int = 0
+    started_at: float = 0
+    """Seconds since 1970."""
+    ended_at: float | None = None
+    outcome: Outcome = Outcome()
+
+    @property
+    def status(self) -> Status:
+        return self.outcome.status
+
+    @property
+    def config_id(self) -> str:
+        return self.configuration.config_id
