@@ -1,12 +1,62 @@
 """The `ensemble` section of a search space."""
 
-from pydantic import Field
+from typing import Literal
+
+from pydantic import Field, field_validator
 
 from idiomsearch.config.section import Section
+
+Method = Literal[
+    "mean",
+    "vote",
+    "best",
+    "top10",
+    "top5",
+    "top3",
+    "best_per_language",
+    "greedy",
+    "probability_stacker",
+    "stacker",
+]
+"""The combiners, from the one that takes least from dev to the one that takes most."""
+
+Rule = Literal["one_shot", "capitalised", "pool"]
+"""The rules, in order of precedence."""
 
 
 class EnsembleSettings(Section):
     """How the default ensemble is built."""
 
+    combiner: Literal["auto", Method] = "auto"
+    """How to combine. `auto` is the simplest way that the estimate cannot tell from the best."""
+
+    top_members: int | None = Field(default=None, ge=1)
+    """Take this many of the best trials. `null` is 5, or the better half of fewer than 10."""
+
+    member_threshold: float | None = Field(default=None, ge=0, le=1)
+    """Take only trials whose dev F1 is at least this; all of them, unless `top_members` is set."""
+
+    named_members: tuple[str, ...] = ()
+    """Take these trials, or the trials of these configurations, and no others."""
+
+    ensemble_rules: tuple[Rule, ...] = ()
+    """Rules to apply after the combiner: `one_shot`, `capitalised`, `pool`."""
+
+    estimate_folds: int = Field(default=10, ge=2, le=100)
+    """Folds of whole expressions behind the estimated score."""
+
+    ensemble_seed: int = Field(default=0, ge=0, lt=2**31)
+    """Makes the estimate's folds, the stacker's splits and the intervals repeatable."""
+
     neighbours: dict[str, str] = Field(default_factory=lambda: {"GL": "PT"})
     """A language with no dev data takes the checkpoints and members of its neighbour."""
+
+    @field_validator("named_members", "ensemble_rules", mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
+
+    @field_validator("neighbours")
+    @classmethod
+    def _languages_are_upper_case(cls, neighbours: dict[str, str]) -> dict[str, str]:
+        return {language.upper(): other.upper() for language, other in neighbours.items()}

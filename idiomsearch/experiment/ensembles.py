@@ -1,0 +1,258 @@
+"""What an experiment stores about its ensembles.
+
+ensembles/NAME/ensemble.json        an `EnsembleRecord`
+ensembles/NAME/predictions.parquet  in `ENSEMBLE_PREDICTION_SCHEMA`
+summary.json                        a copy of the default ensemble's record
+loans/*.json                        the trials that other experiments' ensembles use
+"""
+
+import hashlib
+import re
+from typing import Literal
+
+import pyarrow as pa
+from pydantic import Field
+
+from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
+from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.experiment.folder import Experiment, read_json, write_json
+from idiomsearch.experiment.manifest import FORMAT_VERSION
+from idiomsearch.experiment.records import ANY_LANGUAGE, Record
+from idiomsearch.storage import Location
+
+DEFAULT = "default"
+
+ENSEMBLE_PREDICTION_SCHEMA = pa.schema(
+    [
+        ("split", pa.string()),
+        ("id", pa.string()),
+        ("idiomatic_probability", pa.float32()),  # 1 or 0 where a rule gave the label
+        ("label", pa.int8()),  # 0, idiomatic, from a probability of 0.5 up
+        ("decided_by", pa.string()),  # model, rule:one_shot, rule:capitalised or rule:pool
+        ("estimated_label", pa.int8()),  # dev only: the label behind the estimated score
+    ]
+)
+
+
+class Member(Record):
+    """One trial, or with cross-validation one trial for each fold, whose mean it then is."""
+
+    name: str
+    """Its key in the weights."""
+    trial_ids: tuple[str, ...]
+    experiment: str | None = None
+    """Where its trials are. None is the experiment that stores the ensemble."""
+    config_id: str
+    seed: int
+    dev_f1: float
+
+
+class Combiner(Record):
+    """A fitted way from members' probabilities of idiomatic use to the ensemble's."""
+
+    kind: Literal["mean", "vote", "logistic", "ridge"]
+    """A weighted mean, a majority vote, or a linear stacker."""
+    weights: dict[str, float]
+    """By member's name. A stacker's are its coefficients."""
+    intercept: float = 0
+    reads: Literal["probabilities", "labels"] = "probabilities"
+    """What a stacker's coefficients multiply. A label is 1 for idiomatic here."""
+
+
+class Rules(Record):
+    applied: tuple[Rule, ...] = ()
+    one_shot_labels: dict[str, int] = Field(default_factory=dict)
+    """If `one_shot` is applied, the label of each expression whose one-shot examples agree."""
+
+
+class Score(Record):
+    """Macro F1, with a 95% bootstrap interval by expression if there are two or more."""
+
+    f1: float
+    low: float | None = None
+    high: float | None = None
+    by_language: dict[str, float] = Field(default_factory=dict)
+    rows: int
+    expressions: int
+
+
+class Difference(Record):
+    """One system's macro F1 less another's, on the same bootstrap samples of expressions."""
+
+    difference: float
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
+
+
+class Scores(Record):
+    fitted: Score | None = None
+    """On dev, which chose the members and weights. None if there are no dev predictions."""
+    estimated: Score | None = None
+    """On dev, each fold predicted by a choice made without it. None if it couldn't be made."""
+    holdout: Score | None = None
+    """On the expressions that no selection touches, if any were set aside."""
+
+
+class Comparison(Record):
+    """How one combiner does, with the ensemble's rules."""
+
+    method: Method
+    members: int
+    fitted: Score
+    estimated: Score | None = None
+    against_best: Difference | None = None
+    """Its estimate less the highest estimate."""
+    tied_with_best: bool = True
+    """Whether the estimate can't tell it from the highest."""
+
+
+class RuleEffect(Record):
+    """The combiner with this one rule and no other, whether or not the ensemble applies it."""
+
+    rule: Rule
+    applied: bool
+    rows: int
+    """The dev rows that it decides."""
+    correct: int
+    scores: Scores
+    gain: Difference
+    """Over no rules: in the estimate, or without one in the fitted score."""
+
+
+class Baseline(Record):
+    name: Literal["majority_class", "rules_only"]
+    dev: Score
+    holdout: Score | None = None
+    lead: Difference
+    """The ensemble's over it: in the estimate, or without one in the fitted score."""
+
+
+class EnsembleRecord(Record):
+    format_version: int = FORMAT_VERSION
+    name: str
+    created_at: float
+    """Seconds since 1970."""
+    setting: Literal["zero_shot", "one_shot"]
+    settings: EnsembleSettings
+    """What was asked for."""
+    method: Method
+    reason: str = ""
+    """Why this method, as a sentence."""
+    candidates: int
+    """How many members there were to choose from."""
+    members: tuple[Member, ...]
+    combiners: dict[str, Combiner]
+    """By language, neighbours included; `*` serves those not named."""
+    rules: Rules = Rules()
+    splits: tuple[str, ...]
+    """The splits that it has predictions for."""
+    scores: Scores
+    """With the rules that it applies."""
+    without_rules: Scores
+    rule_effects: tuple[RuleEffect, ...] = ()
+    baselines: tuple[Baseline, ...] = ()
+    comparison: tuple[Comparison, ...] = ()
+    """Every combiner, simplest first."""
+    transferred_from: str | None = None
+    """If its members were trained again after it was fitted, the name that it had then."""
+    caveats: tuple[str, ...] = ()
+    """Sentences to show wherever its scores are shown."""
+
+    def combiner_for(self, language: str) -> Combiner:
+        return self.combiners.get(language, self.combiners[ANY_LANGUAGE])
+
+
+class Loan(Record):
+    """Kept by the experiment that has the trials, so that their weights are spared."""
+
+    borrower: str
+    ensemble: str
+    trial_ids: tuple[str, ...]
+
+
+def list_ensembles(experiment: Experiment) -> list[str]:
+    """The names of the stored ensembles, `default` first."""
+    folders = (experiment.root / "ensembles").children()
+    names = [folder.name for folder in folders if (folder / "ensemble.json").exists()]
+    return sorted(names, key=lambda name: (name != DEFAULT, name))
+
+
+def read_ensemble(experiment: Experiment, name: str = DEFAULT) -> EnsembleRecord:
+    file = ensemble_folder(experiment, name) / "ensemble.json"
+    if not file.exists():
+        known = list_ensembles(experiment)
+        remedy = did_you_mean(name, known) if known else 'Build one with "idiomsearch ensemble".'
+        raise InputError(f'{experiment.root}: there is no ensemble "{name}". {remedy}')
+    return read_json(file, EnsembleRecord, newest_format=FORMAT_VERSION)
+
+
+def read_ensemble_predictions(experiment: Experiment, name: str = DEFAULT) -> pa.Table:
+    """A row for each example of the record's `splits`, in the order of the examples."""
+    file = ensemble_folder(experiment, name) / "predictions.parquet"
+    if not file.exists():
+        read_ensemble(experiment, name)
+        raise StorageError(f'{file}: the file is missing. Run "idiomsearch ensemble" again.')
+    return file.read_table()
+
+
+def write_ensemble(experiment: Experiment, record: EnsembleRecord, predictions: pa.Table) -> None:
+    """Store an ensemble, in place of any of the same name."""
+    folder = ensemble_folder(experiment, record.name)
+    stale = _lenders(experiment, record.name) - {member.experiment for member in record.members}
+    key = hashlib.sha256(f"{experiment.root}\n{record.name}".encode()).hexdigest()[:16]
+    for lender in {member.experiment for member in record.members if member.experiment}:
+        ids = tuple(i for m in record.members if m.experiment == lender for i in m.trial_ids)
+        loan = Loan(borrower=str(experiment.root), ensemble=record.name, trial_ids=ids)
+        write_json(Location(lender) / "loans" / f"{key}.json", loan)
+    (folder / "predictions.parquet").write_table(predictions.cast(ENSEMBLE_PREDICTION_SCHEMA))
+    write_json(folder / "ensemble.json", record)
+    if record.name == DEFAULT:
+        write_json(experiment.root / "summary.json", record)
+    for lender in stale:
+        (Location(lender) / "loans" / f"{key}.json").delete()
+
+
+def member_trials(experiment: Experiment) -> set[str]:
+    """The trials whose weights some ensemble needs, here or in another experiment.
+
+    A borrower that can't be found may only have moved, so its loan stands until it is deleted.
+    """
+    own = {
+        trial_id
+        for name in list_ensembles(experiment)
+        for member in read_ensemble(experiment, name).members
+        if member.experiment is None
+        for trial_id in member.trial_ids
+    }
+    loans = [read_json(file, Loan) for file in (experiment.root / "loans").children()]
+    return own.union(*(loan.trial_ids for loan in loans))
+
+
+def member_experiment(home: Experiment, member: Member) -> Experiment:
+    """The experiment that has the trials of a member of one of `home`'s ensembles."""
+    if member.experiment is None:
+        return home
+    if not (lender := Experiment(member.experiment)).exists():
+        raise InputError(
+            f"{home.root}: member {member.name} is in {member.experiment}, which is gone. "
+            'Put it back, or run "idiomsearch ensemble" again with its new place.'
+        )
+    return lender
+
+
+def ensemble_folder(experiment: Experiment, name: str) -> Location:
+    if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
+        raise InputError(
+            f"{name!r} can't be an ensemble's name. "
+            "Use up to 100 letters, digits, dots, dashes and underscores, a letter or digit first."
+        )
+    return experiment.root / "ensembles" / name
+
+
+def _lenders(experiment: Experiment, name: str) -> set[str]:
+    try:
+        members = read_ensemble(experiment, name).members
+    except (InputError, StorageError):  # a missing or damaged record is simply replaced
+        return set()
+    return {member.experiment for member in members if member.experiment}
