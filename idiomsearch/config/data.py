@@ -6,6 +6,9 @@ from pydantic import Field
 
 from idiomsearch.config.section import Section
 
+SpanFormat = Literal["characters", "token_marks", "token_indices"]
+MissingSpan = Literal["stop", "skip", "sentence"]
+
 
 class DataSettings(Section):
     """Which examples to train and score on, and how to read them."""
@@ -21,6 +24,24 @@ class DataSettings(Section):
 
     labels: dict[str, Literal["idiomatic", "literal"]] = Field(default_factory=dict)
     """What each label value means, as with `--label`."""
+
+    default_language: str | None = None
+    """The language of rows that name none, as with `--language`. It picks the lemmatiser."""
+
+    file_encoding: str | None = None
+    """The encoding of text files that are not UTF-8, UTF-16 or Windows-1252, such as `cp1251`."""
+
+    span_format: SpanFormat | None = None
+    """The form of the file's `spans` column. Unset, the expression is located in the sentence."""
+
+    missing_span: MissingSpan = "stop"
+    """What to do with a train or dev row whose expression isn't found in its sentence."""
+
+    dev_share: float = Field(default=0.2, gt=0, lt=1)
+    """The share of rows that goes to dev, by whole expressions, when the data has no dev split."""
+
+    split_seed: int = Field(default=0, ge=0)
+    """Decides which expressions go to dev, the holdout and each fold, and the one-shot examples."""
 
     folds: int | None = Field(default=None, ge=2, le=20)
     """Judge a configuration by this many folds of whole expressions, not by one dev split."""

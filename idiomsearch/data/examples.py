@@ -1,5 +1,9 @@
 """The table of examples that every other package reads."""
 
+import hashlib
+import json
+from typing import Any
+
 import pyarrow as pa
 
 IDIOMATIC = 0
@@ -29,3 +33,20 @@ EXAMPLE_SCHEMA = pa.schema(
         *((feature, pa.bool_()) for feature in FEATURES),  # entity is null until it is tagged
     ]
 )
+
+Example = dict[str, Any]
+"""One row of the table, while it is being made."""
+
+_CONTENT = ["id", "language", "mwe", "previous", "target", "next", "label", "spans", "fold"]
+
+
+def checksums(examples: pa.Table) -> dict[str, str]:
+    """A SHA-256 for each split, of its rows in order. The locality features take no part.
+
+    It covers the examples as they were understood, so saving a file in another format keeps it.
+    """
+    digests: dict[str, Any] = {}
+    for batch in examples.select(["split", *_CONTENT]).to_batches(max_chunksize=4096):
+        for split, *content in zip(*batch.to_pydict().values(), strict=True):
+            digests.setdefault(split, hashlib.sha256()).update(json.dumps(content).encode())
+    return {split: digest.hexdigest() for split, digest in digests.items()}

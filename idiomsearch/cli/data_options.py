@@ -1,0 +1,100 @@
+"""The options of every command that reads examples. Each defaults to None."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from idiomsearch.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from idiomsearch.config.data import DataSettings
+
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="ROLE=NAME",
+        help="The column for id, language, mwe, previous, target, next, label, spans or split. "
+        "An empty NAME ignores that role. Repeatable.",
+    ),
+]
+LabelOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--label", metavar="VALUE=idiomatic|literal", help="What a label value means. Repeatable."
+    ),
+]
+SpanFormatOption = Annotated[
+    str | None,
+    typer.Option(
+        "--span-format",
+        metavar="characters|token_marks|token_indices",
+        help="Use the file's spans column, which has this form, and don't locate the expression.",
+    ),
+]
+MissingSpanOption = Annotated[
+    str | None,
+    typer.Option(
+        "--missing-span",
+        metavar="stop|skip|sentence",
+        help="Where the expression isn't found: stop, skip the row, or use the whole sentence.",
+    ),
+]
+LanguageOption = Annotated[
+    str | None,
+    typer.Option("--language", metavar="CODE", help="The language of rows that name none."),
+]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding", metavar="NAME", help="For text that isn't UTF-8, UTF-16 or Windows-1252."
+    ),
+]
+
+
+def data_settings(
+    base: "DataSettings",
+    column: list[str] | None = None,
+    label: list[str] | None = None,
+    span_format: str | None = None,
+    missing_span: str | None = None,
+    language: str | None = None,
+    encoding: str | None = None,
+) -> "DataSettings":
+    """`base` with the options that were given. Columns and labels add to those it has."""
+    from typing import get_args
+
+    from idiomsearch.config.data import MissingSpan, SpanFormat
+    from idiomsearch.data.columns import ROLES
+
+    columns, labels = dict(base.columns), dict(base.labels)
+    for text in column or []:
+        role, equals, name = text.partition("=")
+        if not equals:
+            raise InputError(f"--column {text}: write ROLE=NAME, as in --column target=sentence.")
+        columns[_one_of("--column", role, ROLES)] = name.strip()
+    given: dict[str, Any] = {}
+    for text in label or []:
+        value, _, usage = (part.strip() for part in text.rpartition("="))
+        if not value:
+            raise InputError(f"--label {text}: write VALUE=USAGE, as in --label 1=idiomatic.")
+        usage = _one_of("--label", usage, ("idiomatic", "literal"))
+        if given.setdefault(value, usage) != usage:
+            raise InputError(f'--label: "{value}" is given both meanings. Keep one.')
+    changes: dict[str, Any] = {"columns": columns, "labels": labels | given}
+    if span_format:
+        changes["span_format"] = _one_of("--span-format", span_format, get_args(SpanFormat))
+    if missing_span:
+        changes["missing_span"] = _one_of("--missing-span", missing_span, get_args(MissingSpan))
+    if language:
+        changes["default_language"] = language
+    if encoding:
+        changes["file_encoding"] = encoding
+    return base.model_copy(update=changes)
+
+
+def _one_of(option: str, word: str, choices: tuple[str, ...]) -> str:
+    choice = word.strip().lower().replace("-", "_")
+    if choice not in choices:
+        raise InputError(f'{option}: unknown "{word}". {did_you_mean(choice, choices)}')
+    return choice

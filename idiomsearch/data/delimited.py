@@ -1,0 +1,151 @@
+"""CSV and TSV, with or without quoting.
+
+The csv module can't serve here: on a quote that is never closed it either stops or swallows the
+rows that follow, and corpora are full of such quotes.
+"""
+
+import logging
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from idiomsearch.data.decoding import detect_encoding, read_lines
+from idiomsearch.data.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+_DELIMITERS = ",\t;|"
+
+
+class _Dialect:
+    """Three ways to cut a record into cells, from the standard one to the most literal."""
+
+    def __init__(self, delimiter: str) -> None:
+        self.delimiter = delimiter
+        mark = re.escape(delimiter)
+        self._quoted = re.compile(rf' *"((?:[^"]++|"")*+)" *(?={mark}|\Z)')
+        self._loosely_quoted = re.compile(rf' *"(.*?)" *(?={mark}(?! )|\Z)')
+        self._unclosed = re.compile(r' *"(?:[^"]++|"")*+\Z')
+        self._opening = re.compile(r' *"')
+
+    def standard(self, text: str) -> tuple[list[str] | None, bool]:
+        """The cells, or None if a quote is out of place; and whether a cell is still open."""
+        cells: list[str] = []
+        start = 0
+        while start <= len(text):
+            if match := self._quoted.match(text, start):
+                cells.append(match[1].replace('""', '"'))
+                start = match.end() + 1
+            elif self._opening.match(text, start):
+                return None, bool(self._unclosed.match(text, start))
+            else:
+                start = self._take_bare(text, start, cells)
+        return cells, False
+
+    def lenient(self, text: str, *, inner_quotes: bool = False) -> list[str]:
+        """The cells of one line, where a quote that is out of place is part of the text."""
+        cells: list[str] = []
+        start = 0
+        quoted = self._loosely_quoted if inner_quotes else self._quoted
+        while start <= len(text):
+            if match := quoted.match(text, start):
+                cells.append(match[1].replace('""', '"'))
+                start = match.end() + 1
+            else:
+                start = self._take_bare(text, start, cells)
+        return cells
+
+    def _take_bare(self, text: str, start: int, cells: list[str]) -> int:
+        end = text.find(self.delimiter, start)
+        end = len(text) if end < 0 else end
+        cells.append(text[start:end])
+        return end + 1
+
+
+def read_delimited(
+    file: Location, encoding: str | None, score_header: Callable[[Sequence[str]], int]
+) -> Iterator[tuple[int, list[str]]]:
+    """The header, then each row, numbered as a spreadsheet numbers them."""
+    encoding = detect_encoding(file, encoding)
+    top = list(islice(read_lines(file, encoding), HEADER_SEARCH_ROWS))
+    if not any(line.strip() for line in top):
+        return
+    readings = [
+        (position, dialect, dialect.lenient(line))
+        for dialect in map(_Dialect, _DELIMITERS)
+        for position, line in enumerate(top)
+        if line.strip()
+    ]
+    position, dialect, header = max(
+        readings, key=lambda r: (score_header(r[2]), len(r[2]) > 1, -r[0], len(r[2]))
+    )
+    yield position + 1, header
+
+    def body() -> Iterator[str]:
+        return islice(read_lines(file, encoding), position + 1, None)
+
+    if dialect.delimiter == "\t" and _is_unquoted(body(), dialect, len(header)):
+        yield from enumerate((line.split("\t") for line in body()), position + 2)
+    else:
+        yield from _records(file, body(), dialect, len(header), position + 1)
+
+
+def _is_unquoted(lines: Iterator[str], dialect: _Dialect, width: int) -> bool:
+    """Whether each line is a full row as it stands, and some line can't be a quoted one."""
+    stray_quote = False
+    for line in lines:
+        if line.strip() and line.count(dialect.delimiter) != width - 1:
+            return False
+        if not stray_quote and '"' in line:
+            stray_quote = dialect.standard(line)[0] is None or any(
+                '"' in cell and not cell.lstrip().startswith('"') for cell in line.split("\t")
+            )
+    return stray_quote
+
+
+def _records(
+    file: Location, lines: Iterator[str], dialect: _Dialect, width: int, number: int
+) -> Iterator[tuple[int, list[str]]]:
+    def fits(cells: list[str]) -> bool:
+        return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
+
+    put_back: deque[str] = deque()
+    while (line := put_back.popleft() if put_back else next(lines, None)) is not None:
+        number += 1
+        if '"' not in line:
+            yield number, line.split(dialect.delimiter)
+            continue
+        taken, size = [line], len(line)
+        cells, is_open = dialect.standard(line)
+        while is_open and size <= 4 * MAX_CELL_CHARACTERS:
+            if (more := put_back.popleft() if put_back else next(lines, None)) is None:
+                break
+            taken.append(more)
+            size += len(more) + 1
+            if '"' in more:
+                cells, is_open = dialect.standard("\n".join(taken))
+        if cells is not None and (fits(cells) or len(taken) == 1):
+            if len(taken) > 1 and all(fits(dialect.lenient(part)) for part in taken):
+                logger.warning(
+                    f"{file}, row {number}: quotes join {len(taken)} lines into this row, though "
+                    'each looks like a row. If they are rows, write each quote in the text as "".'
+                )
+            yield number, cells
+            continue
+        put_back.extendleft(reversed(taken[1:]))
+        if is_open and len(taken) == 1 and not fits(dialect.lenient(line)):
+            cause = "the file ends inside a quoted cell, so it may be cut short"
+        else:
+            cause = "a quote is not closed, or not doubled inside a quoted cell"
+        for cells in (dialect.lenient(line), dialect.lenient(line, inner_quotes=True)):
+            if fits(cells):
+                yield number, cells
+                break
+        else:
+            raise InputError(
+                f"{file}, row {number}: {cause}. Put the cell in quotes, and write each quote "
+                'inside it as "".'
+            )

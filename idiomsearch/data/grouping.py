@@ -1,0 +1,106 @@
+"""Deal whole expressions into parts, the same way on every machine and in any row order."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from idiomsearch.data.examples import Example
+from idiomsearch.data.words import WORD, lemma, lemmatiser_for, text_key
+
+_ATTEMPTS = 20
+
+
+def sentence_key(example: Example) -> str:
+    """Equal for sentences that differ only in case, accents, spaces and punctuation."""
+    if "sentence_key" not in example:
+        example["sentence_key"] = text_key(example["target"])
+    return str(example["sentence_key"])
+
+
+def shuffle_key(*parts: object) -> bytes:
+    """A seeded order that depends on no library's random numbers."""
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).digest()
+
+
+def spelling_families(examples: Sequence[Example]) -> dict[str, str]:
+    """For each expression, one key shared with those that differ only in spaces or inflection."""
+    groups = _Groups(examples)
+    first: dict[str, str] = {}
+    for expression, mwe, language in sorted(
+        {(e["expression"], e["mwe"], e["language"]) for e in examples}
+    ):
+        lemmatiser = lemmatiser_for(language or "en")
+        lemmas = "".join(lemma(word, lemmatiser) for word in WORD.findall(mwe))
+        for key in (expression.replace(" ", ""), lemmas or expression):
+            groups.join(first.setdefault(key, expression), expression)
+    return {expression: groups.find(expression) for expression in groups.rows}
+
+
+def deal(
+    examples: Sequence[Example], shares: Sequence[float], seed: int, *, count_rows: bool = True
+) -> list[int] | None:
+    """The part of each example, or None if there are fewer expressions than parts.
+
+    The parts get about these shares of each language's rows (or expressions), and both labels if
+    that can be had. Expressions with a sentence in common stay together, unless that would chain
+    more of them than the smallest part holds.
+    """
+    groups = _Groups(examples)
+    for expression, family in spelling_families(examples).items():
+        groups.join(expression, family)
+    by_sentence = defaultdict(set)
+    for example in examples:
+        by_sentence[sentence_key(example)].add(example["expression"])
+    largest = max(min(shares) * len(examples), min(len(examples) / len(shares), 200))
+    for first, *others in sorted(sorted(found) for found in by_sentence.values() if len(found) > 1):
+        for other in others:
+            groups.join(first, other, largest)
+    members = defaultdict(list)
+    for example in examples:
+        members[groups.find(example["expression"])].append(example)
+    if len(members) < len(shares):
+        return None
+
+    sizes = {
+        group: len(rows) if count_rows else len({row["expression"] for row in rows})
+        for group, rows in members.items()
+    }
+    languages = {group: min(row["language"] for row in rows) for group, rows in members.items()}
+    labels = {group: {row["label"] for row in rows} for group, rows in members.items()}
+    for attempt in range(_ATTEMPTS):
+        order = sorted(members, key=lambda g: (languages[g], shuffle_key(seed, attempt, g)))
+        parts = _fill(order, sizes, shares)
+        if len({(parts[g], label) for g in order for label in labels[g]}) == 2 * len(shares):
+            break
+    return [parts[groups.find(example["expression"])] for example in examples]
+
+
+def _fill(order: list[str], sizes: dict[str, int], shares: Sequence[float]) -> dict[str, int]:
+    """Give each group to the part that is furthest behind its share. No part stays empty."""
+    filled = [0] * len(shares)
+    parts = {}
+    for position, group in enumerate(order):
+        empty = [part for part, size in enumerate(filled) if not size]
+        choices = empty if len(empty) == len(order) - position else range(len(shares))
+        parts[group] = min(choices, key=lambda p: (filled[p] + sizes[group] / 2) / shares[p])
+        filled[parts[group]] += sizes[group]
+    return parts
+
+
+class _Groups:
+    """Disjoint sets of expressions, each named by its first in the alphabet."""
+
+    def __init__(self, examples: Sequence[Example]) -> None:
+        self.rows = Counter(example["expression"] for example in examples)
+        self._parent: dict[str, str] = {}
+
+    def find(self, expression: str) -> str:
+        while expression in self._parent:
+            expression = self._parent[expression]
+        return expression
+
+    def join(self, one: str, other: str, most_rows: float = float("inf")) -> None:
+        kept, joined = sorted((self.find(one), self.find(other)))
+        if kept != joined and self.rows[kept] + self.rows[joined] <= most_rows:
+            self._parent[joined] = kept
+            self.rows[kept] += self.rows[joined]

@@ -1,0 +1,72 @@
+"""What a label cell means."""
+
+import re
+import shlex
+from collections.abc import Mapping
+
+from idiomsearch.data.columns import is_task_layout, plain_name
+from idiomsearch.data.examples import IDIOMATIC, LITERAL
+from idiomsearch.data.rows import Row, Rows, clean
+from idiomsearch.errors import InputError
+
+LABEL_NAMES = {IDIOMATIC: "idiomatic", LITERAL: "literal"}
+
+_WORDS = dict.fromkeys(
+    "idiomatic idiom figurative fig metaphorical nonliteral notliteral noncompositional "
+    "idiomatico idiomatica figurado figurada figurativo".split(),
+    IDIOMATIC,
+) | dict.fromkeys(
+    "literal lit nonidiomatic notidiomatic nonidiom notidiom nonfigurative compositional "
+    "propernoun propername letterale".split(),
+    LITERAL,
+)
+_TASK_NUMBERS = {"0": IDIOMATIC, "1": LITERAL}
+
+
+def label_word(value: str) -> int | None:
+    """The label that a word such as "figurative" stands for, if it is a known one."""
+    return None if "?" in value else _WORDS.get(plain_name(value))
+
+
+class LabelReader:
+    """Reads the labels of one file: `LabelReader(rows, settings.labels)(row)`.
+
+    Words are understood. Numbers need a mapping, except in the shared task's own layout, where 0
+    is idiomatic unless the mapping says otherwise. An empty cell gives None.
+    """
+
+    def __init__(self, rows: Rows, mapping: Mapping[str, str] | None = None) -> None:
+        self._rows = rows
+        self._known = {_key(value): _WORDS[usage] for value, usage in (mapping or {}).items()}
+        self._is_task_layout = is_task_layout(rows.header) and rows.column(
+            "label"
+        ) == rows.roles.get("label")
+        if self._is_task_layout and all(
+            self._known.get(number, label) == label for number, label in _TASK_NUMBERS.items()
+        ):
+            self._known |= _TASK_NUMBERS
+
+    def __call__(self, row: Row) -> int | None:
+        value = row["label"]
+        if not value:
+            return None
+        label = self._known.get(_key(value), label_word(value))
+        if label is not None:
+            return label
+        place, key = self._rows.place(row), _key(value)
+        if other := {"0": "1", "1": "0", "true": "false", "false": "true"}.get(key):
+            raise InputError(
+                f'{place}: label "{value}" could mean idiomatic or literal. Say which, with '
+                f"--label {key}=idiomatic --label {other}=literal or the reverse."
+            )
+        raise InputError(
+            f'{place}: label "{value[:60]}" is neither idiomatic nor literal. '
+            f"Map it with --label {shlex.quote(f'{value[:60]}=literal')} or =idiomatic."
+        )
+
+
+def _key(value: str) -> str:
+    """One spelling for 1, 1.0 and 1,00, and for any case."""
+    value = clean(value).casefold()
+    number = re.fullmatch(r"['+]?(-?\d{1,9})(?:[.,]0*)?", value)
+    return str(int(number[1])) if number else value

@@ -1,0 +1,22 @@
+"""One code for each language."""
+
+from idiomsearch.data.words import fold
+
+_NAMES = {
+    "EN": "english eng ingles",
+    "PT": "portuguese por portugues",
+    "GL": "galician glg galego",
+    "ES": "spanish spa espanol",
+    "IT": "italian ita italiano",
+    "FR": "french fra fre francais",
+    "DE": "german deu ger deutsch",
+    "NL": "dutch nld nederlands",
+    "TR": "turkish tur turkce",
+    "RU": "russian rus",
+}
+_CODES = {name: code for code, names in _NAMES.items() for name in names.split()}
+
+
+def language_code(name: str) -> str:
+    """`EN` for `en`, `eng` or `English`; `PT-BR` for `pt_BR`; anything else in upper case."""
+    return _CODES.get(fold(name.strip()), name.strip().upper().replace("_", "-"))

@@ -1,0 +1,61 @@
+"""The examples of an experiment."""
+
+import logging
+
+import pyarrow as pa
+
+from idiomsearch.config.data import DataSettings, MissingSpan
+from idiomsearch.data.examples import Example
+from idiomsearch.data.making import to_table
+from idiomsearch.data.reading import LABELLED_SPLITS, name_rows, read_examples
+from idiomsearch.data.splitting import arrange_splits
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+
+def load_data(path: str | Location, settings: DataSettings) -> pa.Table:
+    """All splits in EXAMPLE_SCHEMA: train, dev, any holdout, then those to predict.
+
+    `path` is the shared task's folder, a folder with train, dev and other files, one labelled
+    file, or the word `sample`. `entity` is null. Empty spans stand for the whole sentence: in
+    train and dev only under `missing_span: sentence`, in the splits to predict always. Those keep
+    their labels if their files have any. The same files and settings give the same table.
+    """
+    examples = read_examples(path, settings)
+    require_unique_ids(examples)
+    examples = settle_missing_spans(examples, settings.missing_span)
+    return to_table(arrange_splits(examples, settings, str(path)))
+
+
+def require_unique_ids(examples: list[Example]) -> None:
+    seen: dict[tuple[str, str], Example] = {}
+    for example in examples:
+        first = seen.setdefault((example["split"], example["id"]), example)
+        if first is not example:
+            raise InputError(
+                f'{name_rows([first, example])}: both have the ID "{example["id"]}". Make the IDs '
+                "unique, or have the rows numbered with --column id="
+            )
+
+
+def settle_missing_spans(examples: list[Example], choice: MissingSpan) -> list[Example]:
+    """Stop at, skip or keep the labelled splits' rows with no span. Rows to predict are kept."""
+    missing = [e for e in examples if not e["spans"] and e["split"] in LABELLED_SPLITS]
+    if missing and choice == "stop":
+        hint = "" if missing[0]["language"] else " Naming the language (--language) may find more."
+        raise InputError(
+            f"{name_rows(missing)}: the expression is not found in the sentence (the first is "
+            f'"{missing[0]["mwe"]}"). Mend the rows, or choose --missing-span skip to leave them '
+            "out or --missing-span sentence to use the whole sentence (in a search space, the key "
+            f"is missing_span).{hint}"
+        )
+    if missing and choice == "skip":
+        logger.warning(f"{name_rows(missing)}: skipped, as the expression is not found.")
+        examples = [e for e in examples if e["spans"] or e["split"] not in LABELLED_SPLITS]
+    if whole := [example for example in examples if not example["spans"]]:
+        logger.warning(
+            f"{name_rows(whole)}: the expression is not found, so the whole sentence is used."
+        )
+    return examples

@@ -1,0 +1,141 @@
+"""All the examples under a path, as the files have them: before any is skipped or split off."""
+
+import logging
+from collections.abc import Iterator, Sequence
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.columns import ROLES, missing_column, plain_name
+from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example
+from idiomsearch.data.labels import LabelReader
+from idiomsearch.data.layout import Source, find_sources, split_name
+from idiomsearch.data.limits import MAX_LOADED_BYTES
+from idiomsearch.data.making import example_from_row
+from idiomsearch.data.rows import Rows, read_rows
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+LABELLED_SPLITS = (TRAIN, DEV, HOLDOUT)
+"""The splits whose every row needs a label and a span."""
+
+
+def read_examples(
+    path: str | Location, settings: DataSettings, *, need_labels: bool = True
+) -> list[Example]:
+    """Each example also has `file` and `row`, for messages. A lone file's rows are `train`."""
+    sources = find_sources(path, one_shot=settings.setting == "one_shot")
+    opened = [(source, rows) for source in sources if (rows := _open(source, settings))]
+    _check_chosen_columns([rows for _, rows in opened], sources, settings)
+    examples: list[Example] = []
+    for source, rows in opened:
+        before = len(examples)
+        examples.extend(_examples(source, rows, settings, need_labels))
+        if len(examples) == before and source.split in (None, *LABELLED_SPLITS):
+            raise InputError(f"{rows.file}: no rows under the header. Add some examples.")
+        if "id" not in rows.roles and sum(s.split == source.split for s in sources) > 1:
+            for example in examples[before:]:
+                example["id"] = f"{rows.file.name}:{example['id']}"
+    return examples
+
+
+def name_rows(examples: Sequence[Example], limit: int = 10) -> str:
+    """Such as "train.csv, rows 4, 9 and 3 more", for a message."""
+    by_file: dict[str, list[str]] = {}
+    for example in examples[:limit]:
+        by_file.setdefault(example["file"], []).append(str(example["row"]))
+    listed = "; ".join(
+        f"{file}, row{'s' * (len(rows) > 1)} {', '.join(rows)}" for file, rows in by_file.items()
+    )
+    return listed + (f" and {len(examples) - limit:,} more" if len(examples) > limit else "")
+
+
+def _open(source: Source, settings: DataSettings) -> Rows | None:
+    if (size := source.file.size()) > MAX_LOADED_BYTES:
+        raise InputError(
+            f"{source.file}: {size >> 20:,} MB is over the limit of {MAX_LOADED_BYTES >> 20:,} MB. "
+            "Use a part of it here; `predict` takes files of any size."
+        )
+    unwanted = {"split"} if source.split else set()
+    wanted = [role for role in ROLES if role not in unwanted]
+    if source.split in (None, *LABELLED_SPLITS):
+        return read_rows(source.file, settings, wanted=wanted)
+    try:
+        return read_rows(source.file, settings, wanted=wanted)
+    except InputError as error:
+        logger.warning(f"A file is left out. {error}")
+        return None
+
+
+def _check_chosen_columns(files: list[Rows], sources: list[Source], settings: DataSettings) -> None:
+    """A name that no file has is a typing mistake, which must not pass as an absent column."""
+    first = files[0]
+    names = {plain_name(name) for rows in files for name in rows.header}
+    for role, name in settings.columns.items():
+        in_gold = role == "label" and any(source.gold for source in sources)
+        if name and plain_name(name) not in names and not in_gold:
+            raise missing_column(str(first.file), role, first.header, name)
+    with_spans = [rows for rows in files if "spans" in rows.roles]
+    if settings.span_format and not with_spans:
+        raise missing_column(str(first.file), "spans", first.header, None)
+    if with_spans and not settings.span_format:
+        rows = with_spans[0]
+        message = (
+            f'{rows.file}: the column "{rows.header[rows.roles["spans"]]}" is used only if you '
+            "give its form, with --span-format characters, token_marks or token_indices."
+        )
+        if "spans" in settings.columns:
+            raise InputError(message)
+        logger.warning(f"{message} The expressions are located instead.")
+
+
+def _examples(
+    source: Source, rows: Rows, settings: DataSettings, need_labels: bool
+) -> Iterator[Example]:
+    gold = _read_gold(source.gold, settings) if source.gold and "label" not in rows.roles else None
+    read_label, file, size = LabelReader(rows, settings.labels), str(rows.file), 0
+    for row in rows:
+        size += sum(map(len, row.cells))
+        if size > MAX_LOADED_BYTES:
+            raise InputError(
+                f"{file}: unpacked, it is over the limit of {MAX_LOADED_BYTES >> 20:,} MB. "
+                "Use a part of it."
+            )
+        if "split" in rows.roles and not row["split"]:
+            raise InputError(
+                f"{rows.place(row)}: the split is empty. Fill it in, or ignore that column with "
+                "--column split="
+            )
+        split = source.split or split_name(row["split"] or TRAIN)
+        label = read_label(row) if gold is None else gold.get(row.id)
+        if split in LABELLED_SPLITS and need_labels:
+            if gold is not None and label is None:
+                raise InputError(
+                    f'{rows.place(row)}: ID "{row.id}" has no label in {source.gold}. Add it there.'
+                )
+            if gold is None and "label" not in rows.roles:
+                raise missing_column(file, "label", rows.header, settings.columns.get("label"))
+            for role, what in (("target", "sentence"), ("mwe", "expression"), ("label", "label")):
+                if role in rows.roles and not row[role]:
+                    raise InputError(
+                        f"{rows.place(row)}: the {what} is empty. Fill it in or delete the row."
+                    )
+        yield example_from_row(rows, row, settings) | {
+            "split": split,
+            "label": label,
+            "one_shot": source.one_shot,
+            "file": file,
+            "row": row.number,
+        }
+
+
+def _read_gold(file: Location, settings: DataSettings) -> dict[str, int | None]:
+    rows = read_rows(file, settings, required=["id", "label"], wanted=[])
+    read_label = LabelReader(rows, settings.labels)
+    gold: dict[str, int | None] = {}
+    for row in rows:
+        if gold.setdefault(row.id, label := read_label(row)) != label:
+            raise InputError(
+                f'{rows.place(row)}: ID "{row.id}" has another label further up. Keep one of them.'
+            )
+    return gold

@@ -1,0 +1,166 @@
+"""The one reader: any supported file as numbered rows of text, with its columns' roles."""
+
+import logging
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data import structured
+from idiomsearch.data.columns import ROLES, assign_roles, count_known, plain_name
+from idiomsearch.data.delimited import read_delimited
+from idiomsearch.data.limits import MAX_CELL_CHARACTERS
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+SUFFIXES = ("csv", "tsv", "tab", "txt", "jsonl", "ndjson", "json", "parquet", "pq", "xlsx", "xlsm")
+_PADDING = " \t\n\ufeff\u200b"
+
+
+def clean(text: str) -> str:
+    """Text with composed accents, one kind of line end, and nothing blank at either end."""
+    return normalise(text).strip().strip(_PADDING).strip()
+
+
+def normalise(text: str) -> str:
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One row that isn't empty. `row[role]` is its cleaned cell, or "" without such a column."""
+
+    number: int
+    """As a spreadsheet shows it. In JSON Lines the line; in JSON and Parquet the position."""
+    position: int
+    """Counts the examples from 1, whatever titles and empty rows the file has."""
+    cells: list[str]
+    """As they stand in the file, one for each name of the header."""
+    roles: dict[str, int]
+
+    def __getitem__(self, role: str) -> str:
+        return clean(self.cells[self.roles[role]]) if role in self.roles else ""
+
+    @property
+    def id(self) -> str:
+        """The row's ID, or its position if the file has no IDs."""
+        if "id" not in self.roles:
+            return str(self.position)
+        return self["id"] or f"row-{self.position}"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """An open file, to iterate over once."""
+
+    file: Location
+    header: list[str]
+    roles: dict[str, int]
+    """The position in the header of each role that was found."""
+    _records: structured.Records
+
+    def place(self, row: Row) -> str:
+        return f"{self.file}, row {row.number}"
+
+    def column(self, name: str) -> int | None:
+        """The position of a column that has no role, such as `Setting`, in any case."""
+        names = [plain_name(cell) for cell in self.header]
+        return names.index(plain_name(name)) if plain_name(name) in names else None
+
+    def __iter__(self) -> Iterator[Row]:
+        width, position = len(self.header), 0
+        last_role = max(self.roles.values(), default=0)
+        short: list[int] = []
+        for number, cells in self._records:
+            if not any(map(clean, cells)):
+                continue
+            self._check_size(number, cells)
+            if len(cells) <= last_role and len(short) < 5 and not _is_workbook(self.file):
+                short.append(number)
+            cells = cells[:width] + [""] * (width - len(cells))
+            if [clean(cell) for cell in cells[:1]] == self.header[:1] and self.header == [
+                clean(cell) for cell in cells
+            ]:
+                logger.warning(f"{self.file}, row {number}: skipped, as it repeats the header.")
+                continue
+            position += 1
+            yield Row(number, position, cells, self.roles)
+        if short:
+            logger.warning(
+                f"{self.file}: rows with fewer cells than the header, such as "
+                f"{', '.join(map(str, short))}, are read as if their last cells were empty."
+            )
+
+    def _check_size(self, number: int, cells: list[str]) -> None:
+        width = len(self.header)
+        if any(cell.strip() for cell in cells[width:]):
+            raise InputError(
+                f"{self.file}, row {number}: {len(cells)} cells under a header of {width}. "
+                "Put quotes round a cell that holds the separator, or name the extra column."
+            )
+        if (longest := max(map(len, cells))) > MAX_CELL_CHARACTERS:
+            raise InputError(
+                f"{self.file}, row {number}: a cell of {longest:,} characters is over the limit "
+                f"of {MAX_CELL_CHARACTERS:,}. Shorten it, or look for a quote that isn't closed."
+            )
+
+
+def read_rows(
+    path: str | Location,
+    settings: DataSettings | None = None,
+    *,
+    required: Collection[str] = ("mwe", "target"),
+    wanted: Collection[str] = ROLES,
+) -> Rows:
+    """Open a CSV, TSV, JSON Lines, JSON, Parquet or xlsx file and find its header.
+
+    Only the `wanted` and `required` roles are looked for. A gold or prediction file is read with
+    `required=["label"], wanted=["id", "language"]`, and its labels with `labels.LabelReader`.
+    """
+    file, settings = Location(path), settings or DataSettings()
+    if file.is_dir():
+        raise InputError(f"{file}: this is a folder. Give one of its files.")
+    if not file.exists():
+        raise InputError(f"{file}: no such file. Check the path.")
+    records = _records(file, settings)
+    number, names = next(records, (0, []))
+    if not names:
+        raise InputError(f"{file}: the file is empty. It needs a header and a row an example.")
+    header = [clean(name) for name in names]
+    roles = assign_roles(
+        header,
+        settings.columns,
+        wanted=[role for role in ROLES if role in wanted or role in required],
+        required=required,
+        place=f"{file}, row {number}" if number else str(file),
+    )
+    return Rows(file, header, roles, records)
+
+
+def _is_workbook(file: Location) -> bool:
+    return file.name.lower().endswith((".xlsx", ".xlsm"))
+
+
+def _records(file: Location, settings: DataSettings) -> structured.Records:
+    def score_header(cells: Sequence[str]) -> int:
+        return count_known(cells, settings.columns)
+
+    with file.open() as stream:
+        head = bytes(stream.read(4096))
+    name = file.name.lower()
+    if head.startswith(b"PAR1") or name.endswith((".parquet", ".pq")):
+        return structured.read_parquet(file)
+    if head.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")) or name.endswith(".zip"):
+        raise InputError(f"{file}: the file is compressed. Unpack it first.")
+    if head.startswith(b"\xd0\xcf\x11\xe0") or name.endswith((".ods", ".numbers")):
+        raise InputError(f"{file}: this kind of workbook can't be read. Save it as xlsx or CSV.")
+    if head.startswith(b"PK\x03\x04") or _is_workbook(file):
+        return structured.read_workbook(file, score_header)
+    start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if name.endswith((".jsonl", ".ndjson")) and not start.startswith(b"["):
+        return structured.read_json_lines(file, settings.file_encoding)
+    if name.endswith((".json", ".jsonl", ".ndjson")) or start.startswith((b'{"', b"[{")):
+        return structured.read_json(file, settings.file_encoding)
+    return read_delimited(file, settings.file_encoding, score_header)

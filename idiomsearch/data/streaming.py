@@ -1,0 +1,50 @@
+"""Examples to predict, a batch at a time."""
+
+import logging
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.making import example_from_row, to_table
+from idiomsearch.data.rows import read_rows
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+
+class ExampleBatch(NamedTuple):
+    examples: pa.Table
+    """In EXAMPLE_SCHEMA, with split `predict` and no labels."""
+    raw: pa.Table
+    """The same rows with all the file's columns, as text. Its names are unique and not empty."""
+    row_numbers: list[int]
+    """Where each row stands in the file, for messages."""
+
+
+def stream_examples(
+    path: str | Location, settings: DataSettings, batch_rows: int = 2048
+) -> Iterator[ExampleBatch]:
+    """An example for every row that isn't empty, in the file's order.
+
+    Labels are ignored and IDs may repeat. Spans are empty where the expression isn't found, even
+    if the sentence is empty; the caller reports those. Memory doesn't grow with the file, except
+    for JSON and xlsx. A file with only a header gives no batch.
+    """
+    wanted = ["id", "language", "previous", "next", *(["spans"] if settings.span_format else [])]
+    rows = read_rows(path, settings, wanted=wanted)
+    if settings.span_format and "spans" not in rows.roles:
+        logger.warning(f"{rows.file}: it has no column of spans, so the expressions are located.")
+    names: list[str] = []
+    for position, name in enumerate(rows.header, 1):
+        names.append(name if name and name not in names else f"{name or 'column'}_{position}")
+    remaining = iter(rows)
+    while batch := list(islice(remaining, batch_rows)):
+        columns = zip(*(row.cells for row in batch), strict=True)
+        yield ExampleBatch(
+            to_table([example_from_row(rows, row, settings) for row in batch]),
+            pa.table([pa.array(column, pa.string()) for column in columns], names=names),
+            [row.number for row in batch],
+        )
