@@ -1,6 +1,7 @@
 """Words of a sentence, and when two of them are forms of one word."""
 
 import functools
+import os
 import unicodedata
 
 import regex
@@ -40,3 +41,33 @@ def lemma(word: str, lemmatiser: str | None) -> str:
     if lemmatiser is None or len(word) > 60:
         return fold(word)
     return fold(simplemma.lemmatize(word.lower(), lang=lemmatiser))
+
+
+@functools.lru_cache(maxsize=1 << 18)
+def likeness(wanted: str, word: str, lemmatiser: str | None) -> float:
+    """1 for the same word, 0.9 for the same lemma, less for a shared stem, and otherwise 0."""
+    one, other = fold(wanted), fold(word)
+    if one == other:
+        return 1
+    ones, others = _forms(wanted, lemmatiser), _forms(word, lemmatiser)
+    if not ones.isdisjoint(others):
+        return 0.9
+    if any(a[0] == b[0] and _share_a_stem(a, b) for a in ones for b in others):
+        return 0.7
+    return 0
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def _forms(word: str, lemmatiser: str | None) -> frozenset[str]:
+    """The word, its lemma and that one's: a participle's lemma is often an adjective."""
+    first = lemma(word, lemmatiser)
+    return frozenset(filter(None, (fold(word), first, lemma(first, lemmatiser))))
+
+
+def _share_a_stem(one: str, other: str) -> bool:
+    """For what lemmatisers miss: derived words, attached pronouns, languages that have none."""
+    shared = len(os.path.commonprefix([one, other]))
+    shorter, longer = sorted((len(one), len(other)))
+    if shared >= 4:
+        return shorter - shared <= 3 and shared >= 0.55 * shorter and longer - shared <= 7
+    return shared == 3 and shorter <= 4 and longer <= 6
