@@ -31,7 +31,7 @@ class EnsembleSettings(Section):
     """How to combine. `auto` is the simplest way that the estimate cannot tell from the best."""
 
     top_members: int | None = Field(default=None, ge=1)
-    """Take this many of the best trials. `null` is 5, or the better half of fewer than 10."""
+    """Take this many of the best trials. `null` is the better half, from 3 to 5 of them."""
 
     member_threshold: float | None = Field(default=None, ge=0, le=1)
     """Take only trials whose dev F1 is at least this; all of them, unless `top_members` is set."""

@@ -1,0 +1,93 @@
+"""`idiomsearch ensemble`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, get_args
+
+import typer
+
+from idiomsearch.errors import InputError, did_you_mean
+
+
+def ensemble(
+    experiments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="EXPERIMENT...", help="On the same data. The first stores the result."
+        ),
+    ],
+    name: Annotated[str, typer.Option(help="Replaces any ensemble of this name.")] = "default",
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help="auto, mean, vote, best, top10, top5, top3, best_per_language, greedy, "
+            "probability_stacker or stacker."
+        ),
+    ] = None,
+    rule: Annotated[
+        list[str] | None, typer.Option(help="one_shot, capitalised, pool, or none. Repeatable.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, help="Take this many of the best trials.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Take the trials with at least this dev F1.")
+    ] = None,
+    member: Annotated[
+        list[str] | None,
+        typer.Option(help="Take this trial, FOLDER:TRIAL or configuration. Repeatable."),
+    ] = None,
+    neighbour: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GL=PT", help="Whom a language with no dev data follows. Repeatable."),
+    ] = None,
+    folds: Annotated[
+        int | None, typer.Option(min=2, max=100, help="Folds of expressions behind the estimate.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**31 - 1, help="For folds, stacker and intervals.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the record as JSON.")] = False,
+) -> None:
+    """Build an ensemble from stored predictions, and estimate its score. No model is loaded.
+
+    What is not given comes from the ensemble section of the first experiment's search space.
+
+    \b
+    Example:
+      idiomsearch ensemble runs/quick --name stacked --method stacker --top 5
+    """
+    from idiomsearch.cli.ensemble_view import print_ensemble
+    from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
+    from idiomsearch.ensemble.build import build_ensemble
+    from idiomsearch.experiment.folder import Experiment
+
+    opened = [Experiment.open(path) for path in experiments]
+    values: dict[str, Any] = opened[0].manifest().space.ensemble.model_dump()
+    if method is not None:
+        values["combiner"] = _known("--method", method, ["auto", *get_args(Method)])
+    if rule:
+        rules = [_known("--rule", word, ["none", *get_args(Rule)]) for word in rule]
+        values["ensemble_rules"] = [word for word in rules if word != "none"]
+    if threshold is not None and not 0 <= threshold <= 1:  # NaN passes the option's own check
+        raise InputError(f"--threshold {threshold}: give a number from 0 to 1.")
+    if top or member or threshold is not None:
+        values |= {"top_members": top, "member_threshold": threshold, "named_members": member or ()}
+    for pair in neighbour or ():
+        language, _, other = (word.strip().upper() for word in pair.partition("="))
+        if not language or not other:
+            raise InputError(f"--neighbour {pair}: write two languages, as in --neighbour GL=PT.")
+        values["neighbours"][language] = other
+    given = {"estimate_folds": folds, "ensemble_seed": seed}
+    values |= {key: value for key, value in given.items() if value is not None}
+
+    record = build_ensemble(opened, EnsembleSettings.model_validate(values), name)
+    if as_json:
+        print(record.model_dump_json(indent=1))
+    else:
+        print_ensemble(record)
+
+
+def _known(option: str, word: str, choices: Sequence[str]) -> str:
+    if (choice := word.lower().replace("-", "_")) not in choices:
+        raise InputError(f"{option} {word}: there is no such choice. {did_you_mean(word, choices)}")
+    return choice

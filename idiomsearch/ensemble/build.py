@@ -1,0 +1,97 @@
+"""From finished trials to a stored ensemble. No model is loaded."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.data.examples import DEV, IDIOMATIC
+from idiomsearch.ensemble.candidates import (
+    check_same_data,
+    find_candidates,
+    pick_named,
+    scored_splits,
+)
+from idiomsearch.ensemble.combiners import Evidence, fit_combiners
+from idiomsearch.ensemble.estimate import METHODS, choose, compare, out_of_fold
+from idiomsearch.ensemble.rules import make_rules
+from idiomsearch.ensemble.scoring import Judge
+from idiomsearch.ensemble.store import score_and_store
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.ensembles import (
+    DEFAULT,
+    EnsembleRecord,
+    Member,
+    Scores,
+    ensemble_folder,
+)
+from idiomsearch.experiment.folder import Experiment
+
+
+def build_ensemble(
+    experiments: Sequence[Experiment], settings: EnsembleSettings, name: str = DEFAULT
+) -> EnsembleRecord:
+    """Fit, score and store an ensemble in the first experiment, in place of any of that name.
+
+    Raises InputError if no trial is complete, or if the experiments' train or dev data differ.
+    """
+    if not experiments:
+        raise InputError("An ensemble needs an experiment. Give at least one.")
+    home, *others = {experiment.root: experiment for experiment in experiments}.values()
+    ensemble_folder(home, name)  # refuses a bad name before the work
+    setting = home.manifest().space.data.setting
+    for other in others:
+        check_same_data(home, other)
+    examples = home.examples()
+    rules = make_rules(settings.ensemble_rules, examples, setting)
+    if (rows := scored_splits(examples).get(DEV)) is None:
+        raise InputError(
+            f"{home.root}: there is no dev data to choose members on. "
+            "Build the ensemble in an experiment that has some, and refit it."
+        )
+    dev = Judge(rows, settings.ensemble_seed)
+    candidates = pick_named(find_candidates([home, *others], rows), settings.named_members)
+    evidence = Evidence(
+        names=np.array([candidate.name for candidate in candidates]),
+        probabilities=np.array([candidate.dev_probabilities(rows) for candidate in candidates]),
+        idiomatic=dev.gold == IDIOMATIC,
+        languages=dev.languages,
+    )
+
+    fitted = fit_combiners(METHODS, evidence, settings)
+    estimates = out_of_fold(evidence, dev.expressions, settings)
+    comparison = compare(fitted, estimates, evidence, dev, rules)
+    method, reason = choose(comparison, settings)
+
+    used = {member for combiner in fitted[method].values() for member in combiner.weights}
+    scores = evidence.scores()
+    chosen = [(candidates[i], scores[i]) for i in evidence.ranking() if candidates[i].name in used]
+    draft = EnsembleRecord(
+        name=name,
+        created_at=time.time(),
+        setting=setting,
+        settings=settings,
+        method=method,
+        reason=reason,
+        candidates=len(candidates),
+        members=tuple(
+            Member(
+                name=candidate.name,
+                trial_ids=tuple(trial.trial_id for trial in candidate.trials),
+                experiment=None if candidate.experiment is home else str(candidate.experiment.root),
+                config_id=candidate.trials[0].config_id,
+                seed=candidate.trials[0].seed,
+                dev_f1=f1,
+            )
+            for candidate, f1 in chosen
+        ),
+        combiners=fitted[method],
+        rules=rules,
+        splits=(),
+        scores=Scores(),
+        without_rules=Scores(),
+        comparison=comparison,
+    )
+    members = [candidate for candidate, _ in chosen]
+    return score_and_store(home, examples, draft, members, estimates.get(method))

@@ -1,0 +1,142 @@
+"""The trials that may be members, and their stored predictions."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.records import Trial
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One complete trial, or with cross-validation one for each fold."""
+
+    name: str
+    experiment: Experiment
+    trials: tuple[Trial, ...]
+    aliases: frozenset[str] = frozenset()
+    """What else `named_members` may call it."""
+
+    def probabilities(self, splits: Mapping[str, pa.Table]) -> dict[str, NDArray[np.float32]]:
+        """For each split that it covers in full, a probability for each example, joined by ID."""
+        tables = [self.experiment.predictions([trial.trial_id]) for trial in self.trials]
+        covered = {}
+        for split, examples in splits.items():
+            by_trial = np.array([_join(table, split, examples) for table in tables])
+            known = np.isfinite(by_trial)
+            # A dev row is scored by its own fold's trial, any other row by all of them.
+            if (known.any(axis=0) if split == DEV else known).all():
+                mean = np.where(known, by_trial, 0).sum(axis=0) / known.sum(axis=0)
+                covered[split] = mean.astype(np.float32)
+        return covered
+
+    def dev_probabilities(self, dev: pa.Table) -> NDArray[np.float32]:
+        if (probabilities := self.probabilities({DEV: dev}).get(DEV)) is None:
+            files = ", ".join(
+                str(self.experiment.predictions_file(t.trial_id)) for t in self.trials
+            )
+            raise StorageError(
+                f"{files}: some dev rows have no prediction. Restore it from a copy."
+            )
+        return probabilities
+
+
+def scored_splits(examples: pa.Table) -> dict[str, pa.Table]:
+    """Every split but the training one."""
+    names = [name for name in examples["split"].unique().to_pylist() if name != TRAIN]
+    return {name: examples.filter(pc.field("split") == name) for name in names}
+
+
+def check_same_data(home: Experiment, other: Experiment) -> None:
+    ours, theirs = home.manifest(), other.manifest()
+    differing = [s for s in (TRAIN, DEV) if ours.checksums.get(s) != theirs.checksums.get(s)]
+    if ours.space.data.setting != theirs.space.data.setting:
+        cause = f"it is {theirs.space.data.setting}, and {home.root} is {ours.space.data.setting}"
+    elif differing:
+        cause = f"its {' and '.join(differing)} data is not that of {home.root}"
+    else:
+        return
+    raise InputError(f"{other.root}: {cause}. Combine experiments on the same data only.")
+
+
+def find_candidates(experiments: Sequence[Experiment], dev: pa.Table) -> list[Candidate]:
+    """Every candidate, in the order of launch. Other experiments' are named `FOLDER:TRIAL`."""
+    folds = set(dev["fold"].drop_null().to_pylist())
+    folders = [experiment.root.name for experiment in experiments]
+    candidates = []
+    for number, (experiment, folder) in enumerate(zip(experiments, folders, strict=True)):
+        if folder in folders[:number]:
+            folder = f"{folder}~{number + 1}"
+        prefixes = [f"{folder}:"] if number else ["", f"{folder}:"]
+        for trials, earlier_ids in _complete_sets(experiment.trials(), folds):
+            names = [member_name(trials), trials[0].config_id, *earlier_ids]
+            aliases = {prefix + name for prefix in prefixes for name in names}
+            aliases.add(trials[0].config_id)
+            candidates.append(
+                Candidate(prefixes[0] + names[0], experiment, trials, frozenset(aliases))
+            )
+    if not candidates:
+        lack = "no configuration is complete on every fold" if folds else "no trial is complete"
+        raise InputError(
+            f"{experiments[0].root}: {lack}, so there is nothing to build an ensemble from. "
+            'See why with "idiomsearch status", and run the search again with more --trials.'
+        )
+    return candidates
+
+
+def pick_named(candidates: list[Candidate], names: Sequence[str]) -> list[Candidate]:
+    """The candidates with these trial or configuration IDs; all of them if there are no names."""
+    known = {alias for candidate in candidates for alias in candidate.aliases}
+    for name in names:
+        if name not in known:
+            statuses = {t.trial_id: t.status for t in candidates[0].experiment.trials()}
+            status = statuses.get(name, "complete")
+            if status != "complete" and candidates[0].name.count(":") == 0:
+                raise InputError(f"Member {name}: this trial is {status}. Name complete ones only.")
+            hint = did_you_mean(name, [candidate.name for candidate in candidates])
+            raise InputError(
+                f'Member "{name}": no complete trial or configuration is called so. {hint}'
+            )
+    return [c for c in candidates if not names or c.aliases.intersection(names)]
+
+
+def member_name(trials: Sequence[Trial]) -> str:
+    """A trial's ID; for a set of folds, the first's and how many more there are: `t0004+2`."""
+    return trials[0].trial_id + (f"+{len(trials) - 1}" if len(trials) > 1 else "")
+
+
+def _complete_sets(
+    trials: list[Trial], folds: set[int]
+) -> list[tuple[tuple[Trial, ...], list[str]]]:
+    """Each candidate's trials, and their IDs with those of the trials that they replace."""
+    originals: dict[str | None, Trial] = {}
+    sets: dict[object, dict[int, Trial]] = defaultdict(dict)
+    ids = defaultdict(list)
+    for trial in trials:
+        original = originals.get(trial.retrain_of, trial) if trial.purpose == "retrain" else trial
+        originals[trial.trial_id] = original
+        if trial.status == "complete":
+            whole = trial.fold is None
+            key = original.trial_id if whole else (original.config_id, original.planned_seed)
+            sets[key][trial.fold or 0] = trial  # a retrained trial comes later, and takes the place
+            ids[key].append(trial.trial_id)
+    return [
+        (tuple(by_fold[fold] for fold in sorted(by_fold)), ids[key])
+        for key, by_fold in sets.items()
+        if isinstance(key, str) or folds <= by_fold.keys()
+    ]
+
+
+def _join(predictions: pa.Table, split: str, examples: pa.Table) -> NDArray[np.float64]:
+    rows = predictions.select(["id", "idiomatic_probability"])
+    rows = rows.filter(pc.equal(predictions["split"], split))
+    places = pc.index_in(examples["id"], value_set=rows["id"].combine_chunks())
+    return np.asarray(rows["idiomatic_probability"].take(places).to_numpy(), dtype=np.float64)

@@ -1,0 +1,61 @@
+"""What a reader of an ensemble's scores has to know."""
+
+from collections.abc import Iterator, Sequence
+
+from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS
+from idiomsearch.experiment.ensembles import EnsembleRecord
+
+
+def caveats(record: EnsembleRecord, missing_splits: Sequence[str]) -> Iterator[str]:
+    scores = record.scores
+    if record.transferred_from is None:
+        yield from _about_selection(record)
+    if scores.fitted and 1 < scores.fitted.expressions < MIN_EXPRESSIONS:
+        yield (
+            f"Dev has only {scores.fitted.expressions} expressions, too few for the intervals to "
+            "be trusted or for combiners to be told apart."
+        )
+    if scores.holdout:
+        yield (
+            "The hold-out took no part in any selection. That holds only as long as you don't "
+            "choose between ensembles by it."
+        )
+    if any(len(member.trial_ids) > 1 for member in record.members):
+        yield (
+            "Each dev row is predicted by its own fold's model, and any other row by the mean of "
+            "all the folds' models."
+        )
+    if record.rules.applied:
+        yield (
+            "The rules exploit how the SemEval-2022 data was built, and may not carry over to "
+            "other text. Report the score without them too."
+        )
+    if "pool" in record.rules.applied:
+        yield (
+            "The pool rule looks at other test rows: a sentence's label depends on what else is "
+            "predicted with it."
+        )
+    if missing_splits:
+        yield (
+            f"No predictions are stored for {', '.join(missing_splits)}, which not every member "
+            'has predicted. "idiomsearch predict" makes them from the weights.'
+        )
+
+
+def _about_selection(record: EnsembleRecord) -> Iterator[str]:
+    settings = record.settings
+    if record.scores.estimated is None:
+        yield "Dev has one expression, so there is no estimate, and the fitted score flatters."
+    else:
+        yield (
+            "The fitted score flatters: the same rows chose the members. The estimate redoes that "
+            "choice without each fold of expressions, but the search, the checkpoints and the "
+            "choice of combiner saw all of dev, so it is still somewhat high."
+        )
+    if settings.named_members:
+        yield "The members were named. If dev scores guided that, the estimate can't correct it."
+    threshold = settings.member_threshold
+    if threshold is not None and all(member.dev_f1 < threshold for member in record.members):
+        yield f"No trial reaches the threshold of {threshold:g}, so the best one stands alone."
+    if "stacker" in record.method and (kind := record.combiner_for("").kind) in ("mean", "vote"):
+        yield f"Dev has too few rows of a label for a stacker, so this is the members' {kind}."

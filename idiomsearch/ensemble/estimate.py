@@ -1,0 +1,82 @@
+"""The estimate by folds of whole expressions, and the choice of a combiner by it."""
+
+from collections.abc import Mapping, Sequence
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import GroupKFold
+
+from idiomsearch.config.ensemble import EnsembleSettings, Method
+from idiomsearch.ensemble.apply import combine
+from idiomsearch.ensemble.combiners import Evidence, fit_combiners
+from idiomsearch.ensemble.rules import decide
+from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS, Judge
+from idiomsearch.experiment.ensembles import Combiner, Comparison, Rules
+
+METHODS: tuple[Method, ...] = get_args(Method)
+
+
+def out_of_fold(
+    evidence: Evidence, expressions: NDArray[np.intp], settings: EnsembleSettings
+) -> dict[Method, NDArray[np.float32]]:
+    """For each method, every row's probability from members and weights chosen without its fold.
+
+    Empty if dev has one expression.
+    """
+    count = min(settings.estimate_folds, len(np.unique(expressions)))
+    if count < 2:
+        return {}
+    estimates = {method: np.empty(len(expressions), dtype=np.float32) for method in METHODS}
+    folds = GroupKFold(count, shuffle=True, random_state=settings.ensemble_seed)
+    for seen, unseen in folds.split(expressions, groups=expressions):
+        held_out = evidence.on(unseen)
+        probabilities = held_out.by_name()
+        for method, combiners in fit_combiners(METHODS, evidence.on(seen), settings).items():
+            estimates[method][unseen] = combine(combiners, held_out.languages, probabilities)
+    return estimates
+
+
+def compare(
+    fitted: Mapping[Method, dict[str, Combiner]],
+    estimates: Mapping[Method, NDArray[np.float32]],
+    evidence: Evidence,
+    dev: Judge,
+    rules: Rules,
+) -> tuple[Comparison, ...]:
+    """Every combiner with these rules, simplest first, each against the highest estimate."""
+    labels = {method: decide(rules, dev.rows, p)["label"] for method, p in estimates.items()}
+    scores = {method: dev.score(predicted) for method, predicted in labels.items()}
+    best = max(scores, key=lambda method: scores[method].f1, default=None)
+    rows = []
+    for method, combiners in fitted.items():
+        combined = combine(combiners, evidence.languages, evidence.by_name())
+        gap = dev.difference(labels[method], labels[best]) if best else None
+        behind = gap is not None and gap.high is not None and gap.high < 0
+        rows.append(
+            Comparison(
+                method=method,
+                members=len({name for c in combiners.values() for name in c.weights}),
+                fitted=dev.score(decide(rules, dev.rows, combined)["label"]),
+                estimated=scores.get(method),
+                against_best=gap,
+                tied_with_best=not behind or dev.expression_count < MIN_EXPRESSIONS,
+            )
+        )
+    return tuple(rows)
+
+
+def choose(comparison: Sequence[Comparison], settings: EnsembleSettings) -> tuple[Method, str]:
+    """The method, and a sentence that says why."""
+    if settings.combiner != "auto":
+        return settings.combiner, "It was asked for."
+    if all(row.members == 1 for row in comparison):
+        return "best", "There is only one member to take."
+    method = next(row.method for row in comparison if row.tied_with_best)
+    scores = {row.method: row.estimated.f1 for row in comparison if row.estimated}
+    if not scores:
+        return method, "It is the simplest combiner, and there is no estimate to choose by."
+    best = max(scores, key=scores.__getitem__)
+    if best == method:
+        return method, "It has the highest estimate."
+    return method, f"It is the simplest that the estimate can't tell from the highest ({best})."

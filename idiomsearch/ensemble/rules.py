@@ -1,0 +1,43 @@
+"""Which rules an experiment can use, and the tables that they need."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import get_args
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+
+from idiomsearch.config.ensemble import Rule
+from idiomsearch.data.examples import TRAIN
+from idiomsearch.ensemble.apply import apply_rules, pool_expressions
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.ensembles import Rules
+
+
+def available_rules(setting: str) -> tuple[Rule, ...]:
+    return tuple(rule for rule in get_args(Rule) if rule != "one_shot" or setting == "one_shot")
+
+
+def make_rules(wanted: Collection[Rule], examples: pa.Table, setting: str) -> Rules:
+    """The wanted rules in order of precedence, their tables made from training examples only."""
+    if "one_shot" in wanted and setting != "one_shot":
+        raise InputError(
+            "The one_shot rule follows examples of the scored expressions, which a zero-shot "
+            "system may not see. Leave the rule out, or search with --set setting=one_shot."
+        )
+    seen = defaultdict(set)
+    if "one_shot" in wanted:
+        shots = examples.filter((pc.field("split") == TRAIN) & pc.field("one_shot"))
+        for row in shots.select(["expression", "label"]).to_pylist():
+            seen[row["expression"]].add(row["label"])
+    return Rules(
+        applied=tuple(rule for rule in get_args(Rule) if rule in wanted),
+        one_shot_labels={key: labels.pop() for key, labels in seen.items() if len(labels) == 1},
+    )
+
+
+def decide(rules: Rules, split: pa.Table, combined: ArrayLike) -> pa.Table:
+    """The decisions on one whole split, after every rule."""
+    decisions = apply_rules(rules, split, combined)
+    return pool_expressions(rules, split["expression"].to_numpy(), decisions)

@@ -1,0 +1,126 @@
+"""An ensemble's scores, the effect of each rule, and the baselines."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from idiomsearch import metrics
+from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAIN
+from idiomsearch.ensemble.apply import MODEL
+from idiomsearch.ensemble.rules import available_rules, decide, make_rules
+from idiomsearch.experiment.ensembles import Baseline, Difference, RuleEffect, Rules, Score, Scores
+
+MIN_EXPRESSIONS = 10
+"""With fewer, a bootstrap interval is too rough to tell two combiners apart."""
+
+
+class Judge:
+    """Scores labels for one labelled split."""
+
+    def __init__(self, rows: pa.Table, seed: int) -> None:
+        self.rows, self.seed = rows, seed
+        self.gold: NDArray[np.int8] = rows["label"].to_numpy()
+        self.languages: NDArray[np.str_] = rows["language"].to_numpy().astype(str)
+        names, self.expressions = np.unique(rows["expression"].to_numpy(), return_inverse=True)
+        self.expression_count = len(names)
+
+    def score(self, labels: ArrayLike) -> Score:
+        interval = metrics.bootstrap_interval(self.gold, labels, self.expressions, seed=self.seed)
+        low, high = interval or (None, None)
+        return Score(
+            f1=metrics.macro_f1(self.gold, labels),
+            low=low,
+            high=high,
+            by_language=metrics.f1_by_language(self.gold, labels, self.languages),
+            rows=len(self.gold),
+            expressions=self.expression_count,
+        )
+
+    def difference(self, first: ArrayLike, second: ArrayLike) -> Difference:
+        paired = metrics.paired_comparison(
+            self.gold, first, second, self.expressions, seed=self.seed
+        )
+        return Difference(**paired._asdict())
+
+
+def assess(
+    examples: pa.Table,
+    splits: Mapping[str, pa.Table],
+    combined: Mapping[str, NDArray[np.float32]],
+    estimate: NDArray[np.float32] | None,
+    *,
+    rules: Rules,
+    setting: str,
+    seed: int,
+) -> dict[str, Any]:
+    """The record's fields that hold scores, given each split's probabilities before any rule."""
+    judges = {split: Judge(splits[split], seed) for split in (DEV, HOLDOUT) if split in combined}
+
+    def score(split: str, using: Rules, probabilities: ArrayLike | None) -> Score | None:
+        if split not in judges or probabilities is None:
+            return None
+        return judges[split].score(decide(using, splits[split], probabilities)["label"])
+
+    def scores(using: Rules) -> Scores:
+        return Scores(
+            fitted=score(DEV, using, combined.get(DEV)),
+            estimated=score(DEV, using, estimate),
+            holdout=score(HOLDOUT, using, combined.get(HOLDOUT)),
+        )
+
+    fields: dict[str, Any] = {"scores": scores(rules), "without_rules": scores(Rules())}
+    if DEV not in judges:
+        return fields
+    dev, headline = judges[DEV], combined[DEV] if estimate is None else estimate
+    plain, effects = decide(Rules(), dev.rows, headline)["label"], []
+    for rule in available_rules(setting):
+        alone = make_rules([rule], examples, setting)
+        decisions = decide(alone, dev.rows, headline)
+        decided = decisions["decided_by"].to_numpy() != MODEL
+        effect = RuleEffect(
+            rule=rule,
+            applied=rule in rules.applied,
+            rows=int(decided.sum()),
+            correct=int((decisions["label"].to_numpy() == dev.gold)[decided].sum()),
+            scores=scores(alone),
+            gain=dev.difference(decisions["label"], plain),
+        )
+        effects.append(effect)
+    ours = decide(rules, dev.rows, headline)["label"]
+    return fields | {
+        "rule_effects": effects,
+        "baselines": _baselines(examples, judges, ours, setting),
+    }
+
+
+def _baselines(
+    examples: pa.Table, judges: Mapping[str, Judge], ours: ArrayLike, setting: str
+) -> list[Baseline]:
+    """Training's commoner label for every row; and idiomatic unless a rule says otherwise."""
+    trained_on = pc.field("split") == TRAIN
+    trained_on |= (pc.field("split") == DEV) & pc.field("fold").is_valid()
+    seen = examples.filter(trained_on)["label"].to_numpy()
+    majority = float(2 * (seen == IDIOMATIC).sum() >= len(seen))
+    row_rules = make_rules([r for r in available_rules(setting) if r != "pool"], examples, setting)
+    systems: dict[Literal["majority_class", "rules_only"], tuple[Rules, float]] = {
+        "majority_class": (Rules(), majority),
+        "rules_only": (row_rules, 1.0),
+    }
+    baselines = []
+    for name, (rules, probability) in systems.items():
+        labels = {
+            split: decide(rules, judge.rows, np.full(len(judge.rows), probability))["label"]
+            for split, judge in judges.items()
+        }
+        baseline = Baseline(
+            name=name,
+            dev=judges[DEV].score(labels[DEV]),
+            holdout=judges[HOLDOUT].score(labels[HOLDOUT]) if HOLDOUT in judges else None,
+            lead=judges[DEV].difference(ours, labels[DEV]),
+        )
+        baselines.append(baseline)
+    return baselines

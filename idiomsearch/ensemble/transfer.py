@@ -1,0 +1,108 @@
+"""An ensemble carried over to members that were trained again."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+
+from idiomsearch.data.examples import DEV
+from idiomsearch.ensemble.candidates import Candidate, check_same_data, member_name, scored_splits
+from idiomsearch.ensemble.rules import make_rules
+from idiomsearch.ensemble.store import score_and_store
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.ensembles import EnsembleRecord, Member, member_experiment
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.metrics import macro_f1
+
+
+def transfer_ensemble(
+    record: EnsembleRecord, target: Experiment, trial_ids: Mapping[str, str]
+) -> EnsembleRecord:
+    """Store in `target`, under the same name, the same combiner and weights over other trials.
+
+    `trial_ids` maps a member's trial to the complete trial of `target` that replaces it. A
+    borrowed trial's key is `f"{member.experiment}:{trial_id}"`, or its plain ID if no other
+    member has that. A member left out stays as it is, which makes sense only in its own
+    experiment. Rule tables, predictions and scores come from the target's data. Nothing is
+    selected again, so there is no estimate: the first caveat quotes the original's.
+    """
+    examples, setting = target.examples(), target.manifest().space.data.setting
+    splits = scored_splits(examples)
+    uses = Counter(trial_id for member in record.members for trial_id in member.trial_ids)
+    keys = dict(trial_ids) | {
+        f"{member.experiment}:{old}": trial_ids[old]
+        for member in record.members
+        for old in member.trial_ids
+        if member.experiment and uses[old] == 1 and old in trial_ids
+    }
+    successors = {member.name: _successor(member, target, keys) for member in record.members}
+    if len({candidate.name for candidate in successors.values()}) < len(successors):
+        raise InputError(f"{target.root}: two members can't be replaced by the same trial.")
+    members = []
+    for member in record.members:
+        new, f1 = successors[member.name], member.dev_f1
+        if DEV in splits and (dev := new.probabilities({DEV: splits[DEV]})):
+            f1 = macro_f1(splits[DEV]["label"], dev[DEV] < 0.5)
+        members.append(
+            Member(
+                name=new.name,
+                trial_ids=tuple(trial.trial_id for trial in new.trials),
+                experiment=None if new.experiment is target else member.experiment,
+                config_id=new.trials[0].config_id,
+                seed=new.trials[0].seed,
+                dev_f1=f1,
+            )
+        )
+    combiners = {
+        language: combiner.model_copy(
+            update={"weights": {successors[n].name: w for n, w in combiner.weights.items()}}
+        )
+        for language, combiner in record.combiners.items()
+    }
+    changes = {
+        "created_at": time.time(),
+        "setting": setting,
+        "reason": "It was chosen before the members were trained again.",
+        "members": tuple(members),
+        "combiners": combiners,
+        "rules": make_rules(record.rules.applied, examples, setting),
+        "rule_effects": (),
+        "baselines": (),
+        "comparison": (),
+        "transferred_from": record.name,
+        "caveats": (_origin(record),),
+    }
+    draft = record.model_copy(update=changes)
+    return score_and_store(target, examples, draft, list(successors.values()), None)
+
+
+def _successor(member: Member, target: Experiment, keys: Mapping[str, str]) -> Candidate:
+    prefix = f"{member.experiment}:" if member.experiment else ""
+    replaced = {old: keys[prefix + old] for old in member.trial_ids if prefix + old in keys}
+    if member.experiment and 0 < len(replaced) < len(member.trial_ids):
+        raise InputError(f"{target.root}: replace all the folds of member {member.name}, or none.")
+    source = target if replaced else member_experiment(target, member)
+    check_same_data(target, source)
+    complete = {trial.trial_id: trial for trial in source.trials() if trial.status == "complete"}
+    trials = {}
+    for old in member.trial_ids:
+        trial = complete.get(replaced.get(old, old))
+        if trial is None or (old not in replaced and trial.config_id != member.config_id):
+            raise InputError(
+                f"{source.root}: no complete trial stands for {old} of member {member.name}. "
+                "Train it again, or build an ensemble without it."
+            )
+        trials[trial.trial_id] = trial
+    kept = tuple(trials.values())
+    return Candidate(member_name(kept) if source is target else member.name, source, kept)
+
+
+def _origin(record: EnsembleRecord) -> str:
+    if record.transferred_from is not None:
+        return record.caveats[0]
+    estimated = record.scores.estimated
+    return (
+        "Members were trained again after the ensemble was chosen and fitted, so it has no "
+        "estimate of its own"
+        + (f" (the original's was {estimated.f1:.3f})" if estimated else "")
+        + ". Its dev score flatters as far as this dev is the one that chose the members."
+    )
