@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from idiomsearch.data.examples import Example
-from idiomsearch.data.words import WORD, lemma, lemmatiser_for, text_key
+from idiomsearch.data.inflection import lemma, lemmatiser_for
+from idiomsearch.data.words import WORD, text_key
 
 _ATTEMPTS = 20
 

@@ -1,0 +1,134 @@
+"""Place an expression's words in a sentence where they are inflected, apart or reordered."""
+
+import functools
+from itertools import pairwise
+from typing import NamedTuple
+
+import regex
+
+from idiomsearch.data.inflection import differs_in_vowels, likeness, resembles_irregular_form
+from idiomsearch.data.words import WORD
+
+# Dictionaries write these where a sentence has any noun or pronoun. No lemmatiser relates the two.
+_PLACEHOLDER = regex.compile(
+    r"(?i)\b(?:(?:some(?:one|body|thing)|sb|sth|smb|smth)(?:['’]s)?|one['’]s|oneself|your|yourself"
+    r"|alguém|alguén|alguien|algo|qualcuno|qualcosa|quelqu['’]un|quelque chose|jemand(?:e[mns])?"
+    r"|etwas)\b|\[[^\]]*\]|<[^>]*>|\{[^}]*\}|\([^)]*\)"
+)
+
+_SHORT_WORD_LETTERS = 3  # such a word is mostly an article or a preposition, which vary freely
+_MAX_FILLER_WORDS = 3
+_MAX_GAP_WORDS = 25
+_BEAM = 16
+
+# In units of one long word, found as written.
+_GAP_COST = 0.025
+_BREAK_COST = 0.08
+_ORDER_COST = 0.12
+_STRAY_COST = 0.45
+
+
+class _Word(NamedTuple):
+    text: str
+    weight: float
+    """What finding it is worth. A word that weighs less than 1 may be absent."""
+    after_placeholder: bool
+
+
+_Placing = dict[int, int]
+"""The position in the sentence of each placed word of the pattern."""
+
+
+def align(mwe: str, words: list[str], lemmatiser: str | None, *, loosely: bool) -> set[int]:
+    """The positions of the expression's words and of what fills its placeholders, or none.
+
+    `loosely` also takes forms that only resemble a word, and lets a long expression lose one.
+    """
+    pattern = _pattern(mwe)
+    places = [likeness(word.text, words, lemmatiser) for word in pattern]
+    if loosely:
+        _add_resemblances(pattern, places, words, lemmatiser)
+    total = sum(word.weight for word in pattern)
+    for score, placing in _best_placings(pattern, places):
+        found = sum(pattern[i].weight for i in placing)
+        lost = any(word.weight == 1 and i not in placing for i, word in enumerate(pattern))
+        enough = (loosely and found >= 0.7 * total) if lost else found >= 0.55 * total
+        if placing and enough and score >= 0.4 * total:
+            return set(placing.values()) | _fillers(pattern, placing)
+    return set()
+
+
+@functools.lru_cache(maxsize=4096)
+def _pattern(mwe: str) -> tuple[_Word, ...]:
+    parts = [WORD.findall(part) for part in _PLACEHOLDER.split(mwe)]
+    words = [(w, n > 0 and i == 0) for n, part in enumerate(parts) for i, w in enumerate(part)]
+    long_words = sum(len(text) > _SHORT_WORD_LETTERS for text, _ in words)
+
+    def weight(position: int, text: str) -> float:
+        # With few words, or none that is long, the short ones carry the expression: "on the go".
+        if len(text) > _SHORT_WORD_LETTERS or len(words) <= 2 or not long_words:
+            return 1
+        if position in (0, len(words) - 1) and long_words == 1:
+            return 1
+        return 0.4 if 0 < position < len(words) - 1 else 0.7
+
+    return tuple(_Word(text, weight(i, text), after) for i, (text, after) in enumerate(words))
+
+
+def _add_resemblances(
+    pattern: tuple[_Word, ...],
+    places: list[dict[int, float]],
+    words: list[str],
+    lemmatiser: str | None,
+) -> None:
+    """Weak evidence counts only near another of the expression's words."""
+    sure = [set(found) for found in places]
+    for i, wanted in enumerate(pattern):
+        others = {at for k, found in enumerate(sure) if k != i for at in found}
+        for position in {at + step for at in others for step in range(-4, 5)} - sure[i]:
+            if wanted.weight == 1 and 0 <= position < len(words):
+                if resembles_irregular_form(wanted.text, words[position], lemmatiser):
+                    places[i][position] = 0.6
+                elif i == 0 and differs_in_vowels(wanted.text, words[position]):
+                    places[i][position] = 0.5
+
+
+def _best_placings(
+    pattern: tuple[_Word, ...], places: list[dict[int, float]]
+) -> list[tuple[float, _Placing]]:
+    """A beam search, from the weightiest and rarest word on. Of equals, the earliest is first."""
+    beam: list[tuple[float, _Placing]] = [(0, {})]
+    for i in sorted(range(len(pattern)), key=lambda i: (-pattern[i].weight, len(places[i]))):
+        grown = list(beam)
+        for _, placing in beam:
+            taken = placing.values()
+            low, high = min(taken, default=0), max(taken, default=0)
+            for at in sorted(places[i]):
+                near = not taken or low - _MAX_GAP_WORDS <= at <= high + _MAX_GAP_WORDS
+                if near and at not in taken:
+                    longer = placing | {i: at}
+                    grown.append((_score(pattern, places, longer), longer))
+        beam = sorted(grown, key=lambda entry: -entry[0])[:_BEAM]
+    return beam
+
+
+def _score(pattern: tuple[_Word, ...], places: list[dict[int, float]], placing: _Placing) -> float:
+    score = sum(pattern[i].weight * places[i][at] for i, at in placing.items())
+    score -= _GAP_COST * (max(placing.values()) - min(placing.values()) + 1 - len(placing))
+    for (i, at), (k, following) in pairwise(sorted(placing.items())):
+        if following < at:
+            # A verb may follow its object, but an article doesn't follow its noun.
+            score -= _STRAY_COST if pattern[i].weight < 0.5 else _ORDER_COST
+        elif following - at > k - i + pattern[k].after_placeholder:
+            score -= _BREAK_COST
+    return round(score, 6)
+
+
+def _fillers(pattern: tuple[_Word, ...], placing: _Placing) -> set[int]:
+    """The few words that stand where the expression has a placeholder or an absent short word."""
+    fillers: set[int] = set()
+    for (i, at), (k, following) in pairwise(sorted(placing.items())):
+        open_slot = any(word.after_placeholder for word in pattern[i + 1 : k + 1])
+        if following - at - 1 <= k - i - 1 + open_slot * _MAX_FILLER_WORDS:
+            fillers.update(range(at + 1, following))
+    return fillers

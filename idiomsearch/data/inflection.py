@@ -1,0 +1,109 @@
+"""When two words are forms of one word. A lemmatiser is named by simplemma's language code."""
+
+import functools
+import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import simplemma
+from simplemma.strategies.dictionaries.dictionary_factory import (
+    DEFAULT_DICTIONARY_FACTORY,
+    SUPPORTED_LANGUAGES,
+)
+
+from idiomsearch.data.words import fold
+
+_GUESSED_LANGUAGES = ("en", "it", "es", "pt", "fr", "de")
+
+
+def lemmatiser_for(language: str) -> str | None:
+    """The lemmatiser of a language such as `PT` or `PT-BR`, if there is one."""
+    code = language.lower().partition("-")[0]
+    code = {"no": "nb", "hr": "hbs", "sr": "hbs", "bs": "hbs"}.get(code, code)
+    return code if code in SUPPORTED_LANGUAGES else None
+
+
+def guess_lemmatiser(words: Sequence[str]) -> str:
+    """Of a few common languages, the one that knows most of these words. Each is slow to load."""
+    words = [word for word in words[:60] if word.islower()] or words[:60]
+    known: dict[str, int] = {}
+    for code in _GUESSED_LANGUAGES:
+        known[code] = sum(simplemma.is_known(word, code, low_memory=True) for word in words)
+        if known[code] >= 0.85 * len(words):
+            break
+    return max(known, key=known.__getitem__)
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def lemma(word: str, lemmatiser: str | None) -> str:
+    if lemmatiser is None or len(word) > 60:
+        return fold(word)
+    return fold(simplemma.lemmatize(word.lower(), lang=lemmatiser))
+
+
+def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[int, float]:
+    """The position of each form of `wanted`: 1 as written, 0.9 by lemma, 0.7 by stem."""
+    folded, ones = fold(wanted), _forms(wanted, lemmatiser)
+    beginnings = {one[:3] for one in ones}
+    found = {}
+    for position, word in enumerate(words):
+        others = _forms(word, lemmatiser)
+        if not ones.isdisjoint(others):
+            found[position] = 1 if fold(word) == folded else 0.9
+        elif fold(word)[:3] in beginnings and any(
+            _share_a_stem(one, other) for one in ones for other in others
+        ):
+            found[position] = 0.7
+    return found
+
+
+def resembles_irregular_form(wanted: str, word: str, lemmatiser: str | None) -> bool:
+    """Whether the word differs only in its ending from an irregular form of `wanted`.
+
+    A lemmatiser gives one lemma a spelling, so it misses a form that is also another word:
+    "broke" and the Italian "prese". It does know their neighbours, "broken" and "preso".
+    """
+    if lemmatiser is None:
+        return False
+    word = fold(word)
+    forms = _irregular_forms(lemmatiser).get(lemma(wanted, lemmatiser), ())
+    return any(_shared(word, form) >= max(3, len(word) - 2, len(form) - 2) for form in forms)
+
+
+def differs_in_vowels(wanted: str, word: str) -> bool:
+    """Whether only the vowels or the voicing change, as from "rise" to "rose", "leave" to "left"."""
+    one, other = (
+        re.sub(r"(?<=.)[aeiou]", "", fold(text)).replace("v", "f") for text in (wanted, word)
+    )
+    return min(len(wanted), len(word)) >= 3 and len(one) > 1 and other in (one, f"{one}t")
+
+
+@functools.lru_cache(maxsize=1 << 17)
+def _forms(word: str, lemmatiser: str | None) -> frozenset[str]:
+    """The word, its lemma and that one's: a participle's lemma is often an adjective."""
+    first = lemma(word, lemmatiser)
+    return frozenset((fold(word), first, lemma(first, lemmatiser) if first else first))
+
+
+@functools.cache
+def _irregular_forms(lemmatiser: str) -> dict[str, list[str]]:
+    dictionary = DEFAULT_DICTIONARY_FACTORY.get_dictionary(lemmatiser)
+    forms = defaultdict(list)
+    for form, base in dictionary.items():
+        if not form.startswith(base[: max(3, len(base) - 3)]) and form.islower():
+            forms[fold(base)].append(fold(form))
+    return forms
+
+
+def _share_a_stem(one: str, other: str) -> bool:
+    """For what lemmatisers miss: derived words, attached pronouns, languages that have none."""
+    shared = _shared(one, other)
+    shorter, longer = sorted((len(one), len(other)))
+    if shared >= 4:
+        return shorter - shared <= 3 and shared >= 0.55 * shorter and longer - shared <= 7
+    return shared == 3 and shorter <= 4 and longer <= 6
+
+
+def _shared(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))
