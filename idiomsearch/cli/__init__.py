@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from idiomsearch.cli import ensemble
 from idiomsearch.errors import IdiomSearchError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(ensemble.ensemble)
 
 
 @app.callback()
