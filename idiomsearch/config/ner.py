@@ -1,5 +1,7 @@
 """The `ner` section of a search space."""
 
+from pydantic import Field, field_validator
+
 from idiomsearch.config.section import Section
 
 
@@ -8,3 +10,23 @@ class NerSettings(Section):
 
     tagger: str | None = None
     """A Hugging Face token classifier, by name or folder, for the Entity feature."""
+
+    ner_train: tuple[str, ...] = ()
+    """CoNLL or IOB2 files that the NER stage trains on."""
+
+    ner_dev: tuple[str, ...] = ()
+    """Files for its entity F1. Without them, a tenth of the training sentences is set aside."""
+
+    ner_epochs: int = Field(default=3, ge=1)
+    """Its passes over the training files."""
+
+    ner_learning_rate: float = Field(default=3e-5, gt=0)
+    """Its peak learning rate."""
+
+    ner_train_layers: int | None = Field(default=None, ge=1)
+    """How many of the backbone's top layers it trains. `null` trains all, and the embeddings."""
+
+    @field_validator("ner_train", "ner_dev", mode="before")
+    @classmethod
+    def _one_file_is_a_list(cls, files: object) -> object:
+        return [files] if isinstance(files, str) else files

@@ -5,8 +5,10 @@ import platform
 
 from pydantic import Field
 
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Record
+from idiomsearch.storage import Location
 
 FORMAT_VERSION = 1
 
@@ -24,6 +26,15 @@ class Run(Record):
     ray_dashboard: str | None = None
 
 
+class NerStage(Record):
+    folder: str
+    """Where the fine-tuned model is, within the experiment."""
+    revision: str
+    data_checksum: str
+    entity_f1: float
+    seconds: float
+
+
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     space: SearchSpace
@@ -34,10 +45,17 @@ class Manifest(Record):
     """A digest of each split."""
     revisions: dict[str, str] = Field(default_factory=dict)
     """For each backbone and tagger, its commit, or a digest of its folder."""
-    ner_f1: dict[str, float] = Field(default_factory=dict)
-    """The entity F1 of each backbone that went through the NER stage."""
+    ner_stages: dict[str, NerStage] = Field(default_factory=dict)
+    """For each backbone that went through the NER stage, what came of it."""
     refit_of: str | None = None
     runs: tuple[Run, ...] = ()
+
+    def starting_model(self, configuration: Configuration, root: Location) -> tuple[str, str]:
+        """The source and revision of the model that a trial of this experiment starts from."""
+        if configuration.ner_stage:
+            stage = self.ner_stages[configuration.backbone]
+            return str(root / stage.folder), stage.revision
+        return configuration.backbone, self.revisions[configuration.backbone]
 
 
 def package_versions() -> dict[str, str]:

@@ -1,5 +1,6 @@
 """What an experiment records about each trial."""
 
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import pyarrow as pa
@@ -104,3 +105,8 @@ class Trial(Record):
     @property
     def config_id(self) -> str:
         return self.configuration.config_id
+
+
+def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str]) -> list[int]:
+    """The step of the checkpoint that serves a row in each of these languages."""
+    return [checkpoints.get(language, checkpoints[ANY_LANGUAGE]).step for language in languages]

@@ -1,0 +1,95 @@
+"""Named entities: CoNLL and IOB2 files, and the entities that tags stand for."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+_TAG = re.compile(r"O|[BIES]-\S+")
+
+
+@dataclass(frozen=True)
+class TaggedSentence:
+    words: tuple[str, ...]
+    tags: tuple[str, ...]
+
+
+def entities(tags: Sequence[str]) -> list[tuple[str, int, int]]:
+    """Type, first word and one past the last. As in conlleval, a stray `I-` begins an entity."""
+    found: list[tuple[str, int, int]] = []
+    is_open = False
+    for index, tag in enumerate(tags):
+        prefix, _, kind = tag.partition("-") if tag[1:2] == "-" or tag == "O" else ("I", "", tag)
+        if is_open and prefix in "IE" and found[-1][0] == kind:
+            found[-1] = (kind, found[-1][1], index + 1)
+        elif prefix != "O":
+            found.append((kind, index, index + 1))
+        is_open = prefix in "BI"
+    return found
+
+
+def entity_f1(gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]) -> float:
+    """Micro F1 over entities, which must match in type and in both ends."""
+    right = total = 0
+    for gold_tags, predicted_tags in zip(gold, predicted, strict=True):
+        wanted, given = set(entities(gold_tags)), set(entities(predicted_tags))
+        right += len(wanted & given)
+        total += len(wanted) + len(given)
+    return 2 * right / total if total else 0.0
+
+
+def read_tagged(path: str) -> list[TaggedSentence]:
+    """A word a line, with a blank line between sentences. Tags come back as IOB2.
+
+    The tag is in the last column, or in the third if lines are numbered as in Universal NER.
+    """
+    blocks = _blocks(path)
+    numbered = all(
+        len(cells) > 2 and cells[0] == str(index)
+        for block in blocks
+        for index, (_, cells) in enumerate(block, 1)
+    )
+    word, tag = (1, 2) if numbered else (0, -1)
+    if numbered and blocks and not _TAG.fullmatch(blocks[0][0][1][tag]):
+        tag = -1
+    sentences = []
+    for block in blocks:
+        for line, cells in block:
+            if len(cells) < 2 or not _TAG.fullmatch(cells[tag]):
+                raise InputError(
+                    f'{path}, line {line}: "{cells[tag]}" is not an entity tag. '
+                    "Give a word a line, followed by a tag such as O, B-PER or I-PER."
+                )
+        tags = ["O"] * len(block)
+        for kind, start, end in entities([cells[tag] for _, cells in block]):
+            tags[start:end] = [f"B-{kind}", *[f"I-{kind}"] * (end - start - 1)]
+        sentences.append(TaggedSentence(tuple(cells[word] for _, cells in block), tuple(tags)))
+    if not any(entities(sentence.tags) for sentence in sentences):
+        raise InputError(f"{path}: no entity is tagged in it. Give a CoNLL or IOB2 file.")
+    return sentences
+
+
+def _blocks(path: str) -> list[list[tuple[int, list[str]]]]:
+    """For each sentence, its lines' numbers and cells."""
+    try:
+        content = Location(path).read_bytes()
+    except FileNotFoundError as error:
+        raise InputError(f"{path}: no such file. Check ner_train and ner_dev.") from error
+    try:
+        text = content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", "replace")  # CoNLL-2002 is in Latin-1
+    blocks: list[list[tuple[int, list[str]]]] = [[]]
+    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
+        cells = [
+            cell.strip() for cell in line.strip().split("\t" if "\t" in line.strip() else None)
+        ]
+        if not cells or cells[0] == "-DOCSTART-":
+            blocks.append([])
+        elif not line.startswith("#") or (_TAG.fullmatch(cells[-1]) and "=" not in cells):
+            blocks[-1].append((number, cells))
+    return [block for block in blocks if block]

@@ -1,0 +1,72 @@
+"""Three ways to keep attention within each of the sequences that lie end to end in a batch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from idiomsearch.models.dropout import dropout
+from idiomsearch.models.inputs import to_device
+
+# Each is made from the number of queries and of keys in every sequence, and is called with
+# queries [Q, heads, size], keys and values [K, heads, size] and a dropout probability.
+
+
+@dataclass
+class LoopAttention:
+    """One sequence after another: no wasted arithmetic, which is what counts on a CPU."""
+
+    query_lengths: list[int]
+    key_lengths: list[int]
+    device: torch.device
+
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor, probability: float) -> Tensor:
+        outputs = []
+        for q, k, v in zip(
+            (query * query.shape[-1] ** -0.5).split(self.query_lengths),
+            key.split(self.key_lengths),
+            value.split(self.key_lengths),
+            strict=True,
+        ):
+            weights = torch.bmm(q.transpose(0, 1), k.permute(1, 2, 0)).softmax(-1)  # [heads, q, k]
+            outputs.append(torch.bmm(dropout(weights, probability), v.transpose(0, 1)))
+        return torch.cat([output.transpose(0, 1) for output in outputs])
+
+
+class MaskedAttention:
+    """One row under a block-diagonal mask: one kernel launch, which is what counts on a GPU."""
+
+    def __init__(self, query_lengths: list[int], key_lengths: list[int], device: torch.device):
+        queries, keys = (
+            to_device(np.repeat(np.arange(len(lengths)), lengths), device)
+            for lengths in (query_lengths, key_lengths)
+        )
+        self.mask = queries[:, None] == keys[None, :]
+
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor, probability: float) -> Tensor:
+        q, k, v = (tensor.transpose(0, 1)[None] for tensor in (query, key, value))
+        output = functional.scaled_dot_product_attention(q, k, v, self.mask, probability)
+        return output[0].transpose(0, 1)
+
+
+class FlashAttention:
+    """FlashAttention's variable-length kernel. It needs half precision and an Ampere card."""
+
+    def __init__(self, query_lengths: list[int], key_lengths: list[int], device: torch.device):
+        self.bounds = [
+            to_device(np.cumsum([0, *lengths]).astype(np.int32), device)
+            for lengths in (query_lengths, key_lengths)
+        ]
+        self.longest = max(query_lengths), max(key_lengths)
+
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor, probability: float) -> Tensor:
+        # The public wrapper, torch.nn.attention.varlen.varlen_attn, has no dropout.
+        output: Tensor = torch.ops.aten._flash_attention_forward(
+            query, key, value, *self.bounds, *self.longest, probability, False, False
+        )[0]
+        return output
+
+
+Attention = LoopAttention | MaskedAttention | FlashAttention

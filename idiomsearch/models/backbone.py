@@ -1,0 +1,195 @@
+"""Finding, pinning and loading a pretrained model."""
+
+import functools
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+from filelock import FileLock
+
+from idiomsearch.errors import InputError
+from idiomsearch.models.cache import cache_folder
+from idiomsearch.storage import Location
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
+# Some models exist only in PyTorch's own format, which transformers reads with `weights_only`.
+_WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A model at one revision. It is small, so it can be sent to a worker that loads it there."""
+
+    source: str
+    """A name on the Hugging Face hub, a folder, or an s3:// address."""
+    revision: str
+    """The hub's commit, or a digest of the folder."""
+    trust_remote_code: bool = False
+
+    @classmethod
+    def pin(
+        cls, source: str, revision: str | None = None, *, trust_remote_code: bool = False
+    ) -> "Backbone":
+        """Make sure that the model can be had, downloading it if need be.
+
+        A model that is already on this machine is used without asking the hub for a newer one.
+        """
+        if not is_folder(source):
+            return cls(
+                source, _download(source, revision, trust_remote_code).name, trust_remote_code
+            )
+        digest = _digest(Location(source))
+        if revision not in (None, digest):
+            raise InputError(
+                f"{source}: the model's files have changed since the experiment began. "
+                "Put the old ones back, or start a new experiment with another --out."
+            )
+        return cls(source, digest, trust_remote_code)
+
+    def folder(self) -> Path:
+        """Where its files are on this machine."""
+        if not is_folder(self.source):
+            return _download(self.source, self.revision, self.trust_remote_code)
+        location = Location(self.source)
+        if location.is_local:
+            return Path(str(location))
+        copy = cache_folder() / "backbones" / self.revision
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(copy.with_suffix(".lock")):
+            if not copy.exists():
+                location.copy_to(Location(copy.with_suffix(".part")))
+                copy.with_suffix(".part").rename(copy)
+        return copy
+
+    def config(self) -> Any:
+        return _load(self, "AutoConfig")
+
+    def tokenizer(self) -> Any:
+        """Shared within the process: leave it as it is."""
+        return _tokenizer(self)
+
+    def model(self) -> Any:
+        """The encoder in float32 with no head. Shared within the process: leave it as it is."""
+        return _model(self)
+
+    def token_classifier(self) -> Any:
+        """The model with the tagging head that it was published with."""
+        return _load_whole(self, "AutoModelForTokenClassification")
+
+    @property
+    def max_tokens(self) -> int:
+        """The longest input that it has positions for. RoBERTa's kin spend two on padding."""
+        return int(getattr(self.config(), "max_position_embeddings", None) or 514) - 2
+
+
+def is_folder(source: str) -> bool:
+    return source.startswith(("s3://", "/", ".", "~")) or Path(source).is_dir()
+
+
+def _digest(folder: Location) -> str:
+    if not (folder / "config.json").exists():
+        raise InputError(
+            f"{folder}: no model here (config.json is missing). "
+            "Give a folder written by save_pretrained, or a name on the Hugging Face hub."
+        )
+    digest = hashlib.sha256()
+    for file in folder.children():
+        if not file.is_dir():
+            with file.open() as content:
+                while block := content.read(1 << 23):
+                    digest.update(block)
+    return digest.hexdigest()[:40]
+
+
+@functools.cache
+def _download(name: str, revision: str | None, with_code: bool) -> Path:
+    small = _SMALL_FILES + ["*.py"] * with_code
+
+    def fetch(weights: str, *, offline: bool) -> Path | None:
+        folder = Path(
+            huggingface_hub.snapshot_download(
+                name,
+                revision=revision,
+                allow_patterns=[*small, weights],
+                ignore_patterns=["*/*"],
+                local_files_only=offline,
+            )
+        )
+        return folder if any(folder.glob(weights)) else None
+
+    for weights in _WEIGHT_FILES:
+        with suppress(OSError, ValueError):
+            if folder := fetch(weights, offline=True):
+                return folder
+    cause = "it has no PyTorch weights"
+    try:
+        for weights in _WEIGHT_FILES:
+            if folder := fetch(weights, offline=False):
+                return folder
+    except Exception as error:  # the hub's client and its HTTP library raise many kinds
+        cause = _first_line(error)
+    raise InputError(
+        f'Model "{name}" can\'t be had ({cause}). Check its name and the connection, log in if it '
+        'is gated, or run "idiomsearch prefetch" on a machine with internet access.'
+    )
+
+
+def _load(backbone: Backbone, auto_class: str, **options: Any) -> Any:
+    import transformers  # seconds that `pin` alone needn't spend
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    folder = backbone.folder()
+    try:
+        return getattr(transformers, auto_class).from_pretrained(
+            folder, trust_remote_code=backbone.trust_remote_code, **options
+        )
+    except Exception as error:  # a damaged file surfaces as whatever its parser raises
+        raise InputError(
+            f'Model "{backbone.source}" can\'t be loaded ({_first_line(error)}). Use an encoder '
+            "that transformers knows, or --set trust_remote_code=true if it brings its own code."
+        ) from error
+
+
+@functools.lru_cache(maxsize=2)
+def _tokenizer(backbone: Backbone) -> Any:
+    tokenizer = _load(backbone, "AutoTokenizer")
+    if not hasattr(tokenizer, "backend_tokenizer"):
+        raise InputError(
+            f'Model "{backbone.source}" has no fast tokenizer, so the expression can\'t be traced '
+            "to its tokens. Choose another model, or add a tokenizer.json to it."
+        )
+    backend = tokenizer.backend_tokenizer
+    if backend.get_vocab_size() <= len(tokenizer.all_special_tokens) + 1:
+        raise InputError(
+            f'Model "{backbone.source}" has no tokenizer files. Save its tokenizer beside it.'
+        )
+    backend.no_truncation()  # some come with a limit of their own
+    backend.no_padding()
+    backend.encode_special_tokens = True  # "[SEP]" in a sentence is text
+    return tokenizer
+
+
+@functools.lru_cache(maxsize=2)
+def _model(backbone: Backbone) -> Any:
+    model = _load_whole(backbone, "AutoModel")
+    if getattr(model, "pooler", None) is not None:
+        model.pooler = None
+    return model
+
+
+def _load_whole(backbone: Backbone, auto_class: str) -> Any:
+    model, report = _load(backbone, auto_class, dtype="float32", output_loading_info=True)
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise InputError(
+            f'Model "{backbone.source}" lacks weights that this use needs, such as {missing[0]}, '
+            "and they would be random. Choose a checkpoint that has them."
+        )
+    return model.requires_grad_(False).eval()
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")

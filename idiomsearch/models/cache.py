@@ -1,0 +1,106 @@
+"""Arrays that are computed once on a machine, and memory-mapped by every trial that needs them."""
+
+import hashlib
+import logging
+import math
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from pydantic import ByteSize, TypeAdapter, ValidationError
+
+from idiomsearch.errors import InputError
+
+Chunks = tuple[tuple[int, ...], Iterable[NDArray[Any]]]
+"""An array's shape, and its rows a few at a time."""
+
+_VERSION = 1  # raise it when the code that fills the cache changes its results
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("IDIOMSEARCH_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "idiomsearch"
+
+
+def cache_limit() -> int:
+    written = os.environ.get("IDIOMSEARCH_CACHE_SIZE", "20GB")
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(written))
+    except ValidationError as error:
+        raise InputError(f"IDIOMSEARCH_CACHE_SIZE={written}: write a size such as 5GB.") from error
+
+
+def cached_array(key: object, dtype: Any, make: Callable[[], Chunks]) -> NDArray[Any] | None:
+    """The array stored under `repr(key)`, made now if it is missing or damaged.
+
+    Processes that want the same array wait for the first. The arrays used longest ago make room.
+    None means that it doesn't fit the limit or the disk, and the caller must do without.
+    """
+    name = hashlib.sha256(repr((_VERSION, key, np.dtype(dtype).str)).encode()).hexdigest()[:32]
+    file = cache_folder() / "arrays" / f"{name}.npy"
+    part = file.with_suffix(".part")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(file.with_suffix(".lock")):
+            with suppress(FileNotFoundError, ValueError, EOFError):
+                return _open(file)
+            shape, chunks = make()
+            if not _reserve(part, math.prod(shape) * np.dtype(dtype).itemsize):
+                return None
+            try:
+                _write(part, shape, np.dtype(dtype), chunks)
+                part.replace(file)
+            finally:
+                part.unlink(missing_ok=True)
+            return _open(file)
+    except OSError as error:
+        logging.getLogger("idiomsearch").warning("Going on without the cache: %s", error)
+        return None
+
+
+def _open(file: Path) -> NDArray[Any]:
+    os.utime(file)
+    return np.asarray(np.load(file, mmap_mode="r"))
+
+
+def _reserve(part: Path, size: int) -> bool:
+    """Make room, and claim it with a sparse file so that other writers count it."""
+    size += 128  # the header
+    room = cache_limit() - size
+    if room < 0:
+        return False
+    with FileLock(part.parent / "room.lock"):
+        part.unlink(missing_ok=True)
+        held = {}
+        for file in (*part.parent.glob("*.npy"), *part.parent.glob("*.part")):
+            with suppress(FileNotFoundError):
+                held[file] = file.stat()
+        room -= sum(stat.st_size for stat in held.values())
+        for file in sorted(held, key=lambda file: held[file].st_mtime_ns):
+            if room >= 0:
+                break
+            # A reader's mapping outlives the name. A writer that loses its file goes without.
+            file.unlink(missing_ok=True)
+            room += held[file].st_size
+        with part.open("wb") as claimed:
+            claimed.truncate(size)
+    return True
+
+
+def _write(
+    part: Path, shape: tuple[int, ...], dtype: np.dtype[Any], chunks: Iterable[NDArray[Any]]
+) -> None:
+    # Written, not mapped: a full disk is then an error instead of a SIGBUS.
+    with part.open("r+b") as file:
+        header = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for chunk in chunks:
+            file.write(np.ascontiguousarray(chunk, dtype).data)
+        file.flush()
+        os.fsync(file.fileno())

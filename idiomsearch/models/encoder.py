@@ -1,0 +1,146 @@
+"""A trial's own copy of a backbone, for any architecture, run on padded batches."""
+
+import copy
+import inspect
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.errors import InputError
+from idiomsearch.models.embedding import PartialEmbedding
+from idiomsearch.models.inputs import Batch, to_device
+
+
+class Encoder(nn.Module):
+    """Cuts, freezes and re-initialises a pretrained model, and leaves the original untouched.
+
+    Frozen weights share the original's memory, and frozen layers run without dropout.
+    """
+
+    def __init__(self, pretrained: Any, configuration: Configuration, vocabulary: Tensor) -> None:
+        """`vocabulary` has the ids of the tokens that training will meet."""
+        super().__init__()
+        shared = {id(p): nn.Parameter(p.data, requires_grad=False) for p in pretrained.parameters()}
+        self.model = copy.deepcopy(pretrained, shared)
+        self.hidden_size = int(self.model.config.hidden_size)
+        self.padding_id = int(getattr(self.model.config, "pad_token_id", None) or 0)
+        check_layers(self.model, configuration)
+
+        if configuration.keep_layers is not None:
+            del _layer_list(self.model)[configuration.keep_layers :]
+            self.model.config.num_hidden_layers = configuration.keep_layers
+        self.layers = list(_layer_list(self.model))
+        self.trains_embeddings = configuration.train_layers is None
+        self.frozen_layers = 0
+        if configuration.train_layers is not None:
+            self.frozen_layers = len(self.layers) - configuration.train_layers
+
+        table = self.model.get_input_embeddings()
+        if self.trains_embeddings and type(table) is nn.Embedding:
+            ids = torch.cat([vocabulary.long(), torch.tensor([self.padding_id])]).unique()
+            self.model.set_input_embeddings(PartialEmbedding(table, ids))
+        for module in self._trained_modules():
+            for parameter in module.parameters():
+                if not parameter.requires_grad:
+                    parameter.data = parameter.data.clone()
+                    parameter.requires_grad = True
+        for layer in self.layers[len(self.layers) - configuration.reinit_layers :]:
+            initialise(layer, getattr(self.model.config, "initializer_range", 0.02))
+        if configuration.dropout is not None:
+            _set_dropout(self.model, configuration.dropout)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The last layer's output at the tokens that the head reads: [R, hidden]."""
+        lengths, device = np.array(batch.lengths), batch.ids.device
+        real = np.arange(lengths.max()) < lengths[:, None]  # [sequences, longest]
+        places = to_device(np.flatnonzero(real), device)
+
+        def padded(tokens: Tensor, filler: int) -> Tensor:
+            grid = tokens.new_full((real.size, *tokens.shape[1:]), filler)
+            return grid.index_copy(0, places, tokens).view(*real.shape, *tokens.shape[1:])
+
+        inputs = {
+            "input_ids": padded(batch.ids, self.padding_id),
+            "attention_mask": to_device(real.astype(np.int64), device),
+        }
+        if "token_type_ids" in inspect.signature(self.model.forward).parameters:
+            inputs["token_type_ids"] = padded(batch.types, 0)
+        nudge = 0 if batch.nudge is None else padded(batch.nudge, 0)
+        with self.model.get_input_embeddings().register_forward_hook(lambda m, i, o: o + nudge):
+            hidden: Tensor = self.model(**inputs).last_hidden_state
+        return hidden.flatten(0, 1)[places[batch.read]]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(False)
+        self.training = mode
+        for module in self._trained_modules():
+            module.train(mode)
+        return self
+
+    def depths(self) -> dict[nn.Parameter, int]:
+        """For each parameter, how many layers lie above its own."""
+        depths = {}
+        above = len(self.layers)  # modules are registered from the embeddings up
+        layer_of = {p: i for i, layer in enumerate(self.layers) for p in layer.parameters()}
+        for name, parameter in self.model.named_parameters():
+            if parameter in layer_of:
+                above = len(self.layers) - 1 - layer_of[parameter]
+            depths[parameter] = len(self.layers) if "embed" in name else above
+        return depths
+
+    def stock_model(self) -> Any:
+        """The trained model as transformers would hold it. This encoder is spent afterwards."""
+        table = self.model.get_input_embeddings()
+        if isinstance(table, PartialEmbedding):
+            self.model.set_input_embeddings(nn.Embedding.from_pretrained(table.whole_table()))
+        return self.model
+
+    def _trained_modules(self) -> list[nn.Module]:
+        return [self.model] if self.trains_embeddings else self.layers[self.frozen_layers :]
+
+
+def check_layers(model: Any, configuration: Configuration) -> None:
+    """Refuse to keep, train or re-initialise layers that the model doesn't have."""
+    layers = len(_layer_list(model))
+    for name in ("keep_layers", "train_layers", "reinit_layers"):
+        wanted = getattr(configuration, name)
+        if wanted is not None and wanted > layers:
+            raise InputError(
+                f'{name} is {wanted}, but "{configuration.backbone}" has {layers} separate layers. '
+                f"Lower it, as with --set {name}={layers or 'null'}."
+            )
+    if not layers and (configuration.layer_decay < 1 or configuration.train_layers == 0):
+        raise InputError(
+            f'"{configuration.backbone}" has no separate layers. '
+            "Leave layer_decay and train_layers out."
+        )
+
+
+def initialise(module: nn.Module, deviation: float) -> None:
+    """As BERT starts its layers and transformers its heads."""
+    for part in module.modules():
+        if isinstance(part, nn.Linear):
+            nn.init.normal_(part.weight, std=deviation)
+            if part.bias is not None:
+                nn.init.zeros_(part.bias)
+        elif isinstance(part, nn.LayerNorm):
+            part.reset_parameters()
+
+
+def _layer_list(model: Any) -> nn.ModuleList:
+    """The one list with an entry for each layer; empty if there is none, as in ALBERT."""
+    count = getattr(model.config, "num_hidden_layers", None)
+    lists = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == count]
+    return lists[0] if len(lists) == 1 else nn.ModuleList()
+
+
+def _set_dropout(model: nn.Module, probability: float) -> None:
+    for module in model.modules():
+        if isinstance(module, nn.Dropout):
+            module.p = probability
+        for name in ("dropout", "attention_dropout"):  # where a model keeps a bare number
+            if isinstance(getattr(module, name, None), float):
+                setattr(module, name, probability)

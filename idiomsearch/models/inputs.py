@@ -1,0 +1,118 @@
+"""Tokenised examples, and the batches that are cut from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.tokens import (
+    EXAMPLE,
+    ID,
+    POSITION,
+    ROLE,
+    TYPE,
+    Ints,
+    Recipe,
+    cached_tokens,
+    tokenise,
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B examples as T tokens end to end, of which the head reads R.
+
+    Whatever decides a shape is worked out on the host, so a step never waits for the device.
+    """
+
+    ids: Tensor  # [T]
+    types: Tensor  # [T]
+    positions: Tensor  # [T], from 0 in each sequence
+    examples: Tensor  # [T], the example that each token belongs to
+    lengths: list[int]  # tokens in each sequence; an example has one sequence or two
+    read: Tensor  # [R], indices of tokens
+    read_lengths: list[int]  # read tokens in each sequence
+    roles: Tensor  # [B, R], a read token's roles in its own example, and 0 in the others
+    features: Tensor  # [B, features]
+    frozen: Tensor | None  # [T, hidden], the frozen layers' output if it is cached
+    nudge: Tensor | None = None  # [T, embedding], added to the word embeddings
+
+
+class Inputs:
+    """Examples ready for one model."""
+
+    def __init__(self, tokens: Ints, features: NDArray[np.bool_]) -> None:
+        self.tokens = tokens
+        self.features = features
+        self.frozen: NDArray[Any] | None = None
+        self.lengths = np.bincount(tokens[:, EXAMPLE], minlength=len(features))
+        self._starts = np.cumsum(self.lengths) - self.lengths
+
+    @classmethod
+    def of(
+        cls, examples: pa.Table, backbone: Backbone, configuration: Configuration, *, cache: bool
+    ) -> "Inputs":
+        recipe = Recipe.of(configuration, backbone)
+        tokens = (
+            cached_tokens(examples, backbone, recipe)
+            if cache
+            else tokenise(examples, backbone.tokenizer(), recipe)
+        )
+        features = np.zeros((len(examples), len(configuration.features)), bool)
+        for column, name in enumerate(configuration.features):
+            if examples[name].null_count:
+                raise ValueError(f"the {name} feature has not been computed for these examples")
+            features[:, column] = examples[name].to_numpy()
+        return cls(tokens, features)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def token_indices(self, rows: Ints) -> Ints:
+        lengths = self.lengths[rows]
+        shifts = self._starts[rows] - (np.cumsum(lengths) - lengths)
+        indices: Ints = np.repeat(shifts, lengths) + np.arange(lengths.sum())
+        return indices
+
+    def vocabulary(self, rows: Ints) -> Ints:
+        return np.unique(self.tokens[self.token_indices(rows), ID])
+
+    def chunks(self, rows: Ints, tokens: int) -> Iterator[Ints]:
+        """The rows in order, in runs of about this many tokens."""
+        runs = (np.cumsum(self.lengths[rows]) - 1) // tokens
+        yield from (run for run in np.split(rows, np.flatnonzero(np.diff(runs)) + 1) if len(run))
+
+    def batch(self, rows: Ints, reads: int, device: torch.device) -> Batch:
+        """These examples, for a head that reads the tokens with any of the roles in `reads`."""
+        indices = self.token_indices(rows)
+        tokens = self.tokens[indices].astype(np.int64)
+        examples = np.repeat(np.arange(len(rows)), self.lengths[rows])
+        sequences = np.cumsum(tokens[:, POSITION] == 0) - 1
+        read = np.flatnonzero(tokens[:, ROLE] & reads)
+        roles = np.zeros((len(rows), len(read)), np.uint8)
+        roles[examples[read], np.arange(len(read))] = tokens[read, ROLE]
+        columns = to_device(np.vstack([tokens.T, examples]), device)
+        return Batch(
+            ids=columns[ID],
+            types=columns[TYPE],
+            positions=columns[POSITION],
+            examples=columns[-1],
+            lengths=np.bincount(sequences).tolist(),
+            read=to_device(read, device),
+            read_lengths=np.bincount(sequences[read], minlength=sequences[-1] + 1).tolist(),
+            roles=to_device(roles, device),
+            features=to_device(self.features[rows], device),
+            frozen=None if self.frozen is None else to_device(self.frozen[indices], device),
+        )
+
+
+def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
+    tensor = torch.from_numpy(np.ascontiguousarray(array))
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor

@@ -1,0 +1,116 @@
+"""The BERT, RoBERTa and XLM-R families without padding."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from idiomsearch.models.attention import Attention, LoopAttention, MaskedAttention
+from idiomsearch.models.dropout import dropout
+from idiomsearch.models.encoder import Encoder
+from idiomsearch.models.inputs import Batch
+
+_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+_COMPILED_TOKENS = 256
+
+
+def can_pack(model: Any) -> bool:
+    """Only for architectures that the tests compare with transformers' own forward pass."""
+    return (
+        type(model).__module__.startswith("transformers.models.")
+        and model.config.model_type in _FAMILIES
+        and not getattr(model.config, "is_decoder", False)
+    )
+
+
+class PackedEncoder(Encoder):
+    """The stock modules' weights, applied to a batch's tokens end to end.
+
+    The last layer is computed only for the tokens that the head reads.
+    """
+
+    attention: type[Attention] | None = None
+    """None takes what suits the device."""
+
+    _compiled: Callable[..., Tensor] | None = None
+
+    def forward(self, batch: Batch) -> Tensor:
+        hidden = self.frozen_output(batch) if batch.frozen is None else batch.frozen
+        if self.frozen_layers == len(self.layers):
+            return hidden[batch.read]
+        *inner, last = self.layers[self.frozen_layers :]
+        if inner and self._compiled is not None and self.training:
+            hidden = self._run_compiled(self._compiled, inner, hidden, batch)
+        elif inner:
+            hidden = _run_layers(inner, hidden, self._attention(batch.lengths, batch))
+        attention = self._attention(batch.read_lengths, batch)
+        return _run_layer(last, hidden[batch.read], hidden, attention)
+
+    def frozen_output(self, batch: Batch) -> Tensor:
+        """What the lowest trained layer is given: [T, hidden]."""
+        embeddings = self.model.embeddings
+        words = embeddings.word_embeddings(batch.ids)
+        if batch.nudge is not None:
+            words = words + batch.nudge
+        first_position = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa's kin start later
+        hidden = (
+            words
+            + embeddings.token_type_embeddings(batch.types)
+            + embeddings.position_embeddings(batch.positions + first_position)
+        )
+        hidden = dropout(embeddings.LayerNorm(hidden), _rate(embeddings.dropout))
+        if not self.frozen_layers:
+            return hidden
+        frozen = self.layers[: self.frozen_layers]
+        return _run_layers(frozen, hidden, self._attention(batch.lengths, batch))
+
+    def compile_layers(self, **options: Any) -> None:
+        """Train the inner layers through `torch.compile`, on a few fixed token counts."""
+        torch.compiler.reset()  # an earlier trial's graphs hold its weights
+        self._compiled = torch.compile(_run_layers, dynamic=False, **options)
+
+    def _attention(self, query_lengths: list[int], batch: Batch) -> Attention:
+        device = batch.ids.device
+        kind = self.attention or (LoopAttention if device.type == "cpu" else MaskedAttention)
+        return kind(query_lengths, batch.lengths, device)
+
+    @staticmethod
+    def _run_compiled(
+        compiled: Callable[..., Tensor], layers: list[Any], hidden: Tensor, batch: Batch
+    ) -> Tensor:
+        filler = -len(hidden) % _COMPILED_TOKENS  # one more sequence, which nothing reads
+        lengths = [*batch.lengths, filler]
+        attention = MaskedAttention(lengths, lengths, hidden.device)
+        torch.compiler.cudagraph_mark_step_begin()
+        return compiled(layers, functional.pad(hidden, (0, 0, 0, filler)), attention)[: len(hidden)]
+
+
+def _run_layers(layers: Sequence[Any], hidden: Tensor, attention: Attention) -> Tensor:
+    for layer in layers:
+        hidden = _run_layer(layer, hidden, hidden, attention)
+    return hidden
+
+
+def _run_layer(layer: Any, queries: Tensor, hidden: Tensor, attention: Attention) -> Tensor:
+    """A layer's output for `queries` [Q, hidden], which are some or all of `hidden` [T, hidden]."""
+    own = layer.attention.self
+    heads = (own.num_attention_heads, own.attention_head_size)
+    attended = attention(
+        own.query(queries).unflatten(1, heads),
+        own.key(hidden).unflatten(1, heads),
+        own.value(hidden).unflatten(1, heads),
+        _rate(own.dropout),
+    )
+    mixed = _add_and_normalise(layer.attention.output, attended.flatten(1), queries)
+    return _add_and_normalise(layer.output, layer.intermediate(mixed), mixed)
+
+
+def _add_and_normalise(block: Any, values: Tensor, residual: Tensor) -> Tensor:
+    output: Tensor = block.LayerNorm(dropout(block.dense(values), _rate(block.dropout)) + residual)
+    return output
+
+
+def _rate(module: nn.Dropout) -> float:
+    return module.p if module.training else 0.0

@@ -1,0 +1,88 @@
+"""NEAMER's Entity feature, from a published named-entity tagger."""
+
+import functools
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.data.entities import entities
+from idiomsearch.errors import InputError
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.cache import cached_array
+from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.device import Device
+from idiomsearch.models.tagging import TaggingHead, best_tags, word_inputs
+
+_WORD = re.compile(r"\w+|[^\w\s]")
+_CHUNK_ROWS = 512
+
+
+def with_entities(examples: pa.Table, tagger: Backbone, *, cache: bool = True) -> pa.Table:
+    """The examples with `entity` filled: the expression holds an entity, or an entity holds it."""
+    rows = examples.select(["target", "spans"]).to_pylist()
+    flags: list[bool] = []
+    for start in range(0, len(rows), _CHUNK_ROWS):
+        chunk = rows[start : start + _CHUNK_ROWS]
+        found = _cached_flags(chunk, tagger) if cache else None
+        flags += (_flags(chunk, tagger) if found is None else found).tolist()
+    column = examples.schema.get_field_index("entity")
+    return examples.set_column(column, "entity", pa.array(flags, pa.bool_()))
+
+
+def tag_names(tagger: Backbone) -> dict[int, str]:
+    names: dict[int, str] = tagger.config().id2label
+    if "O" not in names.values():
+        raise InputError(
+            f'"{tagger.source}" is no named-entity tagger: it has no tag O. '
+            "Name a token classifier such as dslim/bert-base-NER."
+        )
+    return names
+
+
+def _cached_flags(rows: Sequence[Any], tagger: Backbone) -> NDArray[np.bool_] | None:
+    key = ("entity", tagger.revision, hashlib.sha256(json.dumps(rows).encode()).hexdigest())
+    return cached_array(key, bool, lambda: ((len(rows),), [_flags(rows, tagger)]))
+
+
+def _flags(rows: Sequence[Any], tagger: Backbone) -> NDArray[np.bool_]:
+    names = tag_names(tagger)
+    words = [list(_WORD.finditer(row["target"])) for row in rows]
+    texts = [[word.group() for word in sentence] for sentence in words]
+    inputs, seen = word_inputs(texts, tagger.tokenizer(), tagger.max_tokens)
+    flags = np.zeros(len(rows), bool)
+    for i, tags in enumerate(best_tags(_model(tagger), inputs)):
+        if spans := rows[i]["spans"]:
+            low, high = spans[0][0], spans[-1][1]
+            for _, first, after in entities([names[tag] for tag in tags]):
+                start, end = words[i][seen[i][first]].start(), words[i][seen[i][after - 1]].end()
+                flags[i] |= low <= start < end <= high or start <= low < high <= end
+    return flags
+
+
+@functools.lru_cache(maxsize=1)
+def _model(tagger: Backbone) -> Classifier:
+    """The tagger's own head on our encoder, which needs no padding."""
+    published = tagger.token_classifier()
+    extra = {n.partition(".")[0] for n, _ in published.named_parameters()}
+    if extra != {published.base_model_prefix, "classifier"}:
+        raise InputError(
+            f'"{tagger.source}" has more than a linear layer for a tagging head. '
+            "Name a tagger built on BERT, RoBERTa, XLM-R or DeBERTa."
+        )
+    model = Classifier(
+        tagger,
+        Configuration(backbone=tagger.source, train_layers=0),
+        np.arange(0),
+        Device.choose("fp32"),
+        seed=0,
+        make_head=functools.partial(TaggingHead, published.classifier.out_features),
+    )
+    model.head.get_submodule("output").load_state_dict(published.classifier.state_dict())
+    return model

@@ -1,0 +1,63 @@
+"""A head that tags words, and the inputs that it reads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.encoder import initialise
+from idiomsearch.models.heads import Head
+from idiomsearch.models.inputs import Batch, Inputs
+from idiomsearch.models.tokens import SPAN, Ints, Template
+
+
+class TaggingHead(Head):
+    """Scores [R, tags] for the first token of each word."""
+
+    reads = SPAN
+
+    def __init__(self, tags: int, configuration: Configuration, hidden_size: int, dropout: float):
+        super().__init__(configuration)
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(hidden_size, tags)
+        initialise(self.output, 0.02)
+
+    def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
+        scores: Tensor = self.output(self.dropout(hidden))
+        return scores
+
+
+def word_inputs(
+    sentences: Sequence[Sequence[str]], tokenizer: Any, max_tokens: int
+) -> tuple[Inputs, list[Ints]]:
+    """The sentences' tokens, and for each sentence the words that the head will see.
+
+    A word is left out if it has no token, or lies past `max_tokens`.
+    """
+    template = Template(tokenizer, pair=False)
+    room = max_tokens - template.special_tokens
+    encodings = tokenizer.backend_tokenizer.encode_batch(
+        [list(words) for words in sentences], is_pretokenized=True, add_special_tokens=False
+    )
+    tables, seen = [], []
+    for example, encoding in enumerate(encodings):
+        words = np.array(encoding.word_ids[:room], np.int64)
+        begins_word = np.diff(words, prepend=-1) != 0
+        tables.append(template.fill(example, encoding.ids[:room], SPAN * begins_word))
+        seen.append(words[begins_word])
+    return Inputs(np.concatenate(tables), np.zeros((len(sentences), 0), bool)), seen
+
+
+@torch.no_grad()
+def best_tags(model: Classifier, inputs: Inputs) -> list[Ints]:
+    """For each sentence, the likeliest tag of each word that the head sees."""
+    model.eval()
+    found: list[Ints] = []
+    for rows in inputs.chunks(np.arange(len(inputs)), 2048):
+        batch = model.batch(inputs, rows)
+        found += np.split(model(batch).argmax(1).cpu().numpy(), np.cumsum(batch.read_lengths)[:-1])
+    return found

@@ -1,0 +1,41 @@
+"""What a worker is told about the trial that it is to train."""
+
+from dataclasses import dataclass
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.records import Trial
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.storage import Location
+
+
+@dataclass(frozen=True)
+class Job:
+    trial: Trial
+    space: SearchSpace
+    backbone: Backbone
+    root: Location
+    """The experiment's folder."""
+    gpu: bool = False
+    threads: int = 1
+    prunable: bool = False
+    node: str = ""
+    """The address of the machine that it runs on, filled in there."""
+
+    @property
+    def experiment(self) -> Experiment:
+        return Experiment(self.root)
+
+    @property
+    def folder(self) -> Location:
+        """This attempt's own, and the only place that it writes to."""
+        return self.experiment.attempt_folder(self.trial)
+
+    @property
+    def outcome_file(self) -> Location:
+        """Written last: an attempt that has one is whole."""
+        return self.folder / "outcome.json"
+
+    @property
+    def predictions_file(self) -> Location:
+        return self.folder / "predictions.parquet"

@@ -1,0 +1,139 @@
+"""A model with its optimiser: one step at a time."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.tokens import Ints
+from idiomsearch.training.gradients import Labelled, add_gradient
+from idiomsearch.training.schedule import Schedule
+from idiomsearch.training.team import Team
+
+
+class Learner:
+    def __init__(self, model: Classifier, data: Labelled, schedule: Schedule, team: Team) -> None:
+        self.model, self.data, self.schedule, self.team = model, data, schedule, team
+        self.configuration = model.configuration
+        self.parameters: list[Tensor] = list(model.trained_parameters().values())
+        self.optimiser = _adamw(model)
+        self.scaler = torch.amp.GradScaler(
+            model.device.place.type, enabled=model.device.precision == "fp16"
+        )
+        self.scaler.scale(self.parameters[0].new_zeros(()))  # ready, even if given no rows
+        averaged = self.parameters if self.configuration.average_decay else []
+        self.average = [parameter.detach().clone() for parameter in averaged]
+        self.micro_batch_size = self.configuration.batch_size
+
+    def step(self, step: int, rows: Ints) -> Tensor:
+        """Learn from a batch. Returns this worker's part of its loss, still on the device."""
+        if not self.model.training:
+            self.model.train()
+        torch.manual_seed(self.schedule.dropout_seed(step, self.team.rank))
+        loss = self._gradient(rows)
+        if self.team.size > 1:
+            for parameter in self.parameters:
+                if parameter.grad is None:
+                    parameter.grad = torch.zeros_like(parameter)
+            self.team.add_up([p.grad for p in self.parameters if p.grad is not None])
+
+        if self.configuration.max_grad_norm is not None:
+            self.scaler.unscale_(self.optimiser)
+            torch.nn.utils.clip_grad_norm_(self.parameters, self.configuration.max_grad_norm)
+        for group in self.optimiser.param_groups:
+            group["lr"] = group["peak_lr"] * self.schedule.rate_factor(step)
+        self.scaler.step(self.optimiser)
+        self.scaler.update()
+        self.optimiser.zero_grad()
+
+        if self.average:
+            # A shorter memory at first, or the random head would linger in the average.
+            decay = min(self.configuration.average_decay, step / (step + 9))
+            with torch.no_grad():
+                torch._foreach_lerp_(self.average, self.parameters, 1 - decay)
+        return loss
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """Put the moving average, if there is one, in the model's place for a while."""
+        self._swap_average()
+        try:
+            yield
+        finally:
+            self._swap_average()
+
+    def state(self) -> dict[str, Tensor]:
+        """All that the next step depends on."""
+        state = {f"model/{name}": tensor for name, tensor in self.model.weights().items()}
+        state |= {f"average/{index}": tensor.cpu() for index, tensor in enumerate(self.average)}
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            state |= {f"optimiser/{index}/{name}": value.cpu() for name, value in moments.items()}
+        for name, number in self.scaler.state_dict().items():
+            kind = torch.int64 if isinstance(number, int) else torch.float64
+            state[f"scaler/{name}"] = torch.tensor(number, dtype=kind)
+        return state
+
+    def restore(self, state: Mapping[str, Tensor]) -> None:
+        self.model.set_weights(subtree(state, "model"))
+        for index, tensor in enumerate(self.average):
+            tensor.copy_(state[f"average/{index}"])
+        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in subtree(state, "optimiser").items():
+            owner, name = key.split("/")
+            moments[int(owner)][name] = tensor
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        if scaler := subtree(state, "scaler"):
+            self.scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
+
+    def _gradient(self, batch: Ints) -> Tensor:
+        """Out of memory, start the batch again in smaller parts, and keep to that size."""
+        rows = self.team.share(batch)
+        while True:
+            loss = self.parameters[0].new_zeros(())
+            try:
+                for start in range(0, len(rows), self.micro_batch_size):
+                    part = rows[start : start + self.micro_batch_size]
+                    loss += add_gradient(self.model, self.data, part, len(batch), self.scaler)
+                return loss
+            except torch.OutOfMemoryError:
+                if min(self.micro_batch_size, len(rows)) == 1:
+                    raise
+            # Outside the handler, whose traceback holds on to the activations.
+            self.optimiser.zero_grad()
+            self.micro_batch_size = (min(self.micro_batch_size, len(rows)) + 1) // 2
+            logging.getLogger("idiomsearch").warning(
+                "Out of memory: going on with micro-batches of %d.", self.micro_batch_size
+            )
+
+    @torch.no_grad()
+    def _swap_average(self) -> None:
+        for parameter, average in zip(self.parameters, self.average, strict=False):
+            held = parameter.clone()
+            parameter.copy_(average)
+            average.copy_(held)
+
+
+def subtree(tensors: Mapping[str, Tensor], folder: str) -> dict[str, Tensor]:
+    """The tensors named `folder/...`, by the rest of their names."""
+    prefix = f"{folder}/"
+    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+
+def _adamw(model: Classifier) -> torch.optim.AdamW:
+    configuration, depths = model.configuration, model.encoder.depths()
+    groups = defaultdict(list)
+    for parameter in model.trained_parameters().values():
+        rate = configuration.learning_rate * configuration.layer_decay ** depths.get(parameter, 0)
+        decay = configuration.weight_decay if parameter.ndim > 1 else 0.0
+        groups[rate, decay].append(parameter)
+    return torch.optim.AdamW(
+        [
+            {"params": parameters, "peak_lr": rate, "weight_decay": decay}
+            for (rate, decay), parameters in groups.items()
+        ],
+        fused=True,
+    )

@@ -1,0 +1,43 @@
+"""A trial's whole state, saved now and then so that another attempt can go on from it."""
+
+import logging
+
+import torch
+
+from idiomsearch.errors import StorageError
+from idiomsearch.experiment.records import Outcome
+from idiomsearch.models.weights import read_tensors, write_tensors
+from idiomsearch.storage import Location
+from idiomsearch.training.job import Job
+from idiomsearch.training.learner import Learner
+from idiomsearch.training.selection import Selection
+
+STATE_FILE = "state.safetensors"
+
+
+def save_state(job: Job, learner: Learner, selection: Selection, outcome: Outcome) -> None:
+    """One file, so that a kill leaves the old state or the new. Random state follows the step."""
+    progress = torch.frombuffer(bytearray(outcome.model_dump_json().encode()), dtype=torch.uint8)
+    write_tensors(
+        job.folder / STATE_FILE, learner.state() | selection.state() | {"outcome": progress}
+    )
+
+
+def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
+    """Go back to the latest state that an attempt saved, and return how far it had come."""
+    for file in learner.team.agree(_state_files(job)):
+        try:
+            state = read_tensors(file)
+        except (StorageError, FileNotFoundError) as error:
+            logging.getLogger("idiomsearch").warning("Not resuming from %s", error)
+            continue
+        outcome = Outcome.model_validate_json(state["outcome"].numpy().tobytes())
+        learner.restore(state)
+        selection.restore(outcome.curve, state)
+        return outcome
+    return Outcome()
+
+
+def _state_files(job: Job) -> list[Location]:
+    attempts = job.experiment.attempts_folder(job.trial.trial_id).children()  # named in order
+    return [a / STATE_FILE for a in reversed(attempts) if (a / STATE_FILE).exists()]

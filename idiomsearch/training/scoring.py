@@ -1,0 +1,91 @@
+"""Scoring dev during training, and a trial's predictions at its end."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from numpy.typing import NDArray
+
+from idiomsearch.data.examples import IDIOMATIC, LITERAL
+from idiomsearch.experiment.records import PREDICTION_SCHEMA, serving_steps
+from idiomsearch.metrics import f1_by_language, macro_f1
+from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.inputs import Inputs
+from idiomsearch.models.tokens import Ints
+from idiomsearch.training.selection import Selection
+from idiomsearch.training.team import Team
+
+Probabilities = NDArray[np.float32]
+
+
+def predict(model: Classifier, inputs: Inputs, rows: Ints, team: Team) -> Probabilities:
+    """Each row is scored once, by one worker, and every worker gets them all."""
+    mine = team.share(np.arange(len(rows)))
+    found = np.zeros(len(rows), np.float32)
+    with model.stopwatch:
+        found[mine] = model.probabilities(inputs, rows[mine])
+    gathered = torch.from_numpy(found).to(model.device.place)
+    team.add_up([gathered])
+    return gathered.cpu().numpy()
+
+
+def labels_of(probabilities: Probabilities) -> Ints:
+    return np.where(probabilities >= 0.5, IDIOMATIC, LITERAL)
+
+
+def scores(dev: pa.Table, predicted: Any) -> dict[str, Any]:
+    """The fields that an evaluation and an outcome share."""
+    gold, languages = dev["label"].to_numpy(), dev["language"].to_numpy()
+    return {
+        "dev_f1": macro_f1(gold, predicted),
+        "f1_by_language": f1_by_language(gold, predicted, languages),
+    }
+
+
+def dev_predictions(trial_id: str, dev: pa.Table, selection: Selection) -> pa.Table:
+    """The very probabilities that the chosen checkpoints were scored by."""
+    return _table(trial_id, dev, selection, lambda s, rows: selection.dev_probabilities[s][rows])
+
+
+def other_predictions(
+    trial_id: str, examples: pa.Table, model: Classifier, selection: Selection, team: Team
+) -> list[pa.Table]:
+    """A table for each split. The model is left with some checkpoint's weights."""
+
+    def of_split(split: pa.Table) -> pa.Table:
+        inputs = Inputs.of(split, model.backbone, model.configuration, cache=True)
+        model.cache_frozen_layers(inputs)
+
+        def at_checkpoint(step: int, rows: Ints) -> Probabilities:
+            model.set_weights(selection.weights[step])
+            return predict(model, inputs, rows, team)
+
+        return _table(trial_id, split, selection, at_checkpoint)
+
+    names = examples["split"].unique()
+    return [of_split(examples.filter(pc.equal(examples["split"], name))) for name in names]
+
+
+def _table(
+    trial_id: str,
+    examples: pa.Table,
+    selection: Selection,
+    at_checkpoint: Callable[[int, Ints], Probabilities],
+) -> pa.Table:
+    steps = np.array(serving_steps(selection.checkpoints(), examples["language"].to_pylist()))
+    probabilities = np.zeros(len(examples), np.float32)
+    for step in np.unique(steps):
+        rows = np.flatnonzero(steps == step)
+        probabilities[rows] = at_checkpoint(int(step), rows)
+    columns = {
+        "trial_id": [trial_id] * len(examples),
+        "checkpoint": steps,
+        "split": examples["split"],
+        "id": examples["id"],
+        "idiomatic_probability": probabilities,
+        "label": labels_of(probabilities),
+    }
+    return pa.table(columns, schema=PREDICTION_SCHEMA)

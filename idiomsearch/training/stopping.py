@@ -1,0 +1,63 @@
+"""When a trial has collapsed, and when it is pruned."""
+
+import math
+from collections.abc import Sequence
+
+from idiomsearch.config.search import SearchSettings
+from idiomsearch.experiment.records import Evaluation
+from idiomsearch.experiment.rungs import rung_scores
+
+_HOPELESS_EVALUATIONS = 3
+_NEARLY = 0.98
+
+
+def chance_loss(idiomatic_share: float) -> float:
+    """The loss of a model that knows nothing but how common each label is."""
+    return -sum(p * math.log(p) for p in (idiomatic_share, 1 - idiomatic_share) if p > 0)
+
+
+def early_collapse(
+    curve: Sequence[Evaluation], settings: SearchSettings, warmup_steps: int, chance: float
+) -> str | None:
+    """Why there is no point in going on, if there is none."""
+    latest = curve[-1]
+    if latest.loss is None:
+        return "the loss is not finite"
+    if settings.hopeless_epochs is None:
+        return None
+    stuck: list[Evaluation] = []
+    for evaluation in reversed(curve):
+        at_chance = evaluation.one_class and (evaluation.loss or 0) >= _NEARLY * chance
+        if evaluation.step <= warmup_steps or not at_chance:
+            break
+        stuck.append(evaluation)
+        long_enough = latest.epoch - evaluation.epoch >= settings.hopeless_epochs - 1e-9
+        if len(stuck) >= _HOPELESS_EVALUATIONS and long_enough:
+            # A loss that is still falling towards chance, as span prediction's does, is progress.
+            if latest.loss >= _NEARLY * (evaluation.loss or 0):
+                return (
+                    f"hopeless: one class and a loss at chance since epoch {evaluation.epoch:.3g}"
+                )
+            break
+    return None
+
+
+def final_collapse(last: Evaluation, dev_f1: float, settings: SearchSettings) -> str | None:
+    if last.one_class:
+        return "it ended up predicting one class"
+    if dev_f1 < settings.collapse_threshold:
+        return f"its best F1 is under {settings.collapse_threshold:g}"
+    return None
+
+
+def pruning(
+    curve: Sequence[Evaluation], settings: SearchSettings, cutoffs: Sequence[float]
+) -> str | None:
+    """Why the trial stops at a rung that it has just reached. One that may collapse never does."""
+    if final_collapse(curve[-1], max(evaluation.dev_f1 for evaluation in curve), settings):
+        return None
+    scores = rung_scores(curve, settings)
+    for rung in range(len(rung_scores(curve[:-1], settings)), min(len(scores), len(cutoffs))):
+        if scores[rung] < cutoffs[rung]:
+            return f"F1 {scores[rung]:.3f} at rung {rung + 1}, where {cutoffs[rung]:.3f} goes on"
+    return None

@@ -1,0 +1,49 @@
+"""The workers that train one trial together."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from torch import Tensor, distributed
+
+from idiomsearch.models.tokens import Ints
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Team:
+    """Every worker must make the same calls in the same order. Alone, they cost nothing."""
+
+    rank: int = 0
+    size: int = 1
+
+    @classmethod
+    def current(cls) -> "Team":
+        if distributed.is_available() and distributed.is_initialized():
+            return cls(distributed.get_rank(), distributed.get_world_size())
+        return cls()
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def share(self, rows: Ints) -> Ints:
+        """This worker's rows. Each row goes to exactly one worker, so a share can be empty."""
+        return rows[self.rank :: self.size]
+
+    def add_up(self, tensors: list[Tensor]) -> None:
+        """Replace each tensor by its sum over the workers."""
+        if self.size > 1:
+            joined = torch.cat([tensor.flatten() for tensor in tensors])
+            distributed.all_reduce(joined)
+            parts = joined.split([tensor.numel() for tensor in tensors])
+            for tensor, part in zip(tensors, parts, strict=True):
+                tensor.copy_(part.view_as(tensor))
+
+    def agree(self, value: T) -> T:
+        """The leader's value, for decisions that rest on a clock or a file."""
+        box = [value]
+        if self.size > 1:
+            distributed.broadcast_object_list(box)
+        return box[0]

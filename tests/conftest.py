@@ -1,0 +1,44 @@
+import functools
+import os
+from pathlib import Path
+
+import pytest
+
+from tests import tiny
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_environment(tmp_path_factory):
+    """No test touches the user's cache or asks the hub for a model."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("IDIOMSEARCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+def pytest_configure():
+    os.environ["HF_HUB_OFFLINE"] = "1"  # read once, when huggingface_hub is imported
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    """The folder of a tiny model, by architecture."""
+    return functools.cache(lambda family: tiny.make_backbone(tmp_path_factory.mktemp("m"), family))
+
+
+@pytest.fixture(scope="session")
+def backbone(backbones):
+    return backbones("xlm-roberta")
+
+
+@pytest.fixture(scope="session")
+def tiny_examples():
+    from idiomsearch.data.making import make_examples
+
+    return make_examples(tiny.task_rows())
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not (folder := os.environ.get("IDIOMSEARCH_TEST_DATA")):
+        pytest.skip("IDIOMSEARCH_TEST_DATA is not set")
+    return Path(folder).resolve()
