@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli import ensemble
+from idiomsearch.cli import data, ensemble, prefetch, refit, retrain, score, search, spaces, status
 from idiomsearch.errors import IdiomSearchError
 
 app = typer.Typer(
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(search.search)
+app.command()(spaces.spaces)
+app.command()(status.status)
 app.command()(ensemble.ensemble)
+app.command()(refit.refit)
+app.command()(retrain.retrain)
+app.command()(prefetch.prefetch)
+app.command()(score.score)
+app.add_typer(data.app, name="data")
 
 
 @app.callback()

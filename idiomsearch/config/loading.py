@@ -45,9 +45,16 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
     return overrides
 
 
-def load_space(space: str | Path, overrides: Mapping[str, Any] | None = None) -> SearchSpace:
+def load_space(
+    space: str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    data: str | Path | None = None,
+    trials: int | None = None,
+) -> SearchSpace:
     """Read a search space. An override replaces its key everywhere, in variants too."""
-    overrides = overrides or {}
+    given = {"path": data and str(data), "trials": trials}
+    overrides = {**(overrides or {}), **{k: v for k, v in given.items() if v is not None}}
     document, lines = safe_yaml.parse(_read(str(space)), str(space))
     if not isinstance(document, dict):
         raise InputError(
@@ -61,7 +68,7 @@ def load_space(space: str | Path, overrides: Mapping[str, Any] | None = None) ->
     try:
         loaded = SearchSpace.model_validate(document)
         if (mistake := next(find_mistakes(loaded), None)) is None:
-            return loaded
+            return _with_absolute_models(loaded)
     except ValidationError as error:
         mistake = _as_mistake(error)
     keys, cause = mistake
@@ -102,6 +109,24 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
                 group.pop(replaced, None)
     if isinstance(section := document.setdefault(_SECTION_OF[key], {}), dict):
         section[key] = value
+
+
+def _with_absolute_models(space: SearchSpace) -> SearchSpace:
+    """Workers and later commands have other working directories."""
+
+    def absolute(model: Any) -> Any:
+        is_here = model is not None and Path(model).expanduser().is_dir()
+        return str(Location(model)) if is_here else model
+
+    document = space.model_dump()
+    document["ner"]["tagger"] = absolute(space.ner.tagger)
+    for domains in (document["parameters"], *document["variants"].values()):
+        for name, domain in domains.items():
+            if name == "backbone":
+                domain["choices"] = [absolute(model) for model in domain["choices"]]
+            if "backbone" in domain["when"]:
+                domain["when"]["backbone"] = [absolute(m) for m in domain["when"]["backbone"]]
+    return SearchSpace.model_validate(document)
 
 
 def _as_mistake(error: ValidationError) -> Mistake:

@@ -1,5 +1,7 @@
 """Named entities: CoNLL and IOB2 files, and the entities that tags stand for."""
 
+import hashlib
+import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,6 +16,28 @@ _TAG = re.compile(r"O|[BIES]-\S+")
 class TaggedSentence:
     words: tuple[str, ...]
     tags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NerCorpus:
+    train: list[TaggedSentence]
+    dev: list[TaggedSentence]
+
+    @property
+    def checksum(self) -> str:
+        content = [[[s.words, s.tags] for s in split] for split in (self.train, self.dev)]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def read_corpus(train_files: Iterable[str], dev_files: Iterable[str]) -> NerCorpus:
+    """With no dev files, every tenth training sentence is set aside instead."""
+    train = [sentence for file in train_files for sentence in read_tagged(file)]
+    dev = [sentence for file in dev_files for sentence in read_tagged(file)]
+    return (
+        NerCorpus(train, dev)
+        if dev
+        else NerCorpus([s for i, s in enumerate(train) if i % 10 != 9], train[9::10])
+    )
 
 
 def entities(tags: Sequence[str]) -> list[tuple[str, int, int]]:

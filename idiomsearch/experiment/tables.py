@@ -114,3 +114,13 @@ def _standing(trials: list[Trial]) -> Standing:
         f1_by_language={k: statistics.fmean(v) for k, v in sorted(by_language.items())},
         fresh_f1=statistics.fmean(fresh) if fresh else None,
     )
+
+
+def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
+    """These parameters' values, short enough for a line of the terminal."""
+    words = []
+    for name in parameters:
+        value = getattr(configuration, name)
+        text = f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
+        words.append(f"{name}={text.lower() if isinstance(value, bool | None) else text}")
+    return " ".join(words)

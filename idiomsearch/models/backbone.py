@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +84,20 @@ class Backbone:
     def max_tokens(self) -> int:
         """The longest input that it has positions for. RoBERTa's kin spend two on padding."""
         return int(getattr(self.config(), "max_position_embeddings", None) or 514) - 2
+
+
+def published_config(source: str) -> dict[str, Any]:
+    """A model's `config.json`, without fetching its weights."""
+    try:
+        if is_folder(source):
+            file = Location(source) / "config.json"
+        else:
+            cached = huggingface_hub.try_to_load_from_cache(source, "config.json")
+            path = cached if isinstance(cached, str) else None
+            file = Location(path or huggingface_hub.hf_hub_download(source, "config.json"))
+        return dict(json.loads(file.read_bytes()))
+    except Exception as error:  # the hub's client and its HTTP library raise many kinds
+        raise InputError(f'Model "{source}" can\'t be reached ({_first_line(error)}).') from error
 
 
 def is_folder(source: str) -> bool:

@@ -10,7 +10,7 @@ class PartialEmbedding(nn.Module):
 
     AdamW does just one thing to a row that never has a gradient: it shrinks it, by the same factor
     for all such rows. `shrinkage` is that factor. It is a parameter whose gradient is always zero,
-    so the optimiser, the moving average and the checkpoints treat it exactly as they would the rows.
+    so the optimiser, the moving average and the checkpoints treat it as they would those rows.
     """
 
     pretrained: Tensor

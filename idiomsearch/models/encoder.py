@@ -112,10 +112,9 @@ def check_layers(model: Any, configuration: Configuration) -> None:
                 f'{name} is {wanted}, but "{configuration.backbone}" has {layers} separate layers. '
                 f"Lower it, as with --set {name}={layers or 'null'}."
             )
-    if not layers and (configuration.layer_decay < 1 or configuration.train_layers == 0):
+    if not layers and configuration.layer_decay < 1:
         raise InputError(
-            f'"{configuration.backbone}" has no separate layers. '
-            "Leave layer_decay and train_layers out."
+            f'"{configuration.backbone}" has no separate layers. Leave layer_decay out.'
         )
 
 

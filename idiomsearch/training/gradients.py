@@ -1,6 +1,7 @@
 """The gradient of one batch."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -12,41 +13,46 @@ from idiomsearch.models.inputs import Batch, Inputs, to_device
 from idiomsearch.models.tokens import Ints
 
 
+class Objective(Protocol):
+    def add_gradient(
+        self, model: Classifier, rows: Ints, batch: Ints, scaler: torch.amp.GradScaler
+    ) -> Tensor:
+        """Add the gradient of `rows`, a part of `batch`, and return their part of its loss."""
+
+
 @dataclass(frozen=True)
-class Labelled:
-    """Inputs with what the loss needs for each row."""
+class IdiomObjective:
+    """The head's loss, weighted by row, with R-Drop and adversarial training if they are on."""
 
     inputs: Inputs
     idiomatic: NDArray[np.bool_]
     weights: NDArray[np.float64]
 
+    def add_gradient(
+        self, model: Classifier, rows: Ints, batch: Ints, scaler: torch.amp.GradScaler
+    ) -> Tensor:
+        configuration, head, device = model.configuration, model.head, model.device
+        part = model.batch(self.inputs, rows)
+        idiomatic = to_device(self.idiomatic[rows], device.place)
+        weights = to_device(self.weights[rows] / len(batch), device.place).to(device.weight_dtype)
+        if configuration.adversarial:
+            width = model.encoder.model.get_input_embeddings().embedding_dim
+            probe = weights.new_zeros(len(part.ids), width).requires_grad_()
+            part = replace(part, nudge=probe, frozen=None)  # the cache knows nothing of a nudge
 
-def add_gradient(
-    model: Classifier, data: Labelled, rows: Ints, batch_size: int, scaler: torch.amp.GradScaler
-) -> Tensor:
-    """Add the gradient of `rows`, a part of a batch, and return their part of the batch's loss."""
-    configuration, head, device = model.configuration, model.head, model.device
-    batch = model.batch(data.inputs, rows)
-    idiomatic = to_device(data.idiomatic[rows], device.place)
-    weights = to_device(data.weights[rows] / batch_size, device.place).to(device.weight_dtype)
-    if configuration.adversarial:
-        width = model.encoder.model.get_input_embeddings().embedding_dim
-        probe = weights.new_zeros(len(batch.ids), width).requires_grad_()
-        batch = replace(batch, nudge=probe, frozen=None)  # the cache knows nothing of the nudge
+        scores = model(part)
+        objective = losses = head.losses(scores, part, idiomatic)
+        if configuration.rdrop:
+            again = model(part)
+            divergence = _symmetric_divergence(head.logits(scores, part), head.logits(again, part))
+            objective = (losses + head.losses(again, part, idiomatic)) / 2
+            objective = objective + configuration.rdrop * divergence
+        scaler.scale(objective @ weights).backward()
 
-    scores = model(batch)
-    objective = losses = head.losses(scores, batch, idiomatic)
-    if configuration.rdrop:
-        again = model(batch)
-        divergence = _symmetric_divergence(head.logits(scores, batch), head.logits(again, batch))
-        objective = (losses + head.losses(again, batch, idiomatic)) / 2
-        objective = objective + configuration.rdrop * divergence
-    scaler.scale(objective @ weights).backward()
-
-    if configuration.adversarial:
-        batch = replace(batch, nudge=configuration.adversarial * _steepest_direction(batch))
-        scaler.scale(head.losses(model(batch), batch, idiomatic) @ weights).backward()
-    return losses.detach() @ weights
+        if configuration.adversarial:
+            part = replace(part, nudge=configuration.adversarial * _steepest_direction(part))
+            scaler.scale(head.losses(model(part), part, idiomatic) @ weights).backward()
+        return losses.detach() @ weights
 
 
 def _symmetric_divergence(first: Tensor, second: Tensor) -> Tensor:

@@ -8,6 +8,9 @@ from idiomsearch.experiment.records import Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
+STATE_FILE = "state.safetensors"
+"""What a later attempt resumes from."""
+
 
 @dataclass(frozen=True)
 class Job:

@@ -10,14 +10,16 @@ from torch import Tensor
 
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.tokens import Ints
-from idiomsearch.training.gradients import Labelled, add_gradient
+from idiomsearch.training.gradients import Objective
 from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.team import Team
 
 
 class Learner:
-    def __init__(self, model: Classifier, data: Labelled, schedule: Schedule, team: Team) -> None:
-        self.model, self.data, self.schedule, self.team = model, data, schedule, team
+    def __init__(
+        self, model: Classifier, objective: Objective, schedule: Schedule, team: Team
+    ) -> None:
+        self.model, self.objective, self.schedule, self.team = model, objective, schedule, team
         self.configuration = model.configuration
         self.parameters: list[Tensor] = list(model.trained_parameters().values())
         self.optimiser = _adamw(model)
@@ -97,7 +99,7 @@ class Learner:
             try:
                 for start in range(0, len(rows), self.micro_batch_size):
                     part = rows[start : start + self.micro_batch_size]
-                    loss += add_gradient(self.model, self.data, part, len(batch), self.scaler)
+                    loss += self.objective.add_gradient(self.model, part, batch, self.scaler)
                 return loss
             except torch.OutOfMemoryError:
                 if min(self.micro_batch_size, len(rows)) == 1:

@@ -16,7 +16,7 @@ from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.weights import write_tensors
 from idiomsearch.training import scoring, stopping
-from idiomsearch.training.gradients import Labelled
+from idiomsearch.training.gradients import IdiomObjective
 from idiomsearch.training.job import Job
 from idiomsearch.training.learner import Learner
 from idiomsearch.training.prepare import Splits, apply_gpu_options
@@ -44,10 +44,10 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
     apply_gpu_options(model, job.space.resources)
     if not configuration.adversarial:
         model.cache_frozen_layers(inputs)
-    data = Labelled(inputs, splits.idiomatic, splits.weights(configuration))
-    chance = stopping.chance_loss(float(np.average(data.idiomatic, weights=data.weights)))
+    objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration))
+    chance = stopping.chance_loss(float(np.average(objective.idiomatic, weights=objective.weights)))
     schedule = Schedule(configuration, splits.train_rows, trial.seed)
-    learner = Learner(model, data, schedule, team)
+    learner = Learner(model, objective, schedule, team)
 
     selection = Selection(configuration.checkpoint_per_language, job.space.ensemble.neighbours)
     evaluation_steps, last_step = schedule.evaluation_steps(), schedule.steps

@@ -8,11 +8,9 @@ from idiomsearch.errors import StorageError
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.models.weights import read_tensors, write_tensors
 from idiomsearch.storage import Location
-from idiomsearch.training.job import Job
+from idiomsearch.training.job import STATE_FILE, Job
 from idiomsearch.training.learner import Learner
 from idiomsearch.training.selection import Selection
-
-STATE_FILE = "state.safetensors"
 
 
 def save_state(job: Job, learner: Learner, selection: Selection, outcome: Outcome) -> None:

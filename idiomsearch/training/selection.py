@@ -39,7 +39,7 @@ class Selection:
             self.dev_probabilities[evaluation.step] = probabilities
 
     def checkpoints(self) -> dict[str, Checkpoint]:
-        """For each language the best evaluation, the earliest of equals. Empty if none is finite."""
+        """Each language's best evaluation, the earliest of equals. Empty if none is finite."""
         sound = {e.step: e for e in self.curve if e.loss is not None}
         if not sound:
             return {}

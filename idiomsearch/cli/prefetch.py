@@ -1,0 +1,23 @@
+"""`idiomsearch prefetch`"""
+
+import json
+
+from idiomsearch.cli.run_options import JsonOption, SetOption, SpaceArgument
+
+
+def prefetch(
+    space: SpaceArgument, assignments: SetOption = None, as_json: JsonOption = False
+) -> None:
+    """Download a search space's backbones and tagger, for nodes with no internet.
+
+    A search uses the revisions that are in the cache, so these stay pinned.
+
+    Example: idiomsearch prefetch quick
+    """
+    from idiomsearch.config.loading import load_space, parse_overrides
+    from idiomsearch.search.backbones import pin_models
+
+    models = pin_models(load_space(space, parse_overrides(assignments or [])), {})
+    found = {n: {"revision": m.revision, "folder": str(m.folder())} for n, m in models.items()}
+    lines = [f"{name} at {model['revision']}: {model['folder']}" for name, model in found.items()]
+    print(json.dumps(found) if as_json else "\n".join(lines))

@@ -1,0 +1,29 @@
+"""The options of every command that trains."""
+
+from typing import Annotated
+
+import typer
+
+SpaceArgument = Annotated[str, typer.Argument(help="A YAML file, or a bundled space's name.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the space. Repeatable."),
+]
+AddressOption = Annotated[
+    str | None,
+    typer.Option("--address", metavar="RAY", help="A Ray cluster to join: auto or HOST:PORT."),
+]
+ExecutorOption = Annotated[
+    str | None,
+    typer.Option(
+        "--executor",
+        metavar="warm|train",
+        help="Reused workers (the default on one machine) or Ray Train (on a cluster).",
+    ),
+]
+TimeLimitOption = Annotated[
+    str | None,
+    typer.Option("--time-limit", metavar="2h", help="Stop within this time, such as 1h30m."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+EnsembleOption = Annotated[str, typer.Option("--ensemble", metavar="NAME", help="Which ensemble.")]

@@ -1,0 +1,21 @@
+"""`idiomsearch status`"""
+
+from typing import Annotated
+
+import typer
+
+from idiomsearch.cli.run_options import JsonOption
+
+
+def status(
+    experiment: Annotated[str, typer.Argument(help="An experiment's folder, live or finished.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Show an experiment's progress, leaderboard and default ensemble.
+
+    Example: idiomsearch status experiments/quick
+    """
+    from idiomsearch.cli.status_view import print_status
+    from idiomsearch.experiment.folder import Experiment
+
+    print_status(Experiment.open(experiment), as_json=as_json)

@@ -1,0 +1,139 @@
+"""An experiment's state and leaderboard, for the terminal or as JSON."""
+
+import dataclasses
+import json
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.filesize import decimal
+from rich.table import Table
+from rich.text import Text
+
+from idiomsearch.cli.ensemble_view import print_ensemble
+from idiomsearch.experiment.ensembles import EnsembleRecord, list_ensembles, read_ensemble
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.lease import is_live
+from idiomsearch.experiment.tables import Standing, describe, standings
+
+if TYPE_CHECKING:
+    from idiomsearch.search.dry_run import DryRun
+
+_ROWS = 15
+
+
+def print_status(experiment: Experiment, *, as_json: bool) -> None:
+    manifest, trials = experiment.manifest(), experiment.trials()
+    ranked, searched = standings(trials), manifest.space.searched
+    names = list_ensembles(experiment)
+    record = read_ensemble(experiment, names[0]) if names else None
+    counts = Counter(trial.status for trial in trials)
+    proposed = len({trial.proposal for trial in trials if trial.purpose == "search"})
+    unfinished = counts["running"] or proposed < manifest.proposals
+    state = "running" if is_live(experiment.root) else "interrupted" if unfinished else "finished"
+    if as_json:
+        summary = {
+            "experiment": str(experiment.root),
+            "state": state,
+            "proposed": proposed,
+            "proposals": manifest.proposals,
+            "trials": counts,
+            "leaderboard": [_as_json(standing) for standing in ranked],
+            "ner_f1": {name: stage.entity_f1 for name, stage in manifest.ner_stages.items()},
+            "ensemble": record.model_dump(mode="json") if record else None,
+        }
+        print(json.dumps(summary))
+        return
+
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 160)
+    waiting = "running" if state == "running" else "cut off"
+    tally = ", ".join(f"{n} {waiting if s == 'running' else s}" for s, n in sorted(counts.items()))
+    console.print(Text(f"{experiment.root}: {state}", "bold"), soft_wrap=True)
+    console.print(f"{proposed} of {manifest.proposals} proposals. Trials: {tally or 'none yet'}.")
+    for name, stage in manifest.ner_stages.items():
+        console.print(Text(f"NER stage of {name}: entity F1 {stage.entity_f1:.3f}."))
+    if ranked:
+        console.print(_leaderboard(ranked, searched))
+        console.print("Dev chose these checkpoints and this order, so these scores flatter.")
+    for reason, count in Counter(t.outcome.reason for t in trials if t.status == "failed").items():
+        console.print(Text(f"{count} failed: {reason}", "red"))
+    if record is not None:
+        console.print()
+        print_ensemble(record, console)
+    if manifest.space.data.path == "sample":
+        console.print("The sample is model-written and model-labelled: these are not results.")
+
+
+def print_record(record: EnsembleRecord, *, as_json: bool) -> None:
+    if as_json:
+        print(record.model_dump_json())
+    else:
+        print_ensemble(record)
+
+
+def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
+    for warning in result.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    if as_json:
+        print(json.dumps(dataclasses.asdict(result)))
+        return
+    rows = ", ".join(f"{count:,} {split}" for split, count in result.rows.items())
+    print(
+        f"Data: {rows}.\n"
+        f"Search: {result.proposals} proposals, {result.trials} trials before pruning and reseeds.\n"
+        f"Time, roughly: {_hours(result.cpu_hours)} on this machine's CPUs, "
+        f"{_hours(result.gpu_hours)} on a GPU that sustains 30 TFLOP/s.\n"
+        f"Disk, roughly: {decimal(result.weights_bytes)} of weights in the experiment, "
+        f"{decimal(result.cache_bytes)} of cache on each node."
+    )
+
+
+def _hours(hours: float) -> str:
+    return f"{hours:,.1f} h" if hours >= 1.5 else f"{max(1, round(60 * hours))} min"
+
+
+def _as_json(standing: Standing) -> dict[str, Any]:
+    return vars(standing) | {
+        "configuration": standing.configuration.model_dump(),
+        "trials": [trial.trial_id for trial in standing.trials],
+    }
+
+
+def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
+    languages = sorted({language for s in ranked for language in s.f1_by_language})
+    has_fresh = any(standing.fresh_f1 is not None for standing in ranked)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    headers = ["Trials", "Dev F1", *["Fresh seeds"] * has_fresh, *languages, "n", "Collapsed"]
+    for header in [*headers, "Configuration"]:
+        table.add_column(
+            Text(header), no_wrap=header not in ("Trials", "Configuration"), overflow="fold"
+        )
+    for place, standing in enumerate(ranked):
+        if place >= _ROWS and standing.status != "unstable":
+            table.caption = (
+                f"The best {_ROWS} and the unstable, of {len(ranked)}; see trials.parquet."
+            )
+            continue
+        score = _number(standing.dev_f1)
+        if standing.spread is not None:
+            score += f" ±{standing.spread:.3f}"
+        if standing.status != "complete":
+            score = f"{score} {standing.status}".strip()
+        ids = [trial.trial_id for trial in standing.trials]
+        cells = [
+            " ".join(ids) if len(ids) < 3 else f"{ids[0]} +{len(ids) - 1}",
+            score,
+            *[_number(standing.fresh_f1)] * has_fresh,
+            *(_number(standing.f1_by_language.get(language)) for language in languages),
+            str(standing.complete),
+            str(standing.collapsed),
+            describe(standing.configuration, searched),
+        ]
+        table.add_row(*map(Text, cells))
+    return table
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"

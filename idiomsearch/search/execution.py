@@ -1,0 +1,107 @@
+"""One run of an experiment's trials on Ray, whichever command planned them."""
+
+import platform
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import psutil
+import ray
+
+from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.lease import Lease
+from idiomsearch.experiment.manifest import Manifest, Run, package_versions
+from idiomsearch.search.capacity import Request, possible_nodes
+from idiomsearch.search.driver import Driver
+from idiomsearch.search.executors import trainable
+from idiomsearch.search.log_file import logging_to
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.progress import Progress
+from idiomsearch.search.ray_session import cluster_address, ray_session
+from idiomsearch.search.stages import Stages, check_shared_storage
+from idiomsearch.search.tuning import run_trials
+
+
+def choose_executor(options: RunOptions, workers: int) -> str:
+    if options.executor == "warm" and workers > 1:
+        raise InputError(
+            f"--executor warm: it has one worker for a trial, and workers is {workers}. "
+            "Use --executor train, or --set workers=1."
+        )
+    on_cluster = cluster_address(options.address) is not None
+    return options.executor or ("train" if on_cluster or workers > 1 else "warm")
+
+
+def execute(
+    experiment: Experiment,
+    manifest: Manifest,
+    lease: Lease,
+    options: RunOptions,
+    *,
+    only_retrained: bool = False,
+) -> bool:
+    """Train all that the records call for. False if the time ran out first."""
+    resources = manifest.space.resources
+    executor = choose_executor(options, resources.workers)
+    with ExitStack() as stack:
+        terminal = stack.enter_context(logging_to(experiment.root))
+        progress = stack.enter_context(Progress(None if options.quiet else terminal))
+        # Train frees a dead trial's workers through the dashboard's API, and Serve needs it too.
+        with_dashboard = executor == "train" or options.alongside is not None
+        dashboard = stack.enter_context(ray_session(options.address, with_dashboard=with_dashboard))
+        stack.enter_context(interruptible())  # after Ray, which sets a handler of its own
+        request = Request.settle(resources, nodes := possible_nodes())
+
+        def capacity() -> int:
+            fitting = request.fits(possible_nodes())
+            return min(fitting, resources.concurrency or fitting)
+
+        def must_stop() -> bool:
+            if lease.lost:
+                raise IdiomSearchError(f"{experiment.root}: another search has taken it over.")
+            return options.seconds_left() == 0
+
+        run = Run(
+            started_at=time.time(),
+            executor=executor,
+            concurrency=capacity(),
+            versions=package_versions(),
+            hardware={
+                "platform": platform.platform(),
+                "driver_memory_bytes": psutil.virtual_memory().total,
+                "nodes": len(nodes),
+                "cpus": sum(node.cpus for node in nodes),
+                "gpus": sum(node.gpus for node in nodes),
+                "trial": str(request),
+            },
+            ray_dashboard=dashboard,
+        )
+        manifest = manifest.model_copy(update={"runs": (*manifest.runs, run)})
+        experiment.write_manifest(manifest)
+        check_shared_storage(experiment, manifest)
+        progress.note(f"{experiment.root}: {run.concurrency} trial(s) at a time, on {request}.")
+        if options.alongside is not None:
+            progress.note(f"Dashboard: {stack.enter_context(options.alongside(dashboard))}")
+
+        try:
+            manifest = Stages(experiment, request, progress, options).run(manifest)
+        except ray.exceptions.GetTimeoutError:
+            return False
+        driver = Driver(experiment, manifest, request, progress, only_retrained=only_retrained)
+        return run_trials(driver, trainable(executor, request), capacity, must_stop)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """SIGTERM stops a search as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)

@@ -1,0 +1,38 @@
+"""How to run trials, as opposed to which."""
+
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+
+from idiomsearch.config.duration import parse_duration
+from idiomsearch.errors import InputError, did_you_mean
+
+_EXECUTORS = ("warm", "train")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """The time limit counts from when these are made."""
+
+    address: str | None = None
+    executor: str | None = None
+    time_limit: str | None = None
+    quiet: bool = False
+    alongside: Callable[[str | None], AbstractContextManager[str]] | None = None
+    """Given the URL of Ray's dashboard, serves something during the run and yields its URL."""
+    began: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        if self.executor not in (None, *_EXECUTORS):
+            hint = did_you_mean(str(self.executor), _EXECUTORS)
+            raise InputError(f'--executor: unknown "{self.executor}". {hint}')
+        self.seconds_left()
+
+    def seconds_left(self) -> float | None:
+        """Until training has to stop, so that there is time left to build the ensemble."""
+        if self.time_limit is None:
+            return None
+        limit = parse_duration(self.time_limit)
+        margin = min(max(25, limit / 100), 120, limit / 2)
+        return max(0.0, limit - margin - (time.monotonic() - self.began))

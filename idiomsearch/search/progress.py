@@ -1,0 +1,91 @@
+"""What the terminal shows during a search."""
+
+import time
+from typing import Self, TextIO
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.tables import describe
+from idiomsearch.search.planner import Planner
+
+_LOG_SECONDS = 60
+_STYLES = {"complete": "green", "pruned": "dim", "collapsed": "yellow", "failed": "red"}
+
+
+class Progress:
+    """A line for each trial that ends. A terminal also has the running ones, redrawn in place;
+    a log has a line for each of them every minute."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._console = Console(file=stream, quiet=stream is None, highlight=False, soft_wrap=True)
+        self._live = Live(
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            auto_refresh=False,
+        )
+        self._planner: Planner | None = None
+        self._searched: list[str] = []
+        self._running: dict[str, Trial] = {}
+        self._logged_at: dict[str, float] = {}
+        self._best = 0.0
+
+    def __enter__(self) -> Self:
+        if self._console.is_terminal:
+            self._live.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._live.stop()
+
+    def note(self, message: str) -> None:
+        self._console.print(Text(message))
+
+    def begin(self, planner: Planner) -> None:
+        self._planner, self._searched = planner, planner.space.searched
+        ended = [t for t in planner.trials.values() if t.status != "running"]
+        self._best = max((t.outcome.dev_f1 or 0 for t in ended), default=0)
+        if ended:
+            self.note(f"Going on from {len(ended)} finished trial(s).")
+
+    def trial_changed(self, trial: Trial) -> None:
+        now = time.monotonic()
+        if trial.status != "running":
+            self._running.pop(trial.trial_id, None)
+            self._best = max(self._best, trial.outcome.dev_f1 or 0)
+            self._console.print(self._line(trial))
+        else:
+            self._running[trial.trial_id] = trial
+            due = now - self._logged_at.setdefault(trial.trial_id, now) >= _LOG_SECONDS
+            if due and not self._console.is_terminal:
+                self._logged_at[trial.trial_id] = now
+                self._console.print(self._line(trial))
+        if self._console.is_terminal and self._planner is not None:
+            summary = (
+                f"Proposal {self._planner.proposed} of {self._planner.proposals}, "
+                f"best dev F1 so far {self._best:.3f}"
+            )
+            lines = [self._line(running) for running in self._running.values()]
+            self._live.update(Group(*lines, Text(summary, "bold")), refresh=True)
+
+    def _line(self, trial: Trial) -> Text:
+        outcome = trial.outcome
+        parts = [f"{trial.trial_id} {trial.status:<9}"]
+        if outcome.dev_f1 is not None:
+            parts.append(f"F1 {outcome.dev_f1:.3f}")
+        elif outcome.curve:
+            latest, epochs = outcome.curve[-1], trial.configuration.epochs
+            parts.append(f"F1 {latest.dev_f1:.3f} at epoch {latest.epoch:.2f}/{epochs}")
+        parts += [f"{outcome.seconds:4.0f} s", f"seed {trial.seed}"]
+        if trial.fold is not None:
+            parts.append(f"fold {trial.fold}")
+        if trial.reseed_of:
+            parts.append(f"reseed of {trial.reseed_of}")
+        parts.append(describe(trial.configuration, self._searched))
+        if outcome.reason:
+            parts.append(f"({outcome.reason})")
+        return Text("  ".join(part for part in parts if part), _STYLES.get(trial.status, ""))

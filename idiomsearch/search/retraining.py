@@ -1,0 +1,134 @@
+"""Training an ensemble's members again: on other data (refit), or to get their weights back."""
+
+from collections.abc import Mapping
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.ensemble.transfer import transfer_ensemble
+from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.experiment.ensembles import EnsembleRecord, member_experiment, read_ensemble
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.lease import Lease
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.experiment.records import Trial
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.execution import execute
+from idiomsearch.search.opening import check_experiment, load_examples, open_experiment
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.planner import Planner
+from idiomsearch.search.run import interrupted, resumable
+
+Originals = Mapping[str, tuple[Experiment, Trial]]
+"""Members' trials by the name that `retrain_of` has: a borrowed one's starts with its experiment."""
+
+
+def refit(
+    source: Experiment, name: str, data: DataSettings, target: Experiment, options: RunOptions
+) -> EnsembleRecord:
+    """Train the members on other data, with their seeds and stopping points, in a new experiment."""
+    with resumable(target):
+        record = read_ensemble(source, name)
+        originals = _originals(source, record)
+        stored = source.manifest()
+        search = stored.space.search.model_copy(update={"finalists": 0})
+        space = stored.space.model_copy(update={"data": data, "search": search})
+        examples = load_examples(space)
+        existing = (
+            check_experiment(target, space, examples) if target.root != source.root else stored
+        )
+        if existing and existing.refit_of != str(source.root):
+            raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
+        with Lease(target.root) as lease:
+            manifest = open_experiment(
+                target, space, examples, stored.revisions, 0, refit_of=str(source.root)
+            )
+            return _train_again(target, manifest, lease, record, originals, options)
+
+
+def retrain(experiment: Experiment, name: str, options: RunOptions) -> EnsembleRecord:
+    """Train, as new trials, the members whose weights are gone, and put those in their place."""
+    with resumable(experiment), Lease(experiment.root) as lease:
+        record = read_ensemble(experiment, name)
+        originals = {
+            key: (home, trial)
+            for key, (home, trial) in _originals(experiment, record).items()
+            if not home.has_weights(trial)
+        }
+        if not originals:
+            return record
+        return _train_again(experiment, experiment.manifest(), lease, record, originals, options)
+
+
+def _originals(experiment: Experiment, record: EnsembleRecord) -> Originals:
+    originals = {}
+    for member in record.members:
+        home = member_experiment(experiment, member)
+        prefix = f"{member.experiment}:" if member.experiment else ""
+        for trial in home.trials():
+            if trial.trial_id in member.trial_ids:
+                originals[prefix + trial.trial_id] = home, trial
+    return originals
+
+
+def _train_again(
+    target: Experiment,
+    manifest: Manifest,
+    lease: Lease,
+    record: EnsembleRecord,
+    originals: Originals,
+    options: RunOptions,
+) -> EnsembleRecord:
+    planner = Planner(manifest.space, target.trials(), manifest.proposals)
+    begun = {trial.retrain_of for trial in planner.trials.values()}
+    for key, (home, original) in originals.items():
+        manifest = _with_model(target, manifest, home, original)
+        if key not in begun:
+            trial = planner.like(
+                original,
+                purpose="refit" if manifest.refit_of else "retrain",
+                seed=original.seed,
+                planned_seed=original.planned_seed,
+                retrain_of=key,
+                stop_at={name: c.epoch for name, c in original.outcome.checkpoints.items()},
+            )
+            planner.record(trial)
+            target.write_manifest(manifest)
+            target.write_trial(trial)
+    if not execute(target, manifest, lease, options, only_retrained=True):
+        raise interrupted(target, "The time limit is reached")
+
+    latest = {trial.retrain_of: trial for trial in target.trials()}
+    for key in originals:
+        if (trial := latest[key]).status != "complete":
+            raise IdiomSearchError(
+                f"{target.root}: member {key} was trained again as {trial.trial_id}, which "
+                f"{trial.status} ({trial.outcome.reason}). Run the command again after an error; "
+                "after a collapse, build an ensemble without that member."
+            )
+    return transfer_ensemble(record, target, {key: latest[key].trial_id for key in originals})
+
+
+def _with_model(target: Experiment, manifest: Manifest, home: Experiment, trial: Trial) -> Manifest:
+    """The manifest with the very model that this trial started from, copied over if need be."""
+    theirs, name = home.manifest(), trial.configuration.backbone
+    revision = theirs.revisions[name]
+    stage = theirs.ner_stages[name] if trial.configuration.ner_stage else None
+    differs = [
+        manifest.revisions.get(name, revision) != revision,
+        stage is not None and manifest.ner_stages.get(name, stage) != stage,
+        "entity" in trial.configuration.features
+        and theirs.space.ner.tagger != manifest.space.ner.tagger,
+    ]
+    if any(differs):
+        raise InputError(
+            f"{home.root}: {trial.trial_id} used another revision, NER stage or tagger for {name} "
+            "than the ensemble's own experiment. Build an ensemble without it."
+        )
+    if stage is None:
+        Backbone.pin(name, revision, trust_remote_code=manifest.space.resources.trust_remote_code)
+    elif name not in manifest.ner_stages:
+        (home.root / stage.folder).copy_to(target.root / stage.folder)
+    changes = {
+        "revisions": manifest.revisions | {name: revision},
+        "ner_stages": manifest.ner_stages | ({name: stage} if stage else {}),
+    }
+    return manifest.model_copy(update=changes)

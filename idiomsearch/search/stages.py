@@ -1,0 +1,109 @@
+"""The work that is done once for an experiment, on a worker: tagging and the NER stage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from idiomsearch.data.entities import read_corpus
+from idiomsearch.errors import IdiomSearchError
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.search.backbones import configurations
+from idiomsearch.search.capacity import Request
+from idiomsearch.search.executors import unshared_storage
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.progress import Progress
+from idiomsearch.storage import Location
+
+
+def check_shared_storage(experiment: Experiment, manifest: Manifest) -> None:
+    """Every node that can train must see this run's manifest, and the models that are folders."""
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    here = ray.get_runtime_context().get_node_id()
+    folders = [name for name in manifest.revisions if is_folder(name)]
+
+    def unseen() -> list[str]:
+        if not experiment.exists() or experiment.manifest().runs != manifest.runs:
+            return [str(experiment.root)]
+        return [folder for folder in folders if not Location(folder).exists()]
+
+    probe: Any = ray.remote(num_cpus=0)(unseen)
+    answers = {
+        node["NodeManagerAddress"]: probe.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+        ).remote()
+        for node in nodes
+        if node["NodeID"] != here
+    }
+    for address, answer in answers.items():
+        if paths := _result(answer):
+            raise unshared_storage(paths[0], address)
+
+
+@dataclass(frozen=True)
+class Stages:
+    experiment: Experiment
+    request: Request
+    progress: Progress
+    options: RunOptions
+
+    def run(self, manifest: Manifest) -> Manifest:
+        """Do what is still to be done. Raises Ray's GetTimeoutError if the time runs out."""
+        space, note = manifest.space, self.progress.note
+
+        def model(name: str) -> Backbone:
+            return Backbone(name, manifest.revisions[name], space.resources.trust_remote_code)
+
+        if space.ner.tagger and (examples := self.experiment.examples())["entity"].null_count:
+            note(f"Tagging named entities with {space.ner.tagger}.")
+            self.experiment.write_examples(self._on_worker(_tag, examples, model(space.ner.tagger)))
+
+        wanted = dict.fromkeys(c.backbone for c in configurations(space) if c.ner_stage)
+        for name in wanted:
+            if name in manifest.ner_stages or manifest.refit_of:  # a refit copies those it needs
+                continue
+            note(f"NER stage: fine-tuning {name}.")
+            corpus = read_corpus(space.ner.ner_train, space.ner.ner_dev)
+            arguments = model(name), corpus, space.ner, self.experiment.root, self.request.gpus > 0
+            stage = self._on_worker(_ner_stage, *arguments)
+            note(f"NER stage: entity F1 {stage.entity_f1:.3f}, in {stage.seconds:.0f} s.")
+            stages = manifest.ner_stages | {name: stage}
+            manifest = manifest.model_copy(update={"ner_stages": stages})
+            self.experiment.write_manifest(manifest)
+        return manifest
+
+    def _on_worker(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        # max_calls ends the process afterwards, which gives the card's memory back.
+        request = self.request
+        task: Any = ray.remote(num_cpus=request.cpus, num_gpus=request.gpus, max_calls=1)(function)
+        return _result(task.remote(*arguments), self.options.seconds_left())
+
+
+def _tag(examples: pa.Table, tagger: Backbone) -> pa.Table:
+    from idiomsearch.models.tagger import with_entities
+
+    untagged = pc.is_null(examples["entity"]).combine_chunks()
+    tagged = with_entities(examples.filter(untagged), tagger)["entity"].combine_chunks()
+    column = pc.replace_with_mask(examples["entity"].combine_chunks(), untagged, tagged)
+    return examples.set_column(examples.schema.get_field_index("entity"), "entity", column)
+
+
+def _ner_stage(*arguments: Any) -> Any:
+    from idiomsearch.training.ner_stage import run_ner_stage
+
+    return run_ner_stage(*arguments)
+
+
+def _result(reference: Any, timeout: float | None = None) -> Any:
+    try:
+        return ray.get(reference, timeout=timeout)
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, IdiomSearchError):
+            raise error.cause from error
+        raise

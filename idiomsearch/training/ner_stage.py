@@ -1,0 +1,100 @@
+"""NEAMER's first stage: fine-tuning a backbone to tag named entities."""
+
+import functools
+import hashlib
+import tempfile
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.ner import NerSettings
+from idiomsearch.data.entities import NerCorpus, entity_f1
+from idiomsearch.experiment.manifest import NerStage
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.device import Device
+from idiomsearch.models.inputs import Inputs, to_device
+from idiomsearch.models.tagging import TaggingHead, best_tags, word_inputs
+from idiomsearch.models.tokens import Ints
+from idiomsearch.storage import Location
+from idiomsearch.training.learner import Learner
+from idiomsearch.training.schedule import Schedule
+from idiomsearch.training.team import Team
+
+
+@dataclass(frozen=True)
+class _Tagged:
+    inputs: Inputs
+    tags: list[Ints]
+
+    def add_gradient(
+        self, model: Classifier, rows: Ints, batch: Ints, scaler: torch.amp.GradScaler
+    ) -> Tensor:
+        targets = to_device(np.concatenate([self.tags[row] for row in rows]), model.device.place)
+        loss = functional.cross_entropy(
+            model(model.batch(self.inputs, rows)), targets, reduction="sum"
+        )
+        loss = loss / max(1, sum(len(self.tags[row]) for row in batch))
+        scaler.scale(loss).backward()
+        return loss.detach()
+
+
+def run_ner_stage(
+    backbone: Backbone, corpus: NerCorpus, settings: NerSettings, root: Location, gpu: bool
+) -> NerStage:
+    """Train, score, and store the encoder in the experiment without its tagging head."""
+    began = time.perf_counter()
+    configuration = Configuration(
+        backbone=backbone.source,
+        learning_rate=settings.ner_learning_rate,
+        epochs=settings.ner_epochs,
+        train_layers=settings.ner_train_layers,
+    )
+    names = sorted({tag for sentence in corpus.train for tag in sentence.tags})
+    tokenizer = backbone.tokenizer()
+    inputs, seen = word_inputs([s.words for s in corpus.train], tokenizer, backbone.max_tokens)
+    tags = [
+        np.array([names.index(sentence.tags[word]) for word in words], np.int64)
+        for sentence, words in zip(corpus.train, seen, strict=True)
+    ]
+    rows = np.arange(len(inputs))
+    model = Classifier(
+        backbone,
+        configuration,
+        inputs.vocabulary(rows),
+        Device.choose(gpu=gpu),
+        seed=0,
+        make_head=functools.partial(TaggingHead, len(names)),
+    )
+    model.cache_frozen_layers(inputs)
+    schedule = Schedule(configuration, rows, seed=0)
+    learner = Learner(model, _Tagged(inputs, tags), schedule, Team())
+    for step, batch in schedule.batches():
+        learner.step(step, batch)
+
+    inputs, seen = word_inputs([s.words for s in corpus.dev], tokenizer, backbone.max_tokens)
+    predicted = []
+    for sentence, words, found in zip(corpus.dev, seen, best_tags(model, inputs), strict=True):
+        tag_of = dict(zip(words.tolist(), found.tolist(), strict=True))
+        predicted.append(
+            [names[tag_of[i]] if i in tag_of else "O" for i in range(len(sentence.words))]
+        )
+
+    folder = f"backbones/ner-{hashlib.sha256(backbone.source.encode()).hexdigest()[:12]}"
+    with tempfile.TemporaryDirectory() as scratch:
+        model.encoder.stock_model().cpu().save_pretrained(scratch)
+        tokenizer.save_pretrained(scratch)
+        revision = Backbone.pin(scratch).revision
+        Location(scratch).copy_to(root / folder)
+    return NerStage(
+        folder=folder,
+        revision=revision,
+        data_checksum=corpus.checksum,
+        entity_f1=entity_f1([sentence.tags for sentence in corpus.dev], predicted),
+        seconds=time.perf_counter() - began,
+    )
