@@ -1,0 +1,52 @@
+"""`idiomsearch score`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from idiomsearch.cli.data_options import ColumnOption, EncodingOption, LabelOption, data_settings
+
+
+def score(
+    predictions: Annotated[
+        str,
+        typer.Argument(metavar="PREDICTIONS", help="A submission, or the output of predict."),
+    ],
+    gold: Annotated[str, typer.Argument(metavar="GOLD", help="A file with the true labels.")],
+    column: ColumnOption = None,
+    label: LabelOption = None,
+    encoding: EncodingOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+) -> None:
+    """Score predictions against gold labels: macro F1 by setting and language.
+
+    Rows are joined by ID, and both files must have the same IDs.
+
+    \b
+    Example:
+      idiomsearch score dev.zip SubTaskA/Data/dev_gold.csv
+    """
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from idiomsearch.config.data import DataSettings
+    from idiomsearch.inference.scoring import score_file
+
+    settings = data_settings(DataSettings(), column, label, encoding=encoding)
+    scores = score_file(predictions, gold, settings)
+    if as_json:
+        print(json.dumps({"scores": [result.model_dump() for result in scores]}, indent=1))
+        return
+    for result in scores:
+        numbers = Column("Rows", justify="right"), Column("Macro F1", justify="right")
+        table = Table("Language", *numbers, box=None, pad_edge=False)
+        for language, f1 in result.by_language.items():
+            table.add_row(Text(language), f"{result.rows_by_language[language]:,}", f"{f1:.4f}")
+        table.add_row("all", f"{result.rows:,}", f"{result.f1:.4f}", style="bold")
+        if result.setting:
+            print(("\n" if result is not scores[0] else "") + result.setting)
+        Console().print(table)
+        if result.low is not None:
+            print(f"95% interval by expression: {result.low:.4f} to {result.high:.4f}")

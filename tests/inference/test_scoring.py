@@ -1,0 +1,96 @@
+import json
+import zipfile
+
+import pytest
+from sklearn.metrics import f1_score
+from typer.testing import CliRunner
+
+from idiomsearch.cli import app
+from idiomsearch.config.data import DataSettings
+from idiomsearch.errors import InputError
+from idiomsearch.inference.scoring import score_file
+
+LANGUAGES = ["EN", "EN", "EN", "PT", "PT", "GL", "GL", "GL"]
+GOLD = [0, 1, 1, 0, 1, 0, 0, 1]
+ZERO_SHOT = [0, 0, 1, 1, 1, 0, 1, 1]
+ONE_SHOT = [0, 1, 1, 0, 1, 0, 0, 0]
+
+
+@pytest.fixture
+def gold(tmp_path):
+    rows = [f"{i},d{i},{LANGUAGES[i]},{label}" for i, label in enumerate(GOLD)]
+    return write(tmp_path / "gold.csv", "ID,DataID,Language,Label", *rows)
+
+
+def write(file, *lines):
+    file.write_text("\n".join(lines) + "\n")
+    return file
+
+
+def submission(folder, zero_shot=ZERO_SHOT, one_shot=ONE_SHOT):
+    rows = [
+        f"{i},{LANGUAGES[i % 8]},{setting},{label}"
+        for setting, labels in (("zero_shot", zero_shot), ("one_shot", one_shot))
+        for i, label in reversed(list(enumerate(labels)))
+    ]
+    with zipfile.ZipFile(folder / "entry.zip", "w") as archive:
+        content = "\n".join(["ID,Language,Setting,Label", *rows])
+        archive.writestr("submission/task2_subtaska.csv", content)
+    return folder / "entry.zip"
+
+
+def test_submission_is_scored_by_setting_and_language_as_scikit_learn_does(tmp_path, gold):
+    result = CliRunner().invoke(app, ["score", str(submission(tmp_path)), str(gold), "--json"])
+    scores = {score["setting"]: score for score in json.loads(result.stdout)["scores"]}
+    for setting, labels in (("zero_shot", ZERO_SHOT), ("one_shot", ONE_SHOT)):
+        assert scores[setting]["f1"] == pytest.approx(f1_score(GOLD, labels, average="macro"))
+        galician = f1_score(GOLD[5:], labels[5:], average="macro")
+        assert scores[setting]["by_language"]["GL"] == pytest.approx(galician)
+
+
+def test_table_shows_only_the_settings_that_were_entered(tmp_path, gold):
+    entry = submission(tmp_path, one_shot=[""] * 8)
+    shown = CliRunner().invoke(app, ["score", str(entry), str(gold)]).stdout
+    assert f"{f1_score(GOLD, ZERO_SHOT, average='macro'):.4f}" in shown
+    assert "zero_shot" in shown
+    assert "one_shot" not in shown
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (ZERO_SHOT[:6], 'no prediction for "6", "7"'),
+        ([*ZERO_SHOT, 1], 'no gold label for "8"'),
+        ([*ZERO_SHOT[:7], ""], r'entry.zip/submission/task2_subtaska.csv, row 2: ID "7" has no'),
+        ([*ZERO_SHOT[:7], 2], 'label "2" is neither'),
+    ],
+)
+def test_incomplete_or_wrong_submission_is_refused(tmp_path, gold, labels, message):
+    with pytest.raises(InputError, match=message):
+        score_file(submission(tmp_path, labels), gold)
+
+
+def test_repeated_id_is_refused(tmp_path, gold):
+    twice = write(tmp_path / "p.csv", "id,label", "1,literal", "1,literal")
+    with pytest.raises(InputError, match='row 3: ID "1" is also in row 2'):
+        score_file(twice, gold)
+
+
+def test_same_ids_on_other_expressions_are_refused(tmp_path):
+    ours = write(tmp_path / "p.csv", "id,mwe,label", "1,red lamp,literal")
+    theirs = write(tmp_path / "g.csv", "id,mwe,label", "1,cold moon,literal")
+    with pytest.raises(InputError, match="another expression"):
+        score_file(ours, theirs)
+
+
+def test_label_options_describe_the_gold_file_and_never_invert_our_own_output(tmp_path):
+    header = "ID,Label,Usage,IdiomaticProbability,truth"
+    ours = write(tmp_path / "p.csv", header, "1,0,idiomatic,0.9,1", "2,0,idiomatic,0.6,0")
+    theirs = write(tmp_path / "g.csv", "sentence,truth", "a,1", "b,1")
+    settings = DataSettings(columns={"label": "truth"}, labels={"1": "idiomatic", "0": "literal"})
+    assert score_file(ours, theirs, settings)[0].accuracy == 1
+
+
+def test_damaged_zip_is_explained(tmp_path, gold):
+    with pytest.raises(InputError, match="the zip can't be read"):
+        score_file(write(tmp_path / "entry.zip", "not a zip"), gold)
