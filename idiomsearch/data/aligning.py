@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from idiomsearch.data.inflection import differs_in_vowels, likeness, resembles_irregular_form
+from idiomsearch.data.inflection import likeness, resembles_irregular_form, resembles_verb_form
 from idiomsearch.data.words import WORD
 
 # Dictionaries write these where a sentence has any noun or pronoun. No lemmatiser relates the two.
@@ -18,12 +18,12 @@ _PLACEHOLDER = regex.compile(
 
 _SHORT_WORD_LETTERS = 3  # such a word is mostly an article or a preposition, which vary freely
 _MAX_FILLER_WORDS = 3
-_MAX_GAP_WORDS = 25
+_GAP_WORDS_PER_LONG_WORD = 8  # the more there is to match, the less likely a match by chance
 _BEAM = 16
 
 # In units of one long word, found as written.
 _GAP_COST = 0.025
-_BREAK_COST = 0.08
+_BREAK_COST = 0.1
 _ORDER_COST = 0.12
 _STRAY_COST = 0.45
 
@@ -65,12 +65,12 @@ def _pattern(mwe: str) -> tuple[_Word, ...]:
     long_words = sum(len(text) > _SHORT_WORD_LETTERS for text, _ in words)
 
     def weight(position: int, text: str) -> float:
-        # With few words, or none that is long, the short ones carry the expression: "on the go".
-        if len(text) > _SHORT_WORD_LETTERS or len(words) <= 2 or not long_words:
+        if len(text) > _SHORT_WORD_LETTERS:
             return 1
-        if position in (0, len(words) - 1) and long_words == 1:
-            return 1
-        return 0.4 if 0 < position < len(words) - 1 else 0.7
+        if 0 < position < len(words) - 1:
+            return 0.4
+        # Without two long words, the short ones at the ends carry the expression: "on the go".
+        return 1 if long_words < 2 else 0.7
 
     return tuple(_Word(text, weight(i, text), after) for i, (text, after) in enumerate(words))
 
@@ -89,7 +89,7 @@ def _add_resemblances(
             if wanted.weight == 1 and 0 <= position < len(words):
                 if resembles_irregular_form(wanted.text, words[position], lemmatiser):
                     places[i][position] = 0.6
-                elif i == 0 and differs_in_vowels(wanted.text, words[position]):
+                elif i == 0 and resembles_verb_form(wanted.text, words[position]):
                     places[i][position] = 0.5
 
 
@@ -97,6 +97,8 @@ def _best_placings(
     pattern: tuple[_Word, ...], places: list[dict[int, float]]
 ) -> list[tuple[float, _Placing]]:
     """A beam search, from the weightiest and rarest word on. Of equals, the earliest is first."""
+    long_words = sum(len(word.text) > _SHORT_WORD_LETTERS for word in pattern)
+    reach = 3 + _GAP_WORDS_PER_LONG_WORD * min(long_words, 3)
     beam: list[tuple[float, _Placing]] = [(0, {})]
     for i in sorted(range(len(pattern)), key=lambda i: (-pattern[i].weight, len(places[i]))):
         grown = list(beam)
@@ -104,7 +106,7 @@ def _best_placings(
             taken = placing.values()
             low, high = min(taken, default=0), max(taken, default=0)
             for at in sorted(places[i]):
-                near = not taken or low - _MAX_GAP_WORDS <= at <= high + _MAX_GAP_WORDS
+                near = not taken or low - reach <= at <= high + reach
                 if near and at not in taken:
                     longer = placing | {i: at}
                     grown.append((_score(pattern, places, longer), longer))
@@ -118,7 +120,7 @@ def _score(pattern: tuple[_Word, ...], places: list[dict[int, float]], placing: 
     for (i, at), (k, following) in pairwise(sorted(placing.items())):
         if following < at:
             # A verb may follow its object, but an article doesn't follow its noun.
-            score -= _STRAY_COST if pattern[i].weight < 0.5 else _ORDER_COST
+            score -= _STRAY_COST if pattern[i].weight < 0.5 < pattern[k].weight else _ORDER_COST
         elif following - at > k - i + pattern[k].after_placeholder:
             score -= _BREAK_COST
     return round(score, 6)

@@ -7,22 +7,21 @@ import re
 
 from idiomsearch.data.words import WORD
 
-_THE = {"EN": "the", "PT": "o a os as", "GL": "o a os as"}
 _A = {"EN": "a an", "PT": "um uma", "GL": "un unha"}
 _BE = {
-    "EN": "be am is are was were been being s re m",
+    "EN": "be am is are was were been being",
     "PT": "ser sou é és somos são era eram fui foi foram será serão seria seja sendo sido",
     "GL": "ser son é es somos era eran fun foi foron será serán sería sexa sendo sido",
 }
 _QUOTES = "\"'“”‘’«»‹›„‚"
-_CLOSING_QUOTE = re.compile(rf"[,.!?]?[{_QUOTES}]")
+_CLOSING_QUOTE = re.compile(rf",?[{_QUOTES}]")
 
 
 def locality_features(target: str, spans: list[list[int]], language: str) -> dict[str, bool]:
     """All features but `entity`. They are false if the expression wasn't found.
 
-    Pieces count as one stretch from the first to the last. `the` and `be_a` know English,
-    Portuguese and Galician; a row with no language is taken as English.
+    Pieces count as one stretch from the first to the last. As in the paper, `the` is the English
+    word alone. `be_a` knows English, Portuguese and Galician; no language counts as English.
     """
     if not spans:
         return dict.fromkeys(("capitalised", "be_a", "the", "quotation", "parenthesis"), False)
@@ -30,11 +29,12 @@ def locality_features(target: str, spans: list[list[int]], language: str) -> dic
     start, end = spans[0][0], spans[-1][1]
     before, after = target[max(0, start - 60) : start], target[end : end + 3]
     words = WORD.findall(target[start:end]) or [""]
-    verb, article = ["", "", *re.split(r"[\s'’]+", before.lower().rstrip())][-2:]
+    verb, article = ["", "", *before.lower().split()][-2:]
+    verb, article = verb.lstrip(f"({_QUOTES}"), article.lstrip(f"({_QUOTES}")
     return {
         "capitalised": words[0][:1].isupper() and words[-1][:1].isupper(),
         "be_a": verb in _BE.get(code, "").split() and article in _A.get(code, "").split(),
-        "the": article in _THE.get(code, "").split(),
+        "the": article == "the",
         "quotation": before.endswith(tuple(_QUOTES)) and bool(_CLOSING_QUOTE.match(after)),
         "parenthesis": before.endswith("(") and after.startswith(")"),
     }

@@ -43,7 +43,7 @@ def lemma(word: str, lemmatiser: str | None) -> str:
 
 
 def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[int, float]:
-    """The position of each form of `wanted`: 1 as written, 0.9 by lemma, 0.7 by stem."""
+    """The position of each form of `wanted`: 1 as written, 0.9 by lemma, 0.8 by stem."""
     folded, ones = fold(wanted), _forms(wanted, lemmatiser)
     beginnings = {one[:3] for one in ones}
     found = {}
@@ -54,7 +54,7 @@ def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[
         elif fold(word)[:3] in beginnings and any(
             _share_a_stem(one, other) for one in ones for other in others
         ):
-            found[position] = 0.7
+            found[position] = 0.8
     return found
 
 
@@ -68,11 +68,14 @@ def resembles_irregular_form(wanted: str, word: str, lemmatiser: str | None) -> 
         return False
     word = fold(word)
     forms = _irregular_forms(lemmatiser).get(lemma(wanted, lemmatiser), ())
-    return any(_shared(word, form) >= max(3, len(word) - 2, len(form) - 2) for form in forms)
+    least = max(2 if len(word) == 3 else 3, len(word) - 2)
+    return any(_shared(word, form) >= max(least, len(form) - 2) for form in forms)
 
 
-def differs_in_vowels(wanted: str, word: str) -> bool:
-    """Whether only the vowels or the voicing change, as from "rise" to "rose", "leave" to "left"."""
+def resembles_verb_form(wanted: str, word: str) -> bool:
+    """Whether it only adds an ending ("gone") or changes vowels or voicing ("rose", "left")."""
+    if fold(word).startswith(fold(wanted)) and 2 <= len(wanted) < len(word) <= len(wanted) + 4:
+        return True
     one, other = (
         re.sub(r"(?<=.)[aeiou]", "", fold(text)).replace("v", "f") for text in (wanted, word)
     )

@@ -12,12 +12,36 @@ from idiomsearch.errors import InputError
 LABEL_NAMES = {IDIOMATIC: "idiomatic", LITERAL: "literal"}
 
 _WORDS = dict.fromkeys(
-    "idiomatic idiom figurative fig metaphorical nonliteral notliteral noncompositional "
-    "idiomatico idiomatica figurado figurada figurativo".split(),
+    [
+        "idiomatic",
+        "idiom",
+        "figurative",
+        "fig",
+        "metaphorical",
+        "nonliteral",
+        "notliteral",
+        "noncompositional",
+        "idiomatico",
+        "idiomatica",
+        "figurado",
+        "figurada",
+        "figurativo",
+    ],
     IDIOMATIC,
 ) | dict.fromkeys(
-    "literal lit nonidiomatic notidiomatic nonidiom notidiom nonfigurative compositional "
-    "propernoun propername letterale".split(),
+    [
+        "literal",
+        "lit",
+        "nonidiomatic",
+        "notidiomatic",
+        "nonidiom",
+        "notidiom",
+        "nonfigurative",
+        "compositional",
+        "propernoun",
+        "propername",
+        "letterale",
+    ],
     LITERAL,
 )
 _TASK_NUMBERS = {"0": IDIOMATIC, "1": LITERAL}

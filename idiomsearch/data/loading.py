@@ -7,7 +7,7 @@ import pyarrow as pa
 from idiomsearch.config.data import DataSettings, MissingSpan
 from idiomsearch.data.examples import Example
 from idiomsearch.data.making import to_table
-from idiomsearch.data.reading import LABELLED_SPLITS, name_rows, read_examples
+from idiomsearch.data.reading import LABELLED_SPLITS, name_rows, read_examples, require_complete
 from idiomsearch.data.splitting import arrange_splits
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -24,6 +24,7 @@ def load_data(path: str | Location, settings: DataSettings) -> pa.Table:
     their labels if their files have any. The same files and settings give the same table.
     """
     examples = read_examples(path, settings)
+    require_complete(examples)
     require_unique_ids(examples)
     examples = settle_missing_spans(examples, settings.missing_span)
     return to_table(arrange_splits(examples, settings, str(path)))

@@ -39,6 +39,18 @@ def read_examples(
     return examples
 
 
+def require_complete(examples: Sequence[Example]) -> None:
+    """Every row of the labelled splits has a sentence, an expression and a label."""
+    for name, what in (("target", "sentence"), ("mwe", "expression"), ("label", "label")):
+        if empty := [
+            e for e in examples if e[name] in ("", None) and e["split"] in LABELLED_SPLITS
+        ]:
+            raise InputError(
+                f"{name_rows(empty)}: no {what}. Fill it in or delete the row; if it is in "
+                f"another column, name that with --column {name}=NAME."
+            )
+
+
 def name_rows(examples: Sequence[Example], limit: int = 10) -> str:
     """Such as "train.csv, rows 4, 9 and 3 more", for a message."""
     by_file: dict[str, list[str]] = {}
@@ -56,14 +68,13 @@ def _open(source: Source, settings: DataSettings) -> Rows | None:
             f"{source.file}: {size >> 20:,} MB is over the limit of {MAX_LOADED_BYTES >> 20:,} MB. "
             "Use a part of it here; `predict` takes files of any size."
         )
-    unwanted = {"split"} if source.split else set()
-    wanted = [role for role in ROLES if role not in unwanted]
-    if source.split in (None, *LABELLED_SPLITS):
-        return read_rows(source.file, settings, wanted=wanted)
+    wanted = [role for role in ROLES if role != "split" or source.split is None]
     try:
         return read_rows(source.file, settings, wanted=wanted)
     except InputError as error:
-        logger.warning(f"A file is left out. {error}")
+        if source.split in (None, *LABELLED_SPLITS):
+            raise
+        logger.warning(f"A file is left out. {error}")  # notes and metadata lie beside data
         return None
 
 
@@ -115,11 +126,6 @@ def _examples(
                 )
             if gold is None and "label" not in rows.roles:
                 raise missing_column(file, "label", rows.header, settings.columns.get("label"))
-            for role, what in (("target", "sentence"), ("mwe", "expression"), ("label", "label")):
-                if role in rows.roles and not row[role]:
-                    raise InputError(
-                        f"{rows.place(row)}: the {what} is empty. Fill it in or delete the row."
-                    )
         yield example_from_row(rows, row, settings) | {
             "split": split,
             "label": label,

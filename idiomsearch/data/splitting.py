@@ -77,8 +77,9 @@ def _deal(
 
 def _mark_shared_expressions(examples: list[Example], settings: DataSettings) -> None:
     """Training rows of a scored expression are one-shot examples; in zero-shot they are a leak."""
-    scored = {example["expression"] for example in _rows(examples, DEV, HOLDOUT)}
-    shared = [example for example in _rows(examples, TRAIN) if example["expression"] in scored]
+    family = spelling_families(examples)
+    scored = {family[e["expression"]] for e in _rows(examples, DEV, HOLDOUT)}
+    shared = [e for e in _rows(examples, TRAIN) if family[e["expression"]] in scored]
     if settings.setting == "one_shot":
         for example in shared:
             example["one_shot"] = True

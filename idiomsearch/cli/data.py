@@ -1,0 +1,111 @@
+"""`idiomsearch data`: download, check and convert data."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from idiomsearch.cli.data_options import (
+    ColumnOption,
+    EncodingOption,
+    LabelOption,
+    LanguageOption,
+    MissingSpanOption,
+    SpanFormatOption,
+    data_settings,
+)
+
+app = typer.Typer(no_args_is_help=True, help="Download, check and convert data.")
+
+_Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+@app.command()
+def fetch(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put the files.")],
+    mirror: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Another address of SubTaskA. Checksums still apply."),
+    ] = None,
+    as_json: _Json = False,
+) -> None:
+    """Download the data of SemEval-2022 Task 2, Subtask A, and verify its checksums.
+
+    Example: idiomsearch data fetch semeval2022
+    """
+    from idiomsearch.data import fetching
+
+    new = fetching.fetch(
+        folder,
+        mirror or fetching.SOURCE,
+        on_download=lambda name: typer.echo(f"Downloading {name}", err=True),
+    )
+    if as_json:
+        print(json.dumps({"folder": folder, "commit": fetching.COMMIT, "downloaded": new}))
+    else:
+        print(f"{folder}: {len(fetching.SHA256)} files verified, {len(new)} of them downloaded.")
+        print(f"They are under GPL-3.0, from github.com/{fetching.REPOSITORY}.")
+
+
+@app.command()
+def check(
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder, or `sample`.")],
+    column: ColumnOption = None,
+    label: LabelOption = None,
+    span_format: SpanFormatOption = None,
+    missing_span: MissingSpanOption = None,
+    language: LanguageOption = None,
+    encoding: EncodingOption = None,
+    one_shot: Annotated[
+        bool, typer.Option("--one-shot", help="Check the one-shot setting.")
+    ] = False,
+    backbone: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Count tokens with its tokenizer, not by estimate."),
+    ] = None,
+    max_length: Annotated[int, typer.Option(min=3, help="Tokens in an input at most.")] = 256,
+    as_json: _Json = False,
+) -> None:
+    """Count a corpus, and list the rows that need a look before training.
+
+    Example: idiomsearch data check corpus.xlsx --label 1=idiomatic --label 0=literal
+    """
+    from idiomsearch.cli.data_view import check_as_json, print_check, token_counter
+    from idiomsearch.config.data import DataSettings
+    from idiomsearch.data.checking import check_data
+
+    base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
+    settings = data_settings(base, column, label, span_format, missing_span, language, encoding)
+    result = check_data(path, settings, max_length=max_length, count_tokens=token_counter(backbone))
+    if as_json:
+        print(json.dumps(check_as_json(result, max_length, backbone), indent=2))
+    else:
+        print_check(result, settings, max_length, backbone)
+
+
+@app.command()
+def convert(
+    path: Annotated[str, typer.Argument(metavar="FILE", help="A file, a folder, or `sample`.")],
+    out: Annotated[str, typer.Option(metavar="FILE", help="A .parquet or .jsonl file to write.")],
+    column: ColumnOption = None,
+    label: LabelOption = None,
+    span_format: SpanFormatOption = None,
+    missing_span: MissingSpanOption = None,
+    language: LanguageOption = None,
+    encoding: EncodingOption = None,
+    one_shot: Annotated[
+        bool, typer.Option("--one-shot", help="Include the shared task's one-shot files.")
+    ] = False,
+    as_json: _Json = False,
+) -> None:
+    """Write the examples as they are understood, with their spans. Label 0 is idiomatic.
+
+    Example: idiomsearch data convert corpus.csv --column target=Frase --out corpus.jsonl
+    """
+    from idiomsearch.config.data import DataSettings
+    from idiomsearch.data import converting
+
+    base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
+    settings = data_settings(base, column, label, span_format, missing_span, language, encoding)
+    rows = converting.convert(path, out, settings, settings.missing_span if missing_span else None)
+    print(json.dumps({"out": out, "rows": rows}) if as_json else f"Wrote {rows:,} rows to {out}.")

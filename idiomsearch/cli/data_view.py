@@ -1,0 +1,69 @@
+"""What `data check` prints."""
+
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.checking import FINDINGS, DataCheck, TokenCounter, estimate_tokens
+from idiomsearch.data.reading import LABELLED_SPLITS, name_rows
+
+
+def token_counter(backbone: str | None) -> TokenCounter:
+    if backbone is None:
+        return estimate_tokens
+    from idiomsearch.models.backbone import Backbone
+
+    tokenizer = Backbone.pin(backbone).tokenizer()
+
+    def count(texts: Any) -> list[int]:
+        encoded = tokenizer(list(texts), add_special_tokens=False, verbose=False)
+        return [len(ids) for ids in encoded["input_ids"]]
+
+    return count
+
+
+def check_as_json(result: DataCheck, max_length: int, backbone: str | None) -> dict[str, Any]:
+    return {
+        **result.totals,
+        "counts": result.counts,
+        "max_length": max_length,
+        "tokenizer": backbone,
+        "obstacles": result.obstacles,
+        "findings": {
+            kind: {
+                "count": len(rows),
+                "rows": [{key: row[key] for key in ("file", "row", "id", "mwe")} for row in rows],
+            }
+            for kind, rows in result.findings.items()
+        },
+    }
+
+
+def print_check(
+    result: DataCheck, settings: DataSettings, max_length: int, backbone: str | None
+) -> None:
+    table = Table("split", "language", box=None, pad_edge=False)
+    for name in result.totals:
+        table.add_column(name, justify="right")
+    for part in [*result.counts, {"split": "all read", "language": "", **result.totals}]:
+        figures = (f"{part[name]:,}" for name in result.totals)
+        table.add_row(Text(part["split"]), Text(part["language"] or "-"), *figures)
+    Console(highlight=False).print(table)
+    print("\nRows where")
+    for kind, rows in result.findings.items():
+        print(f"{len(rows):7,}  {FINDINGS[kind]}")
+        if rows:
+            print(f"{'':9}  {name_rows(rows, limit=6)}")
+    method = f"by the tokenizer of {backbone}" if backbone else "estimated (--backbone counts them)"
+    print(f"\nThe length limit is {max_length} tokens, {method}. --json lists every row.")
+    for obstacle in result.obstacles:
+        print(f"A search would stop: {obstacle}")
+    lost = any(row["split"] in LABELLED_SPLITS for row in result.findings["span_not_found"])
+    if lost and settings.missing_span == "stop":
+        print(
+            "A search would stop at the expressions that are not found. Mend those rows, or set "
+            "missing_span to skip or sentence."
+        )

@@ -1,0 +1,159 @@
+"""Examine a corpus before any training."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.examples import IDIOMATIC, LITERAL, TRAIN, Example
+from idiomsearch.data.grouping import sentence_key, spelling_families
+from idiomsearch.data.loading import require_unique_ids
+from idiomsearch.data.locating import count_occurrences
+from idiomsearch.data.reading import LABELLED_SPLITS, read_examples, require_complete
+from idiomsearch.data.splitting import arrange_splits
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+TokenCounter = Callable[[Sequence[str]], list[int]]
+
+_SPECIAL_TOKENS = 2
+
+FINDINGS = {
+    "span_not_found": "the expression is not found in the sentence",
+    "span_repeated": "the expression occurs more than once (the first is used unless given)",
+    "sentence_truncated": "the sentence alone is over the length limit",
+    "context_truncated": "the sentence with its context is over the length limit",
+    "duplicate": "an earlier row has the same expression, sentence and label",
+    "conflicting_labels": "the same expression and sentence has both labels",
+    "sentence_leak": "the sentence is also in another split, and one of the two is labelled",
+    "expression_leak": "the expression is also in training, outside the one-shot examples",
+}
+
+
+@dataclass(frozen=True)
+class DataCheck:
+    totals: dict[str, int]
+    counts: list[dict[str, Any]]
+    """The same figures for each split and language, with the splits that a search would use."""
+    findings: dict[str, list[Example]]
+    """The rows that each of FINDINGS applies to."""
+    obstacles: list[str]
+    """What would stop a search, besides spans that aren't found."""
+
+
+def estimate_tokens(texts: Sequence[str]) -> list[int]:
+    """A token for every four characters: near XLM-R's rate for languages in the Latin script."""
+    return [round(len(text) / 4) for text in texts]
+
+
+def check_data(
+    path: str | Location,
+    settings: DataSettings,
+    *,
+    max_length: int,
+    count_tokens: TokenCounter = estimate_tokens,
+) -> DataCheck:
+    """Raises InputError only for a file that can't be read. Labels may be absent."""
+    examples = read_examples(path, settings, need_labels=False)
+    duplicates, conflicts = _repeats(examples)
+    sentence_cut, context_cut = _truncated(examples, max_length, count_tokens)
+    obstacles, arranged = [], examples
+    try:
+        require_complete(examples)
+        require_unique_ids(examples)
+        usable = [
+            example
+            for example in examples
+            if example["spans"]
+            or settings.missing_span != "skip"
+            or example["split"] not in LABELLED_SPLITS
+        ]
+        arranged = arrange_splits([dict(example) for example in usable], settings, str(path))
+    except InputError as error:
+        obstacles.append(str(error))
+    parts = defaultdict(list)
+    for example in arranged:
+        parts[example["split"], example["language"]].append(example)
+    splits = list(dict.fromkeys(split for split, _ in parts))
+    return DataCheck(
+        totals=_count(examples),
+        counts=[
+            {"split": split, "language": language, **_count(parts[split, language])}
+            for split, language in sorted(parts, key=lambda key: (splits.index(key[0]), key[1]))
+        ],
+        findings={
+            "span_not_found": [example for example in examples if not example["spans"]],
+            "span_repeated": [e for e in examples if count_occurrences(e["mwe"], e["target"]) > 1],
+            "sentence_truncated": sentence_cut,
+            "context_truncated": context_cut,
+            "duplicate": duplicates,
+            "conflicting_labels": conflicts,
+            "sentence_leak": _sentence_leaks(arranged),
+            "expression_leak": _expression_leaks(arranged),
+        },
+        obstacles=obstacles,
+    )
+
+
+def _count(examples: list[Example]) -> dict[str, int]:
+    labels = Counter(example["label"] for example in examples)
+    return {
+        "rows": len(examples),
+        "expressions": len({example["expression"] for example in examples}),
+        "idiomatic": labels[IDIOMATIC],
+        "literal": labels[LITERAL],
+        "unlabelled": labels[None],
+    }
+
+
+def _repeats(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    """Duplicates within a split, and conflicts anywhere. Another span makes another example."""
+    copies: dict[Hashable, list[Example]] = defaultdict(list)
+    for example in examples:
+        copies[example["expression"], example["target"], str(example["spans"])].append(example)
+    duplicates, conflicts = [], []
+    for rows in copies.values():
+        firsts: dict[Hashable, Example] = {}
+        duplicates += [e for e in rows if firsts.setdefault((e["split"], e["label"]), e) is not e]
+        if {IDIOMATIC, LITERAL} <= {row["label"] for row in rows}:
+            conflicts += rows
+    return duplicates, conflicts
+
+
+def _truncated(
+    examples: list[Example], max_length: int, count_tokens: TokenCounter
+) -> tuple[list[Example], list[Example]]:
+    sentence_cut, context_cut = [], []
+    room = max_length - _SPECIAL_TOKENS
+    for start in range(0, len(examples), 1024):
+        batch = examples[start : start + 1024]
+        sentences = count_tokens([example["target"] for example in batch])
+        contexts = count_tokens([f"{e['previous']} {e['next']}".strip() for e in batch])
+        for example, sentence, context in zip(batch, sentences, contexts, strict=True):
+            if sentence > room:
+                sentence_cut.append(example)
+            if context and sentence + context > room:
+                context_cut.append(example)
+    return sentence_cut, context_cut
+
+
+def _sentence_leaks(examples: list[Example]) -> list[Example]:
+    splits = defaultdict(set)
+    for example in examples:
+        splits[sentence_key(example)].add(example["split"])
+    return [
+        example
+        for example in examples
+        if len(found := splits[sentence_key(example)]) > 1
+        and not found.isdisjoint(LABELLED_SPLITS)
+        and example["split"] != TRAIN
+    ]
+
+
+def _expression_leaks(examples: list[Example]) -> list[Example]:
+    family = spelling_families(examples)
+    trained = {
+        family[e["expression"]] for e in examples if e["split"] == TRAIN and not e["one_shot"]
+    }
+    return [e for e in examples if e["split"] != TRAIN and family[e["expression"]] in trained]

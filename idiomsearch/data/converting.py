@@ -1,0 +1,53 @@
+"""Write examples as they were understood."""
+
+import json
+import logging
+
+from idiomsearch.config.data import DataSettings, MissingSpan
+from idiomsearch.data.examples import TRAIN
+from idiomsearch.data.layout import data_location
+from idiomsearch.data.loading import settle_missing_spans
+from idiomsearch.data.making import to_table
+from idiomsearch.data.reading import name_rows, read_examples
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+_COLUMNS = ["id", "language", "mwe", "previous", "target", "next", "label", "spans"]
+
+
+def convert(
+    path: str | Location, out: str | Location, settings: DataSettings, missing: MissingSpan | None
+) -> int:
+    """Write Parquet or JSON Lines, by `out`'s ending, and return how many rows.
+
+    Rows keep their order and nothing is split off; `split` is added if the input has splits.
+    Unless `missing` says otherwise, a row whose expression isn't found gets no spans.
+    """
+    out = Location(out)
+    if not out.name.lower().endswith((".parquet", ".jsonl")) or out.is_dir():
+        raise InputError(f"{out}: give --out a file name that ends in .parquet or .jsonl.")
+    if out == data_location(path):
+        raise InputError(f"{out}: this is the input. Give --out another name.")
+    examples = read_examples(path, settings, need_labels=False)
+    if any(example["file"] == str(out) for example in examples):
+        raise InputError(f"{out}: this is one of the input's files. Give --out another name.")
+    if missing:
+        examples = settle_missing_spans(examples, missing)
+        for example in examples:
+            example["spans"] = example["spans"] or [[0, len(example["target"])]]
+    elif lost := [example for example in examples if not example["spans"]]:
+        logger.warning(
+            f"{name_rows(lost)}: the expression is not found, so spans is empty. "
+            "--missing-span chooses to stop, skip the rows or use the whole sentence."
+        )
+    columns = _COLUMNS + ["split"] * any(example["split"] != TRAIN for example in examples)
+    if out.name.lower().endswith(".parquet"):
+        out.write_table(to_table(examples).select(columns))
+    else:
+        with out.writer() as file:
+            for example in examples:
+                line = json.dumps({name: example[name] for name in columns}, ensure_ascii=False)
+                file.write(f"{line}\n".encode())
+    return len(examples)
