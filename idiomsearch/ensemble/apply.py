@@ -83,7 +83,9 @@ def apply_rules(rules: Rules, examples: pa.Table, combined: ArrayLike) -> pa.Tab
 def _combine(combiner: Combiner, members: NDArray[np.float64]) -> NDArray[Any]:
     weights = np.array(list(combiner.weights.values()))[:, None]  # members: [members, rows]
     votes = members >= 0.5
-    total: NDArray[Any] = sum(weights * (votes if combiner.reads == "labels" else members))
+    total = np.zeros(members.shape[1])
+    for term in weights * (votes if combiner.reads == "labels" else members):
+        total += term  # one by one, so that rounding doesn't depend on the size of the batch
     match combiner.kind:
         case "mean":
             return np.asarray(total / weights.sum())
@@ -91,7 +93,7 @@ def _combine(combiner: Combiner, members: NDArray[np.float64]) -> NDArray[Any]:
             # The mean probability is one more vote: it breaks a tie, and can't undo a majority.
             return np.asarray((votes.sum(axis=0) + total / weights.sum()) / (len(members) + 1))
         case "ridge":  # a regression on -1 and 1
-            return np.clip((1 + total + combiner.intercept) / 2, 0, 1)
+            return np.asarray(np.clip((1 + total + combiner.intercept) / 2, 0, 1))
         case "logistic":
             return np.asarray((1 + np.tanh((total + combiner.intercept) / 2)) / 2)
 

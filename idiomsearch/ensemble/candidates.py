@@ -118,7 +118,7 @@ def _complete_sets(
 ) -> list[tuple[tuple[Trial, ...], list[str]]]:
     """Each candidate's trials, and their IDs with those of the trials that they replace."""
     originals: dict[str | None, Trial] = {}
-    sets: dict[object, dict[int, Trial]] = defaultdict(dict)
+    sets: dict[str | tuple[str, int], dict[int, Trial]] = defaultdict(dict)
     ids = defaultdict(list)
     for trial in trials:
         original = originals.get(trial.retrain_of, trial) if trial.purpose == "retrain" else trial

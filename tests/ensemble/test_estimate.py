@@ -1,0 +1,71 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.ensemble.combiners import fit_combiners
+from idiomsearch.ensemble.estimate import METHODS, choose, compare, out_of_fold
+from idiomsearch.ensemble.scoring import Judge
+from idiomsearch.experiment.ensembles import Rules
+from tests.ensemble.helpers import evidence
+
+SETTINGS = EnsembleSettings(estimate_folds=4)
+EXPRESSIONS = np.repeat(np.arange(50), 10)
+
+
+def compared(seen):
+    rows = {"label": 1 - seen.idiomatic, "language": seen.languages, "expression": EXPRESSIONS}
+    fitted = fit_combiners(METHODS, seen, SETTINGS)
+    estimates = out_of_fold(seen, EXPRESSIONS, SETTINGS)
+    return compare(fitted, estimates, seen, Judge(pa.table(rows), 0), Rules())
+
+
+def of_skill(*skills):
+    rng = np.random.default_rng(0)
+    gold = rng.random(500) < 0.5
+    logits = np.array(skills)[:, None] * (2 * gold - 1) + rng.normal(size=(len(skills), 500))
+    return evidence(1 / (1 + np.exp(-logits)), gold)
+
+
+def test_with_pure_noise_the_fitted_score_rises_and_the_estimate_stays_at_chance():
+    fitted, estimated = [], []
+    for members in (2, 20, 200):
+        runs = []
+        for seed in range(4):
+            rng = np.random.default_rng(seed)
+            runs.append(compared(evidence(rng.random((members, 500)), rng.random(500) < 0.5)))
+        fitted.append(np.mean([[row.fitted.f1 for row in run] for run in runs], axis=0))
+        estimated.append(np.mean([[row.estimated.f1 for row in run] for run in runs], axis=0))
+    assert (np.diff(fitted, axis=0) > 0).all()  # for every combiner
+    assert fitted[-1].min() > 0.55
+    # A stacker on noise leans to one label, and for that chance is under 0.5 in macro F1.
+    unstacked = ["stacker" not in method for method in METHODS]
+    assert np.array(estimated)[:, unstacked] == pytest.approx(0.5, abs=0.035)
+    assert np.max(estimated) < 0.535
+
+
+def test_an_expressions_labels_have_no_part_in_its_own_estimate():
+    seen = of_skill(*[0.3] * 12)
+    flipped = evidence(seen.probabilities, seen.idiomatic ^ (EXPRESSIONS == 7))
+    before, after = (out_of_fold(e, EXPRESSIONS, SETTINGS) for e in (seen, flipped))
+    for method in METHODS:
+        assert list(before[method][EXPRESSIONS == 7]) == list(after[method][EXPRESSIONS == 7])
+    assert list(before["probability_stacker"]) != list(after["probability_stacker"])
+
+
+def test_the_mean_is_the_default_though_a_lone_trial_is_a_little_ahead():
+    lone = of_skill(1)
+    copies = np.repeat(lone.probabilities, 3, axis=0)
+    copies[1:, :10] = ~lone.idiomatic[:10]  # its whole lead is on one expression
+    comparison = compared(evidence(copies, lone.idiomatic))
+    scores = {row.method: row.estimated.f1 for row in comparison}
+    assert scores["best"] > scores["mean"]
+    assert choose(comparison, SETTINGS)[0] == "mean"
+
+
+def test_a_wider_mean_is_the_default_when_many_trials_err_independently():
+    assert choose(compared(of_skill(*[0.5] * 10)), SETTINGS)[0] == "top10"
+
+
+def test_a_lone_trial_is_the_default_when_it_is_clearly_ahead():
+    assert choose(compared(of_skill(1.5, 0, 0, 0, 0, 0)), SETTINGS)[0] == "best"
