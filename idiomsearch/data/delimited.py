@@ -136,16 +136,17 @@ def _records(
             yield number, cells
             continue
         put_back.extendleft(reversed(taken[1:]))
-        if is_open and len(taken) == 1 and not fits(dialect.lenient(line)):
-            cause = "the file ends inside a quoted cell, so it may be cut short"
-        else:
-            cause = "a quote is not closed, or not doubled inside a quoted cell"
+        if is_open and len(taken) == 1:
+            raise InputError(
+                f"{file}, row {number}: the file ends inside a quoted cell, so it may be cut "
+                "short. Copy it again, or close the quote."
+            )
         for cells in (dialect.lenient(line), dialect.lenient(line, inner_quotes=True)):
             if fits(cells):
                 yield number, cells
                 break
         else:
             raise InputError(
-                f"{file}, row {number}: {cause}. Put the cell in quotes, and write each quote "
-                'inside it as "".'
+                f"{file}, row {number}: a quote is not closed, or not doubled inside a quoted "
+                'cell. Put the cell in quotes, and write each quote inside it as "".'
             )

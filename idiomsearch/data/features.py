@@ -30,7 +30,6 @@ def locality_features(target: str, spans: list[list[int]], language: str) -> dic
     before, after = target[max(0, start - 60) : start], target[end : end + 3]
     words = WORD.findall(target[start:end]) or [""]
     verb, article = ["", "", *before.lower().split()][-2:]
-    verb, article = verb.lstrip(f"({_QUOTES}"), article.lstrip(f"({_QUOTES}")
     return {
         "capitalised": words[0][:1].isupper() and words[-1][:1].isupper(),
         "be_a": verb in _BE.get(code, "").split() and article in _A.get(code, "").split(),

@@ -43,6 +43,8 @@ def parse_spans(cell: str, sentence: str, form: SpanFormat) -> list[list[int]]:
 def _marked_tokens(cell: str, form: SpanFormat, count: int) -> list[int]:
     if form == "token_indices":
         indices = _numbers(cell)
+        if re.search("[-–:]", cell):
+            raise ValueError("a range of tokens may or may not include its end, so list each")
         if indices and max(indices) >= count:
             raise ValueError(f"a sentence of {count} tokens has no token {max(indices)}")
         return indices

@@ -1,7 +1,6 @@
 """When two words are forms of one word. A lemmatiser is named by simplemma's language code."""
 
 import functools
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -104,9 +103,10 @@ def _share_a_stem(one: str, other: str) -> bool:
     shared = _shared(one, other)
     shorter, longer = sorted((len(one), len(other)))
     if shared >= 4:
-        return shorter - shared <= 3 and shared >= 0.55 * shorter and longer - shared <= 7
+        return shorter - shared <= 3 and shared >= 0.6 * len(one) and longer - shared <= 7
     return shared == 3 and shorter <= 4 and longer <= 6
 
 
 def _shared(one: str, other: str) -> int:
-    return len(os.path.commonprefix([one, other]))
+    differences = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))

@@ -11,39 +11,13 @@ from idiomsearch.errors import InputError
 
 LABEL_NAMES = {IDIOMATIC: "idiomatic", LITERAL: "literal"}
 
-_WORDS = dict.fromkeys(
-    [
-        "idiomatic",
-        "idiom",
-        "figurative",
-        "fig",
-        "metaphorical",
-        "nonliteral",
-        "notliteral",
-        "noncompositional",
-        "idiomatico",
-        "idiomatica",
-        "figurado",
-        "figurada",
-        "figurativo",
-    ],
-    IDIOMATIC,
-) | dict.fromkeys(
-    [
-        "literal",
-        "lit",
-        "nonidiomatic",
-        "notidiomatic",
-        "nonidiom",
-        "notidiom",
-        "nonfigurative",
-        "compositional",
-        "propernoun",
-        "propername",
-        "letterale",
-    ],
-    LITERAL,
-)
+_SPELLINGS = {
+    IDIOMATIC: "idiomatic idiom figurative fig metaphorical nonliteral notliteral "
+    "noncompositional idiomatico idiomatica figurado figurada figurativo",
+    LITERAL: "literal lit nonidiomatic notidiomatic nonidiom notidiom nonfigurative "
+    "compositional propernoun propername letterale",
+}
+_WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
 _TASK_NUMBERS = {"0": IDIOMATIC, "1": LITERAL}
 
 
@@ -62,11 +36,13 @@ class LabelReader:
     def __init__(self, rows: Rows, mapping: Mapping[str, str] | None = None) -> None:
         self._rows = rows
         self._known = {_key(value): _WORDS[usage] for value, usage in (mapping or {}).items()}
-        self._is_task_layout = is_task_layout(rows.header) and rows.column(
-            "label"
-        ) == rows.roles.get("label")
-        if self._is_task_layout and all(
-            self._known.get(number, label) == label for number, label in _TASK_NUMBERS.items()
+        is_the_tasks_column = rows.roles.get("label") == rows.column("label")
+        if (
+            is_the_tasks_column
+            and is_task_layout(rows.header)
+            and all(
+                self._known.get(number, label) == label for number, label in _TASK_NUMBERS.items()
+            )
         ):
             self._known |= _TASK_NUMBERS
 

@@ -80,9 +80,10 @@ def _compounded(mwe: str, words: list[str]) -> range:
 
 
 def _unspaced(mwe: str, sentence: str) -> Spans:
-    """Inside a longer word: scraped text loses spaces, and hashtags have none."""
+    """At either end of a longer word: scraped text loses spaces, and hashtags have none."""
     words = WORD.findall(mwe)
     if len(words) < 2 or sum(map(len, words)) < 7:
         return []
-    match = regex.search(r"\W{0,3}".join(map(regex.escape, words)), sentence, regex.IGNORECASE)
+    letters = r"\W{0,3}".join(map(regex.escape, words))
+    match = regex.search(rf"\b{letters}|{letters}\b", sentence, regex.IGNORECASE)
     return [list(match.span())] if match else []

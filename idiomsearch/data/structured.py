@@ -103,7 +103,7 @@ def read_workbook(file: Location, score_header: Callable[[Sequence[str]], int]) 
             ]
             if not headers:
                 return
-            best, sheet, first = max(headers, key=lambda header: header[0])
+            _, sheet, first = max(headers, key=lambda header: header[0])
             if others := {s.title for score, s, _ in headers if score >= 2 and s is not sheet}:
                 logger.warning(
                     f'{file}: only the sheet "{sheet.title}" is read, not '

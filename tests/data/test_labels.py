@@ -1,0 +1,44 @@
+import pytest
+
+from idiomsearch.data.labels import LabelReader
+from idiomsearch.data.rows import read_rows
+from idiomsearch.errors import InputError
+from tests.data.helpers import write
+
+GOLD = "ID,DataID,Language,Label"
+
+
+def labels(tmp_path, header, values, mapping=None):
+    names = header.split(",")
+    path = write(tmp_path / "a.csv", [names, *(["x"] * (len(names) - 1) + [v] for v in values)])
+    rows = read_rows(path, required=["label"], wanted=[])
+    return list(map(LabelReader(rows, mapping), rows))
+
+
+def test_words_need_no_mapping(tmp_path):
+    words = ["Figurative", "IDIOM", "non-literal", "literal", "Non-Idiomatic", ""]
+    assert labels(tmp_path, "id,label", words) == [0, 0, 0, 1, 1, None]
+
+
+def test_zero_is_idiomatic_in_the_tasks_own_layout(tmp_path):
+    assert labels(tmp_path, GOLD, ["0", "1.0", "0,00"]) == [0, 1, 0]
+
+
+def test_numbers_are_not_guessed_in_another_layout(tmp_path):
+    with pytest.raises(InputError, match=r'row 2: label "1" could mean.*--label 1=idiomatic'):
+        labels(tmp_path, "mwe,sentence,label", ["1"])
+
+
+def test_mapping_gives_numbers_their_meaning_even_in_the_tasks_layout(tmp_path):
+    mapping = {"1": "idiomatic", "0.0": "literal"}
+    assert labels(tmp_path, GOLD, ["1.0", "0"], mapping) == [0, 1]
+
+
+def test_half_a_mapping_cannot_make_both_numbers_idiomatic(tmp_path):
+    with pytest.raises(InputError, match='row 3: label "0"'):
+        labels(tmp_path, GOLD, ["1", "0"], {"1": "idiomatic"})
+
+
+def test_unknown_word_names_the_option_that_maps_it(tmp_path):
+    with pytest.raises(InputError, match="--label maybe=literal"):
+        labels(tmp_path, "id,label", ["maybe"])

@@ -1,0 +1,96 @@
+from collections import Counter, defaultdict
+
+import pytest
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.loading import load_data
+from tests.data.helpers import corpus, write
+
+
+@pytest.fixture
+def split(tmp_path):
+    def load(rows, **options):
+        return load_data(write(tmp_path / "a.csv", rows), DataSettings(**options)).to_pylist()
+
+    return load
+
+
+def places(rows, column):
+    """The splits and folds that each value of a column is in."""
+    found = defaultdict(set)
+    for row in rows:
+        found[row[column]].add((row["split"], row["fold"]))
+    return found
+
+
+def test_lone_file_is_split_by_expression_as_the_seed_says(split):
+    rows = split(corpus())
+    assert Counter(row["split"] for row in rows) == {"train": 96, "dev": 24}
+    assert all(len(found) == 1 for found in places(rows, "mwe").values())
+    header, *body = corpus()
+    assert places(split([header, *body[::-1]]), "mwe") == places(rows, "mwe")
+    assert places(split(corpus(), split_seed=1), "mwe") != places(rows, "mwe")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_spelling_variants_and_shared_sentences_stay_together(split, seed):
+    spellings = ["night owl", "Night-Owl", "nightowl", "night owls"]
+    extra = [[mwe, f"Case {i}: {mwe}", "literal"] for i, mwe in enumerate(spellings)]
+    extra += [[f"term{e} x", "Both term1 x and term2 x.", "literal"] for e in (1, 2)]
+    found = places(split(corpus(8) + extra, folds=3, split_seed=seed), "mwe")
+    assert len(set.union(*(found[mwe] for mwe in spellings))) == 1
+    assert found["term1 x"] == found["term2 x"]
+
+
+def test_chain_of_shared_sentences_is_cut_and_the_lost_rows_are_reported(split, caplog):
+    chain = [
+        [f"term{e + k} x", f"Both term{e} x and term{e + 1} x.", "literal"]
+        for e in range(9)
+        for k in (0, 1)
+    ]
+    rows = split(corpus(10) + chain)
+    assert {row["split"] for row in rows} == {"train", "dev"}
+    assert all(len(found) == 1 for found in places(rows, "target").values())
+    assert "skipped, as the same sentence" in caplog.text
+
+
+def test_one_shot_leaves_one_example_a_label_of_each_dev_expression_in_training(split):
+    header, *body = corpus()
+    rows = split([header, *body, *body[::6]], setting="one_shot")
+    dev = {row["mwe"] for row in rows if row["split"] == "dev"}
+    seen = [row for row in rows if row["split"] == "train" and row["mwe"] in dev]
+    assert Counter((r["mwe"], r["label"]) for r in seen) == {(m, k): 1 for m in dev for k in (0, 1)}
+    assert seen == [row for row in rows if row["one_shot"]]
+    assert all(len(found) == 1 for found in places(rows, "target").values())
+
+
+def test_folds_and_holdout_take_whole_expressions_in_equal_parts(split):
+    rows = split(corpus(), folds=4, holdout=0.2)
+    assert Counter((row["split"], row["fold"]) for row in rows) == {
+        ("holdout", None): 24,
+        **{("dev", fold): 24 for fold in range(4)},
+    }
+    assert all(len(found) == 1 for found in places(rows, "mwe").values())
+
+
+def test_folds_pool_train_and_dev_and_keep_ids_unique(tmp_path):
+    write(tmp_path / "train.csv", corpus(4))
+    write(tmp_path / "dev.csv", corpus(2, first=4))
+    rows = load_data(str(tmp_path), DataSettings(folds=2)).to_pylist()
+    assert {row["split"] for row in rows} == {"dev"}
+    assert len({row["id"] for row in rows}) == 36
+
+
+def test_one_shot_folds_have_a_training_example_of_every_expression():
+    rows = load_data("sample", DataSettings(folds=2, setting="one_shot")).to_pylist()
+    train = [row for row in rows if row["split"] == "train"]
+    assert len(train) == 32 + 2 * 24
+    assert all(row["one_shot"] for row in train)
+    assert {row["mwe"] for row in rows} == {row["mwe"] for row in train}
+
+
+def test_each_language_gets_its_share_of_dev(split):
+    header, *body = corpus()
+    rows = [[*row, "en" if i < 90 else "xx"] for i, row in enumerate(body)]
+    dev = [row for row in split([[*header, "lang"], *rows]) if row["split"] == "dev"]
+    assert Counter(row["language"] for row in dev) == {"EN": 18, "XX": 6}
