@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli import data, ensemble, prefetch, refit, retrain, score, search, spaces, status
+from idiomsearch.cli import (
+    dashboard,
+    data,
+    ensemble,
+    prefetch,
+    refit,
+    report,
+    retrain,
+    score,
+    search,
+    spaces,
+    status,
+)
 from idiomsearch.errors import IdiomSearchError
 
 app = typer.Typer(
@@ -20,6 +32,8 @@ app.command()(status.status)
 app.command()(ensemble.ensemble)
 app.command()(refit.refit)
 app.command()(retrain.retrain)
+app.command()(report.report)
+app.command()(dashboard.dashboard)
 app.command()(prefetch.prefetch)
 app.command()(score.score)
 app.add_typer(data.app, name="data")

@@ -1,0 +1,57 @@
+"""`idiomsearch dashboard`."""
+
+import signal
+import sys
+import time
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+
+def dashboard(
+    experiments: Annotated[
+        list[str], typer.Argument(metavar="EXPERIMENT...", help="Running or finished.")
+    ],
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8270,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            envvar="IDIOMSEARCH_DASHBOARD_TOKEN",
+            help="What a visitor must show. Off loopback, one is made if none is given.",
+        ),
+    ] = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="RAY", help="Run on this Ray cluster, not on a local Ray.")
+    ] = None,
+) -> None:
+    """Serve the results of experiments as a web page, until Ctrl-C. It only reads.
+
+    \b
+    Example:
+      idiomsearch dashboard runs/quick
+    """
+    from idiomsearch.experiment.folder import Experiment
+    from idiomsearch.report.access import check_token
+
+    check_token(token)
+    for path in experiments:
+        Experiment.open(path)
+    print("Starting Ray Serve...", file=sys.stderr)
+
+    from idiomsearch.report.serve import serve_dashboard
+    from idiomsearch.search.ray_session import ray_session
+
+    with suppress(KeyboardInterrupt), ray_session(address) as ray_dashboard:
+        # Set after Ray's own handler, which would leave the app deployed on a cluster.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with serve_dashboard(
+            experiments, host=host, port=port, token=token, ray_dashboard=ray_dashboard
+        ) as url:
+            print(url, flush=True)
+            print("Open that address in a browser. Ctrl-C stops the dashboard.", file=sys.stderr)
+            while True:
+                time.sleep(3600)

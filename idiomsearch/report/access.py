@@ -1,0 +1,58 @@
+"""Who may see the dashboard: this machine, or whoever has the token."""
+
+import hashlib
+import hmac
+import ipaddress
+import re
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+from idiomsearch.errors import InputError
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_token(token: str | None) -> None:
+    if token is not None and not re.fullmatch(r"[\w.~+/=-]{12,200}", token, re.ASCII):
+        raise InputError(
+            "The dashboard's token must be 12 to 200 ASCII letters, digits or any of ._~+/=-. "
+            "Give such a one, or give none to have one made."
+        )
+
+
+def turn_away(request: Request, token: str | None) -> Response | None:
+    """The answer to a request that may not pass as it is, or None."""
+    if request.method not in ("GET", "HEAD"):
+        return PlainTextResponse("The dashboard is read-only.", 405, {"Allow": "GET, HEAD"})
+    if token is None:
+        # A web page can point its own name at 127.0.0.1, but can't hide that name from us.
+        host = re.sub(r":\d+$", "", request.headers.get("host", "")).strip("[]")
+        if is_loopback(host):
+            return None
+        return PlainTextResponse("Open the dashboard as localhost, or start it with a token.", 403)
+
+    # Cookies ignore ports, so each token has a cookie of its own.
+    cookie = f"idiomsearch_{hashlib.sha256(token.encode()).hexdigest()[:8]}"
+    if _same(request.query_params.get("token"), token) and request.url.path.endswith("/"):
+        response = RedirectResponse("./", 303)  # which takes the token out of the address bar
+        secure = request.url.scheme == "https"
+        response.set_cookie(cookie, token, httponly=True, samesite="lax", secure=secure)
+        return response
+    bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
+    if _same(bearer, token) or _same(request.cookies.get(cookie), token):
+        return None
+    return PlainTextResponse(
+        "This dashboard needs its token. Open the address that was printed when it started.",
+        401,
+        {"WWW-Authenticate": "Bearer"},
+    )
+
+
+def _same(given: str | None, token: str) -> bool:
+    return given is not None and hmac.compare_digest(given.encode(), token.encode())

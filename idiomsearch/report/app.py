@@ -1,0 +1,72 @@
+"""The live dashboard, as a plain ASGI application."""
+
+import hashlib
+import threading
+from collections.abc import Sequence
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.types import Receive, Scope, Send
+
+from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.report.access import turn_away
+from idiomsearch.report.blocks import Note
+from idiomsearch.report.pages import render_blocks, render_shell
+from idiomsearch.report.site import Site
+
+_HEADERS = {
+    "Cache-Control": "private, no-cache",
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+class DashboardApp:
+    """`/` is the page, `/view` one view's HTML, and `/data` what the sentence browser reads."""
+
+    def __init__(self, site: Site, token: str | None, ray_dashboard: str | None) -> None:
+        self._site, self._token, self._ray_dashboard = site, token, ray_dashboard
+        self._lock = threading.Lock()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            response = await self.respond(Request(scope, receive))
+            await response(scope, receive, send)
+
+    async def respond(self, request: Request) -> Response:
+        response = turn_away(request, self._token)
+        if response is None:
+            response = await run_in_threadpool(self._answer, request)
+        response.headers.update(_HEADERS)
+        return response
+
+    def _answer(self, request: Request) -> Response:
+        root = request.scope.get("root_path", "").rstrip("/")
+        path, query = request.scope["path"].removeprefix(root), dict(request.query_params)
+        if not path:
+            return RedirectResponse(f"{root}/")
+        if path == "/":
+            return HTMLResponse(render_shell(self._site, ray_dashboard=self._ray_dashboard))
+        if path not in ("/view", "/data"):
+            return PlainTextResponse("There is no such page.", 404)
+        try:
+            with self._lock:  # one at a time: the caches aren't shared safely, and CPU is spared
+                body = self._site.view(query) if path == "/view" else self._site.data(query)
+        except IdiomSearchError as error:
+            status = 404 if isinstance(error, InputError) else 500
+            return HTMLResponse(render_blocks([Note(str(error), "problem")], {}), status)
+        content = body.encode()
+        tag = {"ETag": f'"{hashlib.sha256(content).hexdigest()[:20]}"'}
+        if request.headers.get("if-none-match") == tag["ETag"]:
+            return Response(status_code=304, headers=tag)
+        kind = "text/html" if path == "/view" else "application/json"
+        return Response(content, headers=tag, media_type=kind)
+
+
+def create_app(
+    experiments: Sequence[str], *, token: str | None = None, ray_dashboard: str | None = None
+) -> DashboardApp:
+    """Without a token, it answers only to the names of loopback. It never writes."""
+    return DashboardApp(Site(experiments), token, ray_dashboard)

@@ -1,0 +1,125 @@
+"""Blocks and whole pages as HTML."""
+
+import base64
+import functools
+import hashlib
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
+
+import jinja2
+from markupsafe import Markup, escape
+
+from idiomsearch.report.blocks import BASES, Cell, Drill, Link, Number, Seconds, Tag, cell_text
+from idiomsearch.report.svg import Href, render_svg
+
+if TYPE_CHECKING:
+    from idiomsearch.report.site import Site
+
+_SCRIPTS = ("tables.js", "sentences.js", "router.js")
+_PROSE = 40
+"""A cell with more characters than this may wrap."""
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("idiomsearch.report", "assets"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render_blocks(blocks: Iterable[Any], base: Mapping[str, str]) -> str:
+    """`base` is the part of the route that links keep."""
+
+    def href(route: Mapping[str, str]) -> str:
+        return "#" + urlencode({**base, **route})
+
+    def rows(table: Any) -> Markup:
+        sides = [" right" if numeric else "" for numeric in table.numeric]
+        cells = (zip(row, sides, strict=True) for row in table.rows)
+        return Markup("".join(f"<tr>{''.join(_td(*c, href) for c in row)}</tr>" for row in cells))
+
+    return _templates.get_template("blocks.html").render(
+        blocks=[(type(block).__name__, block) for block in blocks],
+        bases=BASES,
+        rows=rows,
+        svg=functools.partial(render_svg, href=href),
+        to_json=json.dumps,
+    )
+
+
+def render_shell(
+    site: "Site",
+    *,
+    ray_dashboard: str | None = None,
+    views: Sequence[tuple[Mapping[str, str], str]] = (),
+    data: Mapping[str, Any] | None = None,
+) -> str:
+    """The page. Given `views` and `data` it holds everything, and otherwise it asks the server."""
+    style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        f"img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    if ray_dashboard and not ray_dashboard.startswith(("http://", "https://")):
+        ray_dashboard = f"http://{ray_dashboard}"
+    return _templates.get_template("page.html").render(
+        policy=policy if views else f"{policy}; connect-src 'self'",
+        style=Markup(style),
+        script=Markup(script),
+        experiments=list(site.watchers),
+        tabs=site.tabs,
+        ray_dashboard=ray_dashboard,
+        views=[(json.dumps(route), Markup(html)) for route, html in views],
+        data=data,
+        bases=BASES,
+    )
+
+
+def _td(cell: Cell, side: str, href: Href) -> str:
+    style, value = side, None
+    match cell:
+        case Number():
+            value, content = cell.value, cell.main
+            if detail := cell.detail:
+                content += f" <small>{detail}</small>"
+            if cell.shade is not None:
+                style += f" shade{min(5, max(0, round(cell.shade * 5 + 0.49)))}"
+        case Seconds():
+            value, content = cell.value, cell_text(cell)
+        case int():
+            value, content = cell, cell_text(cell)
+        case Link():
+            content = f'<a href="{escape(href(cell.route))}">{escape(cell.text)}</a>'
+        case Drill():
+            value = cell.text if isinstance(cell.text, int) else None
+            filters = escape(json.dumps(dict(cell.filters)))
+            content = f'<button data-drill="{filters}">{escape(cell_text(cell))}</button>'
+        case Tag():
+            content = _tag(cell, href)
+        case tuple():
+            style, content = style + " prose", " → ".join(_tag(tag, href) for tag in cell)
+        case None:
+            style, content = style + " none", "–"
+        case _:
+            style, content = style + " prose" * (len(cell) > _PROSE), escape(cell)
+    style = f' class="{style.strip()}"' if style else ""
+    order = "" if value is None else f' data-v="{value:.9g}"'
+    return f"<td{style}{order}>{content}</td>"
+
+
+def _tag(tag: Tag, href: Href) -> str:
+    shown = f'<span class="tag {escape(tag.text)}">{escape(cell_text(tag))}</span>'
+    return f'<a href="{escape(href(tag.route))}">{shown}</a>' if tag.route else shown
+
+
+@functools.cache
+def _asset(name: str) -> str:
+    return (resources.files("idiomsearch.report") / "assets" / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

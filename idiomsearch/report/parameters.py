@@ -1,0 +1,81 @@
+"""Hyperparameters as people read them."""
+
+from collections.abc import Sequence
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.domain import Value
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.records import Trial
+from idiomsearch.report.blocks import Cell, Number
+from idiomsearch.report.plots import short
+
+
+class Parameters:
+    """Those that differ between an experiment's trials."""
+
+    def __init__(self, space: SearchSpace, trials: Sequence[Trial]) -> None:
+        self._space = space
+        self.seen: dict[str, list[Value]] = {
+            name: sorted({getattr(trial.configuration, name) for trial in trials}, key=_order)
+            for name in Configuration.model_fields
+        }
+        self.varied = [name for name, values in self.seen.items() if len(values) > 1]
+        ends = [_last_part(name) for name in self.seen["backbone"]]
+        self._backbones = {
+            name: end if ends.count(end) == 1 else str(name)
+            for name, end in zip(self.seen["backbone"], ends, strict=True)
+        }
+
+    def is_range(self, name: str) -> bool:
+        """Whether it was drawn from a range of numbers, and not from a list."""
+        numbers = all(isinstance(value, int | float) for value in self.seen[name])
+        return numbers and any(domain.choices is None for domain in self._space.domains(name))
+
+    def is_log(self, name: str) -> bool:
+        logged = any(domain.log for domain in self._space.domains(name))
+        return logged and all(isinstance(v, int | float) and v > 0 for v in self.seen[name])
+
+    def text(self, name: str, value: Value) -> str:
+        if name == "backbone":
+            return self._backbones.get(value, str(value))
+        if value is None:
+            return "all" if name.endswith("_layers") else "unset"
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return short(value) if isinstance(value, float) else str(value)
+
+    def cells(self, configuration: Configuration) -> list[Cell]:
+        """One for each of `varied`."""
+        cells: list[Cell] = []
+        for name in self.varied:
+            value = getattr(configuration, name)
+            if isinstance(value, float):
+                cells.append(Number(value, ".2e" if 0 < value < 0.01 else ".3g"))
+            else:
+                cells.append(value if type(value) is int else self.text(name, value))
+        return cells
+
+    @property
+    def headers(self) -> list[str]:
+        return [heading(name) for name in self.varied]
+
+    def backbone(self, configuration: Configuration) -> str:
+        stage = " + NER stage" if configuration.ner_stage else ""
+        return self.text("backbone", configuration.backbone) + stage
+
+    def model(self, configuration: Configuration) -> str:
+        """The backbone with what was added to it, as NEAMER tells its models apart."""
+        return self.backbone(configuration) + (" + features" if configuration.features else "")
+
+
+def heading(name: str) -> str:
+    return name.replace("_", " ").capitalize().replace("Ner ", "NER ")
+
+
+def _last_part(name: Value) -> str:
+    return str(name).rstrip("/").rpartition("/")[2]
+
+
+def _order(value: Value) -> tuple[bool, bool, float, str]:
+    number = float(value) if isinstance(value, int | float) else 0
+    return value is None, isinstance(value, str), number, str(value)

@@ -1,0 +1,109 @@
+"""The labelled splits, and what each trial and ensemble predicts on them."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.ensemble.scoring import Judge
+from idiomsearch.experiment.ensembles import Difference, Score
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.metrics import f1_by_language, macro_f1
+from idiomsearch.report.blocks import Basis
+
+Probabilities = NDArray[np.float64]
+"""Of idiomatic use, for each row of a split. NaN where a system didn't score the row."""
+
+FEATURE_NAMES = {
+    "entity": "Entity",
+    "capitalised": "Capitalised",
+    "be_a": "“Be a *”",
+    "the": "“The *”",
+    "quotation": "Quotation",
+    "parenthesis": "Parenthesis",
+}
+
+
+class Split:
+    """The labelled rows of one split."""
+
+    def __init__(self, name: str, rows: pa.Table, seed: int) -> None:
+        self.name, self.rows, self._seed = name, rows.combine_chunks(), seed
+        self.gold: NDArray[np.int8] = self.rows["label"].to_numpy()
+        self.title = "Hold-out" if name == "holdout" else name.capitalize()
+        self.basis: Basis = "selected" if name == DEV else "held_out"
+
+    @functools.cached_property
+    def judge(self) -> Judge:
+        return Judge(self.rows, self._seed)
+
+    @functools.cached_property
+    def languages(self) -> list[str]:
+        return sorted(filter(None, self.rows["language"].unique().to_pylist()))
+
+    def feature(self, name: str) -> NDArray[np.bool_] | None:
+        """Which rows have it; None if the rows were never tagged for it."""
+        column = self.rows[name]
+        return None if column.null_count == len(column) else column.fill_null(False).to_numpy()
+
+    def only(self, kept: NDArray[np.bool_]) -> "Split":
+        return self if kept.all() else Split(self.name, self.rows.filter(kept), self._seed)
+
+    def column(self, predictions: pa.Table, name: str) -> Any:
+        """A column of a predictions file, in the order of these rows; null where it has none."""
+        ours = predictions.select(["id", name]).filter(pc.equal(predictions["split"], self.name))
+        return ours[name].take(pc.index_in(self.rows["id"], value_set=ours["id"].combine_chunks()))
+
+    def of_trials(self, experiment: Experiment, trial_ids: Sequence[str]) -> Probabilities:
+        """The mean over those of these trials that scored each row."""
+        tables = [experiment.predictions([trial_id]) for trial_id in trial_ids]
+        columns = [self.column(table, "idiomatic_probability").to_numpy() for table in tables]
+        stacked = np.array(columns, dtype=np.float64)
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0))
+
+    def score(self, probabilities: Probabilities) -> Score | None:
+        """With its interval. None unless every row was scored."""
+        return self.judge.score(labels(probabilities)) if covers(probabilities) else None
+
+    def f1(self, probabilities: Probabilities) -> dict[str, float]:
+        """By language, and under "" on all rows. Empty unless every row was scored."""
+        if not covers(probabilities):
+            return {}
+        given = labels(probabilities)
+        by_language = f1_by_language(self.gold, given, self.judge.languages)
+        return {"": macro_f1(self.gold, given)} | by_language
+
+    def difference(self, first: Probabilities, second: Probabilities) -> Difference | None:
+        if not (covers(first) and covers(second)):
+            return None
+        return self.judge.difference(labels(first), labels(second))
+
+
+def labelled_splits(
+    examples: pa.Table, gold: Mapping[str, Mapping[str, int]], seed: int
+) -> dict[str, Split]:
+    """Dev first, then each other scored split that has labels, its own or from `gold`."""
+    splits = {}
+    for name in sorted(examples["split"].unique().to_pylist(), key=lambda name: name != DEV):
+        rows = examples.filter(pc.field("split") == name)
+        if name in gold:
+            given = pa.array([gold[name][key] for key in rows["id"].to_pylist()], pa.int8())
+            rows = rows.set_column(rows.schema.get_field_index("label"), "label", given)
+        rows = rows.filter(pc.field("label").is_valid())
+        if name != TRAIN and len(rows):
+            splits[name] = Split(name, rows, seed)
+    return splits
+
+
+def labels(probabilities: Probabilities) -> NDArray[np.int8]:
+    return (probabilities < 0.5).astype(np.int8)
+
+
+def covers(probabilities: Probabilities) -> bool:
+    return bool(np.isfinite(probabilities).all())

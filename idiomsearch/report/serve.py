@@ -1,0 +1,154 @@
+"""The dashboard as a Ray Serve application. No other module of this package imports Ray."""
+
+import logging
+import secrets
+import socket
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlencode
+
+import ray
+from ray import serve
+from ray.serve.context import _get_global_client
+from starlette.requests import Request
+from starlette.responses import Response
+
+from idiomsearch.errors import InputError
+from idiomsearch.report.access import check_token, is_loopback
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+_QUIET = {"log_level": "ERROR", "enable_access_log": False}
+# Either of these modes would open further ports, on every interface.
+_PLAIN_PROXY = {
+    "env_vars": {
+        "RAY_SERVE_ENABLE_HA_PROXY": "0",
+        "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
+        "RAY_SERVE_USE_GRPC_BY_DEFAULT": "0",
+    }
+}
+
+
+class Dashboard:
+    """The replica: it hands each request to the plain ASGI application."""
+
+    def __init__(
+        self, experiments: list[str], token: str | None, ray_dashboard: str | None, ours: bool
+    ) -> None:
+        from idiomsearch.report.app import create_app
+
+        if ours:
+            _keep_replica_port_on_loopback()
+        self._app = create_app(experiments, token=token, ray_dashboard=ray_dashboard)
+
+    async def __call__(self, request: Request) -> Response:
+        return await self._app.respond(request)
+
+
+@contextmanager
+def serve_dashboard(
+    experiments: Sequence[str],
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8270,
+    token: str | None = None,
+    ray_dashboard: str | None = None,
+) -> Iterator[str]:
+    """Deploy the dashboard on the Ray that this process has joined, and yield its URL.
+
+    It reserves no CPU, and the experiments need not exist yet. Off loopback there is always a
+    token: one is made up if none is given, and the URL carries it. Port 0 takes any free one.
+    If Serve runs already, its address holds instead of `host` and `port`, and it is left running.
+    """
+    check_token(token)
+    name = f"idiomsearch-{secrets.token_hex(3)}"
+    logging.getLogger("ray.serve").setLevel(logging.ERROR)
+    running = _get_global_client(raise_if_no_controller_running=False)
+    if running is None:
+        port, prefix, scheme = free_port(host, port), "", "http"
+    else:
+        theirs = running.http_config
+        if theirs.host is None:
+            raise InputError(
+                "Serve runs on this cluster without an HTTP proxy. Run "
+                '"idiomsearch dashboard" without --address, on a machine that sees the experiment.'
+            )
+        host, port, prefix = theirs.host, theirs.port, f"/{name}"
+        scheme = "https" if theirs.ssl_certfile else "http"
+        logger.warning(f"Serve already listens on {host}:{port}, so the dashboard is there too.")
+    if token is None and not is_loopback(host):
+        token = secrets.token_urlsafe(24)
+
+    options: dict[str, Any] = {"num_cpus": 0, "resources": _this_node()}
+    try:
+        if running is None:
+            options["runtime_env"] = _PLAIN_PROXY
+            serve.start(
+                proxy_location="EveryNode",  # the head, and the node that has the replica
+                http_options={"host": host, "port": port},
+                logging_config=_QUIET,
+                controller_options={"runtime_env": _PLAIN_PROXY},
+            )
+        deployment: Any = serve.deployment(
+            ray_actor_options=options,
+            max_ongoing_requests=32,
+            graceful_shutdown_wait_loop_s=0.1,
+            logging_config=_QUIET,
+        )(Dashboard)
+        folders = [str(Location(path)) for path in experiments]
+        application = deployment.bind(folders, token, ray_dashboard, running is None)
+        serve.run(application, name=name, route_prefix=prefix or "/")
+        query = f"?{urlencode({'token': token})}" if token else ""
+        yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
+    finally:
+        _remove(name, with_serve=running is None)
+
+
+def free_port(host: str, port: int) -> int:
+    """The port, if nothing listens on it. Serve would silently share it with another Serve."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"{host}:{port}: the dashboard cannot listen there ({error}). "
+            "Choose another port, or an address of this machine."
+        ) from error
+
+
+def _remove(name: str, *, with_serve: bool) -> None:
+    try:
+        if with_serve and not serve.status().applications.keys() - {name}:
+            serve.shutdown()
+        else:
+            serve.delete(name)
+    except Exception as error:  # a cluster that is gone must not hide the error that says why
+        logger.warning(f"The dashboard {name} could not be removed from Serve: {error}")
+
+
+def _this_node() -> dict[str, float]:
+    """A claim that puts the replica where this process is, and so where its folders are."""
+    here = ray.get_runtime_context().get_node_id()
+    addresses = [node["NodeManagerAddress"] for node in ray.nodes() if node["NodeID"] == here]
+    return {f"node:{address}": 0.001 for address in addresses}
+
+
+def _reachable(host: str) -> str:
+    if host in ("", "0.0.0.0", "::"):
+        return socket.gethostname()
+    return f"[{host}]" if ":" in host else host
+
+
+def _keep_replica_port_on_loopback() -> None:
+    """Each replica opens a gRPC port on every interface, and Serve has no setting for it.
+
+    The plain proxy doesn't use that port. This changes the replica's own process only.
+    """
+    from ray.serve._private import replica
+
+    module: Any = replica
+    if bind := getattr(module, "add_port_to_grpc_server", None):
+        module.add_port_to_grpc_server = lambda server, _: bind(server, "127.0.0.1:0")

@@ -1,0 +1,117 @@
+"""The experiment as an Optuna study: for parameter importance, and for optuna-dashboard."""
+
+import datetime
+import statistics
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna import distributions
+from optuna.trial import FrozenTrial, TrialState
+
+from idiomsearch.experiment.tables import Standing
+from idiomsearch.report.results import Results
+
+MIN_CONFIGURATIONS = 6
+"""With fewer, an importance would be noise."""
+
+
+def reached(standing: Standing) -> float | None:
+    """The mean dev F1 of a configuration's trials, the pruned and collapsed ones included."""
+    scores = [t.outcome.dev_f1 for t in standing.trials if t.outcome.dev_f1 is not None]
+    return statistics.fmean(scores) if scores else None
+
+
+def importances(results: Results) -> dict[str, float]:
+    """By PED-ANOVA on `reached`, largest first. Empty if there is too little to go by."""
+    scored = [(s, value) for s in results.standings if (value := reached(s)) is not None]
+    if len(scored) < MIN_CONFIGURATIONS or len({value for _, value in scored}) < 2:
+        return {}
+    spaces = _distributions(results)
+    with _quiet():
+        study = optuna.create_study(direction="maximize")
+        study.add_trials(
+            optuna.trial.create_trial(params=_params(s, spaces), distributions=spaces, value=value)
+            for s, value in scored
+        )
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
+        return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+
+def export_studies(experiments: Sequence[Results]) -> bytes:
+    """An SQLite file with a study for each experiment, and in it a trial for each configuration."""
+    with tempfile.TemporaryDirectory() as folder, _quiet():
+        file = Path(folder) / "study.db"
+        storage = optuna.storages.RDBStorage(f"sqlite:///{file}")
+        for results in experiments:
+            study = optuna.create_study(
+                storage=storage, study_name=results.name, direction="maximize"
+            )
+            study.set_metric_names(["dev F1 (took part in selection)"])
+            spaces = _distributions(results)
+            ended = [s for s in results.standings if s.status != "running"]
+            ended.sort(key=lambda standing: standing.trials[0].proposal)
+            study.add_trials(_frozen(standing, spaces) for standing in ended)
+        storage.remove_session()
+        storage.engine.dispose()
+        return file.read_bytes()
+
+
+def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
+    value = standing.dev_f1 if standing.status == "complete" else reached(standing)
+    state = TrialState.PRUNED if standing.status == "pruned" else TrialState.COMPLETE
+    if standing.status == "failed" or value is None:
+        state, value = TrialState.FAIL, None
+    first = next((t for t in standing.trials if t.status == "complete"), standing.trials[0])
+    frozen = optuna.trial.create_trial(
+        state=state,
+        value=value,
+        params=_params(standing, spaces),
+        distributions=spaces,
+        intermediate_values={point.step: point.dev_f1 for point in first.outcome.curve},
+        user_attrs={
+            "config_id": standing.config_id,
+            "status": standing.status,
+            "trials": [trial.trial_id for trial in standing.trials],
+            "collapsed": standing.collapsed,
+            "spread": standing.spread,
+        },
+    )
+    start = min(trial.started_at for trial in standing.trials)
+    end = max(trial.ended_at or start for trial in standing.trials)
+    frozen.datetime_start = datetime.datetime.fromtimestamp(start)
+    frozen.datetime_complete = datetime.datetime.fromtimestamp(end)
+    return frozen
+
+
+def _params(standing: Standing, spaces: dict[str, Any]) -> dict[str, Any]:
+    return {name: getattr(standing.configuration, name) for name in spaces}
+
+
+def _distributions(results: Results) -> dict[str, Any]:
+    parameters, spaces = results.parameters, dict[str, Any]()
+    for name in parameters.varied:
+        seen: list[Any] = parameters.seen[name]
+        if parameters.is_range(name):
+            whole = all(isinstance(value, int) for value in seen)
+            kind = distributions.IntDistribution if whole else distributions.FloatDistribution
+            spaces[name] = kind(seen[0], seen[-1], log=parameters.is_log(name))
+        else:
+            spaces[name] = distributions.CategoricalDistribution(seen)
+    return spaces
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
+            yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)

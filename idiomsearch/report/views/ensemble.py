@@ -1,0 +1,209 @@
+"""Which ensemble?"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from idiomsearch.data.examples import DEV
+from idiomsearch.experiment.ensembles import EnsembleRecord, Member, Score
+from idiomsearch.experiment.records import ANY_LANGUAGE
+from idiomsearch.report.blocks import (
+    Basis,
+    Cell,
+    Link,
+    Note,
+    Number,
+    Picker,
+    Pickers,
+    Table,
+    Tile,
+    Tiles,
+    interval,
+    number,
+    trial_link,
+)
+from idiomsearch.report.plots import Plot, interval_plot
+from idiomsearch.report.predictions import covers, labels
+from idiomsearch.report.results import Results, pick
+
+METHODS = {
+    "mean": "mean probability",
+    "vote": "majority vote",
+    "best": "best single trial",
+    "top10": "top 10 per language",
+    "top5": "top 5 per language",
+    "top3": "top 3 per language",
+    "best_per_language": "best trial per language",
+    "greedy": "greedy selection",
+    "probability_stacker": "stacker on probabilities",
+    "stacker": "stacker on labels",
+}
+INTERVAL_NOTE = "Macro F1 with a 95% bootstrap interval over whole expressions."
+_IN_THE_MATRIX = 8
+
+
+def routes(results: Results) -> list[dict[str, str]]:
+    return [{"ensemble": name} for name in results.ensembles] or [{}]
+
+
+def build(
+    results: Results, route: Mapping[str, str]
+) -> Iterator[Pickers | Tiles | Note | Table | Plot]:
+    if not results.ensembles:
+        yield Note(
+            'There is no ensemble yet. The search builds one as it ends, and "idiomsearch '
+            'ensemble" builds one at any time.'
+            if results.count("complete")
+            else "There is no ensemble, as no trial is complete."
+        )
+        return
+    record: EnsembleRecord = pick("ensemble", route.get("ensemble"), results.ensembles)
+    if len(results.ensembles) > 1:
+        names = {name: name for name in results.ensembles}
+        yield Pickers([Picker("ensemble", "Ensemble", names, record.name)])
+    size = f"{len(record.members)} of {record.candidates} candidates"
+    yield Tiles([Tile(f"Ensemble {record.name}", method(record), size), *_score_tiles(record)])
+    if words := " ".join(filter(None, (record.reason, *record.caveats))):
+        yield Note(words)
+    if record.comparison:
+        yield _comparison_plot(record)
+        yield _comparison(record)
+    yield _members(record)
+    yield _disagreement(results, record)
+    if record.baselines:
+        yield _alternatives(record)
+
+
+def method(record: EnsembleRecord) -> str:
+    rules = f" + rules ({', '.join(record.rules.applied)})" if record.rules.applied else ""
+    return METHODS.get(record.method, record.method) + rules
+
+
+def headline_tile(record: EnsembleRecord) -> list[Tile]:
+    """The estimate, or failing that the next best score. Empty if there is none."""
+    return _score_tiles(record, "Ensemble, ")[:1]
+
+
+def member_cell(member: Member) -> Link | str:
+    if member.experiment is not None:
+        return member.name
+    return Link(member.name, trial_link(member.trial_ids[0]).route)
+
+
+def _score_tiles(record: EnsembleRecord, prefix: str = "") -> list[Tile]:
+    scores: list[tuple[str, Score | None, Basis]] = [
+        ("estimated", record.scores.estimated, "estimated"),
+        ("fitted", record.scores.fitted, "selected"),
+        ("hold-out", record.scores.holdout, "held_out"),
+    ]
+    return [
+        Tile(f"{prefix}{name}".capitalize() + " F1", f"{score.f1:.3f}", _range(score), basis)
+        for name, score, basis in scores
+        if score
+    ]
+
+
+def _range(score: Score) -> str:
+    return "" if score.low is None else f"95% interval {score.low:.3f} to {score.high:.3f}"
+
+
+def _comparison_plot(record: EnsembleRecord) -> Plot:
+    series = {
+        "estimated": [interval(row.estimated) for row in record.comparison],
+        "fitted": [interval(row.fitted) for row in record.comparison],
+    }
+    names = [METHODS.get(row.method, row.method) for row in record.comparison]
+    return interval_plot(
+        "combiners",
+        "Fitted and estimated scores",
+        "Dev macro F1",
+        series,
+        names,
+        note=INTERVAL_NOTE,
+        basis=["selected", "estimated"],
+    )
+
+
+def _comparison(record: EnsembleRecord) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            METHODS.get(row.method, row.method) + " ✓" * (row.method == record.method),
+            row.members,
+            number(row.fitted.f1),
+            number(row.estimated.f1 if row.estimated else None),
+            interval(row.against_best),
+        ]
+        for row in record.comparison
+    ]
+    columns = ["Combiner", "Members", "Fitted", "Estimated", "Against the highest"]
+    note = "Simplest first, and ✓ is this ensemble. A difference whose interval spans 0 is a tie."
+    return Table("combiners", "Combiners", columns, rows, note, ["selected", "estimated"], False)
+
+
+def _members(record: EnsembleRecord) -> Table:
+    languages = sorted(record.combiners, key=lambda name: (name == ANY_LANGUAGE, name))
+    rows: list[list[Cell]] = [
+        [
+            member_cell(member),
+            member.config_id,
+            str(member.seed),
+            number(member.dev_f1),
+            *(number(record.combiners[name].weights.get(member.name)) for name in languages),
+        ]
+        for member in record.members
+    ]
+    weights = [f"Weight, {'others' if name == ANY_LANGUAGE else name}" for name in languages]
+    columns = ["Member", "Configuration", "Seed", "Dev F1"]
+    columns += weights if len(weights) > 1 else ["Weight"]
+    kind = record.combiner_for("").kind
+    note = f"Weights are the coefficients of a {kind} stacker." * (kind in ("logistic", "ridge"))
+    return Table("weights", "Members and weights", columns, rows, note, ["selected"], False)
+
+
+def _disagreement(results: Results, record: EnsembleRecord) -> Table:
+    votes = {}
+    for member in record.members if DEV in results.splits else ():
+        if covers(probabilities := results.member_probabilities(member, results.splits[DEV])):
+            votes[member.name] = labels(probabilities)
+    title, shown = "How much members disagree", list(votes)[:_IN_THE_MATRIX]
+    if len(votes) < 2:
+        empty = "This needs two members with predictions on dev."
+        return Table("disagreement", title, [], [], wide=False, empty=empty)
+    apart = {
+        pair: float((votes[pair[0]] != votes[pair[1]]).mean())
+        for pair in itertools.permutations(shown, 2)
+    }
+    rows: list[list[Cell]] = [
+        [a, *(None if a == b else Number(apart[a, b], ".1%", shade=apart[a, b]) for b in shown)]
+        for a in shown
+    ]
+    divided = np.ptp(list(votes.values()), axis=0).mean()
+    note = f"The share of dev rows that two label differently. {divided:.1%} are not unanimous."
+    if len(shown) < len(votes):
+        note += f" The first {len(shown)} members are shown."
+    return Table("disagreement", title, ["Member", *shown], rows, note, wide=False)
+
+
+def _alternatives(record: EnsembleRecord) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            f"baseline: {baseline.name.replace('_', ' ')}",
+            interval(baseline.dev),
+            interval(baseline.lead),
+            "the ensemble less this",
+        ]
+        for baseline in record.baselines
+    ]
+    rows += [
+        [
+            f"with the {effect.rule} rule alone ({'applied' if effect.applied else 'not applied'})",
+            interval(effect.scores.estimated or effect.scores.fitted),
+            interval(effect.gain),
+            f"this less no rules; right on {effect.correct:,} of its {effect.rows:,} rows",
+        ]
+        for effect in record.rule_effects
+    ]
+    basis: Basis = "estimated" if record.scores.estimated else "selected"
+    columns = ["System", "Dev F1", "Difference", "Which is"]
+    return Table("baselines", "Baselines and rules", columns, rows, INTERVAL_NOTE, [basis])

@@ -1,0 +1,184 @@
+"""Where is it wrong?"""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idiomsearch.data.examples import IDIOMATIC
+from idiomsearch.data.labels import LABEL_NAMES
+from idiomsearch.metrics import macro_f1
+from idiomsearch.report.blocks import (
+    Cell,
+    Drill,
+    Note,
+    Number,
+    Picker,
+    Pickers,
+    Sentences,
+    Table,
+    Tile,
+    Tiles,
+    count_of,
+    interval,
+    rate,
+)
+from idiomsearch.report.plots import GREY, Marks, Plot, linear_axis
+from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split, labels
+from idiomsearch.report.results import Results, pick
+from idiomsearch.report.views.ensemble import INTERVAL_NOTE
+from idiomsearch.report.views.sentences import sentence_browser
+
+_TRIALS_IN_A_REPORT = 5
+_ROC_POINTS = 300
+
+
+def routes(results: Results) -> list[dict[str, str]]:
+    systems = _systems(results)
+    return [{"system": s, "split": split} for s in systems for split in results.splits] or [{}]
+
+
+def build(
+    results: Results, route: Mapping[str, str]
+) -> Iterator[Pickers | Tiles | Note | Table | Plot | Sentences]:
+    systems = _systems(results)
+    if not systems or not results.splits:
+        yield Note("No trial has predicted a labelled split, so there are no mistakes to show.")
+        return
+    system = pick("system", route.get("system"), {name: name for name in systems})
+    whole: Split = pick("labelled split", route.get("split"), results.splits)
+    titles = {name: split.title for name, split in results.splits.items()}
+    yield Pickers(
+        [Picker("system", "System", systems, system), Picker("split", "Split", titles, whole.name)]
+    )
+    probabilities = results.probabilities(system, whole)
+    known = np.isfinite(probabilities)
+    if not known.any():
+        yield Note(f"{systems[system]} has no predictions for {whole.name}.")
+        return
+    if not known.all():
+        yield Note(f"It scored {known.sum():,} of {len(known):,} rows: those of its own fold.")
+    split, probabilities = whole.only(known), probabilities[known]
+    given = labels(probabilities)
+    score, wrong = split.judge.score(given), int((given != split.gold).sum())
+    spread = "" if score.low is None else f"95% interval {score.low:.3f} to {score.high:.3f}"
+    yield Tiles(
+        [
+            Tile(f"Macro F1 on {split.name}", f"{score.f1:.3f}", spread, split.basis),
+            Tile("Wrong", f"{wrong:,}", f"{wrong / len(given):.1%} of the rows"),
+            Tile("Rows", f"{len(given):,}", count_of(score.expressions, "expression")),
+        ]
+    )
+    yield _by_language(split, given)
+    yield _confusion(split, given)
+    yield _by_feature(split, given)
+    yield _roc(split, probabilities)
+    yield _by_expression(split, given)
+    yield sentence_browser(results, system, whole, systems)
+
+
+def _systems(results: Results) -> dict[str, str]:
+    return results.systems(_TRIALS_IN_A_REPORT if results.options.offline else None)
+
+
+def _errors(wrong: NDArray[np.bool_], filters: Mapping[str, str]) -> list[Cell]:
+    return [len(wrong), Drill(int(wrong.sum()), {**filters, "show": "wrong"})]
+
+
+def _by_language(split: Split, given: NDArray[np.int8]) -> Table:
+    rows: list[list[Cell]] = []
+    for language in split.languages:
+        kept = split.judge.languages == language
+        score = split.only(kept).judge.score(given[kept])
+        errors = _errors((given != split.gold)[kept], {"language": language})
+        rows.append([Drill(language, {"language": language}), *errors, interval(score)])
+    columns = ["Language", "Rows", "Wrong", "Macro F1"]
+    empty = "The rows name no language."
+    return Table(
+        f"by_language_{split.name}",
+        "By language",
+        columns,
+        rows,
+        INTERVAL_NOTE,
+        [split.basis],
+        False,
+        empty,
+    )
+
+
+def _confusion(split: Split, given: NDArray[np.int8]) -> Table:
+    rows: list[list[Cell]] = []
+    for gold, name in LABEL_NAMES.items():
+        said = given[split.gold == gold]
+        cells = [Drill(int((said == n).sum()), {"show": f"{gold}{n}"}) for n in LABEL_NAMES]
+        rows.append([name, *cells, rate(int((said == gold).sum()), len(said))])
+    columns = ["Gold", *(f"Called {name}" for name in LABEL_NAMES.values()), "Recall"]
+    note = "Click a count to see its sentences."
+    return Table(
+        f"confusion_{split.name}", "Confusion matrix", columns, rows, note, [split.basis], False
+    )
+
+
+def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
+    rows: list[list[Cell]] = []
+    for feature, name in FEATURE_NAMES.items():
+        if (kept := split.feature(feature)) is None:
+            rows.append([f"{name} (not tagged)", None, None, None, None])
+            continue
+        gold, said = split.gold[kept], given[kept]
+        scores = [Number((gold == said).mean()), Number(macro_f1(gold, said))] if len(gold) else []
+        errors = _errors(gold != said, {"feature": feature})
+        rows.append([Drill(name, {"feature": feature}), *errors, *(scores or [None, None])])
+    columns = ["Feature", "Rows", "Wrong", "Accuracy", "Macro F1"]
+    note = "The rows whose expression has each of NEAMER's locality features."
+    return Table(
+        f"by_locality_{split.name}",
+        "By locality feature",
+        columns,
+        rows,
+        note,
+        [split.basis],
+        False,
+    )
+
+
+def _roc(split: Split, probabilities: Probabilities) -> Plot:
+    from sklearn.metrics import auc, roc_curve
+
+    idiomatic, marks, note = split.gold == IDIOMATIC, [Marks("dashes", [(0, 0), (1, 1)], GREY)], ""
+    if idiomatic.any() and not idiomatic.all():
+        false, true, _ = roc_curve(idiomatic, probabilities)
+        kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).astype(int))
+        marks.append(Marks("line", list(zip(false[kept], true[kept], strict=True)), size=1.2))
+        note = f"Area under the curve: {auc(false, true):.3f}."
+    x = linear_axis("Literal uses called idiomatic", [0, 1])
+    y = linear_axis("Idiomatic uses found", [0, 1])
+    empty = "The rows have one label only."
+    return Plot(
+        f"roc_{split.name}", "ROC", x, y, marks, note, [split.basis], height=250, empty=empty
+    )
+
+
+def _by_expression(split: Split, given: NDArray[np.int8]) -> Table:
+    groups = split.judge.expressions
+    firsts = split.rows.select(["expression", "mwe", "language"]).take(
+        np.unique(groups, return_index=True)[1]
+    )
+    sizes, wrong = np.bincount(groups), np.bincount(groups, given != split.gold)
+    idiomatic = np.bincount(groups, split.gold == IDIOMATIC)
+    rows: list[list[Cell]] = [
+        [
+            Drill(first["mwe"], {"expression": first["expression"]}),
+            first["language"],
+            int(size),
+            Number(share / size, ".0%"),
+            Drill(int(errors), {"expression": first["expression"], "show": "wrong"}),
+            Number(1 - errors / size, shade=errors / size),
+        ]
+        for first, size, share, errors in sorted(
+            zip(firsts.to_pylist(), sizes, idiomatic, wrong, strict=True), key=lambda row: -row[3]
+        )
+    ]
+    columns = ["Expression", "Language", "Rows", "Idiomatic", "Wrong", "Accuracy"]
+    note = "Most mistakes first. Click an expression to see its sentences."
+    return Table(f"by_expression_{split.name}", "By expression", columns, rows, note, [split.basis])

@@ -1,0 +1,195 @@
+"""How is it going?"""
+
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from idiomsearch.experiment.lease import is_live
+from idiomsearch.experiment.records import Trial
+from idiomsearch.report.blocks import (
+    Cell,
+    Note,
+    Number,
+    Seconds,
+    Table,
+    Tile,
+    Tiles,
+    count_of,
+    duration,
+    number,
+    trial_link,
+)
+from idiomsearch.report.plots import INK, STATUS_COLOURS, Marks, Plot, linear_axis
+from idiomsearch.report.results import Results
+from idiomsearch.report.views.ensemble import headline_tile
+
+
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note | Plot | Table]:
+    live = is_live(results.experiment.root)
+    yield Tiles(list(_tiles(results, live)))
+    if not results.trials:
+        yield Note("No trial has started yet." + " The first will appear here." * live)
+        return
+    if not live and results.count("running"):
+        yield Note(
+            "The search was interrupted. The command that started it will resume it.", "warning"
+        )
+    elif not results.count("complete", "running"):
+        yield Note(
+            f"No trial is complete: {results.count('failed')} failed, "
+            f"{results.count('collapsed')} collapsed and {results.count('pruned')} were pruned.",
+            "problem",
+        )
+    if results.ranked or results.count("running"):
+        yield _best_against_compute(results)
+    if results.count("running"):
+        yield _running(results, live)
+    yield _failures(results)
+
+
+def seconds_left(results: Results) -> float | None:
+    """From the mean cost of the proposals that have ended. None until one has."""
+    spent, unfinished = defaultdict[int, float](float), set()
+    for trial in results.trials:
+        if trial.purpose == "search":
+            spent[trial.proposal] += _elapsed(trial)
+            if trial.status == "running":
+                unfinished.add(trial.proposal)
+    if not (ended := [seconds for key, seconds in spent.items() if key not in unfinished]):
+        return None
+    usual, settings = statistics.fmean(ended), results.manifest.space.search
+    left = usual * max(results.manifest.proposals - _proposed(results), 0)
+    left += sum(max(usual - spent[key], 0) for key in unfinished)
+    if complete := [_elapsed(trial) for trial in results.trials if trial.status == "complete"]:
+        each = statistics.fmean(complete)
+        planned = settings.finalists * len(settings.finalist_seeds)
+        planned *= results.manifest.space.data.folds or 1
+        done = sum(min(_elapsed(t), each) for t in results.trials if t.purpose == "finalist")
+        left += max(planned * each - done, 0)
+    return left / (max(results.manifest.runs[-1].concurrency, 1) if results.manifest.runs else 1)
+
+
+def _elapsed(trial: Trial) -> float:
+    """With its start-up, unless it was tried again: the pause between attempts isn't work."""
+    if trial.ended_at is None or trial.attempts > 1:
+        return trial.outcome.seconds
+    return max(trial.ended_at - trial.started_at, trial.outcome.seconds)
+
+
+def _proposed(results: Results) -> int:
+    return max((trial.proposal + 1 for trial in results.trials), default=0)
+
+
+def _tiles(results: Results, live: bool) -> Iterator[Tile]:
+    budget = results.manifest.proposals
+    made = min(_proposed(results), budget)
+    running = {t.proposal for t in results.trials if t.status == "running"}
+    if live:
+        state = "Running"
+    elif running:
+        state = "Interrupted"
+    elif not results.trials:
+        state = "Not started"
+    else:
+        state = "Finished" if made >= budget else "Ended"
+    detail = f"{made:,} of {count_of(budget, 'proposal')}" + " started" * bool(running)
+    yield Tile("Search", state, detail, progress=max(made - len(running), 0) / max(budget, 1))
+    if live:
+        left = seconds_left(results)
+        if left is None:
+            yield Tile("Time left", "–", "known once a trial has ended")
+        else:
+            yield Tile("Time left", f"≈ {duration(left)}", "at the pace so far")
+    counts = [f"{n:,} {status}" for status in STATUS_COLOURS if (n := results.count(status))]
+    yield Tile("Trials", f"{len(results.trials):,}", ", ".join(counts))
+    compute = sum(trial.outcome.seconds for trial in results.trials)
+    yield Tile("Compute", duration(compute), "summed over all trials")
+    best = results.ranked[0] if results.count("complete") else None
+    if best is None or best.outcome.dev_f1 is None:
+        yield Tile("Best trial, macro F1", "–", "no complete trial has a score")
+    else:
+        name = best.trial_id + ("" if best.fold is None else f", on fold {best.fold} alone")
+        yield Tile("Best trial, macro F1", f"{best.outcome.dev_f1:.3f}", name, "selected")
+    if record := next(iter(results.ensembles.values()), None):
+        yield from headline_tile(record)
+
+
+def _best_against_compute(results: Results) -> Plot:
+    ended = sorted(
+        (t for t in results.trials if t.status != "running"), key=lambda t: t.ended_at or 0
+    )
+    total = sum(trial.outcome.seconds for trial in ended)
+    unit, length = ("hours", 3600) if total > 14400 else ("minutes", 60)
+    spent, scored, best = 0.0, defaultdict(list), list[tuple[float, float]]()
+    for trial in ended:
+        spent += trial.outcome.seconds / length
+        if (f1 := trial.outcome.dev_f1) is not None:
+            scored[trial.status].append((spent, f1, trial.trial_id))
+            if trial.status == "complete" and (not best or f1 > best[-1][1]):
+                best += [*([(spent, best[-1][1])] if best else []), (spent, f1)]
+    marks = [Marks("line", best and [*best, (spent, best[-1][1])], INK, "best so far")]
+    for status, colour in STATUS_COLOURS.items():
+        dots = scored[status]
+        marks.append(
+            Marks(
+                "dots",
+                [(x, y) for x, y, _ in dots],
+                colour,
+                status,
+                [f"{name}: {f1:.3f}" for _, f1, name in dots],
+                [trial_link(name).route for *_, name in dots],
+                size=1.2 if len(ended) < 200 else 0.7,
+            )
+        )
+    return Plot(
+        "progress",
+        "Best score against compute",
+        linear_axis(f"Compute ({unit} of trials)", [0, spent]),
+        linear_axis("Dev macro F1", (y for group in marks for _, y in group.points)),
+        marks,
+        "A dot for each trial, when it ended. Click one to open it.",
+        ["selected"],
+        wide=True,
+        height=330,
+        empty="No trial has ended with a score yet.",
+    )
+
+
+def _running(results: Results, live: bool) -> Table:
+    rows: list[list[Cell]] = []
+    for trial in (t for t in results.trials if t.status == "running"):
+        curve = trial.outcome.curve
+        rows.append(
+            [
+                trial_link(trial.trial_id),
+                f"{curve[-1].epoch if curve else 0:.1f} of {trial.configuration.epochs}",
+                number(max((point.dev_f1 for point in curve), default=None)),
+                number(curve[-1].loss if curve else None),
+                Seconds(max(time.time() - trial.started_at, 0) if live else trial.outcome.seconds),
+                trial.attempts,
+                *results.parameters.cells(trial.configuration),
+            ]
+        )
+    columns = ["Trial", "Epoch", "Best dev F1", "Loss", "Time", "Attempt"]
+    title = "Running now" if live else "Cut off"
+    return Table("running", title, columns + results.parameters.headers, rows, basis=["selected"])
+
+
+def _failures(results: Results) -> Table:
+    causes = defaultdict(list)
+    for trial in results.trials:
+        if trial.status == "failed":
+            causes[results.reason(trial)].append(trial)
+    rows: list[list[Cell]] = [
+        [
+            cause or "not recorded",
+            len(trials),
+            trial_link(trials[0].trial_id),
+            trial_link(trials[-1].trial_id),
+            Number(len(trials) / len(results.trials), ".0%"),
+        ]
+        for cause, trials in sorted(causes.items(), key=lambda item: -len(item[1]))
+    ]
+    columns = ["Cause", "Trials", "First", "Latest", "Share of all"]
+    return Table("failures", "Failures, by cause", columns, rows, empty="No trial has failed.")

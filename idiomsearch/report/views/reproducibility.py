@@ -1,0 +1,112 @@
+"""What somebody else needs in order to repeat the experiment."""
+
+import datetime
+from collections.abc import Iterator, Mapping
+
+import pyarrow.compute as pc
+import yaml
+
+from idiomsearch.config.domain import Domain
+from idiomsearch.metrics import BOOTSTRAP_SAMPLES
+from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration, rate
+from idiomsearch.report.plots import STATUS_COLOURS
+from idiomsearch.report.results import Results
+from idiomsearch.report.views.stability import judged
+
+
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Table | Listing]:
+    yield _search(results)
+    yield _space(results)
+    yield _data(results)
+    yield _environment(results)
+    space = results.manifest.space.model_dump(mode="json")
+    written = results.manifest.space.model_dump(mode="json", exclude_defaults=True)
+    space |= {key: written.get(key, {}) for key in ("parameters", "variants")}
+    text = yaml.safe_dump(space, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    yield Listing("search_space.yaml", "The search space, with every setting", text)
+
+
+def _search(results: Results) -> Table:
+    manifest, trials = results.manifest, results.trials
+    search, data = manifest.space.search, manifest.space.data
+    counts = ", ".join(f"{results.count(s):,} {s}" for s in STATUS_COLOURS if results.count(s))
+    pruning = (
+        f"successive halving from epoch {search.first_rung_epochs:g}, "
+        f"keeping 1 in {search.reduction_factor}"
+    )
+    facts = {
+        "Setting": data.setting.replace("_", "-"),
+        "Selection on": f"{data.folds} folds of expressions" if data.folds else "dev",
+        "Sampler": f"{search.sampler}, seed {search.sampler_seed}",
+        "Budget": f"{manifest.proposals:,} proposals",
+        "Configurations": f"{len(results.standings):,}",
+        "Trials": f"{len(trials):,}" + (f": {counts}" if counts else ""),
+        "Seeds used": ", ".join(map(str, sorted({trial.seed for trial in trials}))) or "none",
+        "Pruning": pruning if search.pruning else "none",
+        "Collapse threshold": f"dev F1 under {search.collapse_threshold:g}",
+        "Collapse rate": cell_text(rate(results.count("collapsed"), len(judged(results)))),
+        "Reseeds": f"{sum(trial.reseed_of is not None for trial in trials):,}",
+        "Compute": f"{duration(sum(t.outcome.seconds for t in trials))}, summed over all trials",
+        "Intervals": f"{BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
+    }
+    if manifest.refit_of:
+        facts["Refit of"] = manifest.refit_of
+    return Table("search", "The search", ["Item", "Value"], list(facts.items()), wide=False)
+
+
+def _space(results: Results) -> Table:
+    space = results.manifest.space
+    named = dict(space.parameters)
+    for variant, domains in space.variants.items():
+        named |= {f"{variant}: {name}": domain for name, domain in domains.items()}
+    rows = [[name, _domain(domain)] for name, domain in named.items()]
+    note = "Parameters that are not listed keep their defaults."
+    empty = "Every parameter keeps its default."
+    return Table("space", "Search space", ["Parameter", "Values"], rows, note, (), False, empty)
+
+
+def _domain(domain: Domain) -> str:
+    if domain.choices is None:
+        text = f"{domain.low:g} to {domain.high:g}" + ", log scale" * domain.log
+    else:
+        text = _values(domain.choices, ", ")
+    conditions = [f"{name} is {_values(values, ' or ')}" for name, values in domain.when.items()]
+    return f"{text} (when {' and '.join(conditions)})" if conditions else text
+
+
+def _values(values: tuple[object, ...], between: str) -> str:
+    words = {"None": "null", "True": "true", "False": "false"}
+    return between.join(words.get(str(value), str(value)) for value in values)
+
+
+def _data(results: Results) -> Table:
+    rows: list[list[Cell]] = []
+    for split, digest in results.manifest.checksums.items():
+        examples = results.examples.select(["split", "expression"])
+        expressions = examples.filter(pc.field("split") == split)["expression"]
+        rows.append([split, len(expressions), len(expressions.unique()), digest])
+    rows += [
+        [f"gold labels of {split} ({gold.file_name})", len(gold.labels), None, gold.sha256]
+        for split, gold in results.gold.items()
+    ]
+    note = "A split's digest covers its examples as they were read; a gold file's, its bytes."
+    return Table("data", "Data", ["Split", "Rows", "Expressions", "SHA-256"], rows, note)
+
+
+def _environment(results: Results) -> Table:
+    manifest = results.manifest
+    rows: list[list[Cell]] = [[f"Model {name}", rev] for name, rev in manifest.revisions.items()]
+    rows += [
+        [f"NER stage of {name}", f"entity F1 {stage.entity_f1:.3f}, data {stage.data_checksum}"]
+        for name, stage in manifest.ner_stages.items()
+    ]
+    for turn, run in enumerate(manifest.runs, 1):
+        start = datetime.datetime.fromtimestamp(run.started_at, datetime.UTC)
+        how = f"{start:%Y-%m-%d %H:%M} UTC, {run.executor} executor, {run.concurrency} at a time"
+        hardware = (f"{k} {v if isinstance(v, str) else f'{v:g}'}" for k, v in run.hardware.items())
+        rows += [
+            [f"Run {turn}", how],
+            [f"Run {turn}, hardware", ", ".join(hardware) or None],
+            [f"Run {turn}, versions", ", ".join(map(" ".join, run.versions.items())) or None],
+        ]
+    return Table("environment", "Models, hardware and versions", ["Item", "Value"], rows)

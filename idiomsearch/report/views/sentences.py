@@ -1,0 +1,67 @@
+"""The sentence browser: its setup, and the data that the page asks for."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+import numpy as np
+
+from idiomsearch.experiment.ensembles import EnsembleRecord
+from idiomsearch.report.blocks import Sentences
+from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split
+from idiomsearch.report.results import ENSEMBLE, Results, pick
+
+
+def sentence_browser(
+    results: Results, system: str, split: Split, systems: Mapping[str, str]
+) -> Sentences:
+    """Each piece of data is named by a query: the server answers it, or the report holds it."""
+
+    def query(**more: str) -> str:
+        return urlencode({"experiment": results.name, "split": split.name, **more})
+
+    record = results.ensembles.get(system.removeprefix(ENSEMBLE)) if ENSEMBLE in system else None
+    return Sentences(
+        {
+            "rows": query(),
+            "system": query(system=system),
+            "rivals": [[query(system=s), label] for s, label in systems.items() if s != system],
+            "features": FEATURE_NAMES,
+            "version": record.created_at if record else None,
+        }
+    )
+
+
+def data_queries(browser: Sentences) -> list[str]:
+    setup = browser.setup
+    return [setup["rows"], setup["system"], *(query for query, _ in setup["rivals"])]
+
+
+def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
+    """A split's rows; or, given a system, its probability for each and those of its members."""
+    split: Split = pick("labelled split", route.get("split"), results.splits)
+    if (system := route.get("system")) is None:
+        names = ["id", "language", "mwe", "expression", "label", *FEATURE_NAMES]
+        names += ["previous", "target", "next", "spans"] * results.options.text
+        return dict(split.rows.select(names).to_pydict())
+    data: dict[str, Any] = {"percent": _percent(results.probabilities(system, split))}
+    if system.startswith(ENSEMBLE):
+        record: EnsembleRecord = results.ensembles[system.removeprefix(ENSEMBLE)]
+        decided_by = results.ensemble_column(system, split, "decided_by").to_pylist()
+        data["rules"] = {row: by for row, by in enumerate(decided_by) if by and by != "model"}
+        data["members"] = []
+        for member in record.members:
+            probabilities = results.member_probabilities(member, split)
+            unheard = [
+                language
+                for language in ("", *split.languages)
+                if member.name not in record.combiner_for(language).weights
+            ]
+            probabilities[np.isin(split.judge.languages, unheard)] = np.nan
+            data["members"].append([member.name, _percent(probabilities)])
+    return data
+
+
+def _percent(probabilities: Probabilities) -> list[int]:
+    """Rounded down, so that 0.499 stays literal; -1 where there is none."""
+    return list(np.nan_to_num(np.floor(100 * probabilities), nan=-1).astype(int).tolist())

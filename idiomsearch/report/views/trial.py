@@ -1,0 +1,100 @@
+"""One trial."""
+
+from collections.abc import Iterator, Mapping
+
+from idiomsearch.experiment.records import ANY_LANGUAGE, Trial
+from idiomsearch.report.blocks import (
+    Cell,
+    Link,
+    Note,
+    Seconds,
+    Table,
+    Tag,
+    Tile,
+    Tiles,
+    duration,
+    number,
+    trial_link,
+)
+from idiomsearch.report.plots import INK, PALETTE, Marks, Plot, linear_axis
+from idiomsearch.report.results import Results, pick
+
+_IN_A_REPORT = 200
+
+
+def routes(results: Results) -> list[dict[str, str]]:
+    names = dict.fromkeys(trial.trial_id for trial in (*results.ranked, *results.trials))
+    return [{"trial": name} for name in list(names)[:_IN_A_REPORT]]
+
+
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note | Plot | Table]:
+    trial: Trial = pick("trial", route.get("trial"), results.by_id)
+    outcome = trial.outcome
+    origin = f"reseed of {trial.reseed_of}" if trial.reseed_of else f"{trial.purpose} trial"
+    tiles = [Tile("Trial", trial.trial_id, f"{trial.status}, seed {trial.seed}, {origin}")]
+    if outcome.dev_f1 is not None:
+        by_language = ", ".join(f"{name} {f1:.3f}" for name, f1 in outcome.f1_by_language.items())
+        tiles.append(Tile("Macro F1", f"{outcome.dev_f1:.3f}", by_language, "selected"))
+    if kept := outcome.checkpoints.get(ANY_LANGUAGE):
+        own = [f"{k} {c.epoch:.2f}" for k, c in outcome.checkpoints.items() if k != ANY_LANGUAGE]
+        tiles.append(
+            Tile("Checkpoint", f"epoch {kept.epoch:.2f}", ", ".join(own) or f"step {kept.step}")
+        )
+    where = ", ".join(filter(None, (outcome.device, outcome.precision, outcome.node)))
+    yield Tiles([*tiles, Tile("Time", duration(outcome.seconds), where)])
+    if reason := results.reason(trial):
+        yield Note(
+            f"{trial.status.capitalize()}: {reason}",
+            "problem" if trial.status == "failed" else "warning",
+        )
+    if outcome.curve:
+        yield from _curves(trial)
+    yield _parameters(results, trial)
+    yield _siblings(results, trial)
+
+
+def _curves(trial: Trial) -> Iterator[Plot]:
+    curve = trial.outcome.curve
+    epochs = linear_axis("Epoch", [0, curve[-1].epoch])
+    marks = []
+    for turn, name in enumerate(sorted({name for p in curve for name in p.f1_by_language})):
+        points = [(p.epoch, p.f1_by_language[name]) for p in curve if name in p.f1_by_language]
+        marks.append(Marks("line", points, PALETTE[turn % len(PALETTE)], name, size=0.8))
+    marks.append(Marks("line", [(p.epoch, p.dev_f1) for p in curve], INK, "all", size=1.3))
+    scores = linear_axis("Dev macro F1", (y for group in marks for _, y in group.points))
+    yield Plot("trial_f1", "Learning curve", epochs, scores, marks, basis=["selected"])
+    losses = [(p.epoch, p.loss) for p in curve if p.loss is not None]
+    axis = linear_axis("Loss", (y for _, y in losses))
+    line = [Marks("line", losses)]
+    yield Plot("trial_loss", "Training loss", epochs, axis, line, empty="It was never finite.")
+
+
+def _parameters(results: Results, trial: Trial) -> Table:
+    values, varied = trial.configuration.model_dump(), results.parameters.varied
+    rows: list[list[Cell]] = [
+        [name, "null" if values[name] is None else str(values[name]), "yes" * (name in varied)]
+        for name in sorted(values, key=lambda name: name not in varied)
+    ]
+    title = f"Configuration {trial.config_id}"
+    return Table("parameters", title, ["Parameter", "Value", "Varies"], rows, wide=False)
+
+
+def _siblings(results: Results, trial: Trial) -> Table:
+    scored = {other.trial_id for other in results.ranked}
+    rows: list[list[Cell]] = [
+        [
+            trial_link(other.trial_id),
+            Tag(other.status),
+            str(other.seed) + ("" if other.fold is None else f", fold {other.fold}"),
+            number(other.outcome.dev_f1),
+            Seconds(other.outcome.seconds),
+            Link("its mistakes", {"view": "mistakes", "system": other.trial_id})
+            if other.trial_id in scored
+            else None,
+        ]
+        for other in results.trials
+        if other.configuration == trial.configuration
+    ]
+    columns = ["Trial", "Status", "Seed", "Dev F1", "Time", "Sentences"]
+    title = "Trials of this configuration"
+    return Table("siblings", title, columns, rows, basis=["selected"], wide=False)
