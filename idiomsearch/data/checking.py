@@ -57,6 +57,7 @@ def check_data(
     """Raises InputError only for a file that can't be read. Labels may be absent."""
     examples = read_examples(path, settings, need_labels=False)
     duplicates, conflicts = _repeats(examples)
+    repeated = [example for example in examples if _occurs_twice(example)]
     sentence_cut, context_cut = _truncated(examples, max_length, count_tokens)
     obstacles, arranged = [], examples
     try:
@@ -84,7 +85,7 @@ def check_data(
         ],
         findings={
             "span_not_found": [example for example in examples if not example["spans"]],
-            "span_repeated": [e for e in examples if count_occurrences(e["mwe"], e["target"]) > 1],
+            "span_repeated": repeated,
             "sentence_truncated": sentence_cut,
             "context_truncated": context_cut,
             "duplicate": duplicates,
@@ -105,6 +106,12 @@ def _count(examples: list[Example]) -> dict[str, int]:
         "literal": labels[LITERAL],
         "unlabelled": labels[None],
     }
+
+
+def _occurs_twice(example: Example) -> bool:
+    letters = example["expression"].replace(" ", "")
+    might = sentence_key(example).replace(" ", "").count(letters) > 1  # the cheaper test
+    return might and count_occurrences(example["mwe"], example["target"]) > 1
 
 
 def _repeats(examples: list[Example]) -> tuple[list[Example], list[Example]]:

@@ -20,6 +20,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
 )
+_CODE_FENCE = re.compile("```[a-z]*")  # left round a table that was copied from a page
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # What other code pages look like as Windows-1252: symbols inside words, or words of accents alone.
 _NOT_WESTERN = re.compile("[a-z][‡ˆ‰‹›ƒ„†ŽŒŸ¹³±¿¾£¥¢¤¡‚ÕÒÓ][a-z]|[À-ÿ]{4}|[\udc80-\udcff]")
@@ -78,9 +79,15 @@ def read_lines(file: Location, encoding: str) -> Iterator[str]:
                         f"{file}, line {number}: longer than the limit of "
                         f"{MAX_LINE_CHARACTERS:,} characters. Put each example on its own line."
                     )
-                if "\0" in line or (not line.isascii() and _UNDECODED.search(line)):
+                if "\0" in line:
+                    raise InputError(
+                        f"{file}, line {number}: a NUL byte, which text doesn't have. Remove it, "
+                        "or export the file again as UTF-8."
+                    )
+                if not line.isascii() and _UNDECODED.search(line):
                     raise _damaged(file, number, encoding)
-                yield line.removesuffix("\n").lstrip("\ufeff").removesuffix("\x1a")
+                line = line.removesuffix("\n").lstrip("\ufeff").removesuffix("\x1a")
+                yield "" if _CODE_FENCE.fullmatch(line) else line
         except UnicodeError:
             raise _damaged(file, number + 1, encoding) from None
 

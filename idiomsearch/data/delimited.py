@@ -82,6 +82,8 @@ def read_delimited(
     position, dialect, header = max(
         readings, key=lambda r: (score_header(r[2]), len(r[2]) > 1, -r[0], len(r[2]))
     )
+    if any(sum(map(bool, dialect.lenient(line))) >= max(len(header), 3) for line in top[:position]):
+        logger.warning(f"{file}: row {position + 1} is the header, and the rows above are skipped.")
     yield position + 1, header
 
     def body() -> Iterator[str]:

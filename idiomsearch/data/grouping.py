@@ -79,11 +79,13 @@ def deal(
 def _fill(order: list[str], sizes: dict[str, int], shares: Sequence[float]) -> dict[str, int]:
     """Give each group to the part that is furthest behind its share. No part stays empty."""
     filled = [0] * len(shares)
+    # A group's own size plays no part, or the smaller share would collect the rare expressions.
+    half_a_group = sum(sizes.values()) / len(sizes) / 2
     parts = {}
     for position, group in enumerate(order):
         empty = [part for part, size in enumerate(filled) if not size]
         choices = empty if len(empty) == len(order) - position else range(len(shares))
-        parts[group] = min(choices, key=lambda p: (filled[p] + sizes[group] / 2) / shares[p])
+        parts[group] = min(choices, key=lambda p: (filled[p] + half_a_group) / shares[p])
         filled[parts[group]] += sizes[group]
     return parts
 

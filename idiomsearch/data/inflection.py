@@ -29,7 +29,7 @@ def guess_lemmatiser(words: Sequence[str]) -> str:
     known: dict[str, int] = {}
     for code in _GUESSED_LANGUAGES:
         known[code] = sum(simplemma.is_known(word, code, low_memory=True) for word in words)
-        if known[code] >= 0.85 * len(words):
+        if known[code] >= (0.7 if code == "en" else 0.85) * len(words):
             break
     return max(known, key=known.__getitem__)
 
@@ -103,7 +103,7 @@ def _share_a_stem(one: str, other: str) -> bool:
     shared = _shared(one, other)
     shorter, longer = sorted((len(one), len(other)))
     if shared >= 4:
-        return shorter - shared <= 3 and shared >= 0.6 * len(one) and longer - shared <= 7
+        return shorter - shared <= 3 and shared >= 0.55 * len(one) and longer - shared <= 7
     return shared == 3 and shorter <= 4 and longer <= 6
 
 

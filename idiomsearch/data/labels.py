@@ -18,6 +18,7 @@ _SPELLINGS = {
     "compositional propernoun propername letterale",
 }
 _WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
+_NO_LABEL = ("na", "n/a", "#n/a", "nan", "null")
 _TASK_NUMBERS = {"0": IDIOMATIC, "1": LITERAL}
 
 
@@ -30,7 +31,7 @@ class LabelReader:
     """Reads the labels of one file: `LabelReader(rows, settings.labels)(row)`.
 
     Words are understood. Numbers need a mapping, except in the shared task's own layout, where 0
-    is idiomatic unless the mapping says otherwise. An empty cell gives None.
+    is idiomatic unless the mapping says otherwise. An empty cell, or NA, gives None.
     """
 
     def __init__(self, rows: Rows, mapping: Mapping[str, str] | None = None) -> None:
@@ -48,7 +49,7 @@ class LabelReader:
 
     def __call__(self, row: Row) -> int | None:
         value = row["label"]
-        if not value:
+        if not value or (_key(value) in _NO_LABEL and _key(value) not in self._known):
             return None
         label = self._known.get(_key(value), label_word(value))
         if label is not None:
@@ -68,5 +69,5 @@ class LabelReader:
 def _key(value: str) -> str:
     """One spelling for 1, 1.0 and 1,00, and for any case."""
     value = clean(value).casefold()
-    number = re.fullmatch(r"['+]?(-?\d{1,9})(?:[.,]0*)?", value)
+    number = re.fullmatch(r"['+]?(-?\d{1,9})(?:[.,]0*)?(?:e[+-]?0+)?", value)
     return str(int(number[1])) if number else value

@@ -1,6 +1,6 @@
 """One code for each language."""
 
-from idiomsearch.data.words import fold
+from idiomsearch.data.words import text_key
 
 _NAMES = {
     "EN": "english eng ingles",
@@ -19,4 +19,5 @@ _CODES = {name: code for code, names in _NAMES.items() for name in names.split()
 
 def language_code(name: str) -> str:
     """`EN` for `en`, `eng` or `English`; `PT-BR` for `pt_BR`; anything else in upper case."""
-    return _CODES.get(fold(name.strip()), name.strip().upper().replace("_", "-"))
+    key = text_key(name.strip())
+    return _CODES.get(key, key.upper().replace(" ", "-"))

@@ -44,12 +44,16 @@ def _as_written(mwe: str, words: list[str]) -> range:
     """The first run of words with the expression's letters: spaced as it is, or else anyhow."""
     wanted, folded = list(map(fold, WORD.findall(mwe))), list(map(fold, words))
     letters, respaced = "".join(wanted), range(0)
+    if not letters or letters not in "".join(folded):
+        return respaced
     for start, joined in enumerate(folded):
+        if not letters.startswith(joined):
+            continue
         end = start + 1
         while end < len(folded) and joined != letters and letters.startswith(joined):
             joined += folded[end]
             end += 1
-        if letters and joined == letters:
+        if joined == letters:
             if folded[start:end] == wanted:
                 return range(start, end)
             respaced = respaced or range(start, end)
@@ -61,7 +65,7 @@ def _inflected(mwe: str, words: list[str], language: str) -> Collection[int]:
     if found := align(mwe, words, lemmatiser, loosely=False):
         return found
     if not language:
-        lemmatiser = guess_lemmatiser(words)
+        lemmatiser = guess_lemmatiser(WORD.findall(mwe.lower()) + words)
         if lemmatiser != "en" and (found := align(mwe, words, lemmatiser, loosely=False)):
             return found
     return _compounded(mwe, words) or align(mwe, words, lemmatiser, loosely=True)

@@ -72,7 +72,7 @@ def _open(source: Source, settings: DataSettings) -> Rows | None:
     try:
         return read_rows(source.file, settings, wanted=wanted)
     except InputError as error:
-        if source.split in (None, *LABELLED_SPLITS):
+        if source.split in (None, *LABELLED_SPLITS, "eval", "test"):
             raise
         logger.warning(f"A file is left out. {error}")  # notes and metadata lie beside data
         return None

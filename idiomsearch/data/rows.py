@@ -16,16 +16,17 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 SUFFIXES = ("csv", "tsv", "tab", "txt", "jsonl", "ndjson", "json", "parquet", "pq", "xlsx", "xlsm")
-_PADDING = " \t\n\ufeff\u200b"
+_PADDING = " \0\t\n\ufeff\u200b"
 
 
 def clean(text: str) -> str:
-    """Text with composed accents, one kind of line end, and nothing blank at either end."""
+    """Text with composed accents, one kind of space and line end, and no blanks round it."""
     return normalise(text).strip().strip(_PADDING).strip()
 
 
 def normalise(text: str) -> str:
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text)
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,6 +37,9 @@ def stream_examples(
     rows = read_rows(path, settings, wanted=wanted)
     if settings.span_format and "spans" not in rows.roles:
         logger.warning(f"{rows.file}: it has no column of spans, so the expressions are located.")
+    for role, name in settings.columns.items():
+        if name and role in wanted and role not in rows.roles:
+            logger.warning(f'{rows.file}: no column "{name}", so it is read without {role}.')
     names: list[str] = []
     for position, name in enumerate(rows.header, 1):
         names.append(name if name and name not in names else f"{name or 'column'}_{position}")

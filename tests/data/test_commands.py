@@ -64,8 +64,8 @@ def test_check_counts_by_split_and_language():
 
 
 def test_check_reads_a_file_that_a_search_could_not_use(tmp_path):
-    output = run("check", write(tmp_path / "a.csv", "mwe,text,lang\na,a,[bold]\n"))
-    assert "[BOLD]" in output
+    output = run("check", write(tmp_path / "a.csv", "mwe,text,lang\na,a,xx\n"))
+    assert "XX" in output
     assert "A search would stop" in output
 
 

@@ -21,7 +21,7 @@ def test_words_need_no_mapping(tmp_path):
 
 
 def test_zero_is_idiomatic_in_the_tasks_own_layout(tmp_path):
-    assert labels(tmp_path, GOLD, ["0", "1.0", "0,00"]) == [0, 1, 0]
+    assert labels(tmp_path, GOLD, ["0", "1.0", "0,00", "1E+00", "NaN"]) == [0, 1, 0, 1, None]
 
 
 def test_numbers_are_not_guessed_in_another_layout(tmp_path):

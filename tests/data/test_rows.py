@@ -30,6 +30,8 @@ SAVED = {
     "windows.csv": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old_mac.csv": CLEAN.replace("\n", "\r"),
     "semicolons.csv": "sep=;\n" + as_csv([HEADER, *ROWS], delimiter=";"),
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
+    "hard_spaces.csv": CLEAN.replace(" ", "\xa0"),
     "title.csv": "My corpus, version 2\n\n" + CLEAN,
     "empty_rows.csv": as_csv([HEADER, [], ROWS[0], [""] * 5, *ROWS[1:], [" "]]),
     "spaces.csv": as_csv([[f" {cell}\xa0" for cell in row] for row in [HEADER, *ROWS]]),

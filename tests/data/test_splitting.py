@@ -94,3 +94,9 @@ def test_each_language_gets_its_share_of_dev(split):
     rows = [[*row, "en" if i < 90 else "xx"] for i, row in enumerate(body)]
     dev = [row for row in split([[*header, "lang"], *rows]) if row["split"] == "dev"]
     assert Counter(row["language"] for row in dev) == {"EN": 18, "XX": 6}
+
+
+def test_rare_expressions_are_no_likelier_in_dev_than_common_ones(split):
+    rows = split(corpus(100, rows_each=2) + corpus(20, rows_each=40, first=100)[1:])
+    rare_in_dev = {row["mwe"] for row in rows if row["split"] == "dev" and int(row["id"]) <= 200}
+    assert 5 <= len(rare_in_dev) <= 35
