@@ -9,6 +9,8 @@ from idiomsearch.cli import (
     dashboard,
     data,
     ensemble,
+    export,
+    predict,
     prefetch,
     refit,
     report,
@@ -17,6 +19,7 @@ from idiomsearch.cli import (
     search,
     spaces,
     status,
+    submission,
 )
 from idiomsearch.errors import IdiomSearchError
 
@@ -35,6 +38,9 @@ app.command()(retrain.retrain)
 app.command()(report.report)
 app.command()(dashboard.dashboard)
 app.command()(prefetch.prefetch)
+app.command()(export.export)
+app.command()(predict.predict)
+app.command()(submission.submission)
 app.command()(score.score)
 app.add_typer(data.app, name="data")
 

@@ -138,5 +138,6 @@ def _unzipped(file: Location) -> tuple[str, bytes]:
                     "Check that it is a submission."
                 )
             return found[0].filename, archive.read(found[0])
-    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # the last: a password
+    # A ValueError comes from a file shorter than any zip, a RuntimeError from a password.
+    except (zipfile.BadZipFile, zlib.error, ValueError, RuntimeError) as error:
         raise InputError(f"{file}: the zip can't be read ({error}). Write it again.") from error

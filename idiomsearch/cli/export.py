@@ -1,0 +1,33 @@
+"""`idiomsearch export`."""
+
+import json
+import shlex
+import sys
+from typing import Annotated
+
+import typer
+
+
+def export(
+    experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    ensemble: Annotated[str, typer.Option(metavar="NAME", help="Which ensemble.")] = "default",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Write an ensemble to a folder that predicts on any machine, with no network.
+
+    \b
+    Example:
+      idiomsearch export runs/quick --out models/quick
+    """
+    from idiomsearch.inference.exporting import export_ensemble
+
+    system = export_ensemble(
+        experiment, out, ensemble, progress=lambda step: print(step, file=sys.stderr)
+    )
+    members = [member.name for member in system.ensemble.members]
+    if as_json:
+        print(json.dumps({"out": out, "ensemble": ensemble, "members": members}, indent=1))
+        return
+    print(f'Exported the ensemble "{ensemble}" ({", ".join(members)}) to {out}. Use it with:')
+    print(f"  idiomsearch predict {shlex.quote(out)} FILE --out predictions.csv")

@@ -1,0 +1,99 @@
+"""`idiomsearch predict`."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+
+from idiomsearch.cli.data_options import (
+    ColumnOption,
+    EncodingOption,
+    LabelOption,
+    LanguageOption,
+    SpanFormatOption,
+    data_settings,
+)
+
+TrustOption = Annotated[
+    bool,
+    typer.Option("--trust-remote-code", help="Let a model that brings its own code run it."),
+]
+
+_LOG_SECONDS = 10
+
+
+def predict(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="An experiment or an export.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Sentences and their expressions.")],
+    out: Annotated[
+        str,
+        typer.Option(metavar="FILE", help="CSV, or by its ending tsv, jsonl, json, parquet, xlsx."),
+    ],
+    ensemble: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which of an experiment's ensembles.")
+    ] = None,
+    keep_columns: Annotated[
+        bool, typer.Option("--keep-columns", help="Also write the input's other columns.")
+    ] = False,
+    column: ColumnOption = None,
+    label: LabelOption = None,
+    span_format: SpanFormatOption = None,
+    language: LanguageOption = None,
+    encoding: EncodingOption = None,
+    trust_remote_code: TrustOption = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
+) -> None:
+    """Predict every row of a file, in its order. Label 0 is idiomatic.
+
+    Labels that the file has are ignored.
+
+    \b
+    Example:
+      idiomsearch predict models/quick sentences.csv --out predictions.csv
+    """
+    from idiomsearch.data.rows import read_rows
+    from idiomsearch.inference.files import predict_file
+    from idiomsearch.inference.predictor import Predictor
+    from idiomsearch.inference.system import open_system
+
+    system = open_system(model, ensemble)
+    settings = data_settings(
+        system.training.reading, column, label, span_format, language=language, encoding=encoding
+    )
+    read_rows(file, settings, wanted=[])  # a mistake shows before PyTorch is loaded
+    predictor = Predictor(system, trust_remote_code=trust_remote_code)
+    with row_progress() as progress:
+        result = predict_file(
+            predictor, file, out, settings, keep_columns=keep_columns, progress=progress
+        )
+    if as_json:
+        print(result.model_dump_json(indent=1))
+        return
+    literal = result.rows - result.idiomatic
+    print(f"Wrote {out}: {result.idiomatic:,} idiomatic and {literal:,} literal.")
+    if result.decided_by:
+        print("Decided by " + ", ".join(f"{by} ({n:,})" for by, n in result.decided_by.items()))
+
+
+@contextmanager
+def row_progress() -> Iterator[Callable[[float], None]]:
+    """A count of rows on standard error: live on a terminal, else a line every few seconds."""
+    from rich.console import Console
+
+    console, done = Console(stderr=True), 0.0
+    began = logged = time.monotonic()
+
+    def advance(rows: float) -> None:
+        nonlocal done, logged
+        done, now = done + rows, time.monotonic()
+        line = f"Predicted {done:,.0f} rows in {now - began:,.0f} s"
+        status.update(line)
+        if not console.is_terminal and now - logged >= _LOG_SECONDS:
+            print(line, file=sys.stderr)
+            logged = now
+
+    with console.status("Predicting") as status:
+        yield advance

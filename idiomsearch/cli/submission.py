@@ -1,0 +1,71 @@
+"""`idiomsearch submission`."""
+
+from typing import Annotated
+
+import typer
+
+from idiomsearch.cli.data_options import ColumnOption, EncodingOption, LabelOption, data_settings
+from idiomsearch.cli.predict import TrustOption, row_progress
+
+_Model = Annotated[str | None, typer.Option(metavar="MODEL", help="An experiment or an export.")]
+_Ensemble = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The ensemble for this setting alone.")
+]
+
+
+def submission(
+    data: Annotated[str, typer.Option(metavar="DIR", help="The shared task's folder.")],
+    split: Annotated[str, typer.Option(metavar="dev|eval|test", help="What to predict.")],
+    out: Annotated[str, typer.Option(metavar="FILE.zip", help="The zip to upload.")],
+    zero_shot: _Model = None,
+    one_shot: _Model = None,
+    ensemble: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which ensemble of each experiment.")
+    ] = None,
+    zero_shot_ensemble: _Ensemble = None,
+    one_shot_ensemble: _Ensemble = None,
+    column: ColumnOption = None,
+    label: LabelOption = None,
+    encoding: EncodingOption = None,
+    trust_remote_code: TrustOption = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Write and check the zip for SemEval-2022 Task 2, Subtask A, for either setting or both.
+
+    \b
+    Example:
+      idiomsearch submission --zero-shot runs/zero --one-shot runs/one \\
+          --data SubTaskA --split test --out test.zip
+    """
+    from idiomsearch.inference.submission import Entry, write_submission
+
+    given = {
+        "zero_shot": (zero_shot, zero_shot_ensemble),
+        "one_shot": (one_shot, one_shot_ensemble),
+    }
+    entries = {
+        setting: Entry(path, name or ensemble) for setting, (path, name) in given.items() if path
+    }
+    with row_progress() as progress:
+        result = write_submission(
+            entries,
+            data,
+            split.lower(),
+            out,
+            reading=lambda trained: data_settings(trained, column, label, encoding=encoding),
+            trust_remote_code=trust_remote_code,
+            progress=progress,
+        )
+    if as_json:
+        print(result.model_dump_json(indent=1))
+        return
+    print(f"Wrote and checked {out}: {result.rows:,} rows.")
+    for setting in given:
+        if (entry := result.entries.get(setting)) is None:
+            print(f"{setting}: not entered, so its labels are empty")
+            continue
+        source = "stored predictions" if entry.from_stored_predictions else "predicted now"
+        print(
+            f"{setting}: {entry.idiomatic:,} of {result.examples:,} idiomatic, by the ensemble "
+            f'"{entry.ensemble}" of {entry.model} ({source})'
+        )

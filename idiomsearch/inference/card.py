@@ -1,0 +1,91 @@
+"""The model card of an export."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import version
+
+from idiomsearch.experiment.ensembles import Score
+from idiomsearch.inference.system import System
+
+_USE = """## Use
+
+Install idiomsearch. Nothing else is needed beside this folder, not even a network.
+
+    idiomsearch predict THIS_FOLDER sentences.csv --out predictions.csv
+
+Label 0 is idiomatic. Label 1 is everything else: literal uses and proper names."""
+
+
+def model_card(system: System) -> str:
+    record, training = system.ensemble, system.training
+    rows = ", ".join(
+        f"{count:,} in {_text(language) or 'no named language'}"
+        for language, count in training.rows_by_language.items()
+    )
+    models = {m.source: m for t in system.trials for m in (t.backbone, t.tagger) if m}
+    versions = ", ".join(f"{p} {version(p)}" for p in ("idiomsearch", "torch", "transformers"))
+    blocks = [
+        f"# Idiom detector: {_text(record.name)}",
+        "Says whether a multiword expression is used idiomatically in a sentence.",
+        _use(system),
+        "## Training",
+        f"- Setting: {record.setting.replace('_', '-')}\n"
+        f"- Examples: {rows}, of {len(training.expressions):,} expressions\n"
+        f"- Combiner: `{record.method}`. {_text(record.reason)}\n"
+        f"- Rules: {', '.join(f'`{rule}`' for rule in record.rules.applied) or 'none'}\n"
+        f"- Exported with {versions}",
+        "## Scores",
+        _table(["Scored on", "Macro F1", "95% interval", "By language", "Rows"], _scores(system)),
+        "\n".join(f"- {_text(caveat)}" for caveat in record.caveats),
+        "## Members",
+        _table(["Member", "Dev F1", "Seed", "Parameters that aren't defaults"], _members(system)),
+        "## Pretrained models",
+        "These are copies, under their own licences. Check those, and that of the training data, "
+        "before you pass this folder on. `export.json` lists the training expressions.",
+        _table(["Folder", "Model"], ([folder, model.origin] for folder, model in models.items())),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _use(system: System) -> str:
+    has_code = any(m.runs_own_code for t in system.trials for m in (t.backbone, t.tagger) if m)
+    return _USE + "\nA model here brings its own code, which needs --trust-remote-code." * has_code
+
+
+def _scores(system: System) -> Iterator[list[str]]:
+    record = system.ensemble
+    variants = {"": record.scores} | (
+        {", without rules": record.without_rules} if record.rules.applied else {}
+    )
+    named: dict[str, Score | None] = {}
+    for suffix, scores in variants.items():
+        named[f"dev, estimated by folds{suffix}"] = scores.estimated
+        named[f"dev, fitted on the same rows{suffix}"] = scores.fitted
+        named[f"hold-out{suffix}"] = scores.holdout
+    for baseline in record.baselines:
+        named[f"dev, baseline: {baseline.name.replace('_', ' ')}"] = baseline.dev
+    for name, score in named.items():
+        if score is not None:
+            interval = "" if score.low is None else f"{score.low:.3f} to {score.high:.3f}"
+            languages = ", ".join(f"{code} {f1:.3f}" for code, f1 in score.by_language.items())
+            yield [name, f"{score.f1:.3f}", interval, languages, f"{score.rows:,}"]
+
+
+def _members(system: System) -> Iterator[list[str]]:
+    configurations = {trial.member: trial.configuration for trial in system.trials}
+    for member in system.ensemble.members:
+        configuration = configurations[member.name]
+        chosen = {"backbone": configuration.backbone, "head": configuration.head}
+        chosen |= configuration.model_dump(exclude_defaults=True)
+        parameters = ", ".join(f"{name}={value}" for name, value in chosen.items())
+        yield [member.name, f"{member.dev_f1:.3f}", str(member.seed), parameters]
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _text(text: str) -> str:
+    """Text that Markdown shows as it is. An underscore within a word needs no escape."""
+    return re.sub(r"[\\`*\[\]<>|&~]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))

@@ -1,0 +1,97 @@
+"""Writing a folder that predicts by itself.
+
+export.json     a `System`, written last
+README.md       the model card
+pretrained/N/   each backbone and tagger, once
+weights/        what training changed, for each checkpoint of each member
+"""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.folder import write_json
+from idiomsearch.inference.card import model_card
+from idiomsearch.inference.members import pin
+from idiomsearch.inference.system import EXPORT_FILE, Pretrained, System, as_experiment, open_system
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.storage import Location
+
+_SMALL_FILES = (".json", ".txt", ".model", ".codes")
+
+
+def export_ensemble(
+    experiment: str | Path | Location,
+    out: str | Path | Location,
+    ensemble: str | None = None,
+    *,
+    progress: Callable[[str], None] = lambda step: None,
+) -> System:
+    """`out` must be new or empty, and is left so by a failure."""
+    root, out = Location(experiment), Location(out)
+    if as_experiment(root) is None:
+        raise InputError(f"{root}: this is an export already. Copy the folder to move it.")
+    if out.exists() and (not out.is_dir() or out.children()):
+        raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
+    system = open_system(root, ensemble)
+    try:
+        exported = _copy(system, out, progress)
+        (out / "README.md").write_bytes(model_card(exported).encode())
+        write_json(out / EXPORT_FILE, exported)
+    except BaseException:
+        for name in ("pretrained", "weights", "README.md"):
+            (out / name).delete()
+        raise
+    return exported
+
+
+def _copy(system: System, out: Location, progress: Callable[[str], None]) -> System:
+    taggers = {trial.tagger.revision for trial in system.trials if trial.tagger}
+    copies: dict[str, Pretrained] = {}
+
+    def copied(model: Pretrained) -> Pretrained:
+        if model.revision not in copies:
+            progress(f"Copying {model.origin}")
+            folder = f"pretrained/{len(copies) + 1}"
+            has_code = _copy_pretrained(pin(model), out / folder, model.revision in taggers)
+            copies[model.revision] = Pretrained(
+                source=folder,
+                revision=Backbone.pin(str(out / folder)).revision,
+                origin=f"{model.origin} at {model.revision}",
+                runs_own_code=has_code,
+            )
+        return copies[model.revision]
+
+    trials = []
+    for number, trial in enumerate(system.trials, 1):
+        changes = {
+            "backbone": copied(trial.backbone),
+            "tagger": trial.tagger and copied(trial.tagger),
+        }
+        progress(f"Copying member {trial.member}")
+        weights = {step: f"weights/{number}-step-{step}.safetensors" for step in trial.weights}
+        for step, file in trial.weights.items():
+            Location(file).copy_to(out / weights[step])
+        trials.append(trial.model_copy(update={**changes, "weights": weights}))
+    return system.model_copy(update={"trials": tuple(trials)})
+
+
+def _copy_pretrained(backbone: Backbone, out: Location, is_tagger: bool) -> bool:
+    """Its configuration, tokenizer and safetensors. Returns whether code had to go with them."""
+    folder = backbone.folder()
+    endings = _SMALL_FILES + (".py",) * backbone.trust_remote_code
+    files = [
+        file
+        for file in folder.iterdir()
+        if file.is_file() and file.suffix in endings and not file.name.startswith(".")
+        if not file.name.endswith(".bin.index.json")
+    ]
+    with tempfile.TemporaryDirectory() as converted:
+        if not any(folder.glob("model*.safetensors")):  # it has only PyTorch's pickles
+            model = backbone.token_classifier() if is_tagger else backbone.model()
+            model.save_pretrained(converted)
+            folder = Path(converted)
+        for file in {*files, *folder.glob("model*.safetensors*")}:
+            Location(file).copy_to(out / file.name)
+    return any(file.suffix == ".py" for file in files)

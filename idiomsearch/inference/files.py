@@ -1,0 +1,166 @@
+"""Predicting a file of any length."""
+
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.columns import missing_column, plain_name
+from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC
+from idiomsearch.data.rows import Rows, read_rows
+from idiomsearch.data.streaming import stream_examples
+from idiomsearch.ensemble.apply import pool_expressions
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.ensembles import Rules
+from idiomsearch.experiment.records import Record
+from idiomsearch.inference.predictor import BATCH_ROWS, Predictor, Progress, mark_fallbacks
+from idiomsearch.inference.writers import write_tables
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+COLUMNS = ("ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy")
+
+_DECISIONS = ["idiomatic_probability", "label", "decided_by"]
+_EXAMPLES = ["id", "language", "mwe", "expression", "spans"]
+_KEPT = "kept:"  # keeps the input's columns apart from ours on the way
+
+
+class Predicted(Record):
+    out: str
+    rows: int
+    idiomatic: int
+    decided_by: dict[str, int]
+    not_found: int
+    """The rows whose expression isn't in their sentence."""
+
+
+def predict_file(
+    predictor: Predictor,
+    path: str | Path | Location,
+    out: str | Path | Location,
+    settings: DataSettings | None = None,
+    *,
+    keep_columns: bool = False,
+    progress: Progress | None = None,
+) -> Predicted:
+    """Write a row for each row of the file, in its order. `out` appears only when it is whole.
+
+    By default the file is read as the training data was.
+    """
+    file, out = Location(path), Location(out)
+    trained, rules = predictor.system.training.reading, predictor.system.ensemble.rules
+    settings = settings or trained
+    if out == file:
+        raise InputError(f"{out}: this is the input. Give --out another name.")
+    rows = read_rows(file, settings, wanted=["id", "language"])
+    check_chosen_columns(rows, settings, trained)
+    ours = {rows.roles.get(role) for role in ("id", "language", "mwe")}
+    kept = [i for i in range(len(rows.header)) if keep_columns and i not in ours]
+    tally = _Tally()
+
+    def decided() -> Iterator[pa.Table]:
+        for examples, raw, numbers in stream_examples(file, settings, BATCH_ROWS):
+            tally.add_examples(examples, numbers)
+            columns = _by_name(predictor.predict_unpooled(examples, progress))
+            columns |= _by_name(examples.select(_EXAMPLES))
+            yield pa.table(columns | {_KEPT + raw.column_names[i]: raw[i] for i in kept})
+
+    def output() -> Iterator[pa.Table]:
+        for table in _pooled(rules, decided()) if "pool" in rules.applied else decided():
+            yield tally.add_output(_presented(table))
+        if not tally.decided_by:
+            logger.warning(f"{file}: no rows under the header, so there is nothing to predict.")
+            none = EXAMPLE_SCHEMA.empty_table()
+            columns = _by_name(none.select(_EXAMPLES)) | _by_name(predictor.predict_examples(none))
+            yield _presented(pa.table(columns))
+
+    write_tables(out, output())
+    return tally.report(file, out)
+
+
+def check_chosen_columns(rows: Rows, settings: DataSettings, trained: DataSettings) -> None:
+    """A name given for this file must be in it. Those of the training data needn't be."""
+    names = set(map(plain_name, rows.header))
+    for role, name in settings.columns.items():
+        if name and name != trained.columns.get(role) and plain_name(name) not in names:
+            raise missing_column(str(rows.file), role, rows.header, name)
+
+
+class _Tally:
+    def __init__(self) -> None:
+        self.decided_by: Counter[str] = Counter()
+        self.idiomatic = self.not_found = 0
+        self.first_not_found: list[int] = []
+
+    def add_examples(self, examples: pa.Table, numbers: list[int]) -> None:
+        lost = np.array(numbers)[pc.list_value_length(examples["spans"]).to_numpy() == 0]
+        self.not_found += len(lost)
+        self.first_not_found = [*self.first_not_found, *lost.tolist()][:10]
+
+    def add_output(self, table: pa.Table) -> pa.Table:
+        self.decided_by.update(table["DecidedBy"].to_pylist())
+        self.idiomatic += table["Label"].to_pylist().count(IDIOMATIC)
+        return table
+
+    def report(self, file: Location, out: Location) -> Predicted:
+        if self.not_found:
+            more = self.not_found - len(self.first_not_found)
+            logger.warning(
+                f"{file}, row{'s' * (self.not_found > 1)} "
+                f"{', '.join(map(str, self.first_not_found))}{f' and {more:,} more' * bool(more)}: "
+                "the expression is not found, so the whole sentence is used."
+            )
+        return Predicted(
+            out=str(out),
+            rows=self.decided_by.total(),
+            idiomatic=self.idiomatic,
+            decided_by=dict(self.decided_by.most_common()),
+            not_found=self.not_found,
+        )
+
+
+def _pooled(rules: Rules, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """The text waits on disk; a few numbers a row stay in memory."""
+    if (first := next(tables, None)) is None:
+        return
+    codes: dict[str, int] = {}
+    groups, decisions = [], []
+    with tempfile.TemporaryFile() as spool:
+        with pa.ipc.new_stream(spool, first.schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
+                keys = table["expression"].to_pylist()
+                groups.append(np.array([codes.setdefault(key, len(codes)) for key in keys]))
+                decisions.append(table.select(_DECISIONS))
+        pooled = pool_expressions(rules, np.concatenate(groups), pa.concat_tables(decisions))
+        spool.seek(0)
+        for batch in pa.ipc.open_stream(spool):
+            yield pa.table(_by_name(batch) | _by_name(pooled.slice(0, len(batch))))
+            pooled = pooled.slice(len(batch))
+
+
+def _presented(table: pa.Table) -> pa.Table:
+    table = mark_fallbacks(table, table["spans"])
+    usage = pc.if_else(pc.equal(table["label"], IDIOMATIC), "idiomatic", "literal")
+    # By way of text, or 0.1 in single precision would be written as 0.10000000149.
+    probability = table["idiomatic_probability"].cast(pa.string()).cast(pa.float64())
+    values = [*table.select(["id", "language", "mwe", "label"]).columns, usage, probability]
+    columns = dict(zip(COLUMNS, [*values, table["decided_by"]], strict=True))
+    for source in (name for name in table.column_names if name.startswith(_KEPT)):
+        name = source.removeprefix(_KEPT)
+        while name in columns or plain_name(name) in map(plain_name, COLUMNS):
+            name = f"Input_{name}"
+        columns[name] = table[source]
+    return pa.table(columns)
+
+
+def _by_name(table: pa.Table | pa.RecordBatch) -> dict[str, pa.Array]:
+    return dict(zip(table.column_names, table.columns, strict=True))

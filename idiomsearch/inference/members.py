@@ -1,0 +1,110 @@
+"""Running an ensemble's members on examples."""
+
+import functools
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.experiment.records import serving_steps
+from idiomsearch.inference.system import Pretrained, System, TrialModel
+from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.device import Device
+from idiomsearch.models.inputs import Inputs
+from idiomsearch.models.tagger import with_entities
+from idiomsearch.models.tokens import Recipe
+from idiomsearch.models.weights import read_tensors
+from idiomsearch.storage import Location
+
+KEPT_BYTES = 4 << 30
+"""Models stay loaded up to this size. The rest are loaded again for each batch, one at a time."""
+
+
+def pin(model: Pretrained) -> Backbone:
+    """The very files that the members were trained on."""
+    revision = None if is_folder(model.source) else model.revision
+    backbone = Backbone.pin(model.source, revision, trust_remote_code=model.runs_own_code)
+    if backbone.revision != model.revision:
+        raise InputError(
+            f"{model.source}: these are not the files that the ensemble was built on. "
+            "Put those back; if this is an export, copy the whole folder again."
+        )
+    return backbone
+
+
+class Members:
+    def __init__(self, system: System) -> None:
+        self._ensemble = system.ensemble
+        # By backbone, since a process keeps only a few of them loaded.
+        self._trials = sorted(system.trials, key=lambda trial: trial.backbone.revision)
+        sources = {model for t in self._trials for model in (t.backbone, t.tagger) if model}
+        self._pinned = {model: pin(model) for model in sources}
+        self._recipe = functools.cache(Recipe.of)
+        self._kept: dict[str, Classifier] = {}
+        self._kept_tensors: dict[int, int] = {}  # bytes by address, as frozen layers are shared
+
+    def probabilities(
+        self, examples: pa.Table, progress: Callable[[float], None]
+    ) -> dict[str, NDArray[np.float32]]:
+        """By member, for each example; NaN on rows where the ensemble doesn't read that member.
+
+        A member of several folds gives their mean, but on a row that has a `fold`, that fold's.
+        `progress` is told how many rows' worth of work each step did.
+        """
+        languages = examples["language"].to_pylist()
+        folds = examples["fold"].fill_null(-1).to_numpy()
+        taggers = dict.fromkeys(trial.tagger for trial in self._trials if trial.tagger)
+        tagged = {t: with_entities(examples, self._pinned[t], cache=False) for t in taggers}
+        shares = Counter(trial.member for trial in self._trials)
+        totals = {name: np.zeros(len(examples)) for name in shares}
+        counts = {name: np.zeros(len(examples)) for name in shares}
+        encoded: dict[object, Inputs] = {}
+        for trial in self._trials:
+            backbone, configuration = self._pinned[trial.backbone], trial.configuration
+            read = np.array(
+                [trial.member in self._ensemble.combiner_for(code).weights for code in languages]
+            )
+            if shares[trial.member] > 1:
+                read &= (folds < 0) | (folds == trial.fold)
+            steps = np.array(serving_steps(trial.checkpoints, languages))
+            recipe = self._recipe(configuration, backbone)
+            key = backbone, recipe, configuration.features, trial.tagger
+            for step in np.unique(steps[read]):
+                if key not in encoded:
+                    table = tagged[trial.tagger] if trial.tagger else examples
+                    encoded[key] = Inputs.of(table, backbone, configuration, cache=False)
+                rows = np.flatnonzero(read & (steps == step))
+                totals[trial.member][rows] += self._run(trial, int(step), encoded[key], rows)
+            counts[trial.member] += read
+            progress(len(examples) / len(self._trials))
+        with np.errstate(invalid="ignore"):
+            return {name: (totals[name] / counts[name]).astype(np.float32) for name in shares}
+
+    def _run(
+        self, trial: TrialModel, step: int, inputs: Inputs, rows: NDArray[np.intp]
+    ) -> NDArray[np.float32]:
+        file = trial.weights[step]
+        model = self._kept[file] if file in self._kept else self._load(trial, file)
+        probabilities = model.probabilities(inputs, rows)
+        if np.isnan(probabilities).any():
+            raise IdiomSearchError(
+                f"{file}: in {model.device.precision}, member {trial.member} gives no number for "
+                "some rows. Build an ensemble without it."
+            )
+        return probabilities
+
+    def _load(self, trial: TrialModel, file: str) -> Classifier:
+        backbone, device = (
+            self._pinned[trial.backbone],
+            Device.choose(trial.configuration.precision),
+        )
+        model = Classifier.load(backbone, trial.configuration, read_tensors(Location(file)), device)
+        tensors = {t.data_ptr(): t.nbytes for t in (*model.parameters(), *model.buffers())}
+        if not self._kept or sum((self._kept_tensors | tensors).values()) <= KEPT_BYTES:
+            self._kept[file] = model
+            self._kept_tensors |= tensors
+        return model

@@ -1,0 +1,244 @@
+"""The shared task's zip."""
+
+import csv
+import io
+import logging
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN, checksums
+from idiomsearch.data.layout import data_location, find_sources
+from idiomsearch.data.rows import read_rows
+from idiomsearch.data.streaming import stream_examples
+from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.experiment.ensembles import (
+    DEFAULT,
+    EnsembleRecord,
+    read_ensemble,
+    read_ensemble_predictions,
+)
+from idiomsearch.experiment.records import Record
+from idiomsearch.inference.answers import (
+    SETTINGS,
+    SUBMISSION_FILE,
+    read_predictions,
+    read_setting,
+    some,
+)
+from idiomsearch.inference.cells import as_text
+from idiomsearch.inference.files import check_chosen_columns
+from idiomsearch.inference.predictor import Predictor, Progress
+from idiomsearch.inference.system import as_experiment, open_system, training_of
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+
+class Entry:
+    """An experiment's ensemble or an export, to be entered. No weights are touched yet."""
+
+    def __init__(self, path: str | Path | Location, ensemble: str | None = None) -> None:
+        self.root = Location(path)
+        self.experiment = as_experiment(self.root)
+        self.ensemble: EnsembleRecord
+        if self.experiment is None:
+            system = open_system(self.root, ensemble)
+            self.ensemble, self.training = system.ensemble, system.training
+        else:
+            self.ensemble = read_ensemble(self.experiment, ensemble or DEFAULT)
+            self.training = training_of(self.experiment)
+
+    def stored_labels(self, split: str, examples: pa.Table) -> list[int] | None:
+        """The ensemble's stored labels, if they are of these very examples."""
+        if self.experiment is None or split not in self.ensemble.splits:
+            return None
+        ours = self.experiment.examples().filter(pc.field("split") == split)
+        if _checksum(ours) != _checksum(examples):
+            return None
+        stored = read_ensemble_predictions(self.experiment, self.ensemble.name)
+        stored = stored.filter(pc.field("split") == split)
+        labels = stored["label"].take(pc.index_in(examples["id"], stored["id"].combine_chunks()))
+        return None if labels.null_count else list(labels.to_pylist())
+
+
+class Entered(Record):
+    model: str
+    ensemble: str
+    idiomatic: int
+    from_stored_predictions: bool
+
+
+class Submitted(Record):
+    out: str
+    rows: int
+    examples: int
+    entries: dict[str, Entered]
+
+
+@dataclass(frozen=True)
+class _Line:
+    id: str
+    language: str
+    setting: str
+
+
+def write_submission(
+    entries: Mapping[str, Entry],
+    data: str | Path | Location,
+    split: str,
+    out: str | Path | Location,
+    *,
+    reading: Callable[[DataSettings], DataSettings] = lambda trained: trained,
+    trust_remote_code: bool = False,
+    progress: Progress | None = None,
+) -> Submitted:
+    """Write the zip for `entries`, by setting, once both have passed every check.
+
+    Rows follow the split's `_submission_format.csv`; without one, the split's own order.
+    `reading` may change how the split's file is read from how the training data was.
+    """
+    out = Location(out)
+    if not entries or not set(entries) <= set(SETTINGS):
+        raise InputError("Nothing to submit. Give --zero-shot MODEL, --one-shot MODEL or both.")
+    if not out.name.lower().endswith(".zip") or out.is_dir():
+        raise InputError(f"{out}: give --out a file name that ends in .zip.")
+    file = _split_file(data if isinstance(data, str) else Location(data), split)
+    trained = next(iter(entries.values())).training.reading
+    examples = _read_split(file, reading(trained), trained)
+    lines = _official_order(file, examples)
+    for setting, entry in entries.items():
+        _check_setting(setting, entry, split, examples)
+
+    labels, entered = {}, {}
+    for setting, entry in entries.items():
+        found = stored = entry.stored_labels(split, examples)
+        if found is None:
+            name = entry.ensemble.name
+            predictor = Predictor.load(entry.root, name, trust_remote_code=trust_remote_code)
+            found = predictor.predict_examples(examples, progress)["label"].to_pylist()
+        labels[setting] = dict(zip(examples["id"].to_pylist(), found, strict=True))
+        entered[setting] = Entered(
+            model=str(entry.root),
+            ensemble=entry.ensemble.name,
+            idiomatic=found.count(IDIOMATIC),
+            from_stored_predictions=stored is not None,
+        )
+    out.write_bytes(_zipped(lines, labels))
+    _check_written(out, labels)
+    if split == DEV:
+        logger.warning("If this dev chose the checkpoints and members, a score on it flatters.")
+    return Submitted(out=str(out), rows=len(lines), examples=len(examples), entries=entered)
+
+
+def _checksum(examples: pa.Table) -> list[str]:
+    """Of what a model is shown: labels may have been added or taken away."""
+    place = examples.schema.get_field_index("label")
+    unlabelled = examples.set_column(place, "label", pa.nulls(len(examples), pa.int8()))
+    return list(checksums(unlabelled).values())
+
+
+def _split_file(data: str | Location, split: str) -> Location:
+    sources = find_sources(data, one_shot=False)
+    names = {source.split for source in sources if source.split and source.split != TRAIN}
+    files = [source.file for source in sources if source.split == split and split in names]
+    if len(files) > 1:
+        listed = ", ".join(file.name for file in files)
+        raise InputError(f"{files[0].parent}: {listed} are all {split}. Join them into one file.")
+    if not files:
+        remedy = did_you_mean(split, names) if names else "Give --data the shared task's folder."
+        raise InputError(f'{data_location(data)}: no split "{split}" to submit. {remedy}')
+    return files[0]
+
+
+def _read_split(file: Location, settings: DataSettings, trained: DataSettings) -> pa.Table:
+    check_chosen_columns(read_rows(file, settings, wanted=[]), settings, trained)
+    if not (batches := [batch.examples for batch in stream_examples(file, settings)]):
+        raise InputError(f"{file}: no rows under the header. Restore the file.")
+    examples = pa.concat_tables(batches)
+    if twice := [name for name, n in Counter(examples["id"].to_pylist()).items() if n > 1]:
+        raise InputError(f"{file}: the IDs {some(twice)} are on several rows. Make them unique.")
+    if lost := examples.filter(pc.list_value_length(pc.field("spans")) == 0)["id"].to_pylist():
+        logger.warning(
+            f"{file}, IDs {some(lost)}: the expression is not found, so the whole sentence is used."
+        )
+    return examples
+
+
+def _official_order(file: Location, examples: pa.Table) -> list[_Line]:
+    ids, languages = examples["id"].to_pylist(), examples["language"].to_pylist()
+    ours = [
+        _Line(*row, setting) for setting in SETTINGS for row in zip(ids, languages, strict=True)
+    ]
+    form = file.parent / f"{file.name.rpartition('.')[0]}_submission_format.csv"
+    if not form.exists():
+        logger.warning(f"{form}: no such file, so the rows are in the order of {file.name}.")
+        return ours
+    remedy = "Restore both files with: idiomsearch data fetch DIR"
+    rows = read_rows(form, required=["id", "language"], wanted=[])
+    if (column := rows.column("setting")) is None:
+        raise InputError(f"{form}: no column Setting. {remedy}")
+    lines = [_Line(row.id, row["language"], read_setting(rows, row, column)) for row in rows]
+    wanted, given = (Counter((line.id, line.setting) for line in side) for side in (ours, lines))
+    if odd := dict.fromkeys(name for name, _ in (wanted - given) + (given - wanted)):
+        raise InputError(
+            f"{form}: it should have each ID of {file.name} once for each setting, and no others, "
+            f"which fails for {some(odd)}. {remedy}"
+        )
+    return lines
+
+
+def _check_setting(setting: str, entry: Entry, split: str, examples: pa.Table) -> None:
+    expressions = set(examples["expression"].to_pylist())
+    seen = sorted(expressions.intersection(entry.training.expressions))
+    if setting == "zero_shot" and entry.ensemble.setting == "one_shot":
+        raise InputError(
+            f"{entry.root}: this is a one-shot model, which can't be entered as zero-shot. "
+            "Give it to --one-shot, or search again with --set setting=zero_shot."
+        )
+    if setting == "zero_shot" and seen:
+        raise InputError(
+            f"{entry.root}: it was trained on expressions of {split} ({some(seen)}), so it is not "
+            "zero-shot there. Give it to --one-shot, or train it without them."
+        )
+    if setting == "one_shot" and not seen:
+        remedy = (
+            "Train its members on that split's one-shot examples with: "
+            "idiomsearch refit EXPERIMENT --data PATH --out DIR"
+            if entry.ensemble.setting == "one_shot"
+            else "Give it to --zero-shot, or search again with --set setting=one_shot."
+        )
+        raise InputError(
+            f"{entry.root}: it has seen none of the {len(expressions):,} expressions of {split}, "
+            f"so it is a zero-shot model there. {remedy}"
+        )
+    if setting == "one_shot" and (unseen := sorted(expressions.difference(seen))):
+        logger.warning(f"{entry.root}: it has seen no example of {some(unseen)} of {split}.")
+
+
+def _zipped(lines: list[_Line], labels: Mapping[str, Mapping[str, int]]) -> bytes:
+    text, content = io.StringIO(), io.BytesIO()
+    writer = csv.writer(text)
+    writer.writerow(["ID", "Language", "Setting", "Label"])
+    for line in lines:
+        label = labels[line.setting][line.id] if line.setting in labels else ""
+        writer.writerow([as_text(line.id), as_text(line.language), line.setting, label])
+    info = zipfile.ZipInfo(SUBMISSION_FILE)  # with no date, so that equal labels give equal bytes
+    info.external_attr = 0o100644 << 16
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(info, text.getvalue(), zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def _check_written(out: Location, labels: Mapping[str, Mapping[str, int]]) -> None:
+    written = read_predictions(out, DataSettings())
+    for setting, wanted in labels.items():
+        found = {name: answer.label for name, answer in written.get(setting, {}).items()}
+        if found != {as_text(name): label for name, label in wanted.items()}:
+            raise StorageError(f"{out}: it doesn't read back as written. Don't upload it.")

@@ -1,0 +1,168 @@
+"""All that an ensemble needs to predict, described alike for an experiment and an export."""
+
+from pathlib import Path
+
+import pyarrow.compute as pc
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.errors import InputError, StorageError
+from idiomsearch.experiment.ensembles import (
+    DEFAULT,
+    EnsembleRecord,
+    Member,
+    member_experiment,
+    read_ensemble,
+)
+from idiomsearch.experiment.folder import Experiment, read_json
+from idiomsearch.experiment.records import Checkpoint, Record
+from idiomsearch.storage import Location
+
+EXPORT_FILE = "export.json"
+EXPORT_FORMAT = 1
+
+
+class Pretrained(Record):
+    """A backbone or a tagger."""
+
+    source: str
+    """In `export.json`, a folder within the export."""
+    revision: str
+    origin: str
+    """What the experiment called it."""
+    runs_own_code: bool = False
+
+
+class TrialModel(Record):
+    """One trial of a member."""
+
+    member: str
+    fold: int | None
+    configuration: Configuration
+    backbone: Pretrained
+    tagger: Pretrained | None
+    """If it reads the Entity feature."""
+    checkpoints: dict[str, Checkpoint]
+    weights: dict[int, str]
+    """The file of each checkpoint, by step. In `export.json`, within the export."""
+
+
+class Training(Record):
+    """What the members were trained on."""
+
+    reading: DataSettings
+    """How its files were read, which is the default for files to predict."""
+    rows_by_language: dict[str, int]
+    expressions: tuple[str, ...]
+
+
+class System(Record):
+    format_version: int = EXPORT_FORMAT
+    ensemble: EnsembleRecord
+    training: Training
+    trials: tuple[TrialModel, ...]
+
+
+def open_system(path: str | Path | Location, ensemble: str | None = None) -> System:
+    """An export, or an experiment's ensemble, whose weights are all there. No model is loaded."""
+    root = Location(path)
+    if (experiment := as_experiment(root)) is None:
+        return _open_export(root, ensemble)
+    record = read_ensemble(experiment, ensemble or DEFAULT)
+    trials = [t for member in record.members for t in _trial_models(experiment, record, member)]
+    return System(ensemble=record, training=training_of(experiment), trials=tuple(trials))
+
+
+def as_experiment(root: Location) -> Experiment | None:
+    """None for an export; an error for anything else."""
+    if root.is_dir() and (root / EXPORT_FILE).exists():
+        return None
+    if root.is_dir() and Experiment(root).exists():
+        return Experiment.open(root)
+    raise InputError(
+        f"{root}: no model here (neither experiment.json nor {EXPORT_FILE}). "
+        'Give a folder that "idiomsearch search" or "idiomsearch export" wrote.'
+    )
+
+
+def training_of(experiment: Experiment) -> Training:
+    data = experiment.manifest().space.data
+    # With cross-validation, every dev row trains the other folds' models.
+    rows = experiment.examples().filter(
+        (pc.field("split") == TRAIN) | ((pc.field("split") == DEV) & pc.field("fold").is_valid())
+    )
+    counts = rows["language"].value_counts().to_pylist()
+    return Training(
+        reading=DataSettings(
+            columns=data.columns,
+            default_language=data.default_language,
+            span_format=data.span_format,
+        ),
+        rows_by_language=dict(sorted((count["values"], count["counts"]) for count in counts)),
+        expressions=tuple(sorted(rows["expression"].unique().to_pylist())),
+    )
+
+
+def _trial_models(home: Experiment, record: EnsembleRecord, member: Member) -> list[TrialModel]:
+    experiment = member_experiment(home, member)
+    manifest, trials = experiment.manifest(), {t.trial_id: t for t in experiment.trials()}
+    own_code, models = manifest.space.resources.trust_remote_code, []
+    for trial_id in member.trial_ids:
+        if (trial := trials.get(trial_id)) is None or not experiment.has_weights(trial):
+            raise InputError(
+                f"{experiment.root}: the weights of trial {trial_id}, which the ensemble "
+                f'"{record.name}" uses, are gone, as happens under a checkpoint budget. Train it '
+                f"again with: idiomsearch retrain {home.root} --ensemble {record.name}"
+            )
+        configuration, checkpoints, tagger = trial.configuration, trial.outcome.checkpoints, None
+        if "entity" in configuration.features and (name := manifest.space.ner.tagger):
+            tagger = Pretrained(
+                source=name, revision=manifest.revisions[name], origin=name, runs_own_code=own_code
+            )
+        source, revision = manifest.starting_model(configuration, experiment.root)
+        origin = configuration.backbone + " after the NER stage" * configuration.ner_stage
+        steps = sorted({checkpoint.step for checkpoint in checkpoints.values()})
+        models.append(
+            TrialModel(
+                member=member.name,
+                fold=trial.fold,
+                configuration=configuration,
+                backbone=Pretrained(
+                    source=source, revision=revision, origin=origin, runs_own_code=own_code
+                ),
+                tagger=tagger,
+                checkpoints=checkpoints,
+                weights={step: str(experiment.weights_file(trial, step)) for step in steps},
+            )
+        )
+    return models
+
+
+def _open_export(root: Location, ensemble: str | None) -> System:
+    system = read_json(root / EXPORT_FILE, System, newest_format=EXPORT_FORMAT)
+    if ensemble not in (None, system.ensemble.name):
+        raise InputError(
+            f'{root}: this export holds only the ensemble "{system.ensemble.name}". '
+            f'Leave --ensemble out, or export "{ensemble}" from its experiment.'
+        )
+
+    def found(path: str) -> str:
+        if not (root / path).exists():
+            raise StorageError(f"{root / path}: missing from the export. Copy the whole folder.")
+        return str(root / path)
+
+    def placed(model: Pretrained | None) -> Pretrained | None:
+        return model and model.model_copy(update={"source": found(model.source)})
+
+    trials = [
+        trial.model_copy(
+            update={
+                "backbone": placed(trial.backbone),
+                "tagger": placed(trial.tagger),
+                "weights": {step: found(file) for step, file in trial.weights.items()},
+            }
+        )
+        for trial in system.trials
+    ]
+    return system.model_copy(update={"trials": tuple(trials)})

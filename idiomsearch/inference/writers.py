@@ -1,0 +1,110 @@
+"""Tables, a batch at a time, into a file of the format that its name says."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from idiomsearch.errors import InputError
+from idiomsearch.inference.cells import as_text
+from idiomsearch.storage import Location
+
+_SHEET_ROWS = 1_048_576
+_CELL_CHARACTERS = 32_767
+_UNWRITABLE = ("xls", "xlsm", "ods", "numbers", "zip", "gz", "bz2", "xz", "zst", "arrow", "feather")
+
+Tables = Iterator[pa.Table]
+
+
+def write_tables(out: Location, tables: Tables) -> None:
+    """CSV, unless the suffix names another format. There is at least one table, perhaps empty.
+
+    The name is checked before the first table is asked for, and a failure leaves `out` as it was.
+    """
+    suffix = out.name.lower().rpartition(".")[2]
+    if out.is_dir() or suffix in _UNWRITABLE:
+        raise InputError(
+            f"{out}: give --out a file name that ends in .csv, .tsv, .jsonl, .json, .parquet or "
+            ".xlsx."
+        )
+    with out.writer() as file:
+        first = next(tables)
+        _WRITERS.get(suffix, _delimited(","))(file, first.schema, chain([first], tables))
+
+
+def _rows(tables: Tables) -> Iterator[tuple[Any, ...]]:
+    for table in tables:
+        yield from zip(*table.to_pydict().values(), strict=True)
+
+
+def _delimited(separator: str) -> Callable[[Any, pa.Schema, Tables], None]:
+    def write(file: Any, schema: pa.Schema, tables: Tables) -> None:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        try:
+            csv.writer(text, delimiter=separator).writerows(
+                [as_text(cell) if isinstance(cell, str) else cell for cell in row]
+                for row in chain([schema.names], _rows(tables))
+            )
+        finally:
+            text.detach()
+
+    return write
+
+
+def _objects(schema: pa.Schema, tables: Tables) -> Iterator[bytes]:
+    for row in _rows(tables):
+        yield json.dumps(dict(zip(schema.names, row, strict=True)), ensure_ascii=False).encode()
+
+
+def _json_lines(file: Any, schema: pa.Schema, tables: Tables) -> None:
+    file.writelines(line + b"\n" for line in _objects(schema, tables))
+
+
+def _json(file: Any, schema: pa.Schema, tables: Tables) -> None:
+    file.write(b"[")
+    for number, line in enumerate(_objects(schema, tables)):
+        file.write((b",\n" if number else b"\n") + line)
+    file.write(b"\n]\n")
+
+
+def _parquet(file: Any, schema: pa.Schema, tables: Tables) -> None:
+    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+        for table in tables:
+            writer.write_table(table)
+
+
+def _workbook(file: Any, schema: pa.Schema, tables: Tables) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        if len(value) > _CELL_CHARACTERS:
+            raise InputError("A cell is too long for a workbook. Give --out a .csv name.")
+        made = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        made.data_type = "s"  # or "=..." would be a formula
+        return made
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("Predictions")
+    rows: Iterable[Iterable[Any]] = chain([schema.names], _rows(tables))
+    for number, row in enumerate(rows, 1):
+        if number > _SHEET_ROWS:
+            raise InputError(f"A workbook holds {_SHEET_ROWS:,} rows. Give --out a .csv name.")
+        sheet.append([cell(value) for value in row])
+    book.save(file)
+
+
+_WRITERS: dict[str, Callable[[Any, pa.Schema, Tables], None]] = {
+    **dict.fromkeys(["tsv", "tab"], _delimited("\t")),
+    **dict.fromkeys(["jsonl", "ndjson"], _json_lines),
+    **dict.fromkeys(["parquet", "pq"], _parquet),
+    "json": _json,
+    "xlsx": _workbook,
+}

@@ -1,0 +1,24 @@
+import pytest
+
+from tests import tiny
+from tests.inference.experiments import add_ensemble, run_experiment
+
+
+@pytest.fixture(scope="session")
+def task(tmp_path_factory):
+    return tiny.write_task(tmp_path_factory.mktemp("task"))
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, task, backbone, backbones):
+    """Every head, on two backbones. Its default ensemble is the mean of them all."""
+    tagger = tiny.make_backbone(tmp_path_factory.mktemp("tagger"), "bert", tags=["O", "B-LOC"])
+    trials = [
+        {"backbone": backbone, "pooling": "span+expression", "checkpoint_per_language": True},
+        {"backbone": backbones("bert"), "head": "first_token", "input_form": "both"},
+        {"backbone": backbone, "head": "span_prediction", "train_layers": 2, "markers": True},
+        {"backbone": backbones("bert"), "head": "neamer", "keep_layers": 2},
+    ]
+    experiment = run_experiment(tmp_path_factory.mktemp("trained"), task, trials, tagger=tagger)
+    add_ensemble(experiment)
+    return experiment

@@ -1,0 +1,113 @@
+import csv
+
+import openpyxl
+import pandas as pd
+import pyarrow.compute as pc
+import pytest
+from typer.testing import CliRunner
+
+from idiomsearch.cli import app
+from idiomsearch.config.data import DataSettings
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.ensembles import read_ensemble_predictions
+from idiomsearch.inference import files
+from idiomsearch.inference.files import predict_file
+from idiomsearch.inference.predictor import Predictor
+from idiomsearch.inference.scoring import score_file
+from tests.inference.experiments import add_ensemble
+
+HEADER = ["ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy"]
+SENTENCE = "we saw truly red lamp truly there ."
+
+
+@pytest.fixture(scope="module")
+def predictor(trained):
+    return Predictor.load(trained.root)
+
+
+def write(file, *rows):
+    with file.open("w", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    return file
+
+
+def stored_dev(experiment, name="default"):
+    table = read_ensemble_predictions(experiment, name)
+    return table.filter(pc.field("split") == "dev").to_pandas()
+
+
+@pytest.mark.parametrize("rules", [[], ["pool"]])
+def test_file_in_many_batches_gets_the_stored_predictions(
+    tmp_path, task, trained, monkeypatch, rules
+):
+    monkeypatch.setattr(files, "BATCH_ROWS", 15)
+    add_ensemble(trained, "streamed", ensemble_rules=rules)
+    out = tmp_path / "out.csv"
+    command = ["predict", trained.root, task / "dev.csv", "--out", out, "--ensemble", "streamed"]
+    CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
+    found, expected = pd.read_csv(out, dtype={"ID": str}), stored_dev(trained, "streamed")
+    assert list(found) == HEADER
+    for ours, theirs in (("ID", "id"), ("Label", "label"), ("DecidedBy", "decided_by")):
+        assert list(found[ours]) == list(expected[theirs])
+    assert list(found.Usage) == [["idiomatic", "literal"][label] for label in expected.label]
+    assert list(found.IdiomaticProbability) == pytest.approx(
+        list(expected.idiomatic_probability), abs=1e-5
+    )
+
+
+def test_one_sentence_gets_its_stored_probability(task, trained, predictor):
+    row = pd.read_csv(task / "dev.csv").iloc[0]
+    found = predictor.predict(
+        row.target, row.mwe, language=row.language, previous=row.previous, next=row["next"]
+    )
+    expected = stored_dev(trained).idiomatic_probability[0]
+    assert found.idiomatic_probability == pytest.approx(expected, abs=1e-5)
+    assert [found.sentence[start:end] for start, end in found.spans] == [row.mwe]
+    assert predictor.predict_many([]) == []
+    with pytest.raises(InputError, match="The expression is ''"):
+        predictor.predict(SENTENCE, "")
+
+
+def test_rows_without_their_expression_are_predicted_and_named(tmp_path, predictor, caplog):
+    rows = [["red lamp", SENTENCE], ["cold moon", SENTENCE], ["red lamp", ""], ["", SENTENCE]]
+    predict_file(predictor, write(tmp_path / "in.csv", ["mwe", "text"], *rows), tmp_path / "o.csv")
+    found = pd.read_csv(tmp_path / "o.csv")
+    assert list(found.DecidedBy) == ["model", *["fallback:whole_sentence"] * 3]
+    assert found.IdiomaticProbability.between(0, 1).all()
+    assert "rows 3, 4, 5: the expression is not found" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "parquet", "xlsx"])
+def test_formulas_stay_text_and_ids_still_score(tmp_path, predictor, suffix):
+    ids = ["=1+1", "'=1+1", "-5", "007", '@a,"b"']
+    rows = [[name, "red lamp", SENTENCE, "idiomatic", "=A1"] for name in ids]
+    file = write(tmp_path / "in.csv", ["id", "mwe", "sentence", "label", "Setting"], *rows)
+    out = tmp_path / f"out.{suffix}"
+    result = predict_file(predictor, file, out, keep_columns=True)
+    assert score_file(out, file)[0].accuracy == result.idiomatic / 5
+    if suffix == "csv":
+        found = pd.read_csv(out, dtype=str)
+        assert list(found) == [*HEADER, "sentence", "Input_label", "Setting"]
+        assert list(found.ID) == ["'=1+1", "''=1+1", "-5", "007", '\'@a,"b"']
+        assert set(found.Setting) == {"'=A1"}
+    if suffix == "xlsx":
+        cell = openpyxl.load_workbook(out).active["A2"]
+        assert (cell.value, cell.data_type) == ("=1+1", "s")
+
+
+def test_header_alone_gives_a_header_alone(tmp_path, predictor):
+    predict_file(predictor, write(tmp_path / "in.csv", ["mwe", "target"]), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().split() == [",".join(HEADER)]
+
+
+def test_mistakes_leave_the_files_as_they_were(tmp_path, predictor, monkeypatch):
+    monkeypatch.setattr(files, "BATCH_ROWS", 1)
+    file = write(tmp_path / "in.csv", ["mwe", "target"], ["red lamp", SENTENCE], ["a" * 5000, "a"])
+    out = write(tmp_path / "out.csv", ["earlier"])
+    with pytest.raises(InputError, match="row 3"):
+        predict_file(predictor, file, out)
+    with pytest.raises(InputError, match="this is the input"):
+        predict_file(predictor, out, out)
+    with pytest.raises(InputError, match='no column "key"'):
+        predict_file(predictor, file, out, DataSettings(columns={"id": "key"}))
+    assert out.read_text() == "earlier\n"
