@@ -21,12 +21,13 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 _QUIET = {"log_level": "ERROR", "enable_access_log": False}
-# Either of these modes would open further ports, on every interface.
+# HAProxy and direct ingress would open further ports, on every interface.
 _PLAIN_PROXY = {
     "env_vars": {
         "RAY_SERVE_ENABLE_HA_PROXY": "0",
         "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
         "RAY_SERVE_USE_GRPC_BY_DEFAULT": "0",
+        "PYTHONWARNINGS": "ignore::DeprecationWarning",  # Serve's own, which users can't act on
     }
 }
 

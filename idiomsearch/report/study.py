@@ -14,6 +14,7 @@ from optuna import distributions
 from optuna.trial import FrozenTrial, TrialState
 
 from idiomsearch.experiment.tables import Standing
+from idiomsearch.report.parameters import uses
 from idiomsearch.report.results import Results
 
 MIN_CONFIGURATIONS = 6
@@ -35,8 +36,8 @@ def importances(results: Results) -> dict[str, float]:
     with _quiet():
         study = optuna.create_study(direction="maximize")
         study.add_trials(
-            optuna.trial.create_trial(params=_params(s, spaces), distributions=spaces, value=value)
-            for s, value in scored
+            optuna.trial.create_trial(value=value, **_params(standing, spaces))
+            for standing, value in scored
         )
         evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
@@ -70,8 +71,7 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
     frozen = optuna.trial.create_trial(
         state=state,
         value=value,
-        params=_params(standing, spaces),
-        distributions=spaces,
+        **_params(standing, spaces),
         intermediate_values={point.step: point.dev_f1 for point in first.outcome.curve},
         user_attrs={
             "config_id": standing.config_id,
@@ -89,7 +89,9 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
 
 
 def _params(standing: Standing, spaces: dict[str, Any]) -> dict[str, Any]:
-    return {name: getattr(standing.configuration, name) for name in spaces}
+    used = {name: space for name, space in spaces.items() if uses(standing.configuration, name)}
+    values = {name: getattr(standing.configuration, name) for name in used}
+    return {"params": values, "distributions": used}
 
 
 def _distributions(results: Results) -> dict[str, Any]:

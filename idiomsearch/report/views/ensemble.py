@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from idiomsearch.data.examples import DEV
-from idiomsearch.experiment.ensembles import EnsembleRecord, Member, Score
+from idiomsearch.experiment.ensembles import Combiner, EnsembleRecord, Member, Score
 from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.report.blocks import (
     Basis,
@@ -21,6 +21,7 @@ from idiomsearch.report.blocks import (
     Tiles,
     interval,
     number,
+    rate,
     trial_link,
 )
 from idiomsearch.report.plots import Plot, interval_plot
@@ -72,7 +73,7 @@ def build(
     yield _members(record)
     yield _disagreement(results, record)
     if record.baselines:
-        yield _alternatives(record)
+        yield from _baselines_and_rules(record)
 
 
 def method(record: EnsembleRecord) -> str:
@@ -149,7 +150,7 @@ def _members(record: EnsembleRecord) -> Table:
             member.config_id,
             str(member.seed),
             number(member.dev_f1),
-            *(number(record.combiners[name].weights.get(member.name)) for name in languages),
+            *(number(_weight(record.combiners[name], member)) for name in languages),
         ]
         for member in record.members
     ]
@@ -159,6 +160,14 @@ def _members(record: EnsembleRecord) -> Table:
     kind = record.combiner_for("").kind
     note = f"Weights are the coefficients of a {kind} stacker." * (kind in ("logistic", "ridge"))
     return Table("weights", "Members and weights", columns, rows, note, ["selected"], False)
+
+
+def _weight(combiner: Combiner, member: Member) -> float | None:
+    """Its share of a mean or a vote, or its coefficient in a stacker."""
+    weight = combiner.weights.get(member.name)
+    if weight is None or combiner.kind not in ("mean", "vote"):
+        return weight
+    return weight / sum(combiner.weights.values())
 
 
 def _disagreement(results: Results, record: EnsembleRecord) -> Table:
@@ -185,25 +194,23 @@ def _disagreement(results: Results, record: EnsembleRecord) -> Table:
     return Table("disagreement", title, ["Member", *shown], rows, note, wide=False)
 
 
-def _alternatives(record: EnsembleRecord) -> Table:
+def _baselines_and_rules(record: EnsembleRecord) -> Iterator[Table]:
+    basis: list[Basis] = ["estimated" if record.scores.estimated else "selected"]
     rows: list[list[Cell]] = [
-        [
-            f"baseline: {baseline.name.replace('_', ' ')}",
-            interval(baseline.dev),
-            interval(baseline.lead),
-            "the ensemble less this",
-        ]
+        [baseline.name.replace("_", " "), interval(baseline.dev), interval(baseline.lead)]
         for baseline in record.baselines
     ]
-    rows += [
+    columns = ["Baseline", "Dev F1", "The ensemble's lead"]
+    yield Table("baselines", "Baselines", columns, rows, INTERVAL_NOTE, basis, wide=False)
+    rows = [
         [
-            f"with the {effect.rule} rule alone ({'applied' if effect.applied else 'not applied'})",
-            interval(effect.scores.estimated or effect.scores.fitted),
+            effect.rule,
+            "yes" if effect.applied else "no",
+            rate(effect.correct, effect.rows),
             interval(effect.gain),
-            f"this less no rules; right on {effect.correct:,} of its {effect.rows:,} rows",
         ]
         for effect in record.rule_effects
     ]
-    basis: Basis = "estimated" if record.scores.estimated else "selected"
-    columns = ["System", "Dev F1", "Difference", "Which is"]
-    return Table("baselines", "Baselines and rules", columns, rows, INTERVAL_NOTE, [basis])
+    columns = ["Rule", "Applied", "Right on its rows", "Gain in F1"]
+    note = "Each rule alone, against the ensemble with no rules."
+    yield Table("rules", "Rules", columns, rows, note, basis, wide=False)

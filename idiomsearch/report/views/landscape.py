@@ -3,7 +3,7 @@
 from typing import Any
 
 from idiomsearch.report.blocks import trial_link
-from idiomsearch.report.parameters import Parameters, heading
+from idiomsearch.report.parameters import Parameters, heading, uses
 from idiomsearch.report.plots import (
     BLUE,
     GREY,
@@ -22,6 +22,8 @@ from idiomsearch.report.study import MIN_CONFIGURATIONS, importances, reached
 
 _LINES = 300
 _AXES = 10
+_UNUSED = -0.03
+"""A line passes under the axis of a parameter that its head ignores."""
 
 
 def importance(results: Results) -> Plot:
@@ -33,8 +35,7 @@ def importance(results: Results) -> Plot:
         linear_axis("Share of importance", [0, 1.12 * max(shares.values(), default=0.8)]),
         category_axis([heading(name) for name in shares]),
         [Marks("bars", points), Marks("text", points, INK, tips=[f"{x:.0%}" for x, _ in points])],
-        "PED-ANOVA: what sets the best quarter of the configurations apart. "
-        "It is rough with few of them.",
+        "What sets the best quarter apart (PED-ANOVA). Rough with few configurations.",
         ["selected"],
         empty=f"This needs {MIN_CONFIGURATIONS} configurations with scores that differ.",
     )
@@ -60,7 +61,8 @@ def parallel_coordinates(results: Results) -> Plot:
         tip = f"{standing.config_id}: {value:.3f}"
         route = trial_link(standing.trials[0].trial_id).route
         size, opacity = (1.2, 0.9) if rank < best else (0.7, 0.55)
-        points = [(float(column), place) for column, place in enumerate(places)]
+        used = [*(uses(standing.configuration, name) for name in names), True]
+        points = [(float(n), place if used[n] else _UNUSED) for n, place in enumerate(places)]
         marks.append(Marks("line", points, colour, legend, [tip], [route], size, opacity))
     for column, axis in enumerate(axes if names and scored else ()):
         marks.append(Marks("line", [(column, 0), (column, 1)], INK, size=0.5))

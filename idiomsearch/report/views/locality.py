@@ -56,6 +56,7 @@ def _by_feature(split: Split, systems: dict[str, Probabilities]) -> Table:
         rows,
         "Micro F1 is accuracy here.",
         [split.basis],
+        wide=len(systems) > 2,
         empty="No row has a locality feature.",
     )
 
@@ -73,7 +74,7 @@ def _confusion(split: Split, systems: dict[str, Probabilities]) -> Table:
             rows.append([system, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
     columns = ["System", "Gold", *(f"Called {name}" for name in LABEL_NAMES.values())]
     title = f"Confusion matrix for {which} on {split.name}"
-    return Table(f"entity_confusion_{split.name}", title, columns, rows, note, [split.basis])
+    return Table(f"entity_confusion_{split.name}", title, columns, rows, note, [split.basis], False)
 
 
 def _mistakes(split: Split, system: str, probabilities: Probabilities) -> Table:

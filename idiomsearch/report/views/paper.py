@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from idiomsearch.data.examples import DEV
+from idiomsearch.data.examples import DEV, FEATURES
 from idiomsearch.report.blocks import Basis, Cell, Note, Table, interval, number
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.predictions import Split
@@ -80,14 +80,17 @@ def _by_language(runs: Runs, split: Split) -> Table:
         scores = split.f1(runs.probabilities(system, split))
         rows.append([label, *(number(scores.get(name)) for name in ("", *split.languages))])
     title, columns = f"Macro F1 by language on {split.name}", ["System", "All", *split.languages]
-    return Table(f"languages_{split.name}", title, columns, rows, basis=[split.basis])
+    return Table(f"languages_{split.name}", title, columns, rows, basis=[split.basis], wide=False)
 
 
 def _contrasts(runs: Runs) -> Iterator[Table | Plot]:
     """Hitachi's Tables 5 to 7, and its Figures 2 and 3."""
     results = runs.results
+    of_the_head = ["head", "pooling"]
+    if results.parameters.seen["locality_features"] == [None]:  # then only one head has features
+        of_the_head += [f"feature_{name}" for name in FEATURES]
     contrasts = {
-        "head": runs.contrast(lambda c: c.head, ["head", "pooling"]),
+        "head": runs.contrast(lambda c: c.head, of_the_head),
         "input form": runs.contrast(lambda c: c.input_form, ["input_form"]),
         "backbone": runs.contrast(results.parameters.backbone, ["backbone", "ner_stage"]),
     }
@@ -134,7 +137,9 @@ def _contrast_table(runs: Runs, name: str, contrast: Contrast) -> Table:
         note += f"Only one {name} has a complete run; this is its best configuration on dev."
     columns = [name.capitalize(), *(s.title for s in splits), "Runs", "Collapsed", "Configuration"]
     slug = f"by_{name.replace(' ', '_')}"
-    return Table(slug, f"By {name}", columns, rows, note, _bases(runs.results))
+    return Table(
+        slug, f"By {name}", columns, rows, note, _bases(runs.results), wide=len(splits) > 1
+    )
 
 
 def _models(runs: Runs) -> Table:

@@ -101,7 +101,10 @@ def _tiles(results: Results, live: bool) -> Iterator[Tile]:
             yield Tile("Time left", "–", "known once a trial has ended")
         else:
             yield Tile("Time left", f"≈ {duration(left)}", "at the pace so far")
-    counts = [f"{n:,} {status}" for status in STATUS_COLOURS if (n := results.count(status))]
+    words = {status: status for status in STATUS_COLOURS} | ({} if live else {"running": "cut off"})
+    counts = [
+        f"{n:,}\u00a0{word}" for status, word in words.items() if (n := results.count(status))
+    ]
     yield Tile("Trials", f"{len(results.trials):,}", ", ".join(counts))
     compute = sum(trial.outcome.seconds for trial in results.trials)
     yield Tile("Compute", duration(compute), "summed over all trials")
