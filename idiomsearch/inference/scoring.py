@@ -1,5 +1,6 @@
 """Predictions in a file against the true labels in another."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -39,11 +40,22 @@ def score_file(
     scores = []
     for setting, answers in entered.items():
         if answers.keys() != truth.keys():
-            restored = {from_text(name): answer for name, answer in answers.items()}
-            answers = restored if len(restored) == len(answers) else answers
+            answers = _respelled(answers, truth)
         _check_same_rows(answers, truth, f"{predictions}{f', {setting}' if setting else ''}", gold)
         scores.append(_score(setting, answers, truth))
     return scores
+
+
+def _respelled(answers: Answers, truth: Answers) -> Answers:
+    """With IDs as gold has them: no apostrophe before a formula, and 11 or 11.0 alike."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"^(\d+)\.0$", r"\1", name)
+
+    spellings = {plain(name): name for name in truth}
+    restored = {from_text(name): answer for name, answer in answers.items()}
+    restored = {n if n in truth else spellings.get(plain(n), n): a for n, a in restored.items()}
+    return restored if len(restored) == len(answers) else answers
 
 
 def _check_same_rows(answers: Answers, truth: Answers, place: str, gold: Location) -> None:

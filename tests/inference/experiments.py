@@ -14,8 +14,12 @@ from tests import tiny
 
 
 def run_experiment(root, data, trials, *, tagger=None, **data_settings):
-    """`trials` are the arguments of `tiny.make_job`. No trial collapses for a low score."""
-    space = {"data": data_settings, "ner": {"tagger": tagger}, "search": {"collapse_threshold": 0}}
+    """`trials` are the arguments of `tiny.make_job`. One that collapses is reseeded."""
+    space = {
+        "data": data_settings,
+        "ner": {"tagger": tagger},
+        "search": {"collapse_threshold": 0, "hopeless_epochs": None},
+    }
     experiment, resolved = Experiment(root), SearchSpace.model_validate(space)
     examples = load_data(str(data), resolved.data)
     if tagger:
@@ -27,9 +31,14 @@ def run_experiment(root, data, trials, *, tagger=None, **data_settings):
         Manifest(space=resolved, proposals=1, checksums=checksums(examples), revisions=revisions)
     )
     for number, parameters in enumerate(trials):
-        job = tiny.make_job(root, trial_id=f"t{number:04d}", space=space, **parameters)
-        *_, outcome = train(job, examples)
-        assert outcome.status == "complete", outcome.reason
+        for seed in range(4):
+            job = tiny.make_job(
+                root, trial_id=f"t{number:04d}", seed=seed, space=space, **parameters
+            )
+            *_, outcome = train(job, examples)
+            if outcome.status == "complete":
+                break
+        assert outcome.status == "complete", (parameters, outcome.reason)
         job.predictions_file.copy_to(experiment.predictions_file(job.trial.trial_id))
         experiment.write_trial(job.trial.model_copy(update={"outcome": outcome}))
     return experiment

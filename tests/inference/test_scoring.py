@@ -94,3 +94,9 @@ def test_label_options_describe_the_gold_file_and_never_invert_our_own_output(tm
 def test_damaged_zip_is_explained(tmp_path, gold):
     with pytest.raises(InputError, match="the zip can't be read"):
         score_file(write(tmp_path / "entry.zip", "not a zip"), gold)
+
+
+def test_ids_that_a_spreadsheet_gave_a_decimal_point_still_match(tmp_path):
+    ours = write(tmp_path / "p.csv", "id,label", "11,literal", "12,literal")
+    theirs = write(tmp_path / "g.csv", "id,label", "12.0,literal", "11.0,idiomatic")
+    assert score_file(ours, theirs)[0].accuracy == 0.5
