@@ -4,6 +4,8 @@ import hashlib
 import hmac
 import ipaddress
 import re
+import secrets
+import socket
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
@@ -24,6 +26,24 @@ def check_token(token: str | None) -> None:
             "The dashboard's token must be 12 to 200 ASCII letters, digits or any of ._~+/=-. "
             "Give such a one, or give none to have one made."
         )
+
+
+def required_token(host: str, token: str | None) -> str | None:
+    """The given token; without one, a new one unless the host is loopback."""
+    return token if token or is_loopback(host) else secrets.token_urlsafe(24)
+
+
+def free_port(host: str, port: int) -> int:
+    """The port, if nothing listens on it. Serve would silently share it with another Serve."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"{host}:{port}: the dashboard cannot listen there ({error}). "
+            "Choose another port, or an address of this machine."
+        ) from error
 
 
 def turn_away(request: Request, token: str | None) -> Response | None:

@@ -48,7 +48,9 @@ def to_csv(table: Table) -> str:
         unit = " (s)" if any(isinstance(cell, Seconds) for cell in cells) else ""
         columns.append([_csv(name + unit), *map(_csv, cells)])
         numbers = [cell if isinstance(cell, Number) else None for cell in cells]
-        extras = {word: [n and getattr(n, part) for n in numbers] for part, word in _PARTS.items()}
+        extras: dict[str, list[float | None]] = {
+            word: [getattr(n, part, None) for n in numbers] for part, word in _PARTS.items()
+        }
         extras["count"] = [n.of[0] if n and n.of else None for n in numbers]
         extras["of"] = [n.of[1] if n and n.of else None for n in numbers]
         for word, values in extras.items():

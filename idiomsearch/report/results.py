@@ -170,7 +170,7 @@ def pick(kind: str, name: str | None, known: Mapping[str, Any]) -> Any:
     """What has this name; the first of all if no name is given."""
     if name is None and known:
         return next(iter(known.values()))
-    if name not in known:
+    if name is None or name not in known:
         hint = did_you_mean(name or "", list(known)[:30]) if known else ""
         raise InputError(f'There is no {kind} "{name}" here. {hint}'.strip())
     return known[name]

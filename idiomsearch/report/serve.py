@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from idiomsearch.errors import InputError
-from idiomsearch.report.access import check_token, is_loopback
+from idiomsearch.report.access import check_token, free_port, required_token
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -79,8 +79,7 @@ def serve_dashboard(
         host, port, prefix = theirs.host, theirs.port, f"/{name}"
         scheme = "https" if theirs.ssl_certfile else "http"
         logger.warning(f"Serve already listens on {host}:{port}, so the dashboard is there too.")
-    if token is None and not is_loopback(host):
-        token = secrets.token_urlsafe(24)
+    token = required_token(host, token)
 
     options: dict[str, Any] = {"num_cpus": 0, "resources": _this_node()}
     try:
@@ -105,19 +104,6 @@ def serve_dashboard(
         yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
     finally:
         _remove(name, with_serve=running is None)
-
-
-def free_port(host: str, port: int) -> int:
-    """The port, if nothing listens on it. Serve would silently share it with another Serve."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        with socket.create_server((host, port), family=family) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, OverflowError) as error:
-        raise InputError(
-            f"{host}:{port}: the dashboard cannot listen there ({error}). "
-            "Choose another port, or an address of this machine."
-        ) from error
 
 
 def _remove(name: str, *, with_serve: bool) -> None:

@@ -28,18 +28,19 @@ def reached(standing: Standing) -> float | None:
 
 
 def importances(results: Results) -> dict[str, float]:
-    """By PED-ANOVA on `reached`, largest first. Empty if there is too little to go by."""
+    """By fANOVA on `reached`, largest first. Empty if there is too little to go by."""
     scored = [(s, value) for s in results.standings if (value := reached(s)) is not None]
     if len(scored) < MIN_CONFIGURATIONS or len({value for _, value in scored}) < 2:
         return {}
     spaces = _distributions(results)
     with _quiet():
         study = optuna.create_study(direction="maximize")
-        study.add_trials(
-            optuna.trial.create_trial(value=value, **_params(standing, spaces))
-            for standing, value in scored
-        )
-        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
+        for standing, value in scored:
+            params = {name: getattr(standing.configuration, name) for name in spaces}
+            trial = optuna.trial.create_trial(value=value, params=params, distributions=spaces)
+            study.add_trial(trial)
+        # Optuna's default, PED-ANOVA, favours continuous parameters when trials are few.
+        evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=24, max_depth=6, seed=0)
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 
@@ -68,10 +69,12 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
     if standing.status == "failed" or value is None:
         state, value = TrialState.FAIL, None
     first = next((t for t in standing.trials if t.status == "complete"), standing.trials[0])
+    used = {name: space for name, space in spaces.items() if uses(standing.configuration, name)}
     frozen = optuna.trial.create_trial(
         state=state,
         value=value,
-        **_params(standing, spaces),
+        params={name: getattr(standing.configuration, name) for name in used},
+        distributions=used,
         intermediate_values={point.step: point.dev_f1 for point in first.outcome.curve},
         user_attrs={
             "config_id": standing.config_id,
@@ -86,12 +89,6 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
     frozen.datetime_start = datetime.datetime.fromtimestamp(start)
     frozen.datetime_complete = datetime.datetime.fromtimestamp(end)
     return frozen
-
-
-def _params(standing: Standing, spaces: dict[str, Any]) -> dict[str, Any]:
-    used = {name: space for name, space in spaces.items() if uses(standing.configuration, name)}
-    values = {name: getattr(standing.configuration, name) for name in used}
-    return {"params": values, "distributions": used}
 
 
 def _distributions(results: Results) -> dict[str, Any]:

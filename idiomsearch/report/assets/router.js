@@ -111,9 +111,12 @@ async function update() {
   connection.textContent = problem || "Updates by itself";
 }
 
+/** A slow view is asked for less often, so that it takes about a tenth of a core at most. */
 async function keepFresh() {
+  const start = performance.now();
   if (!document.hidden) await update();
-  setTimeout(keepFresh, REFRESH_MILLISECONDS);
+  const rest = Math.min(10 * (performance.now() - start), 60000);
+  setTimeout(keepFresh, Math.max(REFRESH_MILLISECONDS, rest));
 }
 
 addEventListener("hashchange", async () => {

@@ -126,9 +126,11 @@ def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
             rows.append([f"{name} (not tagged)", None, None, None, None])
             continue
         gold, said = split.gold[kept], given[kept]
-        scores = [Number((gold == said).mean()), Number(macro_f1(gold, said))] if len(gold) else []
+        scores: list[Cell] = [None, None]
+        if len(gold):
+            scores = [Number((gold == said).mean()), Number(macro_f1(gold, said))]
         errors = _errors(gold != said, {"feature": feature})
-        rows.append([Drill(name, {"feature": feature}), *errors, *(scores or [None, None])])
+        rows.append([Drill(name, {"feature": feature}), *errors, *scores])
     columns = ["Feature", "Rows", "Wrong", "Accuracy", "Macro F1"]
     note = "The rows whose expression has each of NEAMER's locality features."
     return Table(

@@ -124,7 +124,8 @@ def _best_against_compute(results: Results) -> Plot:
     )
     total = sum(trial.outcome.seconds for trial in ended)
     unit, length = ("hours", 3600) if total > 14400 else ("minutes", 60)
-    spent, scored, best = 0.0, defaultdict(list), list[tuple[float, float]]()
+    scored = defaultdict[str, list[tuple[float, float, str]]](list)
+    spent, best = 0.0, list[tuple[float, float]]()
     for trial in ended:
         spent += trial.outcome.seconds / length
         if (f1 := trial.outcome.dev_f1) is not None:

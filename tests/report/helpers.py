@@ -1,0 +1,86 @@
+"""Experiments to show, and ways to read what is shown."""
+
+from html.parser import HTMLParser
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.ensemble.build import build_ensemble
+from idiomsearch.report.blocks import Table, Tiles
+from idiomsearch.report.site import Site
+
+NASTY = "=1+1 😀 </script><script>window.hit=1</script> 100% a_b $x^$ \\end{table} [a](b) | & 漢"
+NASTY_EXPRESSION = "=<b>a_b</b>"
+
+
+def make_nasty(experiment):
+    """Every dev sentence starts with NASTY; one expression and the failures are nasty too."""
+    examples = experiment.examples()
+    rows = examples.to_pylist()
+    dev = [row for row in rows if row["split"] == "dev"]
+    first, shift = dev[0]["mwe"], len(NASTY) + 1
+    for row in dev:
+        row["target"] = f"{NASTY} {row['target']}"
+        row["spans"] = [[start + shift, end + shift] for start, end in row["spans"]]
+        row["mwe"] = NASTY_EXPRESSION if row["mwe"] == first else row["mwe"]
+    experiment.write_examples(pa.Table.from_pylist(rows, examples.schema))
+    for trial in experiment.trials():
+        if trial.status == "failed":
+            rewrite(experiment, trial, reason=f"ValueError: {NASTY}")
+    return experiment
+
+
+def with_ensemble(experiment, name="default", **settings):
+    settings = {"combiner": "mean", "estimate_folds": 2} | settings
+    build_ensemble([experiment], EnsembleSettings(**settings), name)
+    return experiment
+
+
+def rewrite(experiment, trial, **outcome):
+    changed = trial.model_copy(update={"outcome": trial.outcome.model_copy(update=outcome)})
+    experiment.write_trial(changed)
+    return changed
+
+
+def rows_of(experiment, split):
+    return experiment.examples().filter(pc.field("split") == split).to_pylist()
+
+
+def predicted(experiment, trial_id, split, column="label"):
+    """In the order of the split's rows."""
+    stored = experiment.predictions([trial_id]).filter(pc.field("split") == split).to_pylist()
+    by_id = {row["id"]: row[column] for row in stored}
+    return [by_id[row["id"]] for row in rows_of(experiment, split)]
+
+
+def view(experiment, name, **route):
+    return Site([str(experiment.root)]).blocks({"view": name, **route})
+
+
+def table(blocks, name):
+    """Its rows as dicts."""
+    found = next(b for b in blocks if isinstance(b, Table) and b.name == name)
+    return [dict(zip(found.columns, row, strict=True)) for row in found.rows]
+
+
+def tiles(blocks):
+    return {
+        tile.label: tile for block in blocks if isinstance(block, Tiles) for tile in block.tiles
+    }
+
+
+class Parsed(HTMLParser):
+    """The tags, attributes and text of a page."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data

@@ -1,0 +1,164 @@
+"""The page in headless Chromium: live during a real search, and as a report."""
+
+import ipaddress
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+import yaml
+from playwright.sync_api import expect, sync_playwright
+
+from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.report import write
+from idiomsearch.storage import Location
+from tests import tiny
+from tests.report.helpers import NASTY, NASTY_EXPRESSION, predicted, rows_of
+
+pytestmark = [
+    pytest.mark.cluster,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
+]
+PATIENCE_SECONDS = 180
+
+
+@contextmanager
+def opened(url):
+    """A page that may log no error, and ask for nothing outside `url`."""
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    problems, requests = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+        page = browser.new_page()
+        page.on(
+            "console", lambda message: message.type == "error" and problems.append(message.text)
+        )
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda request: requests.append(request.url))
+        expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+        page.goto(url)
+        yield page
+        browser.close()
+    assert problems == []
+    assert [request for request in requests if not request.startswith(url)] == []
+
+
+def visit(page, tab):
+    link = page.locator("nav").get_by_text(tab)
+    link.click()
+    expect(page.locator("main")).to_have_attribute("data-route", link.get_attribute("href")[1:])
+
+
+def column(page, table, number):
+    return page.locator(f"#table-{table} tbody td:nth-child({number})").all_text_contents()
+
+
+@pytest.fixture
+def search(tmp_path, backbone):
+    """A search too long to end during the test, and the address of its dashboard."""
+    rates = {"low": 1e-3, "high": 5e-3, "log": True}
+    space = {
+        "parameters": {"backbone": backbone, "learning_rate": rates, "batch_size": 8, "epochs": 6},
+        "search": {"trials": 2000, "pruning": False, "sampler": "random"},
+        "resources": {"concurrency": 1},
+    }
+    (tmp_path / "space.yaml").write_text(yaml.safe_dump(space))
+    command = [
+        sys.executable,
+        "-m",
+        "idiomsearch",
+        "search",
+        tmp_path / "space.yaml",
+        "--dashboard",
+    ]
+    command += ["--data", tiny.write_task(tmp_path / "data"), "--out", tmp_path / "live"]
+    log = tmp_path / "log"
+    with log.open("w") as sink:
+        process = psutil.Popen(command, stdout=sink, stderr=subprocess.STDOUT)
+    try:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (found := re.search(r"Dashboard: (http\S+)\s", log.read_text())):
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.2)
+        yield process, found[1]
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            family = [process, *process.children(recursive=True)]
+            process.send_signal(signal.SIGTERM)
+            for straggler in psutil.wait_procs(family, timeout=30)[1]:
+                straggler.kill()
+
+
+def listening(process):
+    addresses = set()
+    for member in (process, *process.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            addresses |= {c.laddr.ip for c in member.net_connections() if c.status == "LISTEN"}
+    return [ipaddress.ip_address(address.removeprefix("::ffff:")) for address in addresses]
+
+
+def test_the_served_page_follows_a_running_search(search):
+    process, url = search
+    with opened(url) as page:
+        expect(page.locator("#tiles")).to_contain_text("Running")
+        expect(page.get_by_role("link", name="Ray dashboard")).to_be_visible()
+        visit(page, "What wins?")
+        trials = page.locator("#table-trials")
+        trials.get_by_label("Status").select_option("complete")
+        expect(trials.locator("tbody tr").nth(1)).to_be_visible()
+        for _ in range(2):  # ascending, then descending
+            trials.get_by_role("button", name="Trial").click()
+        names = column(page, "trials", 1)
+        assert names == sorted(names, reverse=True)
+
+        # A new trial comes in on top, without a reload and with the order and filter kept.
+        expect(trials.locator("tbody td").first).not_to_have_text(names[0])
+        assert column(page, "trials", 1)[0] > names[0]
+        assert set(column(page, "trials", 2)) == {"complete"}
+
+        trials.get_by_label("Filter").fill(names[0])
+        assert column(page, "trials", 1) == names[:1]
+        trials.get_by_role("link", name=names[0]).click()
+        page.get_by_role("link", name="its mistakes").last.click()
+        expect(page.locator(".sentence").first).to_be_visible()
+        expression = page.locator("#table-by_expression_dev tbody button").first
+        mwe = expression.text_content()
+        expression.click()
+        assert set(page.locator(".sentence mark").all_text_contents()) == {mwe}
+    addresses = listening(process)
+    assert addresses and all(address.is_loopback for address in addresses)
+
+
+def test_the_report_works_from_a_file_and_sentences_stay_text(finished, tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "render_figure", lambda plot: {})
+    write.write_report([str(finished.root)], Location(tmp_path))
+    rows = rows_of(finished, "dev")
+    members = [member.name for member in read_ensemble(finished).members]
+    with opened((tmp_path / "report.html").as_uri()) as page:
+        for tab in page.locator("nav a").all_text_contents():
+            visit(page, tab)
+            expect(page.locator("main section").first).to_be_visible()
+        visit(page, "Where is it wrong?")
+        page.get_by_role("button", name="Show all").click()
+        page.get_by_role("button", name=NASTY_EXPRESSION).click()
+        ours = [row for row in rows if row["mwe"] == NASTY_EXPRESSION]
+        shown = page.locator(".sentence p").all_text_contents()
+        assert sorted(shown) == sorted(row["target"] for row in ours)
+        assert shown[0].startswith(NASTY) and page.evaluate("window.hit") is None
+        marked = {text.lower() for text in page.locator(".sentence mark").all_text_contents()}
+        assert marked == {ours[0]["expression"]}
+        expect(page.locator(".votes").first.locator(".tag")).to_have_count(len(members))
+
+        first, second = sorted(read_ensemble(finished).members, key=lambda m: -m.dev_f1)[:2]
+        page.get_by_label("System").select_option(first.name)
+        expect(page.locator("main")).to_have_attribute("data-route", re.compile(first.name))
+        other = f"{second.name} (complete, dev {second.dev_f1:.3f})"
+        page.get_by_label("Compare with").select_option(label=other)
+        said = [predicted(finished, member.name, "dev") for member in (first, second)]
+        gains = sum(a == row["label"] != b for row, a, b in zip(rows, *said, strict=True))
+        expect(page.locator("#sentences")).to_contain_text(f"alone is right on {gains} rows")

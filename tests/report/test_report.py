@@ -1,0 +1,159 @@
+import csv
+import json
+import shutil
+import statistics
+import subprocess
+from pathlib import Path
+
+import optuna
+import pytest
+from sklearn.metrics import f1_score
+from typer.testing import CliRunner
+
+from idiomsearch.cli import app
+from idiomsearch.config.loading import load_space
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.ensembles import read_ensemble_predictions
+from idiomsearch.report import write
+from tests.report.helpers import NASTY, Parsed, predicted, rows_of
+from tests.synthetic import make_experiment
+
+
+def report(*words):
+    return CliRunner().invoke(app, ["report", *map(str, words)], catch_exceptions=False).stdout
+
+
+def write_gold(file, rows):
+    lines = [",".join(row) for row in [("ID", "Language", "Label"), *rows]]
+    file.write_text("\n".join(lines))
+    return file
+
+
+def gold_rows(experiment):
+    """The first half of the rows is idiomatic."""
+    rows = rows_of(experiment, "test")
+    usages = ["idiomatic"] * 80 + ["literal"] * 80
+    return [(row["id"], row["language"], usage) for row, usage in zip(rows, usages, strict=True)]
+
+
+def read(out, name):
+    with (out / "tables" / f"{name}.csv").open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def out(finished, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("written")
+    gold = write_gold(folder / "gold.csv", gold_rows(finished)[::-1])
+    report(finished.root, "--out", folder / "out", "--gold", f"test={gold}", "--optuna")
+    return folder / "out"
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """They take most of a report's time."""
+    monkeypatch.setattr(write, "render_figure", lambda plot: {})
+
+
+def test_it_has_each_kind_of_table_in_three_formats_and_figures_in_two(out):
+    hitachi = ["systems", "by_head", "by_input_form", "by_backbone", "models"]
+    neamer = ["feature_labels", "success", "languages_test", "features_dev", "entity_confusion_dev"]
+    for name in [*hitachi, *neamer, "seeds_test", "paired_test"]:
+        assert {f.suffix for f in (out / "tables").glob(f"{name}.*")} == {".md", ".csv", ".tex"}
+    assert (out / "figures" / "by_head_test.pdf").read_bytes().startswith(b"%PDF")
+    assert (out / "figures" / "progress.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_gold_scores_are_joined_by_id_and_agree_with_scikit_learn(finished, out):
+    gold = [0] * 80 + [1] * 80
+    stored = read_ensemble_predictions(finished).to_pylist()
+    ensemble = f1_score(gold, [r["label"] for r in stored if r["split"] == "test"], average="macro")
+    complete = [trial for trial in finished.trials() if trial.status == "complete"]
+    scores = {
+        t.trial_id: f1_score(gold, predicted(finished, t.trial_id, "test"), average="macro")
+        for t in complete
+    }
+    best = scores[max(complete, key=lambda trial: trial.outcome.dev_f1).trial_id]
+    assert [float(row["Test"]) for row in read(out, "systems")] == pytest.approx([best, ensemble])
+    assert float(read(out, "paired_test")[0]["Difference"]) == pytest.approx(ensemble - best)
+    top = read(out, "seeds_test")[0]
+    seeds = [scores[t.trial_id] for t in complete if t.config_id == top["Configuration"]]
+    assert float(top["Test sd"]) == pytest.approx(statistics.stdev(seeds))
+
+
+def test_the_html_needs_no_other_file_and_a_sentence_is_no_script(out):
+    page = Parsed((out / "report.html").read_text(encoding="utf-8"))
+    addresses = [value for name, value in page.attributes if name in ("href", "src")]
+    assert all(address.startswith(("#", "data:")) for address in addresses)
+    assert page.tags.count("script") == 2  # the data and the code
+    assert read(out, "mistakes_dev")[0]["Sentence"].startswith(f"'{NASTY}")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles_with_nasty_sentences_in_it(out, tmp_path):
+    assert r"100\% a\_b" in (out / "tables.tex").read_text(encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-no-shell-escape", "-draftmode", out / "tables.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_the_reproducibility_section_is_enough_to_search_again(finished, out):
+    text, manifest = (out / "reproducibility.md").read_text(encoding="utf-8"), finished.manifest()
+    assert "31.8% (7 of 22)" in text
+    assert all(digest in text for digest in manifest.checksums.values())
+    assert load_space(str(out / "search_space.yaml")) == manifest.space
+
+
+def test_optuna_opens_the_study_with_a_trial_for_each_configuration(finished, out):
+    study = optuna.load_study(study_name="finished", storage=f"sqlite:///{out / 'study.db'}")
+    states = [trial.state.name for trial in study.trials]
+    assert states == ["COMPLETE"] * 3 + ["PRUNED", "FAIL"] + ["COMPLETE"] * 5
+    first = finished.trials()[:2]
+    assert study.trials[0].params == first[0].point
+    assert study.trials[0].value == pytest.approx(statistics.fmean(t.outcome.dev_f1 for t in first))
+
+
+def test_no_text_leaves_no_sentence_even_from_an_earlier_report(
+    finished, out, tmp_path, no_figures
+):
+    def holding(folder, words):
+        files = (file for file in Path(folder).rglob("*") if file.is_file())
+        return [file.name for file in files if words.encode() in file.read_bytes()]
+
+    again = shutil.copytree(out, tmp_path / "again")
+    (again / "tables" / "mine.txt").write_text("kept")
+    listed = json.loads(report(finished.root, "--out", again, "--no-text", "--json"))["files"]
+    for words in ("as the baker said", "The day began", "window.hit"):
+        assert "report.html" in holding(out, words)
+        assert holding(again, words) == []
+    assert "tables/systems.tex" in listed
+    assert (again / "tables" / "mine.txt").read_text() == "kept"
+
+
+def test_several_experiments_get_a_folder_each_even_empty_or_failed(tmp_path, no_figures):
+    empty = make_experiment(tmp_path / "empty", statuses=[])
+    failed = make_experiment(tmp_path / "failed", proposals=2, statuses=["failed"])
+    report(empty.root, failed.root, "--out", tmp_path / "out", "--optuna")
+    rows = read(tmp_path / "out", "experiments")
+    assert [(row["Experiment"], row["Trials"]) for row in rows] == [("empty", "0"), ("failed", "2")]
+    assert read(tmp_path / "out" / "experiments" / "failed", "failures")[0]["Trials"] == "2"
+
+
+@pytest.mark.parametrize(
+    ("split", "change", "message"),
+    [
+        ("test", lambda rows: rows[2:], 'no label for 2 of the 160 rows of test, such as ID "0"'),
+        ("test", lambda rows: [*rows, ("999", "EN", "literal")], 'row 162: ID "999" is not in'),
+        ("test", lambda rows: [("0", "PT", "literal"), *rows[1:]], "is PT here and EN in test"),
+        ("test", lambda rows: [*rows, ("0", "EN", "literal")], "the other label in an earlier"),
+        ("test", lambda rows: [("0", "EN", "maybe")], "neither idiomatic nor literal"),
+        ("tset", list, 'Did you mean "test"'),
+        ("dev", list, 'no held-out split "dev"'),
+        ("", list, "write SPLIT=FILE"),
+    ],
+)
+def test_a_gold_file_that_does_not_fit_is_refused(finished, tmp_path, split, change, message):
+    gold = write_gold(tmp_path / "gold.csv", change(gold_rows(finished)))
+    with pytest.raises(InputError, match=message):
+        report(finished.root, "--out", tmp_path / "out", "--gold", f"{split}={gold}")
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,209 @@
+import re
+import statistics
+
+import pytest
+from sklearn import metrics
+
+from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.ensemble.build import build_ensemble
+from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.experiment.lease import Lease
+from idiomsearch.report.blocks import Note, Table
+from idiomsearch.report.plots import Plot
+from idiomsearch.report.site import Site
+from idiomsearch.report.views import VIEWS
+from tests.report.helpers import predicted, rewrite, rows_of, table, tiles, view, with_ensemble
+from tests.synthetic import make_experiment
+
+
+def f1(experiment, trial_id, split):
+    gold = [row["label"] for row in rows_of(experiment, split)]
+    return metrics.f1_score(gold, predicted(experiment, trial_id, split), average="macro")
+
+
+def configure(experiment, trial, **parameters):
+    configuration = type(trial.configuration)(**parameters)
+    experiment.write_trial(trial.model_copy(update={"configuration": configuration}))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"statuses": []},
+        {"statuses": ["failed"]},
+        {"statuses": ["running"]},
+        {"statuses": ["unstable"], "proposals": 1},
+        {"statuses": ["complete"], "proposals": 1, "expressions": 1, "rows_per_expression": 1},
+        {"statuses": ["complete"], "proposals": 2, "folds": 2},
+        {"statuses": ["complete"], "proposals": 2, "languages": [""]},
+    ],
+    ids=str,
+)
+def test_every_view_says_something_about_an_unusual_experiment(tmp_path, shape):
+    site = Site([str(make_experiment(tmp_path, **{"proposals": 3} | shape).root)])
+    for name in site.tabs:
+        html = site.view({"view": name})
+        assert "<section" in html or 'class="note' in html, name
+        assert not re.search(r"\b(nan|inf|None)\b", html), name
+
+
+def test_time_left_is_the_mean_proposal_times_those_to_come(tmp_path):
+    experiment = make_experiment(
+        tmp_path, proposals=3, statuses=["complete", "complete", "running"]
+    )
+    experiment.write_manifest(experiment.manifest().model_copy(update={"proposals": 12}))
+    with Lease(experiment.root):
+        blocks = view(experiment, "progress")
+    # Nine proposals of 65 s, and 35 s more of the one that has run for 30.
+    assert tiles(blocks)["Time left"].value == "≈ 10 min"
+    assert tiles(blocks)["Search"].value == "Running"
+    assert [row["Trial"].text for row in table(blocks, "running")] == ["t0002"]
+    assert tiles(view(experiment, "progress"))["Search"].value == "Interrupted"
+
+
+def test_failures_are_grouped_by_cause(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=3, statuses=["failed"])
+    rewrite(experiment, experiment.trials()[0], reason="out of memory")
+    blocks = view(experiment, "progress")
+    causes = [(row["Cause"], row["Trials"]) for row in table(blocks, "failures")]
+    assert causes == [("RuntimeError: an invented failure", 2), ("out of memory", 1)]
+    assert any(isinstance(block, Note) and "3 failed" in block.text for block in blocks)
+
+
+def test_a_configuration_shows_the_mean_and_spread_of_its_seeds(finished):
+    best = table(view(finished, "leaderboard"), "configurations")[0]
+    ours = [t for t in finished.trials() if t.config_id == best["Configuration"].text]
+    scores = [f1(finished, t.trial_id, "dev") for t in ours if t.status == "complete"]
+    assert best["Dev F1"].value == pytest.approx(statistics.fmean(scores))
+    assert best["Dev F1"].spread == pytest.approx(statistics.stdev(scores))
+
+
+def test_the_parameter_that_decides_the_score_is_the_most_important(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=30, statuses=["complete"], expressions=2)
+    for number, trial in enumerate(experiment.trials()):
+        good = trial.configuration.input_form == "plain"
+        rewrite(experiment, trial, dev_f1=0.5 + 0.3 * good + number / 1000)
+    plot = next(b for b in view(experiment, "leaderboard") if b.name == "importance")
+    assert plot.y.ticks[0][1] == "Input form"
+
+
+def test_a_parameter_that_only_one_head_reads_is_not_shown_for_the_others(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=3, statuses=["complete"])
+    span, plain, tagged = experiment.trials()
+    configure(experiment, span, head="span")
+    configure(experiment, plain, head="neamer", feature_entity=False)
+    configure(experiment, tagged, head="neamer")
+    rows = table(view(experiment, "leaderboard"), "trials")
+    shown = {row["Trial"].text: row["Feature entity"] for row in rows}
+    assert shown == {"t0000": None, "t0001": "no", "t0002": "yes"}
+
+
+def test_collapses_count_in_the_rates_and_each_chain_is_listed(finished):
+    blocks = view(finished, "stability")
+    assert tiles(blocks)["Collapse rate"].detail == "7 of 22 trials"
+    assert table(blocks, "success_by_rate")[0]["All"].of == (15, 22)
+    chains = [[tag.text for tag in row["Chain"]] for row in table(blocks, "reseeds")]
+    assert chains == [["collapsed", "complete"], ["collapsed"] * 5, ["collapsed", "complete"]]
+
+
+def test_disagreement_is_the_share_of_rows_that_two_members_label_differently(finished):
+    first, second = (member.name for member in read_ensemble(finished).members[:2])
+    apart = metrics.hamming_loss(*(predicted(finished, name, "dev") for name in (first, second)))
+    assert table(view(finished, "ensemble"), "disagreement")[0][second].value == pytest.approx(
+        apart
+    )
+
+
+def test_the_error_analysis_agrees_with_scikit_learn(finished):
+    rows, said = rows_of(finished, "dev"), predicted(finished, "t0000", "dev")
+    gold, blocks = [row["label"] for row in rows], view(finished, "mistakes", system="t0000")
+    matrix = [
+        [row["Called idiomatic"].text, row["Called literal"].text]
+        for row in table(blocks, "confusion_dev")
+    ]
+    assert matrix == metrics.confusion_matrix(gold, said).tolist()
+
+    english = [(r["label"], s) for r, s in zip(rows, said, strict=True) if r["language"] == "EN"]
+    expected = metrics.f1_score(*zip(*english, strict=True), average="macro")
+    assert table(blocks, "by_language_dev")[0]["Macro F1"].value == pytest.approx(expected)
+
+    probabilities = predicted(finished, "t0000", "dev", "idiomatic_probability")
+    area = metrics.roc_auc_score([label == 0 for label in gold], probabilities)
+    assert f"{area:.3f}" in next(b for b in blocks if isinstance(b, Plot)).note
+
+    wrong = [row["Wrong"].text for row in table(blocks, "by_expression_dev")]
+    assert wrong == sorted(wrong, reverse=True)
+    assert sum(wrong) == metrics.zero_one_loss(gold, said, normalize=False)
+
+
+def test_a_folds_trial_is_judged_on_its_own_rows_only(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=1, statuses=["complete"], folds=2)
+    shown = tiles(view(experiment, "mistakes", system="t0001"))
+    assert shown["Rows"].value == "80"
+    assert shown["Macro F1 on dev"].value == f"{experiment.trials()[1].outcome.dev_f1:.3f}"
+
+
+def test_every_dev_score_is_marked_as_selected_and_no_hold_out_score_is(finished):
+    checked = 0
+    for name in VIEWS:
+        for block in view(finished, name):
+            if isinstance(block, Table | Plot):
+                words = (
+                    block.columns if isinstance(block, Table) else [block.x.label, block.y.label]
+                )
+                if any(word.startswith("Dev") for word in words):
+                    assert {"selected", "estimated"} & set(block.basis), block.name
+                    checked += 1
+    assert checked > 10
+    held_out = tiles(view(finished, "mistakes", split="holdout"))["Macro F1 on holdout"]
+    assert held_out.basis == "held_out"
+
+
+def test_heads_are_compared_with_all_else_equal_where_the_search_allows_it(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=3, statuses=["complete"], holdout=4)
+    best, middle, worst = sorted(experiment.trials(), key=lambda trial: -trial.outcome.dev_f1)
+    configure(experiment, best, head="span", learning_rate=1e-4, input_form="plain")
+    configure(experiment, middle, head="span", learning_rate=1e-5)
+    configure(experiment, worst, head="first_token", learning_rate=1e-5)
+    blocks = view(experiment, "tables")
+    notes = {block.name: block.note for block in blocks if isinstance(block, Table)}
+
+    scores = {row["Head"]: row["Hold-out"].value for row in table(blocks, "by_head")}
+    expected = {"span": middle, "first_token": worst}
+    assert scores == pytest.approx(
+        {k: f1(experiment, t.trial_id, "holdout") for k, t in expected.items()}
+    )
+    assert "All other hyperparameters are the same" in notes["by_head"]
+    assert "other hyperparameters differ" in notes["by_input_form"]
+
+
+def test_training_labels_are_counted_by_feature(finished):
+    capitalised = [row["label"] for row in rows_of(finished, "train") if row["capitalised"]]
+    rows = {row["Feature"]: row for row in table(view(finished, "tables"), "feature_labels")}
+    counts = rows["Capitalised"]["Idiomatic"], rows["Capitalised"]["Not idiomatic"]
+    assert counts == (capitalised.count(0), capitalised.count(1))
+    assert rows["All"]["Total"] == 160
+
+
+def test_experiments_are_paired_only_on_the_same_rows(tmp_path):
+    shape = {"proposals": 1, "statuses": ["complete"]}
+    first = make_experiment(tmp_path / "a" / "run", **shape)
+    second = make_experiment(tmp_path / "b" / "run", seed=1, **shape)
+    other = make_experiment(tmp_path / "other", data_seed=5, **shape)
+    blocks = Site([str(e.root) for e in (first, second, other)]).blocks({"view": "experiments"})
+    rows = table(blocks, "experiments_dev")
+    assert [row["Experiment"] for row in rows] == ["run", "run~2", "other"]
+    gap = f1(second, "t0000", "dev") - f1(first, "t0000", "dev")
+    assert rows[1]["Against run"].value == pytest.approx(gap)
+    assert rows[2]["Against run"] == "other data"
+
+
+def test_an_ensemble_still_shows_when_a_members_experiment_is_gone(tmp_path):
+    shape = {"proposals": 2, "statuses": ["complete"]}
+    home = with_ensemble(make_experiment(tmp_path / "home", **shape))
+    lender = make_experiment(tmp_path / "lender", seed=1, **shape)
+    settings = EnsembleSettings(combiner="mean", top_members=4, estimate_folds=2)
+    build_ensemble([home, lender], settings, "joint")
+    lender.root.delete()
+    assert len(table(view(home, "ensemble", ensemble="joint"), "weights")) == 4
+    assert sum(row["Dev all"] is None for row in table(view(home, "tables"), "models")) == 2
