@@ -82,7 +82,7 @@ def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
     rows = ", ".join(f"{count:,} {split}" for split, count in result.rows.items())
     print(
         f"Data: {rows}.\n"
-        f"Search: {result.proposals} proposals, {result.trials} trials before pruning and reseeds.\n"
+        f"Search: {result.proposals} proposals, {result.trials} trials as planned.\n"
         f"Time, roughly: {_hours(result.cpu_hours)} on this machine's CPUs, "
         f"{_hours(result.gpu_hours)} on a GPU that sustains 30 TFLOP/s.\n"
         f"Disk, roughly: {decimal(result.weights_bytes)} of weights in the experiment, "

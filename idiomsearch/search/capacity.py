@@ -43,8 +43,8 @@ class Request:
             largest = max(nodes, key=lambda node: (node.gpus if gpus else 0, node.cpus))
             raise InputError(
                 f"A trial needs {request}, which can never fit: at most there are {len(nodes)} "
-                f"node(s) with {sum(n.cpus for n in nodes):g} CPUs and {sum(n.gpus for n in nodes):g} "
-                f"GPUs, the largest with {largest.cpus:g} and {largest.gpus:g}. "
+                f"node(s) with {sum(n.cpus for n in nodes):g} CPUs and "
+                f"{sum(n.gpus for n in nodes):g} GPUs, the largest with {largest.cpus:g} and {largest.gpus:g}. "
                 "Ask for less with --set workers=, cpus= or gpus=."
             )
         return request

@@ -17,9 +17,9 @@ def check_compatible(
     """Refuse to mix trials that could not be compared, naming each difference."""
     before, now = _binding(stored.space), _binding(space)
     differences = [
-        f"{key} was {json.dumps(before.get(key, 'unset'))} and is {json.dumps(now.get(key, 'unset'))}"
+        f"{key} was {_shown(before, key)} and is {_shown(now, key)}"
         for key in before | now
-        if before.get(key, "unset") != now.get(key, "unset")
+        if _shown(before, key) != _shown(now, key)
     ]
     reserve = stored.space.search.reserve_seeds
     if space.search.reserve_seeds[: len(reserve)] != reserve:
@@ -30,6 +30,10 @@ def check_compatible(
             f"{root}: this isn't the search that was begun here: {'; '.join(differences)}. "
             "Undo that to go on with it, or give another --out."
         )
+
+
+def _shown(keys: Mapping[str, Any], key: str) -> str:
+    return json.dumps(keys[key], sort_keys=True) if key in keys else "unset"
 
 
 def _binding(space: SearchSpace) -> dict[str, Any]:

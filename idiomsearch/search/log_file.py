@@ -28,7 +28,7 @@ def logging_to(root: Location) -> Iterator[TextIO]:
         log = open(2, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
         terminal = sys.stderr
         if terminal is sys.__stderr__:
-            terminal = stack.enter_context(open(os.dup(2), "w", buffering=1, errors="replace"))
+            terminal = stack.enter_context(os.fdopen(os.dup(2), "w", buffering=1, errors="replace"))
         with path.open("ab") as file:  # descriptors, since Ray's C++ writes to them directly
             stack.enter_context(_redirected(1, file.fileno()))
             stack.enter_context(_redirected(2, file.fileno()))

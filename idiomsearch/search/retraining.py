@@ -18,13 +18,13 @@ from idiomsearch.search.planner import Planner
 from idiomsearch.search.run import interrupted, resumable
 
 Originals = Mapping[str, tuple[Experiment, Trial]]
-"""Members' trials by the name that `retrain_of` has: a borrowed one's starts with its experiment."""
+"""Members' trials by their names in `retrain_of`; a borrowed one's starts with its experiment."""
 
 
 def refit(
     source: Experiment, name: str, data: DataSettings, target: Experiment, options: RunOptions
 ) -> EnsembleRecord:
-    """Train the members on other data, with their seeds and stopping points, in a new experiment."""
+    """Train the members on other data, with their seeds and stopping points, in `target`."""
     with resumable(target):
         record = read_ensemble(source, name)
         originals = _originals(source, record)

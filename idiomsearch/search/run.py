@@ -1,5 +1,6 @@
 """A search, from its space to its default ensemble."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,7 @@ from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 from idiomsearch.experiment.folder import Experiment
 from idiomsearch.experiment.lease import Lease
+from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.search.driver import everything_failed
 from idiomsearch.search.execution import choose_executor, execute, interruptible
@@ -42,7 +44,7 @@ def run_search(space: SearchSpace, experiment: Experiment, options: RunOptions) 
             finished = execute(experiment, manifest, lease, options)
 
             trials = experiment.trials()
-            if any(trial.status == "complete" for trial in trials):
+            if _has_candidate(trials, space.data.folds):
                 build_ensemble([experiment], space.ensemble)
                 Retention(experiment, space.resources.checkpoint_budget, trials).enforce()
             return finished
@@ -53,11 +55,17 @@ def require_result(experiment: Experiment) -> None:
     trials = experiment.trials()
     if all(trial.status == "failed" for trial in trials):
         raise everything_failed(experiment, trials[-1].outcome.reason)
-    if not any(trial.status == "complete" for trial in trials):
+    if not _has_candidate(trials, experiment.manifest().space.data.folds):
         raise IdiomSearchError(
-            f"{experiment.root}: every configuration is unstable, so there is no ensemble. "
+            f"{experiment.root}: no configuration trained to the end, so there is no ensemble. "
             "Try other learning rates or more epochs, or add reserve_seeds."
         )
+
+
+def _has_candidate(trials: list[Trial], folds: int | None) -> bool:
+    """Whether some configuration and seed is complete, on every fold if there are any."""
+    complete = {(t.config_id, t.planned_seed, t.fold) for t in trials if t.status == "complete"}
+    return (folds or 1) in Counter(key[:2] for key in complete).values()
 
 
 @contextmanager
