@@ -43,7 +43,8 @@ def write_experiment(folder: str, trials: int, rows: int) -> Experiment:
 def touch_a_trial(experiment: Experiment) -> None:
     """As when a trial ends: every view has to be made again."""
     trial = experiment.trials()[0]
-    experiment.write_trial(trial.model_copy(update={"ended_at": trial.ended_at + 1}))
+    outcome = trial.outcome.model_copy(update={"dev_f1": trial.outcome.dev_f1 - 1e-6})
+    experiment.write_trial(trial.model_copy(update={"outcome": outcome}))
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from idiomsearch.report.plots import Marks, Plot
 
@@ -59,7 +60,8 @@ def _draw(axes: Any, marks: Marks, left: float) -> None:
     elif marks.kind == "bars":
         axes.barh(ys, [x - left for x in xs], left=left, height=0.6, **style)
     elif marks.kind == "text":
+        halo = [withStroke(linewidth=2, foreground="white")]
         for x, y, text in zip(xs, ys, marks.tips, strict=True):
-            axes.text(x, y, f" {text}", va="center", fontsize=7, **style)
+            axes.text(x, y, f" {text}", va="center", fontsize=7, path_effects=halo, **style)
     else:
         axes.plot(xs, ys, "--" if marks.kind == "dashes" else "-", lw=1.2 * marks.size, **style)

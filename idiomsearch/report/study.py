@@ -1,6 +1,7 @@
 """The experiment as an Optuna study: for parameter importance, and for optuna-dashboard."""
 
 import datetime
+import functools
 import statistics
 import tempfile
 import warnings
@@ -13,6 +14,7 @@ import optuna
 from optuna import distributions
 from optuna.trial import FrozenTrial, TrialState
 
+from idiomsearch.config.domain import Value
 from idiomsearch.experiment.tables import Standing
 from idiomsearch.report.parameters import uses
 from idiomsearch.report.results import Results
@@ -33,14 +35,23 @@ def importances(results: Results) -> dict[str, float]:
     if len(scored) < MIN_CONFIGURATIONS or len({value for _, value in scored}) < 2:
         return {}
     spaces = _distributions(results)
+    rows = tuple((tuple(vars(s.configuration)[name] for name in spaces), v) for s, v in scored)
+    return dict(_fanova(tuple(spaces.items()), rows))
+
+
+@functools.lru_cache(maxsize=4)  # most changes to a live experiment leave these as they were
+def _fanova(
+    axes: tuple[tuple[str, Any], ...], rows: tuple[tuple[tuple[Value, ...], float], ...]
+) -> dict[str, float]:
+    spaces = dict(axes)
     with _quiet():
         study = optuna.create_study(direction="maximize")
-        for standing, value in scored:
-            params = {name: getattr(standing.configuration, name) for name in spaces}
-            trial = optuna.trial.create_trial(value=value, params=params, distributions=spaces)
+        for values, score in rows:
+            params = dict(zip(spaces, values, strict=True))
+            trial = optuna.trial.create_trial(value=score, params=params, distributions=spaces)
             study.add_trial(trial)
         # Optuna's default, PED-ANOVA, favours continuous parameters when trials are few.
-        evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=24, max_depth=6, seed=0)
+        evaluator = optuna.importance.FanovaImportanceEvaluator(n_trees=16, max_depth=6, seed=0)
         return optuna.importance.get_param_importances(study, evaluator=evaluator)
 
 

@@ -1,6 +1,7 @@
 import re
 import statistics
 
+import pyarrow.compute as pc
 import pytest
 from sklearn import metrics
 
@@ -45,6 +46,17 @@ def test_every_view_says_something_about_an_unusual_experiment(tmp_path, shape):
         html = site.view({"view": name})
         assert "<section" in html or 'class="note' in html, name
         assert not re.search(r"\b(nan|inf|None)\b", html), name
+
+
+def test_trials_that_never_scored_dev_are_shown_on_the_splits_that_they_did(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=2, statuses=["complete"], holdout=4)
+    experiment.write_examples(experiment.examples().filter(pc.field("split") != "dev"))
+    for trial in experiment.trials():
+        rewrite(experiment, trial, dev_f1=None, f1_by_language={}, curve=())
+    site = Site([str(experiment.root)])
+    assert all(site.view({"view": name}) for name in VIEWS)
+    (row,) = table(site.blocks({"view": "tables"}), "systems")
+    assert row["Hold-out"].value == pytest.approx(f1(experiment, "t0000", "holdout"))
 
 
 def test_time_left_is_the_mean_proposal_times_those_to_come(tmp_path):

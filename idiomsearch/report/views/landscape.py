@@ -35,7 +35,7 @@ def importance(results: Results) -> Plot:
         linear_axis("Share of importance", [0, 1.12 * max(shares.values(), default=0.8)]),
         category_axis([heading(name) for name in shares]),
         [Marks("bars", points), Marks("text", points, INK, tips=[f"{x:.0%}" for x, _ in points])],
-        "Its share of the variance in dev F1 (fANOVA). Rough with few configurations.",
+        "By fANOVA on dev F1. It is rough with few configurations.",
         ["selected"],
         empty=f"This needs {MIN_CONFIGURATIONS} configurations with scores that differ.",
     )

@@ -94,8 +94,11 @@ def _tiles(results: Results, live: bool) -> Iterator[Tile]:
     else:
         state = "Finished" if made >= budget else "Ended"
     detail = f"{made:,} of {count_of(budget, 'proposal')}" + " started" * bool(running)
-    yield Tile("Search", state, detail, progress=max(made - len(running), 0) / max(budget, 1))
-    if live:
+    if results.manifest.refit_of:
+        yield Tile("Refit", state, "an ensemble's members, trained again")
+    else:
+        yield Tile("Search", state, detail, progress=max(made - len(running), 0) / max(budget, 1))
+    if live and not results.manifest.refit_of:
         left = seconds_left(results)
         if left is None:
             yield Tile("Time left", "–", "known once a trial has ended")

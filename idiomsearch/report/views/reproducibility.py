@@ -41,7 +41,7 @@ def _search(results: Results) -> Table:
         "Budget": f"{manifest.proposals:,} proposals",
         "Configurations": f"{len(results.standings):,}",
         "Trials": f"{len(trials):,}" + (f": {counts}" if counts else ""),
-        "Seeds used": ", ".join(map(str, sorted({trial.seed for trial in trials}))) or "none",
+        "Seed values": ", ".join(map(str, sorted({trial.seed for trial in trials}))) or "none",
         "Pruning": pruning if search.pruning else "none",
         "Collapse threshold": f"dev F1 under {search.collapse_threshold:g}",
         "Collapse rate": cell_text(rate(results.count("collapsed"), len(judged(results)))),
@@ -50,7 +50,8 @@ def _search(results: Results) -> Table:
         "Intervals": f"{BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
     }
     if manifest.refit_of:
-        facts["Refit of"] = manifest.refit_of
+        del facts["Sampler"], facts["Budget"], facts["Pruning"]
+        facts["Selection on"] = f"the dev of {manifest.refit_of}, which this refits"
     return Table("search", "The search", ["Item", "Value"], list(facts.items()), wide=False)
 
 
@@ -103,10 +104,16 @@ def _environment(results: Results) -> Table:
     for turn, run in enumerate(manifest.runs, 1):
         start = datetime.datetime.fromtimestamp(run.started_at, datetime.UTC)
         how = f"{start:%Y-%m-%d %H:%M} UTC, {run.executor} executor, {run.concurrency} at a time"
-        hardware = (f"{k} {v if isinstance(v, str) else f'{v:g}'}" for k, v in run.hardware.items())
+        hardware = [_fact(name, value) for name, value in run.hardware.items()]
         rows += [
             [f"Run {turn}", how],
-            [f"Run {turn}, hardware", ", ".join(hardware) or None],
+            [f"Run {turn}, hardware", "; ".join(hardware) or None],
             [f"Run {turn}, versions", ", ".join(map(" ".join, run.versions.items())) or None],
         ]
     return Table("environment", "Models, hardware and versions", ["Item", "Value"], rows)
+
+
+def _fact(name: str, value: str | float) -> str:
+    if not isinstance(value, str):
+        value = f"{value / 1e9:.1f} GB" if name.endswith("_bytes") else f"{value:g}"
+    return f"{name.removesuffix('_bytes').replace('_', ' ')}: {value}"
