@@ -132,3 +132,14 @@ def make_job(root, backbone, *, trial_id="t0001", seed=0, space=None, trial=None
     )
     space = SearchSpace.model_validate(space or {})
     return Job(record, space, Backbone.pin(backbone), Experiment(root).root)
+
+
+def write_entities(file, sentences=120):
+    """A CoNLL file in which an adjective and a noun make a place."""
+    rng = random.Random(0)
+    lines = []
+    for _ in range(sentences):
+        lines += [f"{word} O" for word in rng.choices(FILLERS, k=rng.randint(1, 4))]
+        lines += [f"{rng.choice(ADJECTIVES)} B-LOC", f"{rng.choice(NOUNS)} I-LOC", ". O", ""]
+    file.write_text("\n".join(lines))
+    return str(file)

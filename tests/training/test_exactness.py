@@ -1,0 +1,148 @@
+"""The speed-ups change nothing: float64, no dropout, strong decay, words that only dev has."""
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from idiomsearch.models.attention import MaskedAttention
+from idiomsearch.models.packed import PackedEncoder
+from tests import tiny
+from tests.training.engine import logits, make_learner, run
+from tests.training.stock import Stock
+
+TIGHT = {"rtol": 0, "atol": 1e-7}
+HEADS = ["span", "first_token", "span_prediction", "neamer"]
+CASES = [
+    *[("xlm-roberta", {"head": head}) for head in HEADS],
+    *[("bert", {"head": head, "train_layers": 2, "input_form": "both"}) for head in HEADS],
+    ("bert", {"pooling": "span+first_token", "locality_features": True, "keep_layers": 2}),
+    ("roberta", {"pooling": "span+expression", "input_form": "context"}),
+    ("camembert", {"head": "span_prediction", "locality_features": True, "input_form": "plain"}),
+    ("rembert", {"head": "span_prediction"}),
+    ("deberta-v2", {"train_layers": 1, "keep_layers": 2, "pooling": "span+expression"}),
+    ("modernbert", {}),
+    ("distilbert", {"head": "first_token"}),
+    ("albert", {}),
+]
+
+
+@pytest.mark.parametrize(("family", "parameters"), CASES, ids=str)
+def test_logits_gradients_and_weights_equal_stock_training(
+    family, parameters, backbones, tiny_examples
+):
+    learner = make_learner(tiny_examples, backbones(family), **parameters)
+    model, rows = learner.model, tiny_examples.to_pylist()
+    assert isinstance(model.encoder, PackedEncoder) == (
+        family.replace("xlm-", "") in ("bert", "roberta", "camembert")
+    )
+    assert any(word in row["target"] for row in rows[96:136] for word in tiny.DEV_ONLY)
+    stock = Stock(model.configuration, model.head)
+    assert_close(logits(learner), stock(rows[96:136])[0], **TIGHT)
+
+    batch = np.arange(7)
+    learner.objective.add_gradient(model, batch, batch, learner.scaler)
+    stock(rows[:7])[1].mean().backward()
+    assert_close(_gradients(model), {n: p.grad for n, p in _trained(stock).items()}, **TIGHT)
+    model.zero_grad()
+
+    adamw, rates = stock.optimiser(20)
+    for step, batch in learner.schedule.batches():
+        learner.step(step, batch)
+        adamw.zero_grad()
+        stock([rows[i] for i in batch])[1].mean().backward()
+        torch.nn.utils.clip_grad_norm_(stock.parameters(), 1)
+        adamw.step()
+        rates.step()
+    assert step == 20
+    assert_close(logits(learner), stock(rows[96:136])[0], **TIGHT)
+    assert_close(model.head.state_dict(), stock.head.state_dict(), **TIGHT)
+    assert_close(model.encoder.stock_model().state_dict(), stock.model.state_dict(), **TIGHT)
+
+
+def _trained(stock):
+    return {name: p for name, p in stock.named_parameters() if p.requires_grad}
+
+
+def _gradients(model):
+    """By the stock model's names, with a gradient for the whole embedding table."""
+    found = {}
+    for name, parameter in model.trained_parameters().items():
+        name = name.removeprefix("encoder.")
+        if name.endswith(".rows"):
+            table = model.encoder.model.get_input_embeddings()
+            dense = torch.zeros_like(table.pretrained)
+            found[name[:-4] + "weight"] = dense.index_copy(0, table.trained_ids, parameter.grad)
+        elif not name.endswith("shrinkage"):
+            found[name] = parameter.grad
+    return found
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        *[{"head": head} for head in HEADS],
+        {"markers": True, "pooling": "span+expression"},
+        {"adversarial": 0.5},
+        {"rdrop": 1, "dropout": 0.1, "average_decay": 0.9},
+        {"train_layers": 0},
+    ],
+    ids=str,
+)
+def test_cached_frozen_layers_equal_uncached(parameters, backbone, tiny_examples):
+    parameters = {"train_layers": 1} | parameters
+    make_learner(tiny_examples, backbone, train_layers=1)  # a wrong key would find this entry
+    cached = run(make_learner(tiny_examples, backbone, **parameters))
+    uncached = run(make_learner(tiny_examples, backbone, cache=False, **parameters))
+    assert cached.objective.inputs.frozen is not None
+    assert uncached.objective.inputs.frozen is None
+    assert_close(cached.state(), uncached.state(), **TIGHT)
+
+
+def test_moving_average_covers_the_rows_that_training_never_meets(backbone, tiny_examples):
+    learner = make_learner(tiny_examples, backbone, average_decay=0.6)
+    table = learner.model.encoder.model.get_input_embeddings()
+    expected = table.whole_table()
+    for step, rows in learner.schedule.batches():
+        learner.step(step, rows)
+        decay = min(0.6, step / (step + 9))
+        expected = decay * expected + (1 - decay) * table.whole_table()
+    latest = table.whole_table()
+    with learner.averaged():
+        assert_close(table.whole_table(), expected, **TIGHT)
+    assert_close(table.whole_table(), latest, rtol=0, atol=0)
+    assert (latest - expected)[-1].abs().max() > 1e-6  # the last word is in no sentence
+
+
+def test_only_the_rows_that_training_meets_are_checkpointed(backbone, tiny_examples):
+    weights = make_learner(tiny_examples, backbone, input_form="plain").model.weights()
+    met = {word for row in tiny.task_rows()[:96] for word in row["target"].split()}
+    rows = weights["encoder.model.embeddings.word_embeddings.rows"]
+    assert len(rows) == len(met) + len(["<s>", "</s>"])
+
+
+def test_the_attention_and_fixed_token_counts_of_a_gpu_equal_the_cpu_path(backbone, tiny_examples):
+    plain = run(make_learner(tiny_examples, backbone), steps=4)
+    masked = make_learner(tiny_examples, backbone)
+    masked.model.encoder.attention = MaskedAttention
+    masked.model.encoder.compile_layers(backend="eager")
+    assert_close(logits(run(masked, steps=4)), logits(plain), **TIGHT)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"adversarial": 0.5, "class_weights": True}], ids=str)
+def test_out_of_memory_goes_on_in_micro_batches_with_the_same_result(
+    parameters, backbone, tiny_examples
+):
+    whole = run(make_learner(tiny_examples, backbone, **parameters), steps=6)
+    cramped = make_learner(tiny_examples, backbone, **parameters)
+
+    def card_with_room_for_two(module, arguments):
+        if len(arguments[0].lengths) > 2:
+            raise torch.OutOfMemoryError
+
+    with cramped.model.register_forward_pre_hook(card_with_room_for_two):
+        run(cramped, steps=6)
+        probabilities = cramped.model.probabilities(cramped.objective.inputs)
+    assert cramped.micro_batch_size == 2
+    assert_close(cramped.model.weights(), whole.model.weights(), **TIGHT)
+    assert_close(probabilities, whole.model.probabilities(whole.objective.inputs))
