@@ -57,30 +57,35 @@ def ensemble(
       idiomsearch ensemble runs/quick --name stacked --method stacker --top 5
     """
     from idiomsearch.cli.ensemble_view import print_ensemble
-    from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
+    from idiomsearch.config.ensemble import Method, Rule
     from idiomsearch.ensemble.build import build_ensemble
     from idiomsearch.experiment.folder import Experiment
 
     opened = [Experiment.open(path) for path in experiments]
-    values: dict[str, Any] = opened[0].manifest().space.ensemble.model_dump()
+    stored = opened[0].manifest().space.ensemble
+    given: dict[str, Any] = {
+        "top_members": top,
+        "member_threshold": threshold,
+        "named_members": member or None,
+        "estimate_folds": folds,
+        "ensemble_seed": seed,
+        "neighbours": dict(stored.neighbours),
+    }
     if method is not None:
-        values["combiner"] = _known("--method", method, ["auto", *get_args(Method)])
+        given["combiner"] = _known("--method", method, ["auto", *get_args(Method)])
     if rule:
         rules = [_known("--rule", word, ["none", *get_args(Rule)]) for word in rule]
-        values["ensemble_rules"] = [word for word in rules if word != "none"]
+        given["ensemble_rules"] = [word for word in rules if word != "none"]
     if threshold is not None and not 0 <= threshold <= 1:  # NaN passes the option's own check
         raise InputError(f"--threshold {threshold}: give a number from 0 to 1.")
-    if top or member or threshold is not None:
-        values |= {"top_members": top, "member_threshold": threshold, "named_members": member or ()}
     for pair in neighbour or ():
         language, _, other = (word.strip().upper() for word in pair.partition("="))
         if not language or not other:
             raise InputError(f"--neighbour {pair}: write two languages, as in --neighbour GL=PT.")
-        values["neighbours"][language] = other
-    given = {"estimate_folds": folds, "ensemble_seed": seed}
-    values |= {key: value for key, value in given.items() if value is not None}
+        given["neighbours"][language] = other
 
-    record = build_ensemble(opened, EnsembleSettings.model_validate(values), name)
+    settings = stored.changed({key: value for key, value in given.items() if value is not None})
+    record = build_ensemble(opened, settings, name)
     if as_json:
         print(record.model_dump_json(indent=1))
     else:

@@ -1,6 +1,7 @@
 """The `ensemble` section of a search space."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -50,6 +51,12 @@ class EnsembleSettings(Section):
 
     neighbours: dict[str, str] = Field(default_factory=lambda: {"GL": "PT"})
     """A language with no dev data takes the checkpoints and members of its neighbour."""
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """With these keys replaced. Any way of picking members replaces all the earlier ones."""
+        picking = {"top_members", "member_threshold", "named_members"}
+        kept = self.model_dump(exclude=picking if picking & changes.keys() else None)
+        return self.model_validate(kept | dict(changes))
 
     @field_validator("named_members", "ensemble_rules", mode="before")
     @classmethod

@@ -22,7 +22,11 @@ class LoopAttention:
     key_lengths: list[int]
     device: torch.device
 
+    # In half precision a CPU builds a kernel for each new shape, which costs more than it saves.
+    @torch.autocast("cpu", enabled=False)
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, probability: float) -> Tensor:
+        if query.dtype.itemsize == 2:
+            query, key, value = query.float(), key.float(), value.float()
         outputs = []
         for q, k, v in zip(
             (query * query.shape[-1] ** -0.5).split(self.query_lengths),

@@ -126,16 +126,17 @@ def test_lagging_trial_is_pruned_at_the_rung_unless_it_may_collapse(
     backbone, tiny_examples, tmp_path
 ):
     def lagging(name, threshold):
-        space = {"search": {"first_rung_epochs": 2, "collapse_threshold": threshold}}
+        space = {"search": {"first_rung_epochs": 6, "collapse_threshold": threshold}}
+        space["search"]["hopeless_epochs"] = None
         job = tiny.make_job(
-            tmp_path / name, backbone, space=space, input_form="plain", keep_layers=1
+            tmp_path / name, backbone, space=space, input_form="plain", keep_layers=1, epochs=8
         )
         write_cutoffs(job.root, [0.99])
         outcome = finish(replace(job, prunable=True), tiny_examples)
         return outcome.status, outcome.curve[-1].epoch
 
-    assert lagging("above", 0.4) == ("pruned", 2)
-    assert lagging("under", 0.98) == ("collapsed", 3)
+    assert lagging("above", 0.4) == ("pruned", 6)
+    assert lagging("under", 0.98) == ("collapsed", 8)
 
 
 def test_stopping_point_is_kept_whatever_dev_says(backbone, tiny_examples, tmp_path):

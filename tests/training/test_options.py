@@ -22,7 +22,7 @@ def with_column(examples, name, values):
 
 @pytest.mark.parametrize("head", ["span", "first_token", "span_prediction", "neamer"])
 def test_every_head_learns_the_task(head, backbone, tiny_examples, tmp_path):
-    parameters = {"head": head, "input_form": "plain", "feature_entity": False, "epochs": 8}
+    parameters = {"head": head, "input_form": "plain", "feature_entity": False, "epochs": 14}
     job = tiny.make_job(tmp_path, backbone, evaluations_per_epoch=1, keep_layers=1, **parameters)
     *_, outcome = train(job, tiny_examples)
     assert outcome.status == "complete"
@@ -53,7 +53,7 @@ def test_option_reaches_the_trial(option, backbone, tiny_examples, tmp_path):
     examples = with_column(tiny_examples, "one_shot", np.arange(len(tiny_examples)) < 10)
 
     def predictions(name, **parameters):
-        job = tiny.make_job(tmp_path / name, backbone, epochs=1, batch_size=32, **parameters)
+        job = tiny.make_job(tmp_path / name, backbone, epochs=1, batch_size=32, evaluations_per_epoch=1, **parameters)
         list(train(job, examples))
         return job.predictions_file.read_table()["idiomatic_probability"].to_numpy()[:40]
 

@@ -1,0 +1,129 @@
+"""Searches, experiments and ensembles from Python. `docs/python.md` is the guide."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath
+from typing import Any
+
+import pyarrow as pa
+from pydantic import ValidationError
+
+from idiomsearch.config.checks import explain
+from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.config.loading import load_space
+from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.experiment import ensembles, folder
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """A stored ensemble. Scores are macro F1, and None where they couldn't be had."""
+
+    name: str
+    method: str
+    members: tuple[str, ...]
+    fitted_f1: float | None
+    """On dev, which chose the members and weights."""
+    estimated_f1: float | None
+    """On dev, with that choice made again without each fold of expressions."""
+    estimated_interval: tuple[float, float] | None
+    """Its 95% bootstrap interval by expression."""
+    holdout_f1: float | None
+    caveats: tuple[str, ...]
+    """What to say wherever the scores are quoted."""
+    predictions: pa.Table = field(repr=False)
+
+
+class Experiment:
+    """An experiment folder, live or finished. Tables are Arrow; `.to_pandas()` converts them."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._folder = folder.Experiment.open(path)
+
+    def __repr__(self) -> str:
+        return f"Experiment({self.path!r})"
+
+    @property
+    def path(self) -> str:
+        return str(self._folder.root)
+
+    def trials(self) -> pa.Table:
+        """A row for each trial, with its scores and a column for each parameter."""
+        return self._folder.trial_table()
+
+    def examples(self) -> pa.Table:
+        """Every split, with labels, spans and locality features."""
+        return self._folder.examples()
+
+    def predictions(self) -> pa.Table:
+        """Every trial's, to be joined with the examples by `split` and `id`."""
+        return self._folder.predictions()
+
+    def ensemble(self, name: str = ensembles.DEFAULT) -> Ensemble:
+        record = ensembles.read_ensemble(self._folder, name)
+        fitted, estimated = record.scores.fitted, record.scores.estimated
+        interval = None
+        if estimated and estimated.low is not None and estimated.high is not None:
+            interval = estimated.low, estimated.high
+        return Ensemble(
+            name=record.name,
+            method=record.method,
+            members=tuple(member.name for member in record.members),
+            fitted_f1=fitted.f1 if fitted else None,
+            estimated_f1=estimated.f1 if estimated else None,
+            estimated_interval=interval,
+            holdout_f1=record.scores.holdout.f1 if record.scores.holdout else None,
+            caveats=record.caveats,
+            predictions=ensembles.read_ensemble_predictions(self._folder, name),
+        )
+
+
+def run_search(
+    space: str | Path,
+    *,
+    data: str | Path | None = None,
+    out: str | Path | None = None,
+    trials: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    time_limit: str | None = None,
+    address: str | None = None,
+    executor: str | None = None,
+) -> Experiment:
+    """As `idiomsearch search`, with `overrides` for `--set`.
+
+    Raises SearchInterrupted if it is stopped or runs out of time; the same call goes on.
+    """
+    from idiomsearch.search import run
+    from idiomsearch.search.options import RunOptions
+
+    options = RunOptions(address=address, executor=executor, time_limit=time_limit)
+    loaded = load_space(space, overrides, data=data, trials=trials)
+    experiment = folder.Experiment(out or f"experiments/{PurePath(space).stem}")
+    if not run.run_search(loaded, experiment, options):
+        raise run.interrupted(experiment, "The time limit is reached")
+    run.require_result(experiment)
+    return Experiment(str(experiment.root))
+
+
+def build_ensemble(
+    experiments: Experiment | str | Path | Iterable[Experiment | str | Path],
+    *,
+    name: str = ensembles.DEFAULT,
+    **settings: Any,
+) -> Ensemble:
+    """As `idiomsearch ensemble`. The settings are keys of a search space's `ensemble` section."""
+    from idiomsearch.ensemble import build
+
+    given = [experiments] if isinstance(experiments, Experiment | str | Path) else experiments
+    opened = [e if isinstance(e, Experiment) else Experiment(e) for e in given]
+    if not opened:
+        raise InputError("An ensemble needs an experiment. Give at least one.")
+    for key in settings.keys() - EnsembleSettings.model_fields.keys():
+        raise InputError(f'Unknown "{key}". {did_you_mean(key, EnsembleSettings.model_fields)}')
+    try:
+        chosen = opened[0]._folder.manifest().space.ensemble.changed(settings)
+    except ValidationError as error:
+        details = error.errors()[0]
+        raise InputError(f"{details['loc'][0]}: {explain(details)}") from error
+    build.build_ensemble([experiment._folder for experiment in opened], chosen, name)
+    return opened[0].ensemble(name)

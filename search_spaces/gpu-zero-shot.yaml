@@ -1,0 +1,30 @@
+description: Our recommendation for one card overnight, zero-shot. Not yet measured on a GPU.
+
+# Narrow on purpose: dev has 50 expressions, and a wide search would fit their luck.
+parameters:
+  backbone: [FacebookAI/xlm-roberta-large, microsoft/infoxlm-large]
+  head: span
+  pooling: span+expression
+  markers: true
+  input_form: [expression, both]
+  locality_features: true
+  feature_entity: false
+  learning_rate: [1e-5, 2e-5]
+  layer_decay: 0.95
+  warmup: 0.1
+  average_decay: 0.995
+  rdrop: [0, 1]
+  epochs: 5
+  evaluations_per_epoch: 2
+
+search:
+  sampler: grid
+  seeds: [0, 1, 2]
+  first_rung_epochs: 3
+  finalists: 3
+
+resources:
+  checkpoint_budget: 40GB
+
+ensemble:
+  top_members: 10

@@ -1,0 +1,24 @@
+description: Hitachi's Table 5. Span, span prediction and first token, on ten seeds each.
+
+parameters:
+  backbone: microsoft/infoxlm-large
+  head: [span, span_prediction, first_token]
+  input_form: context
+  learning_rate: 1e-5
+  batch_size: 16
+  epochs: 10
+  warmup: 0.05
+  weight_decay: 0.01
+  dropout: 0.1
+  max_length: 256
+  evaluation_steps: 10
+
+search:
+  sampler: grid
+  seeds: [21, 22, 23, 24, 25, 26, 27, 28, 29, 42]
+  reserve_seeds: []  # the paper reruns nothing, and stops nothing early
+  pruning: false
+  hopeless_epochs: null
+
+resources:
+  checkpoint_budget: 50GB
