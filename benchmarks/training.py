@@ -1,0 +1,236 @@
+"""This engine against `transformers.Trainer`, on the same model, rows and threads.
+
+    python -m benchmarks.training --data semeval2022
+    python -m benchmarks.training --random-large --steps 200    # no data, download or Ray
+
+On a GPU both sides use bf16. docs/benchmarks.md has the method.
+"""
+
+import argparse
+import functools
+import json
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from transformers.trainer_pt_utils import LengthGroupedSampler
+
+from benchmarks import stock
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.resources import ResourceSettings
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.device import Device
+from idiomsearch.models.inputs import Inputs
+from idiomsearch.models.tokens import ANY, EXAMPLE, ID, POSITION, ROLE, SPAN, Ints
+from idiomsearch.training.gradients import IdiomObjective
+from idiomsearch.training.learner import Learner
+from idiomsearch.training.prepare import apply_gpu_options
+from idiomsearch.training.schedule import Schedule
+from idiomsearch.training.team import Team
+
+CONFIGURATION = Configuration(epochs=1)  # span head, sentence + expression, batch 16, all trained
+BATCH = CONFIGURATION.batch_size
+TRAINERS = ("padded_256", "padded_to_batch", "grouped")
+_LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
+_LARGE |= {"intermediate_size": 4096, "vocab_size": 250_002, "max_position_embeddings": 514}
+
+
+@dataclass(frozen=True)
+class Task:
+    backbone: Backbone
+    inputs: Inputs
+    labels: Ints
+    warm_up: list[Ints]
+    resources: ResourceSettings
+
+
+@dataclass(frozen=True)
+class Measured:
+    examples_per_second: float
+    peak_bytes: int
+
+
+def now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def measured(batches: list[Ints], seconds: float) -> Measured:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << (10 * (sys.platform != "darwin"))
+    if torch.cuda.is_available():
+        peak = torch.cuda.max_memory_allocated()
+    return Measured(sum(map(len, batches)) / seconds, peak)
+
+
+def run_engine(task: Task, batches: list[Ints]) -> Measured:
+    rows = np.arange(len(task.inputs))
+    vocabulary = task.inputs.vocabulary(rows)  # of the whole training set, as in a real trial
+    model = Classifier(task.backbone, CONFIGURATION, vocabulary, Device.choose(), seed=0)
+    apply_gpu_options(model, task.resources)
+    objective = IdiomObjective(task.inputs, task.labels == 0, np.ones(len(rows)))
+    learner = Learner(model, objective, Schedule(CONFIGURATION, rows, 0), Team())
+    for step, batch in enumerate(task.warm_up + batches, 1):
+        learner.step(step, batch)
+        if step == len(task.warm_up):
+            began = now()
+    return measured(batches, now() - began)
+
+
+def run_trainer(task: Task, batches: list[Ints], length: int | None) -> Measured:
+    steps, times = len(task.warm_up) + len(batches), []
+
+    class Clock(transformers.TrainerCallback):
+        def on_step_end(self, args: Any, state: Any, control: Any, **more: Any) -> None:
+            if state.global_step in (len(task.warm_up), steps):
+                times.append(now())
+
+    with tempfile.TemporaryDirectory() as scratch:
+        arguments = stock.arguments(CONFIGURATION, scratch, train_sampling_strategy="sequential")
+        model = stock.StockClassifier(str(task.backbone.folder()), CONFIGURATION)
+        padding_id = model.encoder.config.pad_token_id
+        rows = np.concatenate(task.warm_up + batches)
+        trainer = transformers.Trainer(
+            model,
+            arguments,
+            functools.partial(stock.collate, padding_id=padding_id, length=length),
+            stock.dataset(task.inputs, task.labels, rows),
+            callbacks=[Clock()],
+        )
+        trainer.remove_callback(transformers.PrinterCallback)
+        trainer.train()
+    return measured(batches, times[1] - times[0])
+
+
+def floor_examples_per_second(task: Task, batches: list[Ints]) -> float:
+    """If a step were only the layers' matrix products, at the best rate measured here.
+
+    The last layer needs just its keys and values at every token.
+    """
+    config, device = task.backbone.config(), Device.choose()
+    hidden, inner = config.hidden_size, config.intermediate_size
+    tokens = int(np.mean([task.inputs.lengths[batch].sum() for batch in batches]))
+    dtype = torch.bfloat16 if device.is_gpu else torch.float32
+    a, b = (torch.randn(n, hidden, device=device.place, dtype=dtype) for n in (tokens, inner))
+    timings = []
+    for _ in range(5):
+        began = now()
+        for _ in range(10):
+            a @ b.T
+        timings.append((now() - began) / 10)
+    weights = (config.num_hidden_layers - 1) * (4 * hidden + 2 * inner) * hidden + 2 * hidden**2
+    return BATCH / (3 * min(timings) * weights / (hidden * inner))  # one forward, two backward
+
+
+def grouped_batches(lengths: Ints, steps: int) -> list[Ints]:
+    """Of an epoch's batches as Trainer groups them, some spread evenly from short to long."""
+    generator = torch.Generator().manual_seed(0)
+    order = np.array(
+        list(LengthGroupedSampler(BATCH, lengths=lengths.tolist(), generator=generator))
+    )
+    batches = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
+    batches = batches[np.argsort(lengths[batches].sum(1))]
+    return list(batches[((np.arange(steps) + 0.5) / steps * len(batches)).astype(int)])
+
+
+def real_examples(path: str, backbone: Backbone) -> tuple[Inputs, Ints]:
+    import pyarrow.compute as pc
+
+    from idiomsearch.config.data import DataSettings
+    from idiomsearch.data.loading import load_data
+
+    examples = load_data(path, DataSettings())
+    train = examples.filter(pc.equal(examples["split"], "train"))
+    return Inputs.of(train, backbone, CONFIGURATION, cache=False), train["label"].to_numpy()
+
+
+def random_examples(vocabulary_size: int, rows: int = 4491) -> tuple[Inputs, Ints]:
+    """Like the official training set: 44 tokens on average, from 7% of the vocabulary."""
+    rng = np.random.default_rng(0)
+    lengths = np.clip(rng.lognormal(3.71, 0.38, rows), 12, 256).astype(int)
+    tokens = np.zeros((lengths.sum(), 5), np.int32)
+    tokens[:, ID] = rng.integers(4, max(5, int(0.07 * vocabulary_size)), len(tokens))
+    tokens[:, EXAMPLE] = np.repeat(np.arange(rows), lengths)
+    tokens[:, POSITION] = np.concatenate([np.arange(length) for length in lengths])
+    tokens[:, ROLE] = ANY | SPAN * np.isin(tokens[:, POSITION], (4, 5, 6))
+    return Inputs(tokens, np.zeros((rows, 0), bool)), rng.integers(2, size=rows)
+
+
+def write_random_large(folder: str) -> None:
+    transformers.XLMRobertaModel(transformers.XLMRobertaConfig(**_LARGE)).save_pretrained(folder)
+
+
+def compare(options: argparse.Namespace, scratch: str) -> dict[str, Any]:
+    # A fresh process for each contender, so that its peak memory is its own.
+    with ProcessPoolExecutor(
+        1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
+    ) as pool:
+        if options.random_large:
+            pool.submit(write_random_large, scratch).result()
+        backbone = Backbone.pin(scratch if options.random_large else options.model)
+        if options.data:
+            inputs, labels = pool.submit(real_examples, options.data, backbone).result()
+        else:
+            inputs, labels = random_examples(backbone.config().vocab_size)
+        grouped = grouped_batches(inputs.lengths, options.steps)
+        rows = np.random.default_rng(0).permutation(np.concatenate(grouped))
+        shuffled = list(rows.reshape(-1, BATCH))
+        on_gpu = torch.cuda.is_available()
+        resources = ResourceSettings(flash_attention=options.flash, compile=options.compile)
+        task = Task(backbone, inputs, labels, shuffled if on_gpu else shuffled[:1], resources)
+        few = shuffled if on_gpu else shuffled[:2]  # padded to 256, every step costs the same
+        results = {
+            "idiomsearch": pool.submit(run_engine, task, shuffled).result(),
+            "padded_256": pool.submit(run_trainer, task, few, 256).result(),
+            "padded_to_batch": pool.submit(run_trainer, task, shuffled, None).result(),
+            "grouped": pool.submit(run_trainer, task, grouped, None).result(),
+        }
+    ours = results["idiomsearch"]
+    return {
+        "device": Device.choose().name,
+        "threads": torch.get_num_threads(),
+        "results": {name: asdict(result) for name, result in results.items()},
+        "speedup": {n: ours.examples_per_second / results[n].examples_per_second for n in TRAINERS},
+        "memory_ratio": {name: ours.peak_bytes / results[name].peak_bytes for name in TRAINERS},
+        "times_the_floor": floor_examples_per_second(task, shuffled) / ours.examples_per_second,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data", help="the official folder; without it, random tokens")
+    parser.add_argument("--model", default=CONFIGURATION.backbone)
+    parser.add_argument("--random-large", action="store_true", help="XLM-R large's shape")
+    parser.add_argument("--steps", type=int, default=16)
+    parser.add_argument("--flash", action="store_true", help="as flash_attention, on a GPU")
+    parser.add_argument("--compile", action="store_true", help="as compile, on a GPU")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    if options.random_large and options.data:
+        parser.error("--random-large has no tokenizer, so it can't read --data")
+    with tempfile.TemporaryDirectory() as scratch:
+        report = compare(options, scratch)
+    if options.json:
+        print(json.dumps(report))
+        return
+    print(f"{report['device']}, {report['threads']} threads")
+    print(f"{'':16}{'examples/s':>11}{'peak GB':>9}{'speed-up':>10}{'our memory':>12}")
+    for name, result in report["results"].items():
+        line = f"{name:16}{result['examples_per_second']:11.2f}{result['peak_bytes'] / 1e9:9.2f}"
+        if name in TRAINERS:
+            line += f"{report['speedup'][name]:9.2f}x{report['memory_ratio'][name]:12.0%}"
+        print(line)
+    print(f"A step takes {report['times_the_floor']:.2f} times the matrix-product floor.")
+
+
+if __name__ == "__main__":
+    main()

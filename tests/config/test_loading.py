@@ -1,0 +1,89 @@
+import pytest
+
+from idiomsearch.config.duration import parse_duration
+from idiomsearch.config.loading import load_space, parse_overrides
+from idiomsearch.errors import InputError
+
+SPACE = """\
+parameters:
+  head: [span, first_token]
+  learning_rate: {low: 1e-5, high: 1e-4, log: true}
+  epochs: 2
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text, encoding="utf-8"):
+        (tmp_path / "mine.yaml").write_bytes(text.encode(encoding))
+        return tmp_path / "mine.yaml"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("addition", "message"),
+    [
+        ("  learing_rate: 1", 'line 5: unknown parameter "learing_rate". Did you mean "learning_'),
+        ("  epochs: 3", "line 5: .*epochs"),
+        ("  batch_size: [8, 0]", "line 5: batch_size can't be 0"),
+        ("  input_form: sentence", "line 5: input_form can't be 'sentence'"),
+        ("  warmup: {low: 0.2, high: 0.1}", r"line 5: .*low \(0.2\) must be less"),
+        ("  rdrop: {low: 0, high: 1, log: true}", "line 5: .*a log range needs a low above zero"),
+        ("  markers: {choices: true, when: {hed: span}}", 'line 5: unknown parameter "hed"'),
+        ("  keep_layers: 2\n  train_layers: [1, 3]", "train_layers is 3 but keep_layers is only 2"),
+        ("  locality_features: true", "the Entity feature needs a tagger"),
+        ("  seed: [1, 2]\nsearch: {seeds: [3]}", "line 6: both the parameter seed and seeds"),
+        ("search: {sampler: grid}", "line 5: a grid can't hold a range of real numbers"),
+        ("search:\n  gpus: 1", 'line 6: "gpus" is in the wrong place. Move it under "resources"'),
+        ("serch: {}", 'line 5: unknown key "serch". Did you mean "search"'),
+        ("  markers: [true", "line [56]: "),
+        ("  backbone: !!python/name:os.getcwd", "line 5: "),
+    ],
+)
+def test_a_mistake_is_reported_with_its_line(write, addition, message):
+    with pytest.raises(InputError, match=f"mine.yaml.*{message}"):
+        load_space(write(SPACE + addition))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_space_saved_on_windows_reads_the_same(write, encoding):
+    assert load_space(write(SPACE.replace("\n", "\r\n"), encoding)) == load_space(write(SPACE))
+
+
+def test_a_file_past_the_limit_is_refused(write):
+    with pytest.raises(InputError, match="over 1 MB"):
+        load_space(write(SPACE + "#" * 1_000_000))
+
+
+def test_set_takes_plain_names_and_replaces_a_key_in_variants_too():
+    assignments = ["backbone=small", "learning_rate=1e-5", "seeds=[1, 2]", "gpus=0.5"]
+    space = load_space("neamer", parse_overrides(assignments))
+    for point in space.corners():
+        configuration, seeds = space.resolve(point)
+        assert (configuration.backbone, configuration.learning_rate) == ("small", 1e-5)
+        assert seeds == (1, 2)
+    assert space.resources.gpus == 0.5
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("epochs", "write KEY=VALUE"),
+        ("epoch=3", 'Did you mean "epochs"'),
+        ("epochs=many", "--set epochs: epochs can't be 'many'"),
+    ],
+)
+def test_a_mistake_in_set_names_the_option(assignment, message):
+    with pytest.raises(InputError, match=message):
+        load_space("quick", parse_overrides([assignment]))
+
+
+def test_an_unknown_space_suggests_a_bundled_one():
+    with pytest.raises(InputError, match='Did you mean "quick"'):
+        load_space("quik")
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("90s", 90), ("2h", 7200), ("1h30m", 5400)])
+def test_durations(text, seconds):
+    assert parse_duration(text) == seconds

@@ -1,0 +1,77 @@
+"""Small search spaces, and the driver run without Ray."""
+
+import json
+import subprocess
+import sys
+import time
+
+from idiomsearch.config.loading import load_space
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.search.capacity import Request
+from idiomsearch.search.driver import Driver
+from idiomsearch.search.opening import load_examples, open_experiment, settle_models
+from idiomsearch.search.progress import Progress
+from idiomsearch.search.proposals import Proposer
+from idiomsearch.training.loop import train
+
+LEARNS = {
+    "learning_rate": 3e-3,
+    "batch_size": 8,
+    "keep_layers": 1,
+    "input_form": "plain",
+    "epochs": 8,
+    "evaluations_per_epoch": 1,
+}
+
+
+def write_space(folder, backbone, task, parameters=None, **sections):
+    document = {
+        "data": {"path": str(task)},
+        "parameters": {"backbone": backbone} | LEARNS | (parameters or {}),
+        "resources": {"cpus": 1, "concurrency": 1},
+    }
+    file = folder / "space.yaml"
+    file.write_text(json.dumps(document | sections))
+    return file
+
+
+def make_driver(file, out, **overrides):
+    space, experiment = load_space(file, overrides), Experiment(out)
+    examples = load_examples(space)
+    revisions = settle_models(space, examples, None)
+    manifest = open_experiment(experiment, space, examples, revisions, Proposer(space).budget())
+    return Driver(experiment, manifest, Request(1, 1, 0), Progress(None))
+
+
+def work(driver, job):
+    for outcome in train(job, driver.experiment.examples()):
+        driver.report(job.trial.trial_id, outcome)
+
+
+def run_serially(driver):
+    while (job := driver.launch()) is not None:
+        work(driver, job)
+        driver.finish(job.trial.trial_id)
+    return driver.experiment.trials()
+
+
+def story(trials):
+    """What was proposed, on which seed, and how it went."""
+    return [
+        (t.trial_id, t.point, t.seed, t.status, t.outcome.dev_f1, [e.loss for e in t.outcome.curve])
+        for t in trials
+    ]
+
+
+def start(*arguments, **options):
+    command = [sys.executable, "-m", "idiomsearch", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, **pipes | options)
+
+
+def wait_until(condition, process=None, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)

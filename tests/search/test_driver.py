@@ -1,0 +1,79 @@
+"""The driver with real training, and failures at chosen moments."""
+
+import pytest
+
+from idiomsearch.errors import IdiomSearchError, StorageError
+from idiomsearch.experiment.folder import write_json
+from idiomsearch.experiment.records import Outcome
+from tests.search.helpers import make_driver, run_serially, work, write_space
+
+
+@pytest.fixture
+def new_driver(tmp_path, backbone, task):
+    file = write_space(tmp_path, backbone, task, {"seed": [0, 1, 2, 3]}, search={"pruning": False})
+    return lambda **overrides: make_driver(file, tmp_path / "out", **overrides)
+
+
+def fail(driver, reason):
+    job = driver.launch()
+    write_json(job.outcome_file, Outcome(status="failed", reason=reason))
+    driver.finish(job.trial.trial_id)
+
+
+def test_an_error_is_retried_on_the_same_seed(new_driver):
+    driver = new_driver(trials=1)
+    fail(driver, "RuntimeError: once")
+    (trial,) = run_serially(driver)
+    assert (trial.status, trial.attempts, trial.reseed_of) == ("complete", 2, None)
+
+
+def test_a_search_in_which_everything_fails_stops_early_with_the_cause(new_driver):
+    driver = new_driver(retries=1)
+    with pytest.raises(IdiomSearchError, match=r"Every trial has failed.*no such kernel"):
+        for _ in range(8):
+            fail(driver, "RuntimeError: no such kernel")
+    assert [(t.status, t.attempts) for t in driver.experiment.trials()] == [("failed", 2)] * 3
+
+
+def test_a_full_disk_stops_the_search_and_the_next_run_finishes_it(new_driver):
+    driver = new_driver(trials=2, retries=0)
+    work(driver, driver.launch())
+    driver.finish("t0001")
+    with pytest.raises(StorageError, match="the disk is full"):
+        fail(driver, "StorageError: weights: the disk is full")
+    first = driver.experiment.trials()[0]
+    trials = run_serially(new_driver(trials=2))
+    assert trials[0] == first
+    assert [trial.status for trial in trials] == ["complete", "complete"]
+
+
+def test_a_trial_that_ended_unseen_by_its_driver_is_not_trained_again(new_driver):
+    driver = new_driver(trials=1)
+    work(driver, driver.launch())
+    successor = new_driver(trials=1)
+    assert successor.launch() is None
+    (trial,) = successor.experiment.trials()
+    assert (trial.status, trial.attempts) == ("complete", 1)
+    assert successor.experiment.has_weights(trial)
+
+
+def test_a_worker_that_outlives_its_attempt_changes_nothing(new_driver):
+    first = new_driver(trials=1)
+    orphan = first.launch()
+    (trial,) = run_serially(second := new_driver(trials=1))
+    predictions = second.experiment.predictions()
+    write_json(orphan.outcome_file, Outcome(status="complete", dev_f1=0.123))
+    orphan.predictions_file.write_table(predictions.slice(0, 1))
+    assert run_serially(new_driver(trials=1)) == [trial]
+    assert second.experiment.predictions() == predictions
+
+
+def test_the_checkpoint_budget_keeps_the_best_weights_and_all_predictions(new_driver):
+    driver = new_driver(trials=1)
+    size = run_serially(driver)[0].outcome.weights_bytes
+    trials = run_serially(new_driver(checkpoint_budget=int(2.5 * size)))
+    experiment, scores = driver.experiment, {True: [], False: []}
+    for trial in trials:
+        scores[experiment.has_weights(trial)].append(trial.outcome.dev_f1)
+    assert len(scores[True]) == 2 and min(scores[True]) >= max(scores[False])
+    assert len(experiment.predictions()["trial_id"].unique()) == len(trials)

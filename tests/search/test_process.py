@@ -1,0 +1,104 @@
+"""The command as a process of its own: killed, interrupted, out of time, and traced."""
+
+import ipaddress
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from idiomsearch.experiment.folder import Experiment
+from tests.search.helpers import make_driver, run_serially, start, story, wait_until, write_space
+
+
+def finished(out):
+    return [trial for trial in Experiment(out).trials() if trial.status != "running"]
+
+
+def wait_for_the_end_of(processes):
+    def gone(process):
+        try:
+            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: all(map(gone, processes)), seconds=90)
+
+
+def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, backbone, task):
+    file = write_space(
+        tmp_path,
+        backbone,
+        task,
+        {"learning_rate": {"low": 5e-4, "high": 2e-2, "log": True}, "epochs": 12},
+        search={"trials": 14, "startup_trials": 3, "first_rung_epochs": 3},
+        resources={"cpus": 1, "concurrency": 1, "resume_seconds": 0},
+    )
+    out, seen = tmp_path / "out", []
+    for stop, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 75)):
+        search = start("search", file, "--out", out)
+        wait_until(lambda: len(finished(out)) >= len(seen) + 3, search)  # noqa: B023
+        children = psutil.Process(search.pid).children(recursive=True)
+        search.send_signal(stop)
+        stderr = search.communicate(timeout=120)[1]
+        wait_for_the_end_of(children)
+        assert search.returncode == status
+        assert finished(out)[: len(seen)] == seen
+        seen = finished(out)
+    assert "run the same command to go on" in stderr and "Traceback" not in stderr
+
+    search = start("search", file, "--out", out, "--time-limit", "1s")
+    stdout, stderr = search.communicate(timeout=300)
+    assert search.returncode == 75 and "The time limit is reached" in stderr
+    assert "interrupted" in stdout and (out / "summary.json").exists()
+
+    search = start("search", file, "--out", out, "--json")
+    stdout, stderr = search.communicate(timeout=300)
+    assert search.returncode == 0, stderr
+    assert json.loads(stdout)["state"] == "finished"
+    trials = Experiment(out).trials()
+    assert trials[: len(seen)] == seen
+    assert {"complete", "pruned"} <= {trial.status for trial in trials}
+    assert story(trials) == story(run_serially(make_driver(file, tmp_path / "whole")))
+
+
+def can_trace_without_a_network():
+    tools = all(map(shutil.which, ("strace", "unshare", "ip")))
+    probe = ["unshare", "--map-root-user", "--net", "strace", "-o", os.devnull, "true"]
+    return tools and subprocess.run(probe, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("executor", ["warm", pytest.param("train", marks=pytest.mark.cluster)])
+def test_a_local_search_keeps_to_loopback_and_out_of_the_home_folder(
+    tmp_path, backbone, task, executor
+):
+    if not can_trace_without_a_network():
+        pytest.skip("needs strace, ip and network namespaces")
+    home, trace = tmp_path / "home", tmp_path / "trace"
+    home.mkdir()
+    unset = ("RAY_", "GLOO_", "HF_", "XDG_")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
+    result = subprocess.run(
+        [
+            *("unshare", "--map-root-user", "--net"),
+            *("sh", "-c", 'ip link set lo up && exec "$@"', "sh"),
+            *("strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,bind", "-o", trace),
+            *(sys.executable, "-m", "idiomsearch", "search", write_space(tmp_path, backbone, task)),
+            *("--out", tmp_path / "out", "--executor", executor),
+        ],
+        env=environment | {"HOME": str(home)},
+        capture_output=True,
+        text=True,
+        timeout=400,
+    )
+    assert result.returncode == 0, result.stderr
+    pattern = r'(?:connect|sendto)\(.*(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
+    addresses = {a.removeprefix("::ffff:") for a in re.findall(pattern, trace.read_text())}
+    assert addresses and all(ipaddress.ip_address(a).is_loopback for a in addresses), addresses
+    assert "htons(53)" not in trace.read_text()  # no name is looked up either
+    assert not list(home.iterdir())

@@ -1,0 +1,130 @@
+"""Whole searches on a real Ray."""
+
+import shutil
+
+import pandas as pd
+import pytest
+from sklearn.metrics import f1_score
+
+import idiomsearch
+from idiomsearch.config.data import DataSettings
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.retraining import refit, retrain
+from tests import tiny
+from tests.search.helpers import write_space
+
+WARM = RunOptions(executor="warm", quiet=True)
+
+
+@pytest.fixture(scope="module")
+def searched(local_ray, tmp_path_factory, backbone, task):
+    """One rate that learns, one at the edge of stability, and one that overflows."""
+    folder = tmp_path_factory.mktemp("search")
+    file = write_space(
+        folder,
+        backbone,
+        task,
+        {"learning_rate": [3e-3, EDGE, 1e30]},
+        search={"seeds": [0, 1, 2], "reserve_seeds": list(range(10, 22)), "pruning": False},
+        ensemble={"combiner": "stacker"},
+        resources={"cpus": 1},
+    )
+    return idiomsearch.run_search(file, out=folder / "out", executor="warm")
+
+
+EDGE = 0.1
+
+
+@pytest.fixture(scope="module")
+def trials(searched):
+    return pd.read_parquet(f"{searched.path}/trials.parquet").set_index("trial_id")
+
+
+def test_a_collapse_that_training_produced_is_made_good_on_a_reserve_seed(trials):
+    edge = trials[trials.learning_rate == EDGE]
+    rescued = edge[(edge.status == "complete") & edge.reseed_of.notna()]
+    assert len(rescued) and (rescued.seed >= 10).all()
+    collapsed = trials.loc[rescued.reseed_of]
+    assert (collapsed.status == "collapsed").all()
+    assert list(collapsed.config_id) == list(rescued.config_id)
+
+
+def test_an_exhausted_reserve_leaves_the_configuration_unstable(searched, trials):
+    from idiomsearch.experiment.tables import standings
+
+    overflowing = trials[trials.learning_rate == 1e30]
+    assert sorted(overflowing.seed) == [0, 1, 2, *range(10, 22)]
+    assert set(overflowing.reason) == {"the loss is not finite"}
+    last = standings(Experiment(searched.path).trials())[-1]
+    assert (last.configuration.learning_rate, last.status, last.collapsed) == (1e30, "unstable", 15)
+
+
+def test_only_complete_trials_are_members(searched, trials):
+    ensemble = searched.ensemble()
+    assert ensemble.method == "stacker" and len(ensemble.members) >= 3
+    assert set(trials.loc[list(ensemble.members)].status) == {"complete"}
+
+
+def test_scores_are_scikit_learns_on_the_stored_predictions(searched, trials):
+    gold = searched.examples().to_pandas()[["split", "id", "language", "label"]]
+    predictions = pd.read_parquet(f"{searched.path}/predictions")
+    joined = predictions.merge(gold, on=["split", "id"], suffixes=("", "_gold"))
+    assert set(joined[joined.split == "test"].trial_id) == set(
+        trials[trials.status == "complete"].index
+    )
+    for trial_id, rows in joined[joined.split == "dev"].groupby("trial_id"):
+        assert len(rows) == 40
+        for column, part in [("dev_f1", rows), ("dev_f1_PT", rows[rows.language == "PT"])]:
+            expected = f1_score(part.label_gold, part.label, average="macro")
+            assert trials.loc[trial_id, column] == pytest.approx(expected)
+
+    ensemble = searched.ensemble()
+    rows = ensemble.predictions.to_pandas().merge(gold, on=["split", "id"], suffixes=("", "_gold"))
+    rows = rows[rows.split == "dev"]
+    assert ensemble.fitted_f1 == pytest.approx(
+        f1_score(rows.label_gold, rows.label, average="macro")
+    )
+
+
+def test_the_api_builds_an_ensemble_and_predicts_with_it(searched):
+    vote = idiomsearch.build_ensemble(searched, name="vote", combiner="vote", top_members=3)
+    assert (vote.method, len(vote.members)) == ("vote", 3)
+    predictor = idiomsearch.Predictor.load(searched.path)
+    assert predictor.predict("we saw truly red moon truly there .", "red moon").label == 0
+    assert predictor.predict("we saw plainly red moon plainly there .", "red moon").label == 1
+    with pytest.raises(idiomsearch.InputError, match='Did you mean "combiner"'):
+        idiomsearch.build_ensemble(searched, combine="vote")
+
+
+def test_a_refit_keeps_each_members_seed_and_stopping_point(searched, tmp_path):
+    source, target = Experiment(searched.path), Experiment(tmp_path / "refit")
+    data = DataSettings(path=str(tiny.write_task(tmp_path / "data", train=128, seed=1)))
+    idiomsearch.build_ensemble(searched, name="safe", named_members=_safe_members(searched))
+    record = refit(source, "safe", data, target, WARM)
+    originals = {trial.trial_id: trial for trial in source.trials()}
+    assert len(record.members) == len(target.trials()) == 2
+    for trial in target.trials():
+        original = originals[trial.retrain_of]
+        assert (trial.seed, trial.configuration) == (original.seed, original.configuration)
+        assert trial.outcome.checkpoints["*"].epoch == original.outcome.checkpoints["*"].epoch
+        assert trial.outcome.checkpoints["*"].step > original.outcome.checkpoints["*"].step
+
+
+def test_a_member_without_weights_is_retrained_as_a_new_trial(searched, tmp_path):
+    experiment = Experiment(shutil.copytree(searched.path, tmp_path / "copy"))
+    lost, kept = _safe_members(searched)
+    before = idiomsearch.build_ensemble(tmp_path / "copy", named_members=[lost, kept])
+    experiment.attempts_folder(lost).delete()
+    with pytest.raises(idiomsearch.InputError, match="retrain"):
+        idiomsearch.Predictor.load(tmp_path / "copy")
+    record = retrain(experiment, "default", WARM)
+    new = experiment.trials()[-1]
+    assert new.retrain_of == lost and experiment.has_weights(new)
+    assert {member.name for member in record.members} == {kept, new.trial_id}
+    assert record.scores.fitted.f1 == before.fitted_f1
+
+
+def _safe_members(searched):
+    trials = searched.trials().to_pandas()
+    return list(trials[(trials.learning_rate == 3e-3) & (trials.status == "complete")].trial_id[:2])

@@ -1,0 +1,65 @@
+"""The bundled search spaces."""
+
+import pytest
+
+import idiomsearch
+from idiomsearch.config.loading import bundled_spaces, load_space
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.search.dry_run import dry_run
+from tests import tiny
+
+# Configurations times seeds, from the papers' own counts.
+PLANNED_TRIALS = {
+    "hitachi": 2 * 3 * 6 * 10,
+    "hitachi-heads": 3 * 10,
+    "hitachi-inputs": 4 * 10,
+    "hitachi-backbones": 5 * 10,
+    "neamer": 7 * 2 * 5,
+    "neamer-zero-shot": 2 * 2 * 5,
+}
+
+
+@pytest.mark.parametrize("name", bundled_spaces())
+def test_every_bundled_space_passes_a_dry_run(name, tmp_path):
+    result = dry_run(load_space(name, data="sample"), Experiment(tmp_path / "out"))
+    assert result.trials == PLANNED_TRIALS.get(name, result.trials) > 0
+    assert result.cpu_hours > result.gpu_hours > 0
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tmp_path):
+    import torch
+
+    space = load_space("hitachi", {"backbone": "nobody/nothing", "gpus": 1}, data="sample")
+    warnings = dry_run(space, Experiment(tmp_path)).warnings
+    assert 'Model "nobody/nothing" can\'t be reached' in warnings[0]
+    assert torch.cuda.is_available() or "no GPU" in warnings[1]
+
+
+@pytest.mark.parametrize("name", PLANNED_TRIALS)
+def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(
+    name, local_ray, tmp_path, backbone, task
+):
+    overrides = {"backbone": backbone, "keep_layers": 1, "learning_rate": 3e-3, "batch_size": 8}
+    overrides |= {"epochs": 10, "seeds": [0, 1], "cpus": 1, "concurrency": 1}
+    if name == "hitachi":
+        overrides["member_threshold"] = 0.6
+    if name.startswith("neamer"):
+        overrides["tagger"] = tiny.make_backbone(tmp_path / "tagger", tags=["O", "B-LOC", "I-LOC"])
+    if name == "neamer":
+        entities = tiny.write_entities(tmp_path / "entities.conll")
+        overrides |= {"ner_stage": True, "ner_train": entities, "ner_learning_rate": 3e-3}
+    experiment = idiomsearch.run_search(
+        name, data=task, out=tmp_path / "out", overrides=overrides, executor="warm"
+    )
+
+    space, trials = load_space(name, overrides), experiment.trials().to_pandas()
+    for parameter in space.searched:
+        wanted = {value for domain in space.domains(parameter) for value in domain.landmarks}
+        assert set(trials[parameter]) == wanted
+    assert "failed" not in set(trials.status)
+    assert experiment.ensemble().fitted_f1 > 0.6
+    if name.startswith("neamer"):
+        assert experiment.examples()["entity"].null_count == 0
+    if name == "neamer":
+        assert Experiment(experiment.path).manifest().ner_stages[backbone].entity_f1 > 0.9
