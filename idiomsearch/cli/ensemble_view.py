@@ -7,21 +7,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from idiomsearch.config.ensemble import METHOD_NAMES
 from idiomsearch.experiment.ensembles import Difference, EnsembleRecord, Score, Scores
 from idiomsearch.experiment.records import ANY_LANGUAGE
 
-_METHODS = {
-    "mean": "mean probability",
-    "vote": "majority vote",
-    "best": "best single trial",
-    "top10": "top 10 per language",
-    "top5": "top 5 per language",
-    "top3": "top 3 per language",
-    "best_per_language": "best trial per language",
-    "greedy": "greedy selection",
-    "probability_stacker": "stacker on probabilities",
-    "stacker": "stacker on labels",
-}
 _BASELINES = {"majority_class": "majority class", "rules_only": "rules only"}
 
 
@@ -29,7 +18,7 @@ def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> No
     """Members, scores, baselines, every combiner, every rule and the caveats, on stdout."""
     console = console or Console(highlight=False)
     title = (
-        f'Ensemble "{record.name}": {_METHODS[record.method]}, '
+        f'Ensemble "{record.name}": {METHOD_NAMES[record.method]}, '
         f"{len(record.members)} of {record.candidates} candidates"
     )
     if record.rules.applied:
