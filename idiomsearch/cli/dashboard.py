@@ -16,7 +16,9 @@ def dashboard(
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8270,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Default: 8270, or any if that is taken.")
+    ] = None,
     token: Annotated[
         str | None,
         typer.Option(
@@ -32,14 +34,16 @@ def dashboard(
 
     \b
     Example:
-      idiomsearch dashboard runs/quick
+      idiomsearch dashboard experiments/quick
     """
     from idiomsearch.experiment.folder import Experiment
-    from idiomsearch.report.access import check_token
+    from idiomsearch.report.access import free_port, given_token
 
-    check_token(token)
+    token = given_token(token)
     for path in experiments:
         Experiment.open(path)
+    if address is None:
+        free_port(host, port)  # refused now, and not once Ray is up
     print("Starting Ray Serve...", file=sys.stderr)
 
     from idiomsearch.report.serve import serve_dashboard

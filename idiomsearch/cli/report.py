@@ -35,7 +35,7 @@ def report(
 
     \b
     Example:
-      idiomsearch report runs/quick --out report --gold test=test_gold.csv --no-text
+      idiomsearch report experiments/quick --out report --gold test=test_gold.csv --no-text
     """
     from idiomsearch.experiment.folder import Experiment
     from idiomsearch.report.gold import read_gold

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import ipaddress
+import os
 import re
 import secrets
 import socket
@@ -12,6 +13,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from idiomsearch.errors import InputError
 
+USUAL_PORT = 8270
+
 
 def is_loopback(host: str) -> bool:
     try:
@@ -20,12 +23,16 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def check_token(token: str | None) -> None:
+def given_token(token: str | None) -> str | None:
+    """This one or else the environment's, unless it is too weak to protect anything."""
+    if token is None:
+        token = os.environ.get("IDIOMSEARCH_DASHBOARD_TOKEN") or None
     if token is not None and not re.fullmatch(r"[\w.~+/=-]{12,200}", token, re.ASCII):
         raise InputError(
             "The dashboard's token must be 12 to 200 ASCII letters, digits or any of ._~+/=-. "
             "Give such a one, or give none to have one made."
         )
+    return token
 
 
 def required_token(host: str, token: str | None) -> str | None:
@@ -33,8 +40,16 @@ def required_token(host: str, token: str | None) -> str | None:
     return token if token or is_loopback(host) else secrets.token_urlsafe(24)
 
 
-def free_port(host: str, port: int) -> int:
-    """The port, if nothing listens on it. Serve would silently share it with another Serve."""
+def free_port(host: str, port: int | None) -> int:
+    """The port, if nothing listens on it: Serve would silently share it with another Serve.
+
+    None is the usual port, or any other if that is taken.
+    """
+    if port is None:
+        try:
+            return free_port(host, USUAL_PORT)
+        except InputError:
+            return free_port(host, 0)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         with socket.create_server((host, port), family=family) as probe:

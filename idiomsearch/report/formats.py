@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from idiomsearch.report.blocks import BASES, Cell, Drill, Number, Seconds, Table, cell_text
+from idiomsearch.report.plots import Plot
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -28,9 +29,14 @@ _WRAPPED = 60
 """A LaTeX column with a longer cell than this wraps."""
 
 
-def caption(table: Table) -> str:
-    sentences = [f"{table.title}.", table.note, *(BASES[basis][1] for basis in table.basis)]
+def caption(block: Table | Plot) -> str:
+    sentences = [f"{block.title}.", block.note, *(BASES[basis][1] for basis in block.basis)]
     return " ".join(filter(None, sentences))
+
+
+def figure_captions(plots: Sequence[Plot]) -> str:
+    """As Markdown."""
+    return "".join(f"- **{_markdown(plot.name)}**: {_markdown(caption(plot))}\n" for plot in plots)
 
 
 def to_markdown(table: Table) -> str:

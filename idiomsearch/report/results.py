@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from idiomsearch.data.layout import SAMPLE
+from idiomsearch.ensemble.apply import combine
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.ensembles import EnsembleRecord, Member
@@ -17,7 +19,7 @@ from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.tables import Standing, standings
 from idiomsearch.report.gold import Gold
 from idiomsearch.report.parameters import Parameters
-from idiomsearch.report.predictions import Probabilities, Split, labelled_splits
+from idiomsearch.report.predictions import Probabilities, Split, covers, labelled_splits
 
 ENSEMBLE = "ensemble:"
 """A system is a trial's ID, or this and an ensemble's name."""
@@ -76,6 +78,10 @@ class Results:
     def gold(self) -> Mapping[str, Gold]:
         return self.options.gold.get(str(self.experiment.root), {})
 
+    @property
+    def is_sample(self) -> bool:
+        return self.manifest.space.data.path == SAMPLE
+
     def count(self, *statuses: str) -> int:
         return sum(trial.status in statuses for trial in self.trials)
 
@@ -88,7 +94,7 @@ class Results:
 
     def systems(self, trials: int | None = None) -> dict[str, str]:
         """The label of each ensemble, and of this many of the best trials."""
-        named = {ENSEMBLE + name: f"ensemble {name}" for name in self.ensembles}
+        named = {ENSEMBLE + name: ensemble_label(record) for name, record in self.ensembles.items()}
         for trial in self.ranked[:trials]:
             score = "" if trial.outcome.dev_f1 is None else f", dev {trial.outcome.dev_f1:.3f}"
             named[trial.trial_id] = f"{trial.trial_id} ({trial.status}{score})"
@@ -104,6 +110,14 @@ class Results:
     def ensemble_column(self, system: str, split: Split, column: str) -> Any:
         name = pick("ensemble", system.removeprefix(ENSEMBLE), self.ensembles).name
         return split.column(ensembles.read_ensemble_predictions(self.experiment, name), column)
+
+    def without_rules(self, name: str, split: Split) -> Probabilities:
+        """An ensemble's, before its rules. All NaN unless every member scored every row."""
+        record = self.ensembles[name]
+        members = {m.name: self.member_probabilities(m, split) for m in record.members}
+        if not all(map(covers, members.values())):
+            return np.full(len(split.gold), np.nan)
+        return combine(record.combiners, split.judge.languages, members).astype(np.float64)
 
     def member_probabilities(self, member: Member, split: Split) -> Probabilities:
         """All NaN if the member's experiment is gone, or has other rows under this split's name."""
@@ -164,6 +178,10 @@ class Watcher:
         if stamp is None or key not in self._read or self._read[key][0] != stamp:
             self._read[key] = stamp, read()
         return self._read[key][1]
+
+
+def ensemble_label(record: EnsembleRecord) -> str:
+    return f"ensemble {record.name}" + " + rules" * bool(record.rules.applied)
 
 
 def pick(kind: str, name: str | None, known: Mapping[str, Any]) -> Any:

@@ -9,10 +9,11 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import DEV
 from idiomsearch.ensemble.candidates import Candidate, find_candidates
 from idiomsearch.errors import InputError
+from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.tables import Standing
 from idiomsearch.report.blocks import Number
 from idiomsearch.report.predictions import Probabilities, Split
-from idiomsearch.report.results import ENSEMBLE, Results
+from idiomsearch.report.results import ENSEMBLE, Results, ensemble_label
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,18 @@ class Contrast:
     levels: Mapping[str, Standing]
     controlled: bool
     """Whether they differ in that parameter only. If not, each is its value's best on dev."""
+    missing: Mapping[str, Sequence[Trial]]
+    """The trials of each value that has no complete run."""
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    name: str
+    rules: bool = True
+    """False leaves out the rules that it applies."""
+
+
+System = Candidate | Ensemble
 
 
 class Runs:
@@ -42,20 +55,30 @@ class Runs:
         for run in self.all:
             self._by_configuration[run.trials[0].config_id].append(run)
         self.standings = [s for s in results.standings if s.config_id in self._by_configuration]
-        self._known: dict[tuple[str, str], Probabilities] = {}
+        self._known: dict[tuple[Ensemble | str, str], Probabilities] = {}
 
     def of(self, standing: Standing) -> list[Candidate]:
         return self._by_configuration[standing.config_id]
 
-    def probabilities(self, system: Candidate | str, split: Split) -> Probabilities:
-        """Of a run, or of the ensemble of this name."""
-        key = ENSEMBLE + system if isinstance(system, str) else system.name, split.name
+    def ensembles(self) -> dict[str, Ensemble]:
+        """By label. One that applies rules is followed by itself without them."""
+        named = {}
+        for name, record in self.results.ensembles.items():
+            named[ensemble_label(record)] = Ensemble(name)
+            if record.rules.applied:
+                named[f"ensemble {name}, no rules"] = Ensemble(name, rules=False)
+        return named
+
+    def probabilities(self, system: System, split: Split) -> Probabilities:
+        key = system if isinstance(system, Ensemble) else system.name, split.name
         if key not in self._known:
-            self._known[key] = (
-                self.results.probabilities(key[0], split)
-                if isinstance(system, str)
-                else split.of_trials(system.experiment, [t.trial_id for t in system.trials])
-            )
+            if isinstance(system, Candidate):
+                found = split.of_trials(system.experiment, [t.trial_id for t in system.trials])
+            elif system.rules:
+                found = self.results.probabilities(ENSEMBLE + system.name, split)
+            else:
+                found = self.results.without_rules(system.name, split)
+            self._known[key] = found
         return self._known[key]
 
     def scores(self, standing: Standing, split: Split, language: str = "") -> list[float]:
@@ -78,10 +101,15 @@ class Runs:
             best.setdefault(name, standing)
             rest = tuple(v for key, v in vars(standing.configuration).items() if key not in fields)
             alike[rest].setdefault(name, standing)
+        missing = defaultdict(list)
+        for trial in self.results.trials:
+            if (name := level(trial.configuration)) not in best:
+                missing[name].append(trial)
         whole = [levels for levels in alike.values() if len(levels) == len(best)]
         if not whole or len(best) == 1:
-            return Contrast(best, controlled=False)
-        return Contrast(max(whole, key=lambda c: min(len(self.of(s)) for s in c.values())), True)
+            return Contrast(best, controlled=False, missing=missing)
+        levels = max(whole, key=lambda c: min(len(self.of(s)) for s in c.values()))
+        return Contrast(levels, controlled=True, missing=missing)
 
     def best_by(self, level: Callable[[Configuration], str]) -> dict[str, Candidate]:
         best: dict[str, Candidate] = {}

@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from idiomsearch.errors import InputError
-from idiomsearch.report.access import check_token, free_port, required_token
+from idiomsearch.report.access import free_port, given_token, required_token
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -53,17 +53,17 @@ def serve_dashboard(
     experiments: Sequence[str],
     *,
     host: str = "127.0.0.1",
-    port: int = 8270,
+    port: int | None = None,
     token: str | None = None,
     ray_dashboard: str | None = None,
 ) -> Iterator[str]:
     """Deploy the dashboard on the Ray that this process has joined, and yield its URL.
 
     It reserves no CPU, and the experiments need not exist yet. Off loopback there is always a
-    token: one is made up if none is given, and the URL carries it. Port 0 takes any free one.
+    token: one is made up if none is given, and the URL carries it. `free_port` settles the port.
     If Serve runs already, its address holds instead of `host` and `port`, and it is left running.
     """
-    check_token(token)
+    token = given_token(token)
     name = f"idiomsearch-{secrets.token_hex(3)}"
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
     running = _get_global_client(raise_if_no_controller_running=False)

@@ -1,12 +1,12 @@
 """The views of one or more experiments, by route. The live page and the report both read this."""
 
 import json
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from idiomsearch.errors import InputError
 from idiomsearch.report.pages import render_blocks
-from idiomsearch.report.results import Options, Watcher, pick
-from idiomsearch.report.views import EXPERIMENTS, VIEWS, Block, experiments
+from idiomsearch.report.results import Options, Results, Watcher, pick
+from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, Block, experiments
 from idiomsearch.report.views.sentences import sentence_data
 from idiomsearch.storage import Location
 
@@ -35,9 +35,10 @@ class Site:
 
     def blocks(self, route: Mapping[str, str]) -> list[Block]:
         if route.get("view") == EXPERIMENTS:
-            return list(experiments.build([each.results() for each in self.watchers.values()]))
-        view = pick("view", route.get("view"), VIEWS)
-        return list(view.build(self._watcher(route).results(), route))
+            everyone = [each.results() for each in self.watchers.values()]
+            return _with_notice(experiments.build(everyone), everyone)
+        view, results = pick("view", route.get("view"), VIEWS), self._watcher(route).results()
+        return _with_notice(view.build(results, route), [results])
 
     def view(self, route: Mapping[str, str]) -> str:
         """A view as HTML."""
@@ -53,7 +54,7 @@ class Site:
         view, results = pick("view", route.get("view"), VIEWS), watcher.results()
 
         def render() -> str:
-            return render_blocks(view.build(results, route), base)
+            return render_blocks(_with_notice(view.build(results, route), [results]), base)
 
         if view.follows == "clock":
             return render()
@@ -85,3 +86,7 @@ class Site:
         if len(self._answers) > _KEPT_ANSWERS:
             del self._answers[next(iter(self._answers))]
         return kept[1]
+
+
+def _with_notice(blocks: Iterable[Block], shown: Sequence[Results]) -> list[Block]:
+    return [SAMPLE_NOTE, *blocks] if any(each.is_sample for each in shown) else list(blocks)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -17,7 +18,7 @@ from idiomsearch.report.plots import Plot
 from idiomsearch.report.results import Options
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies
-from idiomsearch.report.views import EXPERIMENTS, VIEWS, Block
+from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, Block
 from idiomsearch.report.views.sentences import data_queries
 from idiomsearch.storage import Location
 
@@ -56,6 +57,8 @@ def write_report(
         if is_default:
             shared = len(site.watchers) == 1 or route["view"] == EXPERIMENTS
             folder = "" if shared else f"experiments/{route['experiment']}/"
+            if SAMPLE_NOTE in blocks:
+                blocks = [_with_note(block, SAMPLE_NOTE.text) for block in blocks]
             exported.setdefault(folder, []).extend((route["view"], block) for block in blocks)
 
     files = {"report.html": render_shell(site, views=views, data=data).encode()}
@@ -77,10 +80,17 @@ def _routes(site: Site) -> Iterator[tuple[dict[str, str], bool]]:
             yield {"experiment": name, "view": EXPERIMENTS}, not turn
 
 
+def _with_note(block: Block, words: str) -> Block:
+    if isinstance(block, Table | Plot):
+        return replace(block, note=f"{block.note} {words}".lstrip())
+    return block
+
+
 def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, bytes]]:
-    tables, reproducibility = [], []
+    tables, plots, reproducibility = [], [], []
     for view, block in blocks:
         if isinstance(block, Plot) and not block.is_empty:
+            plots.append(block)
             for suffix, content in render_figure(block).items():
                 yield f"figures/{block.name}.{suffix}", content
         elif isinstance(block, Listing):
@@ -96,6 +106,8 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
                 yield f"tables/{block.name}.tex", formats.to_latex(block).encode()
             yield f"tables/{block.name}.csv", formats.to_csv(block).encode()
     yield "tables.tex", formats.latex_document(tables).encode()
+    if plots:
+        yield "figures/captions.md", formats.figure_captions(plots).encode()
     if reproducibility:
         yield "reproducibility.md", "\n".join(["# Reproducibility\n", *reproducibility]).encode()
 

@@ -5,7 +5,7 @@ from starlette.testclient import TestClient
 
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
-from idiomsearch.report.access import check_token
+from idiomsearch.report.access import given_token
 from idiomsearch.report.app import create_app
 from idiomsearch.report.views import VIEWS
 from tests.report.helpers import NASTY, Parsed, predicted, rewrite, with_ensemble
@@ -108,7 +108,7 @@ def test_with_a_token_nothing_is_shown_until_it_is_given(finished):
 @pytest.mark.parametrize("token", ["", "short", "long enough; but spaced"])
 def test_a_token_that_protects_nothing_is_refused(token):
     with pytest.raises(InputError, match="12 to 200"):
-        check_token(token)
+        given_token(token)
 
 
 def test_it_works_under_a_prefix_as_beside_other_serve_apps(finished):

@@ -8,6 +8,8 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 import psutil
 import pytest
@@ -45,7 +47,7 @@ def opened(url):
         yield page
         browser.close()
     assert problems == []
-    assert [request for request in requests if not request.startswith(url)] == []
+    assert [request for request in requests if not request.startswith(url.split("?")[0])] == []
 
 
 def visit(page, tab):
@@ -68,29 +70,28 @@ def search(tmp_path, backbone):
         "resources": {"concurrency": 1},
     }
     (tmp_path / "space.yaml").write_text(yaml.safe_dump(space))
-    command = [
-        sys.executable,
-        "-m",
-        "idiomsearch",
-        "search",
-        tmp_path / "space.yaml",
-        "--dashboard",
-    ]
-    command += ["--data", tiny.write_task(tmp_path / "data"), "--out", tmp_path / "live"]
-    log = tmp_path / "log"
+    words = ["search", tmp_path / "space.yaml", "--dashboard", "--out", tmp_path / "live"]
+    with serving(tmp_path, *words, "--data", tiny.write_task(tmp_path / "data")) as served:
+        yield served
+
+
+@contextmanager
+def serving(folder, *words):
+    """A command that runs until the block ends, and the address that it prints."""
+    log, command = folder / "log", [sys.executable, "-m", "idiomsearch", *words]
     with log.open("w") as sink:
         process = psutil.Popen(command, stdout=sink, stderr=subprocess.STDOUT)
     try:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not (found := re.search(r"Dashboard: (http\S+)\s", log.read_text())):
+        while not (found := re.search(r"(?m)^(?:Dashboard: )?(http\S+)\n", log.read_text())):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.2)
         yield process, found[1]
     finally:
         with suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
+            family = process.children(recursive=True)
             process.send_signal(signal.SIGTERM)
-            for straggler in psutil.wait_procs(family, timeout=30)[1]:
+            for straggler in psutil.wait_procs([process, *family], timeout=30)[1]:
                 straggler.kill()
 
 
@@ -132,6 +133,19 @@ def test_the_served_page_follows_a_running_search(search):
         assert set(page.locator(".sentence mark").all_text_contents()) == {mwe}
     addresses = listening(process)
     assert addresses and all(address.is_loopback for address in addresses)
+
+
+def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(finished, tmp_path):
+    words = ["dashboard", str(finished.root), "--token", "a-long-enough-token"]
+    with serving(tmp_path, *words) as (process, url):
+        with pytest.raises(HTTPError, match="401"):
+            build_opener(ProxyHandler({})).open(url.partition("?")[0])
+        with opened(url) as page:
+            expect(page.locator("#tiles")).to_contain_text("Finished")
+            assert "token" not in page.url
+        addresses = listening(process)
+        assert addresses and all(address.is_loopback for address in addresses)
+    assert "Traceback" not in (tmp_path / "log").read_text()
 
 
 def test_the_report_works_from_a_file_and_sentences_stay_text(finished, tmp_path, monkeypatch):

@@ -11,10 +11,12 @@ from sklearn.metrics import f1_score
 from typer.testing import CliRunner
 
 from idiomsearch.cli import app
+from idiomsearch.config.data import DataSettings
 from idiomsearch.config.loading import load_space
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.report import write
+from idiomsearch.report.site import Site
 from tests.report.helpers import NASTY, Parsed, predicted, rows_of
 from tests.synthetic import make_experiment
 
@@ -62,6 +64,8 @@ def test_it_has_each_kind_of_table_in_three_formats_and_figures_in_two(out):
         assert {f.suffix for f in (out / "tables").glob(f"{name}.*")} == {".md", ".csv", ".tex"}
     assert (out / "figures" / "by_head_test.pdf").read_bytes().startswith(b"%PDF")
     assert (out / "figures" / "progress.png").read_bytes().startswith(b"\x89PNG")
+    captions = (out / "figures" / "captions.md").read_text(encoding="utf-8")
+    assert "took part in selection" in next(c for c in captions.splitlines() if "progress" in c)
 
 
 def test_gold_scores_are_joined_by_id_and_agree_with_scikit_learn(finished, out):
@@ -157,3 +161,15 @@ def test_a_gold_file_that_does_not_fit_is_refused(finished, tmp_path, split, cha
     with pytest.raises(InputError, match=message):
         report(finished.root, "--out", tmp_path / "out", "--gold", f"{split}={gold}")
     assert not (tmp_path / "out").exists()
+
+
+def test_scores_on_the_bundled_sample_are_disowned_wherever_they_go(out, tmp_path, no_figures):
+    experiment = make_experiment(tmp_path / "demo", proposals=1, statuses=["complete"])
+    manifest = experiment.manifest()
+    space = manifest.space.model_copy(update={"data": DataSettings(path="sample")})
+    experiment.write_manifest(manifest.model_copy(update={"space": space}))
+    report(experiment.root, "--out", tmp_path / "out")
+    for name in ("report.html", "tables/systems.tex", "tables/models.md", "figures/captions.md"):
+        assert "are not results" in (tmp_path / "out" / name).read_text(encoding="utf-8")
+        assert "are not results" not in (out / name).read_text(encoding="utf-8")
+    assert "are not results" in Site([str(experiment.root)]).view({"view": "leaderboard"})

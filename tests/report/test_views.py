@@ -22,6 +22,10 @@ def f1(experiment, trial_id, split):
     return metrics.f1_score(gold, predicted(experiment, trial_id, split), average="macro")
 
 
+def note(blocks, name):
+    return next(block.note for block in blocks if isinstance(block, Table) and block.name == name)
+
+
 def configure(experiment, trial, **parameters):
     configuration = type(trial.configuration)(**parameters)
     experiment.write_trial(trial.model_copy(update={"configuration": configuration}))
@@ -178,15 +182,14 @@ def test_heads_are_compared_with_all_else_equal_where_the_search_allows_it(tmp_p
     configure(experiment, middle, head="span", learning_rate=1e-5)
     configure(experiment, worst, head="first_token", learning_rate=1e-5)
     blocks = view(experiment, "tables")
-    notes = {block.name: block.note for block in blocks if isinstance(block, Table)}
 
     scores = {row["Head"]: row["Hold-out"].value for row in table(blocks, "by_head")}
     expected = {"span": middle, "first_token": worst}
     assert scores == pytest.approx(
         {k: f1(experiment, t.trial_id, "holdout") for k, t in expected.items()}
     )
-    assert "All other hyperparameters are the same" in notes["by_head"]
-    assert "other hyperparameters differ" in notes["by_input_form"]
+    assert "All other hyperparameters are the same" in note(blocks, "by_head")
+    assert "other hyperparameters differ" in note(blocks, "by_input_form")
 
 
 def test_training_labels_are_counted_by_feature(finished):
@@ -219,3 +222,41 @@ def test_an_ensemble_still_shows_when_a_members_experiment_is_gone(tmp_path):
     lender.root.delete()
     assert len(table(view(home, "ensemble", ensemble="joint"), "weights")) == 4
     assert sum(row["Dev all"] is None for row in table(view(home, "tables"), "models")) == 2
+
+
+def test_an_ensemble_with_rules_says_so_and_is_also_scored_without_them(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=3, statuses=["complete"], holdout=8)
+    with_ensemble(experiment, ensemble_rules=["capitalised", "pool"])
+    record, blocks = read_ensemble(experiment), view(experiment, "tables")
+    assert record.scores.holdout.f1 != record.without_rules.holdout.f1
+    expected = {
+        "ensemble default + rules": record.scores,
+        "ensemble default, no rules": record.without_rules,
+    }
+    systems = {row["System"]: row for row in table(blocks, "systems")}
+    languages = {row["System"]: row for row in table(blocks, "languages_holdout")}
+    for label, scores in expected.items():
+        assert systems[label]["Hold-out"].value == pytest.approx(scores.holdout.f1)
+        assert systems[label]["Dev, estimated"].value == scores.estimated.f1
+        assert languages[label]["PT"].value == pytest.approx(scores.holdout.by_language["PT"])
+    assert "depends on the other rows" in note(blocks, "systems")
+    assert "(holdout has 8) are not to be trusted" in note(blocks, "paired_holdout")
+    shown = [row["Value"] for row in table(view(experiment, "reproducibility"), "ensembles")]
+    assert set(record.caveats) <= set(shown)
+
+
+def test_a_head_that_never_trained_is_not_passed_over_in_silence(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=2, statuses=["complete", "unstable"])
+    for trial in experiment.trials():
+        configure(experiment, trial, head="span" if trial.status == "complete" else "first_token")
+    words = note(view(experiment, "tables"), "by_head")
+    assert "No run of first_token is complete (5 collapsed)" in words
+
+
+def test_retraining_a_member_does_not_lower_the_collapse_rate(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=1, statuses=["collapsed"])
+    again = {"trial_id": "t0002", "purpose": "retrain", "retrain_of": "t0001", "reseed_of": None}
+    experiment.write_trial(experiment.trials()[1].model_copy(update=again))
+    assert tiles(view(experiment, "stability"))["Collapse rate"].detail == "1 of 2 trials"
+    facts = {r["Item"]: r["Value"] for r in table(view(experiment, "reproducibility"), "search")}
+    assert facts["Collapse rate"] == "50.0% (1 of 2)"

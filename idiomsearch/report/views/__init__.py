@@ -23,6 +23,11 @@ Block = Table | Plot | Tiles | Note | Listing | Pickers | Sentences
 EXPERIMENTS = "experiments"
 """The one view of all experiments at once."""
 
+SAMPLE_NOTE = Note(
+    "The bundled sample is model-written and model-labelled, so scores on it are not results.",
+    "warning",
+)
+
 
 @dataclass(frozen=True)
 class View:

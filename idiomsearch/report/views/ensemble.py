@@ -76,14 +76,14 @@ def build(
         yield from _baselines_and_rules(record)
 
 
-def method(record: EnsembleRecord) -> str:
-    rules = f" + rules ({', '.join(record.rules.applied)})" if record.rules.applied else ""
-    return METHODS.get(record.method, record.method) + rules
+def method(record: EnsembleRecord, *, rules: bool = True) -> str:
+    name, applied = METHODS.get(record.method, record.method), record.rules.applied
+    return f"{name} + rules ({', '.join(applied)})" if rules and applied else name
 
 
 def headline_tile(record: EnsembleRecord) -> list[Tile]:
     """The estimate, or failing that the next best score. Empty if there is none."""
-    return _score_tiles(record, "Ensemble, ")[:1]
+    return _score_tiles(record, "Ensemble + rules, " if record.rules.applied else "Ensemble, ")[:1]
 
 
 def member_cell(member: Member) -> Link | str:

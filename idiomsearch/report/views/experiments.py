@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from idiomsearch.report.blocks import Basis, Cell, Link, Seconds, Table, interval, number, rate
+from idiomsearch.report.blocks import Basis, Cell, Link, Seconds, Table, interval, number
 from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
 from idiomsearch.report.runs import Runs
-from idiomsearch.report.views.ensemble import INTERVAL_NOTE
-from idiomsearch.report.views.held_out import PAIRED_NOTE, contenders, paired_cells
-from idiomsearch.report.views.stability import judged
+from idiomsearch.report.views.ensemble import INTERVAL_NOTE, method
+from idiomsearch.report.views.held_out import PAIRED_NOTE, contenders, paired_cells, rough_intervals
+from idiomsearch.report.views.stability import collapse_rate
 
 
 def build(experiments: Sequence[Results]) -> Iterator[Table]:
@@ -20,14 +20,15 @@ def build(experiments: Sequence[Results]) -> Iterator[Table]:
             results.manifest.space.data.setting.replace("_", "-"),
             len(results.trials),
             results.count("complete"),
-            rate(results.count("collapsed"), len(judged(results))),
+            collapse_rate(results),
             Seconds(sum(trial.outcome.seconds for trial in results.trials)),
+            next(map(method, results.ensembles.values()), None),
             interval(next((r.scores.estimated for r in results.ensembles.values()), None)),
         ]
         for results in experiments
     ]
     columns = ["Experiment", "Setting", "Trials", "Complete", "Collapsed", "Compute"]
-    columns.append("Ensemble, estimated")
+    columns += ["Ensemble", "Dev, estimated"]
     yield Table("experiments", "Experiments", columns, rows, INTERVAL_NOTE, ["estimated"])
     everyone = [runs for runs in map(Runs, experiments) if runs.all]
     for name in dict.fromkeys(name for runs in everyone for name in runs.results.splits):
@@ -58,6 +59,7 @@ def _on_split(name: str, everyone: Sequence[Runs]) -> Table:
     columns = ["Experiment", "System", "All", *languages, f"Against {first}", "p"]
     basis: list[Basis] = [splits[0].basis]
     note = PAIRED_NOTE.replace("the first less that of the second", "each less that of the first")
+    note += rough_intervals(splits[:1])
     return Table(f"experiments_{name}", f"Experiments on {name}", columns, rows, note, basis)
 
 

@@ -1,12 +1,13 @@
 """What only a held-out split can tell: the spread over seeds, and paired comparisons."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from idiomsearch.ensemble.candidates import Candidate
+from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import Difference
 from idiomsearch.report.blocks import Cell, Table, interval, number
 from idiomsearch.report.predictions import Split
-from idiomsearch.report.runs import Runs
+from idiomsearch.report.runs import Runs, System
 from idiomsearch.report.views.leaderboard import configuration_link
 
 PAIRED_NOTE = (
@@ -23,11 +24,17 @@ def build(runs: Runs) -> Iterator[Table]:
             yield _paired(runs, split)
 
 
-def contenders(runs: Runs) -> dict[str, Candidate | str]:
+def contenders(runs: Runs) -> dict[str, System]:
     """Each ensemble, then the run that was best on dev for each model. By label."""
-    named: dict[str, Candidate | str] = {f"ensemble {n}": n for n in runs.results.ensembles}
     best = runs.best_by(runs.results.parameters.model)
-    return named | {f"{model} ({run.name})": run for model, run in best.items()}
+    return {**runs.ensembles(), **{f"{model} ({run.name})": run for model, run in best.items()}}
+
+
+def rough_intervals(splits: Iterable[Split]) -> str:
+    """A sentence to follow a caption, if a split has too few expressions for the bootstrap."""
+    few = [s for s in splits if 1 < s.judge.expression_count < MIN_EXPRESSIONS]
+    counts = ", ".join(f"{split.name} has {split.judge.expression_count}" for split in few)
+    return f" Intervals on so few expressions ({counts}) are not to be trusted." if few else ""
 
 
 def paired_cells(gap: Difference | None) -> list[Cell]:
@@ -56,7 +63,8 @@ def _seeds(runs: Runs, split: Split) -> Table:
         f"Spread over seeds on {split.name}",
         columns + runs.results.parameters.headers,
         rows,
-        "Mean macro F1 ± standard deviation of the best configurations, in their order on dev.",
+        "Mean macro F1 ± standard deviation over the complete runs of the best configurations, "
+        "in their order on dev.",
         [split.basis],
     )
 
@@ -76,7 +84,7 @@ def _paired(runs: Runs, split: Split) -> Table:
         f"Paired comparisons on {split.name}",
         ["First", "Second", "Difference", "p"],
         rows,
-        PAIRED_NOTE,
+        PAIRED_NOTE + rough_intervals([split]),
         [split.basis],
         empty="There is only one system.",
     )

@@ -91,6 +91,7 @@ def _mistakes(split: Split, system: str, probabilities: Probabilities) -> Table:
         f"The most confident mistakes on {split.name}",
         ["ID", "Expression", "Sentence", "Gold", "P(idiomatic)"],
         rows,
-        f"The system is {system}.",
+        f"The system is {system}."
+        + " A rule gives a probability of 0 or 1." * system.endswith("+ rules"),
         empty="It makes none.",
     )

@@ -1,6 +1,6 @@
 """The kinds of table that the two papers have, filled from this experiment."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.data.examples import DEV, FEATURES
@@ -56,21 +56,25 @@ def _systems(runs: Runs) -> Table:
             None,
         ]
     ]
-    rows += [
-        [
-            f"ensemble {name}",
-            method(record),
-            len(record.members),
-            *(interval(split.score(runs.probabilities(name, split))) for split in splits),
-            interval(record.scores.estimated),
-        ]
-        for name, record in results.ensembles.items()
-    ]
+    for label, system in runs.ensembles().items():
+        record = results.ensembles[system.name]
+        rows.append(
+            [
+                label,
+                method(record, rules=system.rules),
+                len(record.members),
+                *(interval(split.score(runs.probabilities(system, split))) for split in splits),
+                interval((record.scores if system.rules else record.without_rules).estimated),
+            ]
+        )
+    note = INTERVAL_NOTE + held_out.rough_intervals(splits)
+    if any("pool" in record.rules.applied for record in results.ensembles.values()):
+        note += " With the pool rule, a row's label depends on the other rows of its split."
     columns = ["System", "Approach", "Members", *(s.title for s in splits), "Dev, estimated"]
     basis: list[Basis] = [*_bases(results), "estimated"]
     if not any(row[-1] for row in rows):
         columns, rows, basis = columns[:-1], [row[:-1] for row in rows], basis[:-1]
-    return Table("systems", "Systems", columns, rows, INTERVAL_NOTE, basis)
+    return Table("systems", "Systems", columns, rows, note, basis)
 
 
 def _by_language(runs: Runs, split: Split) -> Table:
@@ -80,7 +84,8 @@ def _by_language(runs: Runs, split: Split) -> Table:
         scores = split.f1(runs.probabilities(system, split))
         rows.append([label, *(number(scores.get(name)) for name in ("", *split.languages))])
     title, columns = f"Macro F1 by language on {split.name}", ["System", "All", *split.languages]
-    return Table(f"languages_{split.name}", title, columns, rows, basis=[split.basis], wide=False)
+    note = "A model's row is its single best run on dev."
+    return Table(f"languages_{split.name}", title, columns, rows, note, [split.basis], wide=False)
 
 
 def _contrasts(runs: Runs) -> Iterator[Table | Plot]:
@@ -111,7 +116,8 @@ def _contrasts(runs: Runs) -> Iterator[Table | Plot]:
                 f"{split.title} macro F1",
                 series,
                 ["All", *split.languages],
-                note="The configurations of the table. A whisker is one standard deviation.",
+                note=f"The configurations of the table by {name}. "
+                "A whisker, given two runs, is one standard deviation.",
                 basis=[split.basis],
             )
 
@@ -135,6 +141,12 @@ def _contrast_table(runs: Runs, name: str, contrast: Contrast) -> Table:
         note += "Each row is its best configuration on dev, so other hyperparameters differ too."
     else:
         note += f"Only one {name} has a complete run; this is its best configuration on dev."
+    if len(rows) > 1 and any(len(runs.of(standing)) == 1 for standing in contrast.levels.values()):
+        note += " A single run has no spread, and its difference may be the seed's."
+    for level, trials in contrast.missing.items():
+        counts = Counter(trial.status for trial in trials)
+        endings = ", ".join(f"{count} {status}" for status, count in counts.items())
+        note += f" No run of {level} is complete ({endings})."
     columns = [name.capitalize(), *(s.title for s in splits), "Runs", "Collapsed", "Configuration"]
     slug = f"by_{name.replace(' ', '_')}"
     return Table(

@@ -87,12 +87,14 @@ def _tiles(results: Results, live: bool) -> Iterator[Tile]:
     running = {t.proposal for t in results.trials if t.status == "running"}
     if live:
         state = "Running"
-    elif running:
-        state = "Interrupted"
     elif not results.trials:
         state = "Not started"
+    elif running:
+        state = "Interrupted"
+    elif results.count("failed") == len(results.trials):
+        state = "Failed"
     else:
-        state = "Finished" if made >= budget else "Ended"
+        state = "Finished" if made >= budget else "Stopped early"
     detail = f"{made:,} of {count_of(budget, 'proposal')}" + " started" * bool(running)
     if results.manifest.refit_of:
         yield Tile("Refit", state, "an ensemble's members, trained again")
@@ -110,7 +112,7 @@ def _tiles(results: Results, live: bool) -> Iterator[Tile]:
     ]
     yield Tile("Trials", f"{len(results.trials):,}", ", ".join(counts))
     compute = sum(trial.outcome.seconds for trial in results.trials)
-    yield Tile("Compute", duration(compute), "summed over all trials")
+    yield Tile("Compute", duration(compute), "wall-clock, summed over trials")
     best = results.ranked[0] if results.count("complete") else None
     if best is None or best.outcome.dev_f1 is None:
         yield Tile("Best trial, macro F1", "–", "no complete trial has a score")
@@ -155,7 +157,8 @@ def _best_against_compute(results: Results) -> Plot:
         linear_axis(f"Compute ({unit} of trials)", [0, spent]),
         linear_axis("Dev macro F1", (y for group in marks for _, y in group.points)),
         marks,
-        "A dot for each trial, when it ended. Click one to open it.",
+        "A dot for each trial, when it ended."
+        + " Each is scored on its own fold alone." * bool(results.manifest.space.data.folds),
         ["selected"],
         wide=True,
         height=330,

@@ -1,6 +1,7 @@
 """What somebody else needs in order to repeat the experiment."""
 
 import datetime
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import pyarrow.compute as pc
@@ -8,15 +9,18 @@ import yaml
 
 from idiomsearch.config.domain import Domain
 from idiomsearch.metrics import BOOTSTRAP_SAMPLES
-from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration, rate
+from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration
 from idiomsearch.report.plots import STATUS_COLOURS
 from idiomsearch.report.results import Results
-from idiomsearch.report.views.stability import judged
+from idiomsearch.report.views.ensemble import method
+from idiomsearch.report.views.stability import collapse_rate
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Table | Listing]:
     yield _search(results)
     yield _space(results)
+    if results.ensembles:
+        yield _ensembles(results)
     yield _data(results)
     yield _environment(results)
     space = results.manifest.space.model_dump(mode="json")
@@ -29,10 +33,24 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Table | Listin
 def _search(results: Results) -> Table:
     manifest, trials = results.manifest, results.trials
     search, data = manifest.space.search, manifest.space.data
+    workers = manifest.space.resources.workers
     counts = ", ".join(f"{results.count(s):,} {s}" for s in STATUS_COLOURS if results.count(s))
     pruning = (
         f"successive halving from epoch {search.first_rung_epochs:g}, "
         f"keeping 1 in {search.reduction_factor}"
+    )
+    collapse = (
+        f"a best dev F1 under {search.collapse_threshold:g}, one class at the end, "
+        "or a loss that is not finite"
+    )
+    if search.hopeless_epochs is not None:
+        collapse += f"; given up after {search.hopeless_epochs:g} epoch(s) at chance"
+    compute = f"{duration(sum(t.outcome.seconds for t in trials))} of wall-clock time, summed over "
+    compute += "all trials" + f" of {workers} workers each" * (workers > 1)
+    if stages := manifest.ner_stages.values():
+        compute += f", and {duration(sum(stage.seconds for stage in stages))} for NER stages"
+    devices = Counter(
+        f"{t.outcome.device} in {t.outcome.precision}" for t in trials if t.outcome.device
     )
     facts = {
         "Setting": data.setting.replace("_", "-"),
@@ -43,11 +61,12 @@ def _search(results: Results) -> Table:
         "Trials": f"{len(trials):,}" + (f": {counts}" if counts else ""),
         "Seed values": ", ".join(map(str, sorted({trial.seed for trial in trials}))) or "none",
         "Pruning": pruning if search.pruning else "none",
-        "Collapse threshold": f"dev F1 under {search.collapse_threshold:g}",
-        "Collapse rate": cell_text(rate(results.count("collapsed"), len(judged(results)))),
+        "A collapse is": collapse,
+        "Collapse rate": cell_text(collapse_rate(results)),
         "Reseeds": f"{sum(trial.reseed_of is not None for trial in trials):,}",
-        "Compute": f"{duration(sum(t.outcome.seconds for t in trials))}, summed over all trials",
-        "Intervals": f"{BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
+        "Compute": compute,
+        "Trained on": ", ".join(f"{name} ({n:,})" for name, n in devices.most_common()) or "–",
+        "Intervals": f"95%, from {BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
     }
     if manifest.refit_of:
         del facts["Sampler"], facts["Budget"], facts["Pruning"]
@@ -78,6 +97,19 @@ def _domain(domain: Domain) -> str:
 def _values(values: tuple[object, ...], between: str) -> str:
     words = {"None": "null", "True": "true", "False": "false"}
     return between.join(words.get(str(value), str(value)) for value in values)
+
+
+def _ensembles(results: Results) -> Table:
+    rows = [
+        [name, item, value]
+        for name, record in results.ensembles.items()
+        for item, value in [
+            ("Method", f"{method(record)}. {record.reason}".rstrip()),
+            ("Members", ", ".join(member.name for member in record.members)),
+            *(("Caveat", caveat) for caveat in record.caveats),
+        ]
+    ]
+    return Table("ensembles", "Ensembles", ["Ensemble", "Item", "Value"], rows)
 
 
 def _data(results: Results) -> Table:

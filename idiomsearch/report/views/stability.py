@@ -30,8 +30,8 @@ from idiomsearch.report.plots import (
 from idiomsearch.report.results import Results
 
 SUCCESS_NOTE = (
-    "A trial succeeds unless it collapses. Reseeds count, and so do pruned trials, which were "
-    "over the collapse threshold. Trials that failed with an error don't."
+    "A trial succeeds unless it collapses. Reseeds count, and a pruned trial is a success, as it "
+    "had not collapsed when it was stopped. Trials that failed with an error are left out."
 )
 _RATE_COLUMNS = 6
 
@@ -41,7 +41,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note |
     if not trials:
         yield Note("No trial has trained to an end, so nothing is known about stability.")
         return
-    collapsed, chains = results.count("collapsed"), _chains(results)
+    collapsed, chains = sum(t.status == "collapsed" for t in trials), _chains(results)
     recovered = sum(chain[-1].status in ("complete", "pruned") for chain in chains)
     unstable = sum(standing.status == "unstable" for standing in results.standings)
     share = f"{collapsed:,} of {count_of(len(trials), 'trial')}"
@@ -59,7 +59,14 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note |
 
 
 def judged(results: Results) -> list[Trial]:
-    return [t for t in results.trials if t.status in ("complete", "pruned", "collapsed")]
+    """Those that count in a rate. A retrained trial repeats a known success, so it doesn't."""
+    ended = (t for t in results.trials if t.status in ("complete", "pruned", "collapsed"))
+    return [trial for trial in ended if trial.purpose != "retrain"]
+
+
+def collapse_rate(results: Results) -> Number | None:
+    trials = judged(results)
+    return rate(sum(trial.status == "collapsed" for trial in trials), len(trials))
 
 
 def success(trials: Sequence[Trial], *, shaded: bool = False) -> Number | None:
@@ -109,7 +116,7 @@ def _scatter(results: Results, trials: list[Trial]) -> Plot:
 def _chains(results: Results) -> list[list[Trial]]:
     """Each starts at a collapsed trial that is no reseed itself."""
     reseeds = {trial.reseed_of: trial for trial in results.trials if trial.reseed_of}
-    chains = [[t] for t in results.trials if t.status == "collapsed" and not t.reseed_of]
+    chains = [[t] for t in judged(results) if t.status == "collapsed" and not t.reseed_of]
     for chain in chains:
         while following := reseeds.pop(chain[-1].trial_id, None):
             chain.append(following)
