@@ -28,6 +28,7 @@ def token_counter(backbone: str | None) -> TokenCounter:
 def check_as_json(result: DataCheck, max_length: int, backbone: str | None) -> dict[str, Any]:
     return {
         **result.totals,
+        "files": result.files,
         "counts": result.counts,
         "max_length": max_length,
         "tokenizer": backbone,
@@ -45,6 +46,14 @@ def check_as_json(result: DataCheck, max_length: int, backbone: str | None) -> d
 def print_check(
     result: DataCheck, settings: DataSettings, max_length: int, backbone: str | None
 ) -> None:
+    for file in result.files:
+        print(file["file"] + (f" ({file['split']})" if file["split"] else ""))
+        for name in ("columns", "labels"):
+            if file[name]:
+                print(f"  {name:8} {', '.join(map('='.join, file[name].items()))}")
+        if file["unused_columns"]:
+            print(f"  unused   {', '.join(name or '(no name)' for name in file['unused_columns'])}")
+    print()
     table = Table("split", "language", box=None, pad_edge=False)
     for name in result.totals:
         table.add_column(name, justify="right")

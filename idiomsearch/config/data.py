@@ -1,8 +1,8 @@
 """The `data` section of a search space."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from idiomsearch.config.section import Section
 
@@ -48,3 +48,19 @@ class DataSettings(Section):
 
     holdout: float = Field(default=0, ge=0, lt=1)
     """The share of dev's expressions to set aside, which no selection then touches."""
+
+    @field_validator("default_language", mode="before")
+    @classmethod
+    def _norwegian(cls, code: Any) -> Any:
+        return "no" if code is False else code  # as YAML reads it
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _names_as_text(cls, columns: Any) -> Any:
+        """`id:` with no name ignores the column, as `--column id=` does, and 2024 is a name."""
+        if not isinstance(columns, dict):
+            return columns
+        return {
+            role: "" if name is None else str(name) if type(name) is int else name
+            for role, name in columns.items()
+        }

@@ -58,6 +58,13 @@ def align(mwe: str, words: list[str], lemmatiser: str | None, *, loosely: bool) 
     return set()
 
 
+def telling_words(mwe: str) -> list[str]:
+    """The words without placeholders, and without the short ones if two long ones remain."""
+    words = [word.text for word in _pattern(mwe)]
+    long_words = [word for word in words if len(word) > _SHORT_WORD_LETTERS]
+    return long_words if len(long_words) > 1 else words
+
+
 @functools.lru_cache(maxsize=4096)
 def _pattern(mwe: str) -> tuple[_Word, ...]:
     parts = [WORD.findall(part) for part in _PLACEHOLDER.split(mwe)]

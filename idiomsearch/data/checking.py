@@ -10,7 +10,13 @@ from idiomsearch.data.examples import IDIOMATIC, LITERAL, TRAIN, Example
 from idiomsearch.data.grouping import sentence_key, spelling_families
 from idiomsearch.data.loading import require_unique_ids
 from idiomsearch.data.locating import count_occurrences
-from idiomsearch.data.reading import LABELLED_SPLITS, read_examples, require_complete
+from idiomsearch.data.reading import (
+    LABELLED_SPLITS,
+    OpenFile,
+    examples_in,
+    open_files,
+    require_complete,
+)
 from idiomsearch.data.splitting import arrange_splits
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -33,6 +39,8 @@ FINDINGS = {
 
 @dataclass(frozen=True)
 class DataCheck:
+    files: list[dict[str, Any]]
+    """How each was understood: its columns, used and unused, and its label values."""
     totals: dict[str, int]
     counts: list[dict[str, Any]]
     """The same figures for each split and language, with the splits that a search would use."""
@@ -55,7 +63,8 @@ def check_data(
     count_tokens: TokenCounter = estimate_tokens,
 ) -> DataCheck:
     """Raises InputError only for a file that can't be read. Labels may be absent."""
-    examples = read_examples(path, settings, need_labels=False)
+    files = open_files(path, settings)
+    examples = examples_in(files, settings, need_labels=False)
     duplicates, conflicts = _repeats(examples)
     repeated = [example for example in examples if _occurs_twice(example)]
     sentence_cut, context_cut = _truncated(examples, max_length, count_tokens)
@@ -78,6 +87,7 @@ def check_data(
         parts[example["split"], example["language"]].append(example)
     splits = list(dict.fromkeys(split for split, _ in parts))
     return DataCheck(
+        files=list(map(_describe, files)),
         totals=_count(examples),
         counts=[
             {"split": split, "language": language, **_count(parts[split, language])}
@@ -95,6 +105,17 @@ def check_data(
         },
         obstacles=obstacles,
     )
+
+
+def _describe(file: OpenFile) -> dict[str, Any]:
+    header, roles = file.rows.header, file.rows.roles
+    return {
+        "file": str(file.rows.file),
+        "split": file.source.split,
+        "columns": {role: header[position] for role, position in roles.items()},
+        "unused_columns": [name for i, name in enumerate(header) if i not in roles.values()],
+        "labels": dict(sorted(file.labels.items())),
+    }
 
 
 def _count(examples: list[Example]) -> dict[str, int]:

@@ -15,19 +15,20 @@ _SYNONYMS = {
     "next": "nextsentence following after contextafter rightcontext",
     "label": "usage class category gold goldlabel idiomaticity idiomatic isidiomatic rotulo",
     "spans": "span offsets",
-    "split": "partition subset",
+    "split": "partition subset set datasplit splitname",
 }
 ROLES = tuple(_SYNONYMS)
 _MEANING = {"mwe": "the expression", "target": "the sentence"}
 
-# The shared task's training, labelled dev, gold and submission files, and what `predict` writes.
+# The shared task's training and labelled dev files, and what `predict` writes.
 _TASK_LAYOUTS = (
     {"dataid", "language", "mwe", "previous", "target", "next"},
     {"id", "language", "mwe", "previous", "target", "next"},
-    {"id", "dataid", "language"},
-    {"id", "language", "setting"},
     {"id", "usage", "idiomaticprobability"},
 )
+# Its gold and submission files. Any corpus may have these few names, so it must have no others.
+_ANSWER_LAYOUTS = ({"id", "dataid", "language"}, {"id", "language", "setting"})
+_BESIDE_ANSWERS = {"id", "dataid", "language", "mwe", "setting", "label", "", "unnamed0"}
 
 
 def plain_name(name: str) -> str:
@@ -44,7 +45,8 @@ def count_known(header: Sequence[str], chosen: Mapping[str, str]) -> int:
 def is_task_layout(header: Sequence[str]) -> bool:
     """Whether these are the shared task's own columns, where label 0 is known to be idiomatic."""
     names = set(map(plain_name, header))
-    return "label" in names and any(layout <= names for layout in _TASK_LAYOUTS)
+    layouts = _TASK_LAYOUTS + (_ANSWER_LAYOUTS if names <= _BESIDE_ANSWERS else ())
+    return "label" in names and any(layout <= names for layout in layouts)
 
 
 def assign_roles(

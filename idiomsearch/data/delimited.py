@@ -82,17 +82,34 @@ def read_delimited(
     position, dialect, header = max(
         readings, key=lambda r: (score_header(r[2]), len(r[2]) > 1, -r[0], len(r[2]))
     )
-    if any(sum(map(bool, dialect.lenient(line))) >= max(len(header), 3) for line in top[:position]):
-        logger.warning(f"{file}: row {position + 1} is the header, and the rows above are skipped.")
+    report_rows_above(file, top[:position])
+    height = 1
+    if dialect.standard(top[position])[1]:  # a name with a line break in it
+        for end in range(position + 2, len(top) + 1):
+            cells, is_open = dialect.standard("\n".join(top[position:end]))
+            if cells:
+                header, height = cells, end - position
+            if not is_open:
+                break
     yield position + 1, header
 
     def body() -> Iterator[str]:
-        return islice(read_lines(file, encoding), position + 1, None)
+        return islice(read_lines(file, encoding), position + height, None)
 
     if dialect.delimiter == "\t" and _is_unquoted(body(), dialect, len(header)):
         yield from enumerate((line.split("\t") for line in body()), position + 2)
     else:
         yield from _records(file, body(), dialect, len(header), position + 1)
+
+
+def report_rows_above(file: Location, rows: Sequence[str]) -> None:
+    """They are mostly a title, but sorting a sheet can put examples above its header."""
+    filled = [row for row in rows if re.search(r"\w", row) and not row.lower().startswith("sep=")]
+    if filled:
+        logger.warning(
+            f"{file}: row {len(rows) + 1} is the header, so the text above it is skipped "
+            f'({len(filled)} row{"s" * (len(filled) > 1)}, from "{filled[0][:40]}").'
+        )
 
 
 def _is_unquoted(lines: Iterator[str], dialect: _Dialect, width: int) -> bool:
@@ -130,10 +147,11 @@ def _records(
             if '"' in more:
                 cells, is_open = dialect.standard("\n".join(taken))
         if cells is not None and (fits(cells) or len(taken) == 1):
-            if len(taken) > 1 and all(fits(dialect.lenient(part)) for part in taken):
+            alone = [fits(dialect.lenient(part)) for part in taken] if len(taken) > 1 else [False]
+            if alone[0] and any(alone[1:]):
                 logger.warning(
                     f"{file}, row {number}: quotes join {len(taken)} lines into this row, though "
-                    'each looks like a row. If they are rows, write each quote in the text as "".'
+                    'they look like rows. If they are rows, write each quote in the text as "".'
                 )
             yield number, cells
             continue

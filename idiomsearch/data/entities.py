@@ -6,6 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from idiomsearch.data.decoding import detect_encoding, read_lines
+from idiomsearch.data.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS
+from idiomsearch.data.rows import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
@@ -70,16 +73,17 @@ def read_tagged(path: str) -> list[TaggedSentence]:
     The tag is in the last column, or in the third if lines are numbered as in Universal NER.
     """
     blocks = _blocks(path)
-    numbered = all(
-        len(cells) > 2 and cells[0] == str(index)
-        for block in blocks
-        for index, (_, cells) in enumerate(block, 1)
-    )
+    numbered = all(len(cells) > 2 and cells[0].isdigit() for block in blocks for _, cells in block)
     word, tag = (1, 2) if numbered else (0, -1)
     if numbered and blocks and not _TAG.fullmatch(blocks[0][0][1][tag]):
         tag = -1
     sentences = []
     for block in blocks:
+        if len(block) > MAX_TAGGED_WORDS:
+            raise InputError(
+                f"{path}, line {block[0][0]}: a sentence of {len(block):,} words is over the limit "
+                f"of {MAX_TAGGED_WORDS:,}. Put an empty line after each sentence."
+            )
         for line, cells in block:
             if len(cells) < 2 or not _TAG.fullmatch(cells[tag]):
                 raise InputError(
@@ -97,21 +101,17 @@ def read_tagged(path: str) -> list[TaggedSentence]:
 
 def _blocks(path: str) -> list[list[tuple[int, list[str]]]]:
     """For each sentence, its lines' numbers and cells."""
-    try:
-        content = Location(path).read_bytes()
-    except FileNotFoundError as error:
-        raise InputError(f"{path}: no such file. Check ner_train and ner_dev.") from error
-    try:
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    file = Location(path)
+    if not file.exists() or file.is_dir():
+        raise InputError(f"{path}: no such file. Check ner_train and ner_dev.")
+    if file.size() > MAX_DOCUMENT_BYTES:
+        raise InputError(
+            f"{path}: it is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB. Use a part of it."
         )
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")  # CoNLL-2002 is in Latin-1
     blocks: list[list[tuple[int, list[str]]]] = [[]]
-    for number, line in enumerate(re.split(r"\r\n|\r|\n", text), 1):
-        cells = [
-            cell.strip() for cell in line.strip().split("\t" if "\t" in line.strip() else None)
-        ]
+    for number, raw in enumerate(read_lines(file, detect_encoding(file, None)), 1):
+        line = clean(raw)
+        cells = [cell.strip() for cell in line.split("\t" if "\t" in line else None)]
         if not cells or cells[0] == "-DOCSTART-":
             blocks.append([])
         elif not line.startswith("#") or (_TAG.fullmatch(cells[-1]) and "=" not in cells):

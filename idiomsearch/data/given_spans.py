@@ -4,6 +4,7 @@ import re
 
 from idiomsearch.config.data import SpanFormat
 from idiomsearch.data.rows import clean, normalise
+from idiomsearch.data.words import WORD
 
 
 def parse_spans(cell: str, sentence: str, form: SpanFormat) -> list[list[int]]:
@@ -38,6 +39,12 @@ def parse_spans(cell: str, sentence: str, form: SpanFormat) -> list[list[int]]:
         else:
             spans.append([start, end])
     return spans
+
+
+def cuts_a_word(sentence: str, spans: list[list[int]]) -> bool:
+    """The sign of ranges that count from 1, include their end, or count bytes."""
+    edges = [edge for span in spans for edge in span if 0 < edge < len(sentence)]
+    return any(WORD.fullmatch(sentence[edge - 1 : edge + 1]) for edge in edges)
 
 
 def _marked_tokens(cell: str, form: SpanFormat, count: int) -> list[int]:

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from idiomsearch.data.aligning import telling_words
 from idiomsearch.data.examples import Example
 from idiomsearch.data.inflection import lemma, lemmatiser_for
 from idiomsearch.data.words import WORD, text_key
@@ -24,15 +25,21 @@ def shuffle_key(*parts: object) -> bytes:
 
 
 def spelling_families(examples: Sequence[Example]) -> dict[str, str]:
-    """For each expression, one key shared with those that differ only in spaces or inflection."""
+    """For each expression, one key shared with its other spellings.
+
+    Those differ in spaces, inflection, placeholders, or short words such as a leading "to".
+    """
     groups = _Groups(examples)
     first: dict[str, str] = {}
     for expression, mwe, language in sorted(
         {(e["expression"], e["mwe"], e["language"]) for e in examples}
     ):
         lemmatiser = lemmatiser_for(language or "en")
-        lemmas = "".join(lemma(word, lemmatiser) for word in WORD.findall(mwe))
-        for key in (expression.replace(" ", ""), lemmas or expression):
+        keys = [expression.replace(" ", "")] + [
+            "".join(lemma(word, lemmatiser) for word in words)
+            for words in (WORD.findall(mwe), telling_words(mwe))
+        ]
+        for key in filter(None, keys):
             groups.join(first.setdefault(key, expression), expression)
     return {expression: groups.find(expression) for expression in groups.rows}
 

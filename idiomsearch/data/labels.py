@@ -1,5 +1,6 @@
 """What a label cell means."""
 
+import logging
 import re
 import shlex
 from collections.abc import Mapping
@@ -8,6 +9,8 @@ from idiomsearch.data.columns import is_task_layout, plain_name
 from idiomsearch.data.examples import IDIOMATIC, LITERAL
 from idiomsearch.data.rows import Row, Rows, clean
 from idiomsearch.errors import InputError
+
+logger = logging.getLogger("idiomsearch")
 
 LABEL_NAMES = {IDIOMATIC: "idiomatic", LITERAL: "literal"}
 
@@ -18,13 +21,14 @@ _SPELLINGS = {
     "compositional propernoun propername letterale",
 }
 _WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
-_NO_LABEL = ("na", "n/a", "#n/a", "nan", "null")
+_NO_LABEL = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
+_DOUBTED_OR_NEGATED = re.compile(r"\?|^\W*[-−–~!¬±]|[-−–]\W*$")  # as in [-idiomatic]
 _TASK_NUMBERS = {"0": IDIOMATIC, "1": LITERAL}
 
 
 def label_word(value: str) -> int | None:
     """The label that a word such as "figurative" stands for, if it is a known one."""
-    return None if "?" in value else _WORDS.get(plain_name(value))
+    return None if _DOUBTED_OR_NEGATED.search(value) else _WORDS.get(plain_name(value))
 
 
 class LabelReader:
@@ -35,25 +39,30 @@ class LabelReader:
     """
 
     def __init__(self, rows: Rows, mapping: Mapping[str, str] | None = None) -> None:
+        self.seen: dict[str, str] = {}
+        """Each value read so far, and what it was taken to mean."""
         self._rows = rows
         self._known = {_key(value): _WORDS[usage] for value, usage in (mapping or {}).items()}
-        is_the_tasks_column = rows.roles.get("label") == rows.column("label")
-        if (
-            is_the_tasks_column
-            and is_task_layout(rows.header)
-            and all(
-                self._known.get(number, label) == label for number, label in _TASK_NUMBERS.items()
-            )
-        ):
+        if rows.roles.get("label") != rows.column("label") or not is_task_layout(rows.header):
+            return
+        if all(self._known.get(number, label) == label for number, label in _TASK_NUMBERS.items()):
             self._known |= _TASK_NUMBERS
+        else:
+            logger.warning(
+                f"{rows.file}: --label is followed, but in the shared task's files and those of "
+                "`data convert`, which have these columns, 0 is idiomatic. If this is one of "
+                "them, leave --label out."
+            )
 
-    def __call__(self, row: Row) -> int | None:
+    def __call__(self, row: Row, *, optional: bool = False) -> int | None:
+        """With `optional`, -1 is no label either: it is how test sets hide theirs."""
         value = row["label"]
-        if not value or (_key(value) in _NO_LABEL and _key(value) not in self._known):
-            return None
         label = self._known.get(_key(value), label_word(value))
         if label is not None:
+            self.seen[_key(value)] = LABEL_NAMES[label]
             return label
+        if not value or _key(value) in _NO_LABEL or (optional and _key(value) == "-1"):
+            return None
         place, key = self._rows.place(row), _key(value)
         if other := {"0": "1", "1": "0", "true": "false", "false": "true"}.get(key):
             raise InputError(

@@ -11,9 +11,12 @@ from idiomsearch.storage import Location
 
 SAMPLE = "sample"
 
-_SPLIT_WORDS = dict.fromkeys(["train", "training"], TRAIN) | dict.fromkeys(
-    ["dev", "development", "val", "valid", "validation"], DEV
+_SPLIT_WORDS = (
+    dict.fromkeys(["train", "training"], TRAIN)
+    | dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], DEV)
+    | dict.fromkeys(["test", "testing"], "test")
 )
+_UNREADABLE = ("xls", "xlsb", "ods", "numbers", "gz", "xz", "zst", "zip")
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,20 @@ def official_folders(path: str | Location) -> tuple[Location, Location] | None:
 
 
 def split_name(name: str) -> str:
-    """`dev` for validation and its like, `train` for training; anything else in lower case."""
-    return _SPLIT_WORDS.get(name.lower(), re.sub(r"[^\w-]+", "_", name.lower()))
+    """`dev` for "Validation set" and its like, `train` likewise; anything else in lower case."""
+    named = _named_splits(name)
+    return named.pop() if named in ({TRAIN}, {DEV}) else re.sub(r"[^\w-]+", "_", name.lower())
+
+
+def contradicts(name: str, split: str) -> bool:
+    """Whether a cell names train, dev or test, and a file of this split is not that."""
+    named = _named_splits(name)
+    return bool(named) and split not in named and bool({split, *named} & {TRAIN, DEV})
+
+
+def _named_splits(name: str) -> set[str]:
+    words = (re.sub("(set|data|split)$", "", word) for word in re.split(r"[\W_\d]+", name.lower()))
+    return {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
 
 
 def find_sources(path: str | Location, *, one_shot: bool) -> list[Source]:
@@ -63,7 +78,18 @@ def find_sources(path: str | Location, *, one_shot: bool) -> list[Source]:
     if folders := official_folders(root):
         return _official_sources(*folders, one_shot=one_shot)
     files = _data_files(root)
-    sources = [_source(stem, file, files) for stem, file in files.items() if _has_examples(stem)]
+    sources = [
+        _source(stem, file, files)
+        for stem, file in files.items()
+        if _has_examples(stem) or (stem.endswith("_gold") and stem[:-5] not in files)
+    ]
+    for file in root.children():
+        stem, suffix = file.name.lower().partition(".")[0], file.name.lower().rpartition(".")[2]
+        if suffix in _UNREADABLE and _named_splits(stem) and stem not in files:
+            raise InputError(
+                f"{file}: this kind of file can't be read. Unpack it or save it as xlsx or CSV, "
+                "or move it out of the folder."
+            )
     if not any(source.split == TRAIN for source in sources):
         raise InputError(
             f"{root}: no training file, such as train.csv, among: "
@@ -112,8 +138,6 @@ def _has_examples(stem: str) -> bool:
 
 
 def _source(stem: str, file: Location, files: dict[str, Location]) -> Source:
-    named = {_SPLIT_WORDS[word] for word in re.split(r"[\W_\d]+", stem) if word in _SPLIT_WORDS}
-    if len(named) == 1:
-        return Source(file, named.pop(), files.get(f"{stem}_gold"))
     shard = re.fullmatch(r"(.+)-\d{5}-of-\d{5}.*", stem)
-    return Source(file, split_name(shard[1] if shard else stem))
+    split = split_name(shard[1] if shard else stem)
+    return Source(file, split, files.get(f"{stem}_gold") if split in (TRAIN, DEV) else None)

@@ -1,5 +1,6 @@
 """From rows, in a file or in memory, to examples."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ PREDICT = "predict"
 """The split of examples that were given none."""
 
 _TEXTS = ("mwe", "previous", "target", "next")
+_LIST = re.compile(r"""\[(?=.*["']\]\Z)["'].*?["'], ?["']""")  # of tokens, or of sentences
 
 
 def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
@@ -46,6 +48,12 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
 def example_from_row(rows: Rows, row: Row, settings: DataSettings) -> Example:
     """A file's row as an unlabelled example. Where its spans cell is empty, they are located."""
     example: Example = {name: row[name] for name in _TEXTS}
+    for name, text in example.items():
+        if _LIST.match(text):
+            raise InputError(
+                f'{rows.place(row)}: the column "{rows.header[rows.roles[name]]}" holds a list, '
+                f"not text. Join its items with spaces, or name another with --column {name}=NAME."
+            )
     example["id"] = row.id
     example["language"] = language_code(row["language"] or settings.default_language or "")
     if settings.span_format and row["spans"]:

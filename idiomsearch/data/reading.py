@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.columns import ROLES, missing_column, plain_name
+from idiomsearch.data.columns import missing_column, plain_name
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example
+from idiomsearch.data.given_spans import cuts_a_word
 from idiomsearch.data.labels import LabelReader
-from idiomsearch.data.layout import Source, find_sources, split_name
+from idiomsearch.data.layout import Source, contradicts, find_sources, split_name
 from idiomsearch.data.limits import MAX_LOADED_BYTES
 from idiomsearch.data.making import example_from_row
-from idiomsearch.data.rows import Rows, read_rows
+from idiomsearch.data.rows import Row, Rows, read_rows
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
@@ -20,22 +22,51 @@ LABELLED_SPLITS = (TRAIN, DEV, HOLDOUT)
 """The splits whose every row needs a label and a span."""
 
 
+@dataclass(frozen=True)
+class OpenFile:
+    source: Source
+    rows: Rows
+    labels: dict[str, str] = field(default_factory=dict)
+    """What each label value was taken to mean, once the rows are read."""
+
+
 def read_examples(
     path: str | Location, settings: DataSettings, *, need_labels: bool = True
 ) -> list[Example]:
     """Each example also has `file` and `row`, for messages. A lone file's rows are `train`."""
+    return examples_in(open_files(path, settings), settings, need_labels=need_labels)
+
+
+def open_files(path: str | Location, settings: DataSettings) -> list[OpenFile]:
     sources = find_sources(path, one_shot=settings.setting == "one_shot")
-    opened = [(source, rows) for source in sources if (rows := _open(source, settings))]
-    _check_chosen_columns([rows for _, rows in opened], sources, settings)
+    files = [OpenFile(source, rows) for source in sources if (rows := _open(source, settings))]
+    _check_chosen_columns([file.rows for file in files], sources, settings)
+    for split in (TRAIN, DEV):
+        names = [s.file.name for s in sources if s.split == split and not s.one_shot]
+        if len(names) > 1:  # one may be a backup
+            logger.warning(f"{path}: {split} is joined from {', '.join(names)}.")
+    return files
+
+
+def examples_in(
+    files: Sequence[OpenFile], settings: DataSettings, *, need_labels: bool
+) -> list[Example]:
     examples: list[Example] = []
-    for source, rows in opened:
-        before = len(examples)
-        examples.extend(_examples(source, rows, settings, need_labels))
-        if len(examples) == before and source.split in (None, *LABELLED_SPLITS):
-            raise InputError(f"{rows.file}: no rows under the header. Add some examples.")
-        if "id" not in rows.roles and sum(s.split == source.split for s in sources) > 1:
+    for file in files:
+        before, split = len(examples), file.source.split
+        examples.extend(_examples(file, settings, need_labels))
+        if len(examples) == before and split in (None, *LABELLED_SPLITS):
+            raise InputError(f"{file.rows.file}: no rows under the header. Add some examples.")
+        if "id" not in file.rows.roles and sum(f.source.split == split for f in files) > 1:
             for example in examples[before:]:
-                example["id"] = f"{rows.file.name}:{example['id']}"
+                example["id"] = f"{file.rows.file.name}:{example['id']}"
+    if settings.span_format == "characters" and (
+        cut := [e for e in examples if cuts_a_word(e["target"], e["spans"])]
+    ):
+        logger.warning(
+            f"{name_rows(cut)}: a span begins or ends inside a word. Ranges must count characters "
+            "from 0 and leave out their end."
+        )
     return examples
 
 
@@ -68,9 +99,8 @@ def _open(source: Source, settings: DataSettings) -> Rows | None:
             f"{source.file}: {size >> 20:,} MB is over the limit of {MAX_LOADED_BYTES >> 20:,} MB. "
             "Use a part of it here; `predict` takes files of any size."
         )
-    wanted = [role for role in ROLES if role != "split" or source.split is None]
     try:
-        return read_rows(source.file, settings, wanted=wanted)
+        return read_rows(source.file, settings)
     except InputError as error:
         if source.split in (None, *LABELLED_SPLITS, "eval", "test"):
             raise
@@ -100,10 +130,9 @@ def _check_chosen_columns(files: list[Rows], sources: list[Source], settings: Da
         logger.warning(f"{message} The expressions are located instead.")
 
 
-def _examples(
-    source: Source, rows: Rows, settings: DataSettings, need_labels: bool
-) -> Iterator[Example]:
-    gold = _read_gold(source.gold, settings) if source.gold and "label" not in rows.roles else None
+def _examples(opened: OpenFile, settings: DataSettings, need_labels: bool) -> Iterator[Example]:
+    source, rows = opened.source, opened.rows
+    gold = _read_gold(source.gold, settings, opened.labels) if source.gold else None
     read_label, file, size = LabelReader(rows, settings.labels), str(rows.file), 0
     for row in rows:
         size += sum(map(len, row.cells))
@@ -112,13 +141,15 @@ def _examples(
                 f"{file}: unpacked, it is over the limit of {MAX_LOADED_BYTES >> 20:,} MB. "
                 "Use a part of it."
             )
-        if "split" in rows.roles and not row["split"]:
-            raise InputError(
-                f"{rows.place(row)}: the split is empty. Fill it in, or ignore that column with "
-                "--column split="
-            )
-        split = source.split or split_name(row["split"] or TRAIN)
-        label = read_label(row) if gold is None else gold.get(row.id)
+        split = _split_of(source, rows, row)
+        label = read_label(row, optional=split not in LABELLED_SPLITS)
+        if gold and (answer := gold.get(row.id)) is not None:
+            if label not in (None, answer):
+                raise InputError(
+                    f'{rows.place(row)}: ID "{row.id}" has the other label in {source.gold}. '
+                    "Keep the labels in one of the two files."
+                )
+            label = answer
         if split in LABELLED_SPLITS and need_labels:
             if gold is not None and label is None:
                 raise InputError(
@@ -133,9 +164,29 @@ def _examples(
             "file": file,
             "row": row.number,
         }
+    opened.labels.update(read_label.seen)
 
 
-def _read_gold(file: Location, settings: DataSettings) -> dict[str, int | None]:
+def _split_of(source: Source, rows: Rows, row: Row) -> str:
+    name = row["split"]
+    if source.split is None:
+        if "split" in rows.roles and not name:
+            raise InputError(
+                f"{rows.place(row)}: the split is empty. Fill it in, or ignore that column with "
+                "--column split="
+            )
+        return split_name(name) if name else TRAIN
+    if name and contradicts(name, source.split):
+        raise InputError(
+            f'{rows.place(row)}: its split is "{name}", but the file is read as {source.split}. '
+            "Give this file alone to follow its column, or ignore that with --column split="
+        )
+    return source.split
+
+
+def _read_gold(
+    file: Location, settings: DataSettings, meanings: dict[str, str]
+) -> dict[str, int | None]:
     rows = read_rows(file, settings, required=["id", "label"], wanted=[])
     read_label = LabelReader(rows, settings.labels)
     gold: dict[str, int | None] = {}
@@ -144,4 +195,5 @@ def _read_gold(file: Location, settings: DataSettings) -> dict[str, int | None]:
             raise InputError(
                 f'{rows.place(row)}: ID "{row.id}" has another label further up. Keep one of them.'
             )
+    meanings.update(read_label.seen)
     return gold

@@ -96,7 +96,7 @@ class Rows:
 
     def _check_size(self, number: int, cells: list[str]) -> None:
         width = len(self.header)
-        if any(cell.strip() for cell in cells[width:]):
+        if len(cells) > width and (any(map(str.strip, cells[width:])) or self._spills(cells)):
             raise InputError(
                 f"{self.file}, row {number}: {len(cells)} cells under a header of {width}. "
                 "Put quotes round a cell that holds the separator, or name the extra column."
@@ -106,6 +106,14 @@ class Rows:
                 f"{self.file}, row {number}: a cell of {longest:,} characters is over the limit "
                 f"of {MAX_CELL_CHARACTERS:,}. Shorten it, or look for a quote that isn't closed."
             )
+
+    def _spills(self, cells: list[str]) -> bool:
+        """Whether a text goes on in the next cell, as after an unquoted ", "."""
+        texts = [self.roles[role] for role in ("previous", "target", "next") if role in self.roles]
+        return not _is_workbook(self.file) and any(
+            cells[i + 1].startswith(" ") and cells[i + 1].strip() and not cells[i].startswith(" ")
+            for i in texts
+        )
 
 
 def read_rows(

@@ -21,18 +21,22 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
     """
     if not _rows(examples, TRAIN):
         found = ", ".join(sorted({example["split"] for example in examples})) or "none"
-        raise InputError(f"{place}: no rows to train on (splits: {found}). Name one split train.")
+        raise InputError(
+            f"{place}: no rows to train on (splits: {found[:200]}). Name one split train, or "
+            "ignore the column of splits with --column split="
+        )
     one_shot, has_dev = settings.setting == "one_shot", bool(_rows(examples, DEV))
-    if has_dev:
-        _mark_shared_expressions(examples, settings)
-    else:
-        train = _rows(examples, TRAIN)
+    _report_unused_labels(examples, has_dev, place)
+    if one_shot:
+        _mark_one_shot_examples(examples)
+    if not has_dev:
+        train = [e for e in _rows(examples, TRAIN) if not e["one_shot"]]
         shares = [1 - settings.dev_share, settings.dev_share]
         parts = [1] * len(train) if settings.folds else _deal(train, shares, settings, place)
         for example, part in zip(train, parts, strict=True):
             example["split"] = DEV if part else TRAIN
         examples = _without_leaks(examples, train, [1 - part for part in parts])
-    if settings.holdout:
+    if settings.holdout and not _rows(examples, HOLDOUT):
         dev, shares = _rows(examples, DEV), [settings.holdout, 1 - settings.holdout]
         parts = _deal(dev, shares, settings, place, count_rows=False)
         for example, part in zip(dev, parts, strict=True):
@@ -43,12 +47,15 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
     if one_shot and (settings.folds or not has_dev):
         _leave_one_shot_examples(examples, settings.split_seed)
     if settings.folds:
+        both = _rows(examples, TRAIN, DEV)
+        examples = _without_leaks(examples, both, [e["split"] == DEV for e in both])
         dev = _rows(examples, DEV)
         parts = _deal(dev, [1 / settings.folds] * settings.folds, settings, place)
         for example, part in zip(dev, parts, strict=True):
             example["fold"] = part
         examples = _without_leaks(examples, dev, parts)
     _require_both_labels(examples, settings, place)
+    _report_given_leaks(examples, settings, place)
     order = {TRAIN: 0, DEV: 1, HOLDOUT: 2}
     return sorted(examples, key=lambda e: (order.get(e["split"], 3), e["split"]))
 
@@ -75,22 +82,53 @@ def _deal(
     return parts
 
 
-def _mark_shared_expressions(examples: list[Example], settings: DataSettings) -> None:
-    """Training rows of a scored expression are one-shot examples; in zero-shot they are a leak."""
+def _mark_one_shot_examples(examples: list[Example]) -> None:
+    """They are the training rows of the expressions that the given splits score."""
     family = spelling_families(examples)
     scored = {family[e["expression"]] for e in _rows(examples, DEV, HOLDOUT)}
-    shared = [e for e in _rows(examples, TRAIN) if family[e["expression"]] in scored]
-    if settings.setting == "one_shot":
-        for example in shared:
-            example["one_shot"] = True
-    elif shared and not settings.folds:
+    for example in _rows(examples, TRAIN):
+        example["one_shot"] |= family[example["expression"]] in scored
+
+
+def _report_unused_labels(examples: list[Example], has_dev: bool, place: str) -> None:
+    """A misspelt "train", or a dev set under another name, would only be predicted."""
+    expected = (TRAIN, DEV, HOLDOUT, *(("test", "eval") if has_dev else ("test",)))
+    counts = Counter(e["split"] for e in examples if e["label"] is not None)
+    if unused := [f"{split} ({n:,})" for split, n in counts.items() if split not in expected]:
         logger.warning(
-            f'{name_rows(shared)}: training rows of expressions that dev has too, such as "'
-            f'{shared[0]["mwe"]}". The splits are kept as given, so dev scores are not zero-shot.'
+            f"{place}: the labelled rows of {', '.join(unused[:10])} are only predicted. To train "
+            "or select on them, name their split train or dev."
         )
 
 
-def _without_leaks(examples: list[Example], rows: list[Example], parts: list[int]) -> list[Example]:
+def _report_given_leaks(examples: list[Example], settings: DataSettings, place: str) -> None:
+    """Splits that were given are kept, but their scores may not mean what the setting says."""
+    sides = ((TRAIN, DEV), (HOLDOUT,)) if settings.folds else ((TRAIN,), (DEV, HOLDOUT))
+    trained, scored = (_rows(examples, *splits) for splits in sides)
+    sentences = set(map(sentence_key, trained))
+    if seen := [example for example in scored if sentence_key(example) in sentences]:
+        logger.warning(
+            f"{name_rows(seen)}: scored, though the sentence is also in training. The splits are "
+            "kept as given."
+        )
+    family = spelling_families(examples)
+    families = {family[example["expression"]] for example in scored}
+    shared = [example for example in trained if family[example["expression"]] in families]
+    if shared and settings.setting == "zero_shot":
+        logger.warning(
+            f'{name_rows(shared)}: training rows of expressions that are scored, such as "'
+            f'{shared[0]["mwe"]}". The splits are kept as given, so the scores are not zero-shot.'
+        )
+    if scored and not shared and settings.setting == "one_shot":
+        logger.warning(
+            f"{place}: training has no example of the expressions that are scored. The splits are "
+            "kept as given, so the scores are zero-shot."
+        )
+
+
+def _without_leaks(
+    examples: list[Example], rows: list[Example], parts: Sequence[int]
+) -> list[Example]:
     """Keep a sentence that ended up in several parts only in the lowest of them."""
     lowest: dict[str, int] = {}
     for row, part in zip(rows, parts, strict=True):
@@ -98,8 +136,7 @@ def _without_leaks(examples: list[Example], rows: list[Example], parts: list[int
     leaks = [row for row, part in zip(rows, parts, strict=True) if part > lowest[sentence_key(row)]]
     if leaks:
         logger.warning(
-            f"{name_rows(leaks)}: skipped, as the same sentence stands under another expression "
-            "on the other side of a split."
+            f"{name_rows(leaks)}: skipped, as the same sentence is on the other side of a split."
         )
     skipped = set(map(id, leaks))
     return [example for example in examples if id(example) not in skipped]
@@ -145,6 +182,8 @@ def _require_both_labels(examples: list[Example], settings: DataSettings, place:
     if not dev:
         raise InputError(f"{place}: no rows are left for dev. Add examples of each expression.")
     trained = {e["label"] for e in _rows(examples, TRAIN) + (dev if settings.folds else [])}
+    if not trained:
+        raise InputError(f"{place}: every training sentence is also in dev. Add other sentences.")
     if len(trained) < 2:
         raise InputError(
             f"{place}: every training row is {LABEL_NAMES[trained.pop()]}, so nothing can be "

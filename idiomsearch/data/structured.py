@@ -4,6 +4,7 @@ import json
 import logging
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from idiomsearch.data.decoding import detect_encoding, read_lines
+from idiomsearch.data.delimited import report_rows_above
 from idiomsearch.data.limits import HEADER_SEARCH_ROWS, MAX_DOCUMENT_BYTES
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -19,6 +21,17 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 Records = Iterator[tuple[int, list[str]]]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python would keep the last of two equal keys, and so lose a cell or a row."""
+    if len(found := dict(pairs)) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f'the key "{key[:40]}" is given twice')
+    return found
+
+
+_JSON = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
 
 
 def as_text(value: Any) -> str:
@@ -44,7 +57,7 @@ def read_json_lines(file: Location, encoding: str | None) -> Records:
         for number, line in enumerate(read_lines(file, encoding), 1):
             if line.strip():
                 try:
-                    yield number, json.loads(line, strict=False)
+                    yield number, _JSON.decode(line)
                 except (ValueError, RecursionError) as error:
                     raise InputError(
                         f"{file}, row {number}: not valid JSON ({getattr(error, 'msg', error)}). "
@@ -59,7 +72,7 @@ def read_json(file: Location, encoding: str | None) -> Records:
     _refuse_if_large(file, file.size())
     encoding = detect_encoding(file, encoding)
     try:
-        document = json.loads(file.read_bytes().decode(encoding).lstrip("\ufeff"), strict=False)
+        document = _JSON.decode(file.read_bytes().decode(encoding).lstrip("\ufeff"))
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" or not error.doc.strip():
             return read_json_lines(file, encoding)
@@ -67,7 +80,7 @@ def read_json(file: Location, encoding: str | None) -> Records:
             f"{file}, line {error.lineno}: not valid JSON ({error.msg}). Mend it or export again."
         ) from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{file}: not valid JSON ({error}). Export it again as UTF-8.") from None
+        raise InputError(f"{file}: not valid JSON ({error}). Mend it or export again.") from None
     rows = _rows_of(file, document) if isinstance(document, dict) else document
     return _tabulate(file, lambda: enumerate(rows if isinstance(rows, list) else [rows], 1))
 
@@ -87,7 +100,7 @@ def read_parquet(file: Location) -> Records:
 
 
 def read_workbook(file: Location, score_header: Callable[[Sequence[str]], int]) -> Records:
-    """The sheet with the best header. Formulas give their saved values."""
+    """The visible sheet with the best header. Formulas give their saved values."""
     import openpyxl
 
     with file.open() as stream:
@@ -95,25 +108,38 @@ def read_workbook(file: Location, score_header: Callable[[Sequence[str]], int]) 
             _refuse_if_large(file, sum(i.file_size for i in zipfile.ZipFile(stream).infolist()))
             with warnings.catch_warnings(action="ignore"):  # about styles, which play no part
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            headers = [
-                (score_header(cells), sheet, number)
-                for sheet in book.worksheets
-                for number, cells in islice(_sheet_rows(sheet), HEADER_SEARCH_ROWS)
-                if any(cells)
-            ]
-            if not headers:
-                return
-            _, sheet, first = max(headers, key=lambda header: header[0])
-            if others := {s.title for score, s, _ in headers if score >= 2 and s is not sheet}:
-                logger.warning(
-                    f'{file}: only the sheet "{sheet.title}" is read, not '
-                    f"{', '.join(sorted(others))}. Save each sheet that you need as its own file."
-                )
-            yield from islice(_sheet_rows(sheet), first - 1, None)
+            if chosen := _choose_sheet(file, book.worksheets, score_header):
+                rows = _sheet_rows(chosen[0])
+                report_rows_above(file, [" ".join(row) for _, row in islice(rows, chosen[1] - 1)])
+                yield from rows
         except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
             raise InputError(
                 f"{file}: not readable as a workbook ({error}). Save it again as xlsx or CSV."
             ) from None
+
+
+def _choose_sheet(
+    file: Location, sheets: list[Any], score_header: Callable[[Sequence[str]], int]
+) -> tuple[Any, int] | None:
+    """The sheet to read, and the number of its header's row."""
+    headers = [
+        ((min(score, 2), sheet.sheet_state == "visible", score), sheet, number)
+        for sheet in sheets
+        for number, cells in islice(_sheet_rows(sheet), HEADER_SEARCH_ROWS)
+        if any(cells)
+        for score in [score_header(cells)]
+    ]
+    if not headers:
+        return None
+    best, sheet, first = max(headers, key=lambda header: header[0])
+    others = [(rank, s.title) for rank, s, _ in headers if rank[0] == 2 and s is not sheet]
+    if others:
+        names = ", ".join(sorted({title for _, title in others}))
+        remedy = "Save each sheet that you need as its own file, or join them into one."
+        if any(rank == best for rank, _ in others):
+            raise InputError(f"{file}: several sheets hold rows ({sheet.title}, {names}). {remedy}")
+        logger.warning(f'{file}: only the sheet "{sheet.title}" is read, not {names}. {remedy}')
+    return sheet, first
 
 
 def _sheet_rows(sheet: Any) -> Records:

@@ -63,6 +63,15 @@ def test_check_counts_by_split_and_language():
     }
 
 
+def test_check_shows_how_columns_and_labels_were_understood(tmp_path):
+    path = write(tmp_path / "a.csv", "Idiom,Text,Context,Class\na,a,b,1.0\nb,b,c,Lit.\n")
+    assert run("check", path, "--label", "1=idiomatic").splitlines()[1:4] == [
+        "  columns  mwe=Idiom, target=Text, label=Class",
+        "  labels   1=idiomatic, lit.=literal",
+        "  unused   Context",
+    ]
+
+
 def test_check_reads_a_file_that_a_search_could_not_use(tmp_path):
     output = run("check", write(tmp_path / "a.csv", "mwe,text,lang\na,a,xx\n"))
     assert "XX" in output

@@ -42,3 +42,21 @@ def test_half_a_mapping_cannot_make_both_numbers_idiomatic(tmp_path):
 def test_unknown_word_names_the_option_that_maps_it(tmp_path):
     with pytest.raises(InputError, match="--label maybe=literal"):
         labels(tmp_path, "id,label", ["maybe"])
+
+
+def test_corpus_that_shares_a_few_names_with_the_tasks_files_is_not_guessed(tmp_path):
+    with pytest.raises(InputError, match="could mean idiomatic or literal"):
+        labels(tmp_path, "id,language,setting,idiom,sentence,label", ["1"])
+
+
+def test_mapping_that_inverts_the_tasks_layout_is_reported(tmp_path, caplog):
+    labels(tmp_path, GOLD, ["0"], {"0": "idiomatic"})
+    assert not caplog.text
+    labels(tmp_path, GOLD, ["0"], {"1": "idiomatic", "0": "literal"})
+    assert "leave --label out" in caplog.text
+
+
+@pytest.mark.parametrize("value", ["-idiomatic", "[−literal]", "idiomatic-", "!idiom", "literal?"])
+def test_negated_or_doubted_word_is_not_read_as_the_word(tmp_path, value):
+    with pytest.raises(InputError, match="neither idiomatic nor literal"):
+        labels(tmp_path, "id,label", [value])

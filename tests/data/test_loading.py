@@ -128,3 +128,81 @@ def test_checksums_follow_the_content_and_not_the_format(tmp_path):
     changed = sums("train.csv", [header, *rows])
     assert changed["train"] != original["train"]
     assert changed["dev"] == original["dev"]
+
+
+@pytest.mark.parametrize("name", ["devset.csv", "Validation Data.csv", "dev_gold.csv"])
+def test_dev_file_is_known_by_its_usual_names(tmp_path, name):
+    write(tmp_path / "trainset.csv", corpus(5))
+    write(tmp_path / name, corpus(2, first=5))
+    assert sizes(load(tmp_path)) == {"train": 30, "dev": 12}
+
+
+def test_file_named_for_train_and_test_is_not_trained_on(tmp_path, caplog):
+    write(tmp_path / "train.csv", corpus(5))
+    write(tmp_path / "train_test.csv", corpus(2, first=5))
+    assert sizes(load(tmp_path))["train_test"] == 12
+    assert "train_test (12) are only predicted" in caplog.text
+
+
+def test_split_that_cannot_be_read_is_not_passed_over(tmp_path):
+    write(tmp_path / "train.csv", corpus(5))
+    write(tmp_path / "dev.ods", b"PK")
+    with pytest.raises(InputError, match=r"dev\.ods: this kind of file can't be read"):
+        load(tmp_path)
+
+
+def test_files_joined_into_one_split_are_named(tmp_path, caplog):
+    write(tmp_path / "train.csv", corpus(5))
+    write(tmp_path / "train_old.csv", corpus(5))
+    assert len(load(tmp_path)) == 60
+    assert "train is joined from train.csv, train_old.csv" in caplog.text
+
+
+def with_splits(*names):
+    """Each name has an expression of its own."""
+    header, *rows = corpus(len(names))
+    return [[*header, "Set"], *([*row, names[i // 6]] for i, row in enumerate(rows))]
+
+
+def test_misspelt_split_is_reported(tmp_path, caplog):
+    path = write(tmp_path / "a.csv", with_splits("Training set", "trian", "dev-set"))
+    assert sizes(load(path)) == {"train": 6, "dev": 6, "trian": 6}
+    assert "trian (6) are only predicted" in caplog.text
+
+
+def test_test_rows_in_a_folders_training_file_are_not_trained_on(tmp_path):
+    write(tmp_path / "train.csv", with_splits("train", "train", "test"))
+    with pytest.raises(InputError, match='row 14: its split is "test"'):
+        load(tmp_path)
+    assert len(load(tmp_path, columns={"split": ""})) == 18
+
+
+def test_labels_in_a_file_and_in_its_gold_file_must_agree(tmp_path):
+    write(tmp_path / "train.csv", corpus(2))
+    write(tmp_path / "dev.csv", "id,mwe,text,label\n1,a,a,\n2,b,b,literal\n")
+    write(tmp_path / "dev_gold.csv", "id,label\n1,idiomatic\n2,literal\n")
+    assert [row["label"] for row in load(tmp_path) if row["split"] == "dev"] == [0, 1]
+    write(tmp_path / "dev_gold.csv", "id,label\n1,idiomatic\n2,idiomatic\n")
+    with pytest.raises(InputError, match='row 3: ID "2" has the other label'):
+        load(tmp_path)
+
+
+def test_hidden_test_labels_are_no_labels(tmp_path):
+    write(tmp_path / "train.csv", corpus(5))
+    write(tmp_path / "test.csv", "mwe,text,label\na,a,-1\nb,b,?\n")
+    assert [row["label"] for row in load(tmp_path) if row["split"] == "test"] == [None, None]
+
+
+@pytest.mark.parametrize("sentence", [["A", "top", "dog"], "['A', 'top', 'dog']"])
+def test_list_of_tokens_is_not_taken_for_a_sentence(tmp_path, sentence):
+    path = write(tmp_path / "a.jsonl", json.dumps({"mwe": "a", "text": sentence, "label": "lit"}))
+    with pytest.raises(InputError, match='row 1: the column "text" holds a list'):
+        load(path)
+
+
+@pytest.mark.parametrize(("cell", "reported"), [("9-16", False), ("10-17", True), ("9-12", True)])
+def test_ranges_that_cut_words_are_reported(tmp_path, caplog, cell, reported):
+    header, *rows = corpus(5)
+    path = write(tmp_path / "a.csv", [[*header, "spans"], *([*row, cell] for row in rows)])
+    load(path, span_format="characters")
+    assert ("inside a word" in caplog.text) == reported

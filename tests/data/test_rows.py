@@ -42,6 +42,7 @@ SAVED = {
     "synonyms.csv": as_csv(
         [["Usage", "Sentence", "IDIOM", "Lang", "Id"], *(r[::-1] for r in ROWS)]
     ),
+    "wrapped_name.csv": as_csv([[*HEADER, "notes\n(any)"], *([*row, ""] for row in ROWS)]),
     "lines.jsonl": "\n\n".join(map(json.dumps, OBJECTS)),
     "lines.json": "\n".join(map(json.dumps, OBJECTS)),
     "list.json": json.dumps(OBJECTS, indent=1).encode("utf-8-sig"),
@@ -90,6 +91,41 @@ def test_quotes_that_pair_up_across_rows_of_a_csv_file_are_reported(tmp_path, ca
     assert "row 2: quotes join 2 lines" in caplog.text
 
 
+def test_quotes_that_swallow_rows_with_an_empty_one_between_are_reported(tmp_path, caplog):
+    list(read_rows(write(tmp_path / "a.csv", 'mwe,target\na,"Oh a\n\nb,b it is"\n')))
+    assert "row 2: quotes join 3 lines" in caplog.text
+
+
+def workbook(path, hidden=(), **sheets):
+    book = openpyxl.Workbook()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.sheet_state = "hidden" if title in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_rows_sorted_above_the_header_are_reported(tmp_path, caplog, name):
+    rows, path = [["a", "An a"], ["b", "A b"], ["mwe", "target"], ["z", "A z"]], tmp_path / name
+    assert len(read(write(path, rows) if name == "a.csv" else workbook(path, one=rows))) == 1
+    assert "row 3 is the header, so the text above it is skipped (2 rows" in caplog.text
+
+
+def test_hidden_sheet_gives_way_to_a_visible_one(tmp_path, caplog):
+    sheets = {"old": [HEADER, ROWS[0]], "new": [HEADER, *ROWS]}
+    assert read(workbook(tmp_path / "a.xlsx", hidden=["old"], **sheets)) == ROWS
+    assert 'only the sheet "new" is read, not old' in caplog.text
+
+
+def test_two_sheets_of_examples_are_refused(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", EN=[HEADER, ROWS[0]], PT=[HEADER, ROWS[1]])
+    with pytest.raises(InputError, match=r"several sheets hold rows \(EN, PT\)"):
+        read(path)
+
+
 def test_other_code_page_is_refused_until_it_is_named(tmp_path):
     path = write(tmp_path / "a.csv", "mwe,target\nбить баклуши,Хватит бить\n".encode("cp1251"))
     with pytest.raises(InputError, match="neither UTF-8 nor Windows-1252"):
@@ -111,6 +147,8 @@ def test_other_code_page_is_refused_until_it_is_named(tmp_path):
         ("a.csv", "x" * 2_000_001, "line 1: longer than the limit"),
         ("a.csv", b"\x1f\x8b\x08", "compressed"),
         ("a.jsonl", '{"mwe": "a", "target": "a"}\n{"mwe"', "row 2: not valid JSON"),
+        ("a.csv", "mwe,target,note\na,Well, a,\n", "row 2: 4 cells under a header of 3"),
+        ("a.json", '{"x": {"mwe": "a"}, "x": {"mwe": "b"}}', 'the key "x" is given twice'),
         ("a.json", "[1, 2]", "row 1: not an object"),
         ("a.json", "[" * 100_000, "not valid JSON"),
         ("a.parquet", "PAR1 and no more", "not readable as Parquet"),

@@ -1,9 +1,12 @@
 from collections import Counter, defaultdict
 
 import pytest
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.loading import load_data
+from idiomsearch.errors import InputError
 from tests.data.helpers import corpus, write
 
 
@@ -100,3 +103,81 @@ def test_rare_expressions_are_no_likelier_in_dev_than_common_ones(split):
     rows = split(corpus(100, rows_each=2) + corpus(20, rows_each=40, first=100)[1:])
     rare_in_dev = {row["mwe"] for row in rows if row["split"] == "dev" and int(row["id"]) <= 200}
     assert 5 <= len(rare_in_dev) <= 35
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["spill the beans", "to spill the beans", "spill beans"],
+        ["pull someone's leg", "pull one's leg", "pull [sb] leg", "pull your leg"],
+    ],
+)
+def test_citation_forms_of_an_expression_stay_together(split, spellings):
+    extra = [
+        [mwe, f"Case {i}: they spill the beans and pull my leg", "literal"]
+        for i, mwe in enumerate(spellings)
+    ]
+    for seed in range(5):
+        found = places(split(corpus(8) + extra, folds=4, split_seed=seed), "mwe")
+        assert len(set.union(*(found[mwe] for mwe in spellings))) == 1
+
+
+def given_splits(folder, train, dev, **options):
+    write(folder / "train.csv", train)
+    write(folder / "dev.csv", dev)
+    return load_data(str(folder), DataSettings(**options)).to_pylist()
+
+
+def test_sentence_on_both_sides_of_given_splits_is_reported(tmp_path, caplog):
+    given_splits(tmp_path, corpus(2), corpus(1, rows_each=2), setting="one_shot")
+    assert "dev.csv, rows 2, 3: scored, though the sentence is also in training" in caplog.text
+
+
+def test_one_shot_on_given_splits_with_no_shared_expression_is_reported(tmp_path, caplog):
+    given_splits(tmp_path, corpus(2), corpus(2, first=2), setting="one_shot")
+    assert "the scores are zero-shot" in caplog.text
+
+
+def test_holdout_whose_expression_the_folds_train_on_is_reported(tmp_path, caplog):
+    given_splits(tmp_path, corpus(6), corpus(4), folds=2, holdout=0.5)
+    assert "not zero-shot" in caplog.text
+
+
+def test_no_fold_scores_the_sentence_of_a_one_shot_example(tmp_path):
+    shared = [[f"term{e} x", "Both term0 x and term5 x.", "literal"] for e in (0, 5)]
+    train, dev = corpus(4) + shared, corpus(2, first=4)
+    rows = given_splits(tmp_path, train, dev, folds=2, setting="one_shot")
+    assert places(rows, "target")["Both term0 x and term5 x."] == {("train", None)}
+
+
+def test_given_holdout_is_not_added_to(tmp_path):
+    write(tmp_path / "holdout.csv", corpus(1, first=9))
+    rows = given_splits(tmp_path, corpus(2), corpus(4, first=2), holdout=0.5)
+    assert Counter(row["split"] for row in rows) == {"train": 12, "dev": 24, "holdout": 6}
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(
+    pairs=st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7), st.booleans()), max_size=25),
+    setting=st.sampled_from(["zero_shot", "one_shot"]),
+    folds=st.sampled_from([None, 2, 3]),
+    holdout=st.sampled_from([0, 0.3]),
+)
+def test_made_splits_never_leak_and_lose_only_shared_sentences(
+    tmp_path_factory, pairs, setting, folds, holdout
+):
+    table = corpus(8, rows_each=4) + [
+        [f"term{a} x", f"Both term{min(a, b)} x and term{max(a, b)} x.", ("idiom", "lit")[label]]
+        for a, b, label in pairs
+    ]
+    path = write(tmp_path_factory.getbasetemp() / "made.csv", table)
+    options = DataSettings(setting=setting, folds=folds, holdout=holdout, dev_share=0.4)
+    try:
+        rows = load_data(path, options).to_pylist()
+    except InputError:  # shared sentences left too few groups
+        reject()
+    assert all(len(found) == 1 for found in places(rows, "target").values())
+    apart = places([row for row in rows if not row["one_shot"]], "mwe")
+    assert all(len(found) == 1 for found in apart.values())
+    assert len({row["id"] for row in rows}) == len(rows)
+    assert {row["target"] for row in rows} == {row[1] for row in table[1:]}
