@@ -119,7 +119,9 @@ def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
         score = _number(standing.dev_f1)
         if standing.spread is not None:
             score += f" ±{standing.spread:.3f}"
-        if standing.status != "complete":
+        if standing.status == "pruned":
+            score = f"pruned at {_number(standing.trials[0].outcome.dev_f1)}"
+        elif standing.status != "complete":
             score = f"{score} {standing.status}".strip()
         ids = [trial.trial_id for trial in standing.trials]
         cells = [

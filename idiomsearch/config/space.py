@@ -1,7 +1,7 @@
 """The search space: what to try, and how."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
 
@@ -20,7 +20,7 @@ Point = dict[str, Value]
 PARAMETER_TYPES: dict[str, TypeAdapter[Any]] = {
     "seed": TypeAdapter(Seed),
     **{
-        name: TypeAdapter(Annotated[field.annotation, Field(), *field.metadata])
+        name: TypeAdapter(cast(Any, Annotated[field.annotation, Field(), *field.metadata]))
         for name, field in Configuration.model_fields.items()
     },
 }

@@ -23,7 +23,7 @@ class LoopAttention:
     device: torch.device
 
     # In half precision a CPU builds a kernel for each new shape, which costs more than it saves.
-    @torch.autocast("cpu", enabled=False)
+    @torch.autocast("cpu", enabled=False)  # type: ignore[untyped-decorator]
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, probability: float) -> Tensor:
         if query.dtype.itemsize == 2:
             query, key, value = query.float(), key.float(), value.float()

@@ -58,7 +58,7 @@ def run_ner_stage(
     names = sorted({tag for sentence in corpus.train for tag in sentence.tags})
     tokenizer = backbone.tokenizer()
     inputs, seen = word_inputs([s.words for s in corpus.train], tokenizer, backbone.max_tokens)
-    tags = [
+    tags: list[Ints] = [
         np.array([names.index(sentence.tags[word]) for word in words], np.int64)
         for sentence, words in zip(corpus.train, seen, strict=True)
     ]

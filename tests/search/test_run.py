@@ -9,12 +9,14 @@ from sklearn.metrics import f1_score
 import idiomsearch
 from idiomsearch.config.data import DataSettings
 from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.tables import standings
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.retraining import refit, retrain
 from tests import tiny
 from tests.search.helpers import write_space
 
 WARM = RunOptions(executor="warm", quiet=True)
+EDGE = 0.1  # over half of the seeds collapse at this learning rate
 
 
 @pytest.fixture(scope="module")
@@ -26,14 +28,11 @@ def searched(local_ray, tmp_path_factory, backbone, task):
         backbone,
         task,
         {"learning_rate": [3e-3, EDGE, 1e30]},
-        search={"seeds": [0, 1, 2], "reserve_seeds": list(range(10, 22)), "pruning": False},
+        search={"seeds": [2, 3, 4], "reserve_seeds": list(range(10, 22)), "pruning": False},
         ensemble={"combiner": "stacker"},
         resources={"cpus": 1},
     )
     return idiomsearch.run_search(file, out=folder / "out", executor="warm")
-
-
-EDGE = 0.1
 
 
 @pytest.fixture(scope="module")
@@ -51,10 +50,8 @@ def test_a_collapse_that_training_produced_is_made_good_on_a_reserve_seed(trials
 
 
 def test_an_exhausted_reserve_leaves_the_configuration_unstable(searched, trials):
-    from idiomsearch.experiment.tables import standings
-
     overflowing = trials[trials.learning_rate == 1e30]
-    assert sorted(overflowing.seed) == [0, 1, 2, *range(10, 22)]
+    assert sorted(overflowing.seed) == [2, 3, 4, *range(10, 22)]
     assert set(overflowing.reason) == {"the loss is not finite"}
     last = standings(Experiment(searched.path).trials())[-1]
     assert (last.configuration.learning_rate, last.status, last.collapsed) == (1e30, "unstable", 15)

@@ -1,4 +1,4 @@
-"""The reference: transformers' own forward pass and tokenizer, dense AdamW, heads from the papers."""
+"""The reference: transformers' forward pass and tokenizer, dense AdamW, the papers' heads."""
 
 import copy
 

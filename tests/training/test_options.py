@@ -53,7 +53,14 @@ def test_option_reaches_the_trial(option, backbone, tiny_examples, tmp_path):
     examples = with_column(tiny_examples, "one_shot", np.arange(len(tiny_examples)) < 10)
 
     def predictions(name, **parameters):
-        job = tiny.make_job(tmp_path / name, backbone, epochs=1, batch_size=32, evaluations_per_epoch=1, **parameters)
+        job = tiny.make_job(
+            tmp_path / name,
+            backbone,
+            epochs=1,
+            batch_size=32,
+            evaluations_per_epoch=1,
+            **parameters,
+        )
         list(train(job, examples))
         return job.predictions_file.read_table()["idiomatic_probability"].to_numpy()[:40]
 
