@@ -17,7 +17,7 @@ BASES: dict[Basis, tuple[str, str]] = {
     "estimated": (
         "Estimate: partly selected",
         "An estimate chooses members and weights without the expressions that it scores, "
-        "but dev still chose the trials and their checkpoints.",
+        "but dev still chose the trials, their checkpoints and the combiner.",
     ),
     "held_out": (
         "Held out: no part in selection",

@@ -25,8 +25,8 @@ _LATEX = {
     "±": r"$\pm$",
 }
 _PARTS = {"spread": "sd", "low": "low", "high": "high"}
-_WRAPPED = 60
-"""A LaTeX column with a longer cell than this wraps."""
+_WRAPPED = 64
+"""A LaTeX column with a longer cell than this wraps. A SHA-256 digest just fits."""
 
 
 def caption(block: Table | Plot) -> str:

@@ -69,7 +69,8 @@ class Parameters:
 
     def backbone(self, configuration: Configuration) -> str:
         stage = " + NER stage" if configuration.ner_stage else ""
-        return self.text("backbone", configuration.backbone) + stage
+        cut = f", {kept}-layer cut" if (kept := configuration.keep_layers) else ""
+        return self.text("backbone", configuration.backbone) + cut + stage
 
     def model(self, configuration: Configuration) -> str:
         """The backbone with what was added to it, as NEAMER tells its models apart."""

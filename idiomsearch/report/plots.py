@@ -70,7 +70,7 @@ class Plot:
         return {marks.legend: marks.colour for marks in self.marks if marks.legend and marks.points}
 
 
-def linear_axis(label: str, values: Iterable[float], style: str = "g") -> Axis:
+def linear_axis(label: str, values: Iterable[float]) -> Axis:
     """From a round number under the values to one over them."""
     known = list(values) or [0, 1]
     low, high = min(known), max(known)
@@ -80,6 +80,7 @@ def linear_axis(label: str, values: Iterable[float], style: str = "g") -> Axis:
     unit = 10.0 ** math.floor(math.log10((high - low) / 6))
     step = next(unit * n for n in (1, 2, 5, 10, 20) if (high - low) / (unit * n) <= 6)
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
+    style = f".{-math.floor(math.log10(step) + 1e-9)}f" if 1e-3 <= step < 1 else "g"
     ticks = [(n * step, format(round(n * step, 14), style)) for n in range(first, last + 1)]
     return Axis(label, first * step, last * step, ticks)
 

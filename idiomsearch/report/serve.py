@@ -14,16 +14,19 @@ from ray.serve.context import _get_global_client
 from starlette.requests import Request
 from starlette.responses import Response
 
-from idiomsearch.errors import InputError
+from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.report.access import free_port, given_token, required_token
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
 _QUIET = {"log_level": "ERROR", "enable_access_log": False}
-# HAProxy and direct ingress would open further ports, on every interface.
 _PLAIN_PROXY = {
     "env_vars": {
+        # On a busy machine, Serve's 5 s and 10 s make it kill a proxy that is only slow.
+        "RAY_SERVE_PROXY_READY_CHECK_TIMEOUT_S": "60",
+        "RAY_SERVE_PROXY_HEALTH_CHECK_TIMEOUT_S": "60",
+        # HAProxy and direct ingress would open further ports, on every interface.
         "RAY_SERVE_ENABLE_HA_PROXY": "0",
         "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
         "RAY_SERVE_USE_GRPC_BY_DEFAULT": "0",
@@ -85,12 +88,7 @@ def serve_dashboard(
     try:
         if running is None:
             options["runtime_env"] = _PLAIN_PROXY
-            serve.start(
-                proxy_location="EveryNode",  # the head, and the node that has the replica
-                http_options={"host": host, "port": port},
-                logging_config=_QUIET,
-                controller_options={"runtime_env": _PLAIN_PROXY},
-            )
+            _start_serve(host, port)
         deployment: Any = serve.deployment(
             ray_actor_options=options,
             max_ongoing_requests=32,
@@ -104,6 +102,22 @@ def serve_dashboard(
         yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
     finally:
         _remove(name, with_serve=running is None)
+
+
+def _start_serve(host: str, port: int) -> None:
+    try:
+        serve.start(
+            proxy_location="EveryNode",  # the head, and the node that has the replica
+            http_options={"host": host, "port": port},
+            logging_config=_QUIET,
+            controller_options={"runtime_env": _PLAIN_PROXY},
+        )
+    except (ray.exceptions.RayError, TimeoutError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise IdiomSearchError(
+            f"{host}:{port}: Ray Serve did not start ({cause}). Try again when the machine is "
+            'less busy, or write the same pages to a file with "idiomsearch report".'
+        ) from error
 
 
 def _remove(name: str, *, with_serve: bool) -> None:

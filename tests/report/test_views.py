@@ -260,3 +260,18 @@ def test_retraining_a_member_does_not_lower_the_collapse_rate(tmp_path):
     assert tiles(view(experiment, "stability"))["Collapse rate"].detail == "1 of 2 trials"
     facts = {r["Item"]: r["Value"] for r in table(view(experiment, "reproducibility"), "search")}
     assert facts["Collapse rate"] == "50.0% (1 of 2)"
+
+
+def test_the_best_trial_has_an_estimate_to_set_beside_the_ensembles(finished):
+    best = next(row for row in read_ensemble(finished).comparison if row.method == "best")
+    row = table(view(finished, "tables"), "systems")[0]
+    assert row["Dev"].value == pytest.approx(best.fitted.f1)
+    assert row["Dev, estimated"].value == best.estimated.f1
+
+
+def test_a_backbone_that_was_cut_short_is_not_named_as_the_whole(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=2, statuses=["complete"])
+    for trial, layers in zip(experiment.trials(), (None, 6), strict=True):
+        configure(experiment, trial, keep_layers=layers)
+    names = {row["Backbone"] for row in table(view(experiment, "tables"), "by_backbone")}
+    assert names == {"xlm-roberta-base", "xlm-roberta-base, 6-layer cut"}

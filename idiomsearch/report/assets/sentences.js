@@ -26,8 +26,8 @@ function verdict(name, percent, gold, inWords) {
   const label = labelOf(percent);
   const className = `tag ${label === gold ? "right" : "wrong"}`;
   const title = `${USAGES[label]}, which is ${label === gold ? "right" : "wrong"}`;
-  const usage = inWords ? ` ${USAGES[label]}` : "";
-  const text = `${label === gold ? "✓" : "✗"} ${name}${usage} ${percent}%`;
+  const said = inWords ? `${USAGES[label]} (${percent}% idiomatic)` : `${percent}%`;
+  const text = `${label === gold ? "✓" : "✗"} ${name} ${said}`;
   return element("span", { className, title }, text);
 }
 

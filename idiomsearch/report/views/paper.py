@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.data.examples import DEV, FEATURES
+from idiomsearch.experiment.ensembles import Score
 from idiomsearch.report.blocks import Basis, Cell, Note, Table, interval, number
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.predictions import Split
@@ -53,7 +54,7 @@ def _systems(runs: Runs) -> Table:
             "no ensemble",
             1,
             *(interval(split.score(runs.probabilities(best, split))) for split in splits),
-            None,
+            interval(_estimate_of_the_best(runs)),
         ]
     ]
     for label, system in runs.ensembles().items():
@@ -77,6 +78,15 @@ def _systems(runs: Runs) -> Table:
     return Table("systems", "Systems", columns, rows, note, basis)
 
 
+def _estimate_of_the_best(runs: Runs) -> Score | None:
+    """What picking the best run scores on expressions that didn't pick it, if that was measured."""
+    for record in runs.results.ensembles.values():
+        own = not any(member.experiment for member in record.members)
+        if own and record.candidates == len(runs.all) and not record.rules.applied:
+            return next((row.estimated for row in record.comparison if row.method == "best"), None)
+    return None
+
+
 def _by_language(runs: Runs, split: Split) -> Table:
     """NEAMER's Table 6."""
     rows: list[list[Cell]] = []
@@ -97,7 +107,9 @@ def _contrasts(runs: Runs) -> Iterator[Table | Plot]:
     contrasts = {
         "head": runs.contrast(lambda c: c.head, of_the_head),
         "input form": runs.contrast(lambda c: c.input_form, ["input_form"]),
-        "backbone": runs.contrast(results.parameters.backbone, ["backbone", "ner_stage"]),
+        "backbone": runs.contrast(
+            results.parameters.backbone, ["backbone", "keep_layers", "ner_stage"]
+        ),
     }
     variants = {t.config_id: t.point["variant"] for t in results.trials if "variant" in t.point}
     if len(set(variants.values())) > 1:
