@@ -56,6 +56,8 @@ def parse(text: str, source: str) -> tuple[Any, Lines]:
         raise InputError(
             f"{source}{place}: this isn't valid YAML ({error.problem}). "
             "Check the brackets, and indent with spaces."
+            + " It has no-break spaces: replace them with plain ones."
+            * ("\xa0" in text)
         ) from error
     except yaml.reader.ReaderError as error:
         character = chr(error.character)

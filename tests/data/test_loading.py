@@ -94,6 +94,7 @@ def test_given_spans_are_used_only_when_their_form_is_named(tmp_path, caplog):
         (corpus(5, rows_each=1), {}, "every training row is idiomatic"),
         ([*corpus(2), ["a", "a", ""]], {}, "row 14: no label"),
         ([*corpus(2), ["a", "", "literal"]], {}, "row 14: no sentence"),
+        ([*corpus(2), ["a" * 301, "a", "literal"]], {}, "row 14: an expression of 301 characters"),
         ([row[:2] for row in corpus()], {}, "no column for the label"),
         (corpus(), {"columns": {"previous": "sentense"}}, 'Did you mean "sentence"'),
         (corpus(), {"columns": {"sentence": "x"}}, "unknown role"),

@@ -32,6 +32,7 @@ ALIASES = "a0: &a0 [1]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1},' * 9}]\n" for i
         ("a: {{b: 1}}", "line 1: a key must be a name"),
         ("a:\n\tb: 1", "line 2: this isn't valid YAML"),
         ("a: !!python/name:os.getcwd ''", "isn't valid YAML"),
+        ("a:\xa01\nb: 2", "no-break spaces"),
         ("a: !!bool perhaps", "isn't valid YAML"),
     ],
     ids=lambda value: value[:20],
