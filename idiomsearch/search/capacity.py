@@ -7,8 +7,7 @@ import ray
 
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.errors import InputError
-
-_UNLIMITED_NODES = 1000
+from idiomsearch.search.autoscaling import autoscaler_config, largest_cluster
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,8 @@ class Request:
             raise InputError(
                 f"A trial needs {request}, which can never fit: at most there are {len(nodes)} "
                 f"node(s) with {sum(n.cpus for n in nodes):g} CPUs and "
-                f"{sum(n.gpus for n in nodes):g} GPUs, the largest with {largest.cpus:g} and {largest.gpus:g}. "
+                f"{sum(n.gpus for n in nodes):g} GPUs, the largest with "
+                f"{largest.cpus:g} and {largest.gpus:g}. "
                 "Ask for less with --set workers=, cpus= or gpus=."
             )
         return request
@@ -70,20 +70,14 @@ class Request:
         return min(by_cpus, int(node.gpus) * int(_floor(1 / self.gpus))) if self.gpus else by_cpus
 
 
-def possible_nodes() -> list[Node]:
+def possible_nodes(*, may_scale: bool) -> list[Node]:
     """The nodes that the cluster has, or with an autoscaler the most that it can have."""
-    config = ray._private.state.state.get_cluster_config()
-    scalable = [
-        Node(group.resources.get("CPU", 0), group.resources.get("GPU", 0))
-        for group in (config.node_group_configs if config else [])
-        for _ in range(_UNLIMITED_NODES if group.max_count < 0 else group.max_count)
-    ]
-    alive = [
-        Node(node["Resources"].get("CPU", 0), node["Resources"].get("GPU", 0))
-        for node in ray.nodes()
-        if node["Alive"]
-    ]
-    return max(alive, scalable, key=lambda nodes: sum(node.cpus + node.gpus for node in nodes))
+    alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    scaled = largest_cluster(autoscaler_config()) if may_scale else []
+    return max(
+        ([Node(r.get("CPU", 0), r.get("GPU", 0)) for r in nodes] for nodes in (alive, scaled)),
+        key=lambda nodes: sum(node.cpus + node.gpus for node in nodes),
+    )
 
 
 def _floor(number: float, parts: int = 1) -> float:

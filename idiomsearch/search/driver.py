@@ -38,6 +38,7 @@ class Driver:
         self._request, self._progress = request, progress
         self.running: dict[str, Job] = {}
         self._errors: Counter[str] = Counter()
+        self._reported_failures: dict[str, Outcome] = {}
         self._failures = 0
         self._table_is_stale = True
         self._table_next = 0.0
@@ -76,8 +77,10 @@ class Driver:
         return self.running[trial.trial_id]
 
     def report(self, trial_id: str, outcome: Outcome) -> None:
-        """A running trial has been evaluated."""
-        if outcome.status == "running":
+        """A running trial has been evaluated, or has met an error."""
+        if outcome.status == "failed":  # its worker may be unable to write that down
+            self._reported_failures[trial_id] = outcome
+        elif outcome.status == "running":
             trial = self.running[trial_id].trial.model_copy(update={"outcome": outcome})
             self._record(trial)
             self._add_to_rungs(trial)
@@ -87,7 +90,8 @@ class Driver:
     def finish(self, trial_id: str) -> None:
         """An attempt has ended, well or not. Raises if there is no point in going on."""
         job = self.running.pop(trial_id)
-        outcome = _read_outcome(job) or Outcome(status="failed", reason=_LOST)
+        reported = self._reported_failures.pop(trial_id, None)
+        outcome = _read_outcome(job) or reported or Outcome(status="failed", reason=_LOST)
         if outcome.status != "failed":
             self._commit(job, outcome)
             return

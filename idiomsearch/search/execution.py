@@ -1,5 +1,6 @@
 """One run of an experiment's trials on Ray, whichever command planned them."""
 
+import functools
 import platform
 import signal
 import threading
@@ -17,6 +18,7 @@ from idiomsearch.experiment.manifest import Manifest, Run, package_versions
 from idiomsearch.search.capacity import Request, possible_nodes
 from idiomsearch.search.driver import Driver
 from idiomsearch.search.executors import trainable
+from idiomsearch.search.lean_train import free_worker_groups
 from idiomsearch.search.log_file import logging_to
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
@@ -46,17 +48,27 @@ def execute(
     """Train all that the records call for. False if the time ran out first."""
     resources = manifest.space.resources
     executor = choose_executor(options, resources.workers)
+    on_cluster = cluster_address(options.address) is not None
     with ExitStack() as stack:
         terminal = stack.enter_context(logging_to(experiment.root))
         progress = stack.enter_context(Progress(None if options.quiet else terminal))
-        # Train frees a dead trial's workers through the dashboard's API, and Serve needs it too.
-        with_dashboard = executor == "train" or options.alongside is not None
+        with_dashboard = options.alongside is not None  # Serve needs it
         dashboard = stack.enter_context(ray_session(options.address, with_dashboard=with_dashboard))
         stack.enter_context(interruptible())  # after Ray, which sets a handler of its own
-        request = Request.settle(resources, nodes := possible_nodes())
+        request = Request.settle(resources, nodes := possible_nodes(may_scale=on_cluster))
+
+        @functools.cache
+        def say_stalled() -> None:
+            progress.note(f"The nodes that are left have no room for {request}. Waiting for more.")
 
         def capacity() -> int:
-            fitting = request.fits(possible_nodes())
+            if executor == "train":
+                free_worker_groups()
+            fitting = request.fits(possible_nodes(may_scale=on_cluster))
+            if fitting:
+                say_stalled.cache_clear()
+            else:
+                say_stalled()
             return min(fitting, resources.concurrency or fitting)
 
         def must_stop() -> bool:
@@ -84,13 +96,18 @@ def execute(
         check_shared_storage(experiment, manifest)
         progress.note(f"{experiment.root}: {run.concurrency} trial(s) at a time, on {request}.")
         if options.alongside is not None:
-            progress.note(f"Dashboard: {stack.enter_context(options.alongside(dashboard))}")
+            try:
+                progress.note(f"Dashboard: {stack.enter_context(options.alongside(dashboard))}")
+            except IdiomSearchError as error:  # no reason to end a night's search
+                progress.note(f"No dashboard: {error}")
 
         try:
             manifest = Stages(experiment, request, progress, options).run(manifest)
         except ray.exceptions.GetTimeoutError:
             return False
         driver = Driver(experiment, manifest, request, progress, only_retrained=only_retrained)
+        if executor == "train":
+            stack.callback(free_worker_groups, in_use_too=True)
         return run_trials(driver, trainable(executor, request), capacity, must_stop)
 
 

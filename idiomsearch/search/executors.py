@@ -1,5 +1,8 @@
 """The two ways to run a job inside a Tune trial."""
 
+import functools
+import logging
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,7 +21,14 @@ from idiomsearch.training.job import Job
 Work = Callable[[Job], Iterator[Outcome]]
 
 # Tune needs some resource for a trial, and a slice of a CPU could keep its own workers out.
-_TRIAL_DRIVER = {"memory": 100 * 2**20}
+_TRIAL_DRIVER = {"memory": 2**20}
+
+_TRAIN_SETTINGS = {
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",  # each report waits for a poll: 2 s by default
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # one process fewer; the driver retries anyway
+    "RAY_TRAIN_METRICS_ENABLED": "0",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+}
 
 
 def train_job(job: Job) -> Iterator[Outcome]:
@@ -44,7 +54,10 @@ def trainable(executor: str, request: Request, work: Work = train_job) -> Any:
     def trial_driver(config: dict[str, Any]) -> None:
         _fit(config["job"], request, work)
 
-    return tune.with_resources(trial_driver, tune.PlacementGroupFactory([_TRIAL_DRIVER]))
+    # Beside the search's driver, so that a lost node takes only the trials that trained on it.
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    place = tune.PlacementGroupFactory([_TRIAL_DRIVER], bundle_label_selector=[here])
+    return tune.with_resources(trial_driver, place)
 
 
 class _WarmWorker(tune.Trainable):
@@ -56,22 +69,34 @@ class _WarmWorker(tune.Trainable):
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._outcomes = _attempt(new_config["job"], self._work)
+        self._error: Exception | None = None
         return True
 
     def step(self) -> dict[str, Any]:
-        outcome = next(self._outcomes)
-        return {"outcome": outcome.model_dump_json(), "done": outcome.status != "running"}
+        if self._error is not None:
+            raise self._error  # so that the next attempt gets a new process
+        try:
+            outcome = next(self._outcomes)
+        except Exception as error:
+            self._error = error
+            return _result(_failure(error))
+        return _result(outcome) | {"done": outcome.status != "running"}
 
 
 def _fit(job: Job, request: Request, work: Work) -> None:
     from ray import train
-    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+    from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
     from ray.tune.integration.ray_train import TuneReportCallback
 
-    def worker() -> None:
-        for outcome in _attempt(job, work):
-            train.report({"outcome": outcome.model_dump_json()})
+    from idiomsearch.search.lean_train import LeanTrainer
 
+    def worker() -> None:
+        logging.getLogger("ray.train").setLevel(logging.WARNING)  # or it prints every report
+        for outcome in _attempt(job, work):
+            if outcome.status == "running":  # the driver reads the last one from its file
+                train.report(_result(outcome))
+
+    os.environ.update(_TRAIN_SETTINGS | dict(os.environ))
     backend = None  # one worker needs no process group, and then only it imports torch
     if request.workers > 1:
         from ray.train.torch import TorchConfig
@@ -79,7 +104,7 @@ def _fit(job: Job, request: Request, work: Work) -> None:
         backend = TorchConfig("nccl" if request.gpus == 1 else "gloo")  # NCCL can't share a card
     # Retries and checkpoints are the driver's, so Train's own folder holds nothing worth keeping.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        DataParallelTrainer(
+        trainer = LeanTrainer(
             worker,
             backend_config=backend,
             scaling_config=train.ScalingConfig(
@@ -92,16 +117,38 @@ def _fit(job: Job, request: Request, work: Work) -> None:
                 storage_path=scratch,
                 callbacks=[TuneReportCallback()],
             ),
-        ).fit()
+        )
+        try:
+            trainer.fit()
+        except train.WorkerGroupError as error:
+            causes = list(error.worker_failures.values())
+            if not any(isinstance(cause, WorkerHealthCheckFailedError) for cause in causes):
+                tune.report(_result(_failure(causes[0])))
+        except train.TrainingFailedError as error:
+            tune.report(_result(_failure(error)))
 
 
 def _attempt(job: Job, work: Work) -> Iterator[Outcome]:
-    """An error is noted for the driver and raised, so that the next attempt gets a new process."""
+    """An error is also noted in the attempt's folder: the first worker to fail knows the cause."""
     try:
-        yield from work(replace(job, node=ray.util.get_node_ip_address()))
+        yield from work(replace(job, node=_node_name()))
     except Exception as error:
         with suppress(StorageError):
-            if not job.outcome_file.exists():  # the first worker to fail knows the cause
-                reason = f"{type(error).__name__}: {str(error).strip()[:500]}"
-                write_json(job.outcome_file, Outcome(status="failed", reason=reason))
+            if job.experiment.exists() and not job.outcome_file.exists():
+                write_json(job.outcome_file, _failure(error))
         raise
+
+
+def _failure(error: BaseException) -> Outcome:
+    return Outcome(status="failed", reason=f"{type(error).__name__}: {str(error).strip()[:500]}")
+
+
+def _result(outcome: Outcome) -> dict[str, Any]:
+    return {"outcome": outcome.model_dump_json()}
+
+
+@functools.cache
+def _node_name() -> str:
+    """Its address, unless it was started with a name."""
+    here = ray.get_runtime_context().get_node_id()
+    return str(next(node["NodeName"] for node in ray.nodes() if node["NodeID"] == here))

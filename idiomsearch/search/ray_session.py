@@ -81,11 +81,7 @@ def _joined(address: str) -> Iterator[str | None]:
 
 @contextmanager
 def _private(with_dashboard: bool) -> Iterator[str | None]:
-    parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
-    with (
-        tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True) as folder,
-        _loopback_only(),
-    ):
+    with temp_folder() as folder, loopback_only():
         # Ray asks cloud metadata addresses where it runs, unless this file is in the home folder.
         # So its daemons get a home of their own, and its workers the real one back.
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}")
@@ -107,13 +103,20 @@ def _private(with_dashboard: bool) -> Iterator[str | None]:
             ray.shutdown()
 
 
+def temp_folder() -> tempfile.TemporaryDirectory[str]:
+    """For Ray's sockets and logs."""
+    parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
+    return tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True)
+
+
 @contextmanager
-def _loopback_only() -> Iterator[None]:
+def loopback_only(token: str | None = None) -> Iterator[None]:
+    """A Ray that is started within this block listens and talks on loopback alone."""
     variables = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray seeks a route to a public address
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
-        "RAY_AUTH_TOKEN": _token(),  # or Ray writes one to ~/.ray
+        "RAY_AUTH_TOKEN": token or _token(),  # or Ray writes one to ~/.ray
         "GLOO_SOCKET_IFNAME": "lo" if Path("/sys/class/net/lo").exists() else "lo0",
     }
     was_cluster = ray_constants.ENABLE_RAY_CLUSTER

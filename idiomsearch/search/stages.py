@@ -10,7 +10,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from idiomsearch.data.entities import read_corpus
-from idiomsearch.errors import IdiomSearchError
+from idiomsearch.errors import IdiomSearchError, InputError, StorageError
 from idiomsearch.experiment.folder import Experiment
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone, is_folder
@@ -24,26 +24,36 @@ from idiomsearch.storage import Location
 
 def check_shared_storage(experiment: Experiment, manifest: Manifest) -> None:
     """Every node that can train must see this run's manifest, and the models that are folders."""
+    if experiment.root.is_local and "/runtime_resources/working_dir_files/" in str(experiment.root):
+        raise InputError(
+            f"{experiment.root}: this is in the job's working folder, which Ray deletes when the "
+            "job ends. Give --out an absolute path that all nodes share, or one on s3://."
+        )
     nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     here = ray.get_runtime_context().get_node_id()
     folders = [name for name in manifest.revisions if is_folder(name)]
 
     def unseen() -> list[str]:
+        experiment.root.children()  # a listing makes NFS drop what it remembers of the folder
         if not experiment.exists() or experiment.manifest().runs != manifest.runs:
             return [str(experiment.root)]
         return [folder for folder in folders if not Location(folder).exists()]
 
     probe: Any = ray.remote(num_cpus=0)(unseen)
     answers = {
-        node["NodeManagerAddress"]: probe.options(
+        node["NodeName"]: probe.options(
             scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
         ).remote()
         for node in nodes
         if node["NodeID"] != here
     }
-    for address, answer in answers.items():
-        if paths := _result(answer):
-            raise unshared_storage(paths[0], address)
+    for name, answer in answers.items():
+        try:
+            paths = _result(answer)
+        except StorageError as error:
+            raise InputError(f"Node {name}: {error}") from error
+        if paths:
+            raise unshared_storage(paths[0], name)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,22 @@
+# One image for the head and the workers. From the repository's root:
+#   docker build -f cluster/Dockerfile -t REGISTRY/idiomsearch:0.1.0 .
+# PyTorch's wheel brings its CUDA libraries; the host brings the driver.
+FROM python:3.11-slim-bookworm
+
+# wget is for KubeRay's probes, rsync for the cluster launcher, g++ for --set compile=true.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends g++ rsync wget \
+    && rm -rf /var/lib/apt/lists/*
+
+ENV PIP_NO_CACHE_DIR=1 NVIDIA_DRIVER_CAPABILITIES=compute,utility
+WORKDIR /opt/idiomsearch
+COPY constraints.txt ./
+RUN pip install --constraint constraints.txt torch
+COPY pyproject.toml README.md ./
+COPY search_spaces search_spaces
+COPY idiomsearch idiomsearch
+RUN pip install --constraint constraints.txt .
+
+RUN useradd --create-home --uid 1000 ray
+USER ray
+WORKDIR /home/ray

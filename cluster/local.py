@@ -1,0 +1,100 @@
+"""Run a command beside a Ray cluster of several nodes on this machine.
+
+    python cluster/local.py --nodes 2 -- ray job submit ...
+
+The nodes listen and talk on loopback alone, have a token of their own, and end with the command.
+"""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+# `ray start` can't do this: it refuses to join 127.0.0.1, and on any other address a node listens
+# on every interface.
+from ray._private.node import Node
+from ray._private.parameter import RayParams
+
+from idiomsearch.search.ray_session import environment, loopback_only, temp_folder, usable_cpus
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--nodes", type=int, default=2, help="how many, the head included")
+    parser.add_argument("--cpus", type=int, help="for each node (default: an equal share)")
+    parser.add_argument("--gpus", type=int, default=0, help="for each node to claim")
+    parser.add_argument("--join", metavar="NAME", help="add nodes to the cluster of an outer call")
+    parser.add_argument("command", nargs="*", help="default: a shell")
+    arguments = parser.parse_args()
+    if arguments.nodes < 1:
+        parser.error("--nodes must be 1 or more")
+    if arguments.join and "RAY_ADDRESS" not in os.environ:
+        parser.error("--join works only within the command of another cluster/local.py")
+    cpus = max(1, usable_cpus() // arguments.nodes) if arguments.cpus is None else arguments.cpus
+
+    with ExitStack() as stack:
+        stack.enter_context(loopback_only())
+        stack.enter_context(environment({"RAY_AUTH_MODE": "token"}))
+        for number in range(1, arguments.nodes + 1):
+            name = f"{arguments.join or 'node'}-{number}"
+            start_node(stack, name, cpus, arguments.gpus, head=number == 1 and not arguments.join)
+        return run(arguments.command or [os.environ.get("SHELL", "sh")])
+
+
+def start_node(stack: ExitStack, name: str, cpus: int, gpus: int, *, head: bool) -> None:
+    folder = stack.enter_context(temp_folder())
+    settings = RayParams(
+        gcs_address=None if head else os.environ["RAY_ADDRESS"],
+        node_name=name,
+        node_ip_address="127.0.0.1",
+        num_cpus=cpus,
+        num_gpus=gpus,
+        temp_dir=folder,
+        object_store_memory=200 * 2**20,
+        include_dashboard=head,
+        dashboard_port=0,
+        dashboard_agent_listen_port=0,
+        node_manager_port=0,
+        min_worker_port=0,
+        max_worker_port=0,
+    )
+    with environment({"HOME": stand_in_home(Path(folder) / "home")} if head else {}):
+        node = Node(settings, head=head)
+    stack.callback(node.kill_all_processes, check_alive=False, allow_graceful=True, wait=True)
+    if head:
+        dashboard = f"http://{node.webui_url}"
+        addresses = {"RAY_ADDRESS": node.gcs_address, "RAY_API_SERVER_ADDRESS": dashboard}
+        stack.enter_context(environment(addresses))
+        print(f"Ray's dashboard: {dashboard} (its token is in RAY_AUTH_TOKEN)", file=sys.stderr)
+
+
+def stand_in_home(home: Path) -> str:
+    """Links to all that the real one holds, and the file that keeps Ray from asking cloud metadata
+    addresses where it runs."""
+    home.mkdir()
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    for entry in Path.home().iterdir():
+        if not (home / entry.name).exists():
+            (home / entry.name).symlink_to(entry)
+    return str(home)
+
+
+def run(command: list[str]) -> int:
+    try:
+        process = subprocess.Popen(command)
+    except OSError as error:
+        print(f"{command[0]}: {error.strerror}.", file=sys.stderr)
+        return 127
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends it to the command too
+    signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+    status = process.wait()
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,53 @@
+"""Ray Train without two helper processes that a trial can do without.
+
+Each would be waited for at the start of a trial, and could outlive the search.
+"""
+
+from typing import Any
+
+import ray
+from ray.core.generated.gcs_pb2 import PlacementGroupTableData
+from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
+from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+from ray.util.placement_group import PlacementGroup, remove_placement_group
+
+
+class LeanTrainer(DataParallelTrainer):
+    """The search's driver calls `free_worker_groups` in place of Train's cleaner, which needs Ray's
+    dashboard and fails where a machine runs two Rays."""
+
+    def _initialize_and_run_controller(self, **settings: Any) -> Any:
+        settings["scaling_policy"] = _Unannounced(self.scaling_config)
+        settings["callbacks"] = [
+            c for c in settings["callbacks"] if not isinstance(c, PlacementGroupCleanerCallback)
+        ]
+        return super()._initialize_and_run_controller(**settings)
+
+
+class _Unannounced(FixedScalingPolicy):
+    """Starts no coordinator for Ray Data. An autoscaler sees the waiting workers by itself."""
+
+    def _send_resource_request(self) -> None:
+        pass
+
+    def _maybe_send_resource_request(self) -> None:
+        pass
+
+    def _cancel_resource_request(self) -> None:
+        pass
+
+
+def free_worker_groups(*, in_use_too: bool = False) -> None:
+    """Release what this job's dead Train controllers hold. Ray would wait for the job's end."""
+    job = ray.get_runtime_context().get_job_id()
+    table = ray._private.state.state._connect_and_get_accessor().get_placement_group_table()
+    for group in map(PlacementGroupTableData.FromString, table):
+        actor = ray.ActorID(group.creator_actor_id)
+        if group.creator_job_id.hex() != job or group.state == group.REMOVED or actor.is_nil():
+            continue
+        creator = ray._private.state.actors(actor.hex())
+        if creator.get("ActorClassName") == "TrainController" and (
+            in_use_too or creator["State"] == "DEAD"
+        ):
+            remove_placement_group(PlacementGroup(ray.PlacementGroupID(group.placement_group_id)))

@@ -1,0 +1,124 @@
+"""Clusters from `cluster/local.py`, an S3 server, and ways to watch a search. All on loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import ray
+
+from idiomsearch.search.ray_session import environment, loopback_only
+from tests.search.helpers import wait_until
+
+REPOSITORY = Path(__file__).parents[2]
+_TELL_AND_WAIT = "import json, os, sys; print(json.dumps(dict(os.environ)), flush=True); input()"
+
+
+class Nodes:
+    """One call of `cluster/local.py`. `environment` is what its command is given."""
+
+    def __init__(self, process):
+        self.process = process
+        self.environment = json.loads(next(x for x in process.stdout if x.startswith("{")))
+
+    def processes(self):
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def titled(self, beginning):
+        return [process for process in self.processes() if _title(process).startswith(beginning)]
+
+    def at_work(self):
+        """Actors and tasks, as opposed to Ray's own agents and its idle workers."""
+        idle = ("ray::IDLE", "ray::Dashboard", "ray::RuntimeEnvAgent")
+        titles = (_title(process) for process in self.titled("ray::"))
+        return [title for title in titles if title and not title.startswith(idle)]
+
+    def kill(self):
+        for process in [psutil.Process(self.process.pid), *self.processes()]:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGKILL)
+
+
+@contextmanager
+def nodes(*options, environ=None, within=()):
+    command = [sys.executable, REPOSITORY / "cluster/local.py", *options]
+    command = [*within, *command, "--", sys.executable, "-c", _TELL_AND_WAIT]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(list(map(str, command)), env=environ, **pipes) as process:
+        try:
+            yield Nodes(process)
+        finally:
+            started = psutil.Process(process.pid).children(True) if process.poll() is None else []
+            process.communicate("\n")
+            wait_until(lambda: not any(map(is_alive, started)))
+
+
+@contextmanager
+def connected_cluster(home, count):
+    """Nodes with one CPU each, which this process joins. They have an empty home folder, and none
+    of the settings that would keep Ray quiet for them."""
+    bare = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    bare |= {"HOME": str(home), "TMPDIR": "/tmp"}
+    bare["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), bare["PATH"]])
+    bare["RAY_health_check_period_ms"] = "500"  # a dead node is noticed sooner
+    with nodes("--nodes", count, "--cpus", 1, environ=bare) as cluster, ExitStack() as stack:
+        given = cluster.environment
+        stack.enter_context(loopback_only(given["RAY_AUTH_TOKEN"]))
+        stack.enter_context(environment({"HOME": str(home), "RAY_AUTH_MODE": "token"}))
+        ray.init(given["RAY_ADDRESS"], logging_level="ERROR")
+        stack.callback(ray.shutdown)
+        wait_until(lambda: len(live_nodes()) == count)
+        yield cluster
+    assert not list(home.iterdir())
+
+
+@contextmanager
+def extra_node(cluster, name, *options, within=()):
+    options = "--join", name, "--nodes", 1, "--cpus", 1, *options
+    with nodes(*options, environ=cluster.environment, within=within) as node:
+        wait_until(lambda: f"{name}-1" in live_nodes())
+        yield node
+    wait_until(lambda: f"{name}-1" not in live_nodes())
+
+
+def live_nodes():
+    return {node["NodeName"] for node in ray.nodes() if node["Alive"]}
+
+
+def wait_until_idle(cluster):
+    """No process of a search is left, and nothing is reserved."""
+
+    def busy():
+        groups = ray.util.placement_group_table().values()
+        return cluster.at_work() + [g["bundles"] for g in groups if g["state"] != "REMOVED"]
+
+    deadline = time.monotonic() + 90
+    while left := busy():
+        assert time.monotonic() < deadline, left
+        time.sleep(0.2)
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
+        for each in sockets:
+            each.bind(("127.0.0.1", 0))
+        return [each.getsockname()[1] for each in sockets]
+
+
+def _title(process):
+    with suppress(psutil.NoSuchProcess):
+        return " ".join(process.cmdline()).strip()
+    return ""

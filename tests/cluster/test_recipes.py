@@ -1,0 +1,100 @@
+"""The files in cluster/, against the schemas of the programs that read them."""
+
+import re
+import shlex
+import shutil
+import subprocess
+
+import jsonschema
+import pytest
+import typer
+import yaml
+from ray.autoscaler._private.util import prepare_config, validate_config
+from ray.runtime_env import RuntimeEnv
+
+from idiomsearch.cli import app
+from idiomsearch.config.loading import load_space
+from idiomsearch.search import autoscaling, capacity
+from tests.cluster.helpers import REPOSITORY
+
+CLUSTER = REPOSITORY / "cluster"
+
+
+def read(name):
+    return yaml.safe_load((CLUSTER / name).read_text())
+
+
+def closed(schema):
+    """Kubernetes drops or refuses unknown fields, where JSON Schema lets them pass."""
+    if isinstance(schema, list):
+        return list(map(closed, schema))
+    if not isinstance(schema, dict):
+        return schema
+    inner = {key: closed(value) for key, value in schema.items()}
+    return {"additionalProperties": False} | inner if "properties" in schema else inner
+
+
+def ray_cluster():
+    job = read("kuberay.yaml")
+    metadata = {"name": "search", "namespace": "default"}
+    spec = job["spec"]["rayClusterSpec"]
+    return job | {"kind": "RayCluster", "metadata": metadata, "spec": spec}
+
+
+@pytest.mark.parametrize("kind", ["rayjobs", "rayclusters"])
+def test_the_ray_job_fits_kuberays_schemas(kind, public_data):
+    text = (public_data / "kuberay" / f"ray.io_{kind}.yaml").read_text()
+    definition = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))["spec"]
+    [version] = [version for version in definition["versions"] if version["name"] == "v1"]
+    schema = closed(version["schema"]["openAPIV3Schema"])
+    document = read("kuberay.yaml") if kind == "rayjobs" else ray_cluster()
+    assert (document["apiVersion"], document["kind"]) == ("ray.io/v1", definition["names"]["kind"])
+    validator = jsonschema.Draft4Validator(schema)
+    validator.validate(document)
+    assert not validator.is_valid(document | {"spec": document["spec"] | {"misspelt": 1}})
+
+
+def test_the_ray_jobs_entrypoint_is_a_search_of_a_bundled_space():
+    program, name, *arguments = shlex.split(read("kuberay.yaml")["spec"]["entrypoint"])
+    parsed = typer.main.get_command(app).commands[name].make_context(name, arguments).params
+    assert (program, name) == ("idiomsearch", "search")
+    assert load_space(parsed["space"]).searched
+
+
+def test_the_launcher_file_fits_rays_schema():
+    config = prepare_config(read("launcher.yaml"))
+    validate_config(config)
+    with pytest.raises(jsonschema.ValidationError):
+        validate_config(config | {"misspelt": 1})
+
+
+@pytest.mark.parametrize("recipe", ["kuberay", "launcher"])
+def test_a_head_with_no_worker_yet_plans_for_all_that_may_come(recipe, monkeypatch):
+    if recipe == "kuberay":
+        config = autoscaling.kuberay_config(ray_cluster())
+    else:
+        config = prepare_config(read("launcher.yaml"))
+    monkeypatch.setattr(capacity, "autoscaler_config", lambda: config)
+    monkeypatch.setattr(capacity.ray, "nodes", lambda: [{"Alive": True, "Resources": {}}])
+    nodes = capacity.possible_nodes(may_scale=True)
+    request = capacity.Request.settle(load_space("gpu-zero-shot").resources, nodes)
+    assert (request.gpus, request.fits(nodes)) == (1, 8)
+
+
+def test_the_runtime_environments_are_rays():
+    inline = yaml.safe_load(read("kuberay.yaml")["spec"]["runtimeEnvYAML"])
+    for fields in (read("runtime-env.yaml"), inline):
+        assert set(RuntimeEnv(**fields)) <= RuntimeEnv.known_fields
+
+
+def test_the_image_is_built_from_files_that_exist_with_the_ray_that_kuberay_is_told():
+    for line in re.findall(r"^COPY (.*) \S+$", (CLUSTER / "Dockerfile").read_text(), re.MULTILINE):
+        assert all((REPOSITORY / name).exists() for name in line.split()), line
+    pinned = (REPOSITORY / "constraints.txt").read_text().splitlines()
+    assert f"ray=={ray_cluster()['spec']['rayVersion']}" in pinned
+
+
+@pytest.mark.skipif(not shutil.which("shellcheck"), reason="shellcheck is not installed")
+def test_the_slurm_script_passes_shellcheck():
+    result = subprocess.run(["shellcheck", CLUSTER / "slurm.sh"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout

@@ -1,0 +1,72 @@
+import subprocess
+import sys
+import time
+
+import pytest
+
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.folder import write_json
+from idiomsearch.experiment.lease import Holder, Lease, is_live
+from idiomsearch.storage import Location
+
+HOLD = """
+import sys
+from idiomsearch.experiment.lease import Lease, Location
+with Lease(Location(sys.argv[1])):
+    print("held", flush=True)
+    input()
+"""
+
+
+@pytest.fixture
+def root(tmp_path):
+    return Location(tmp_path)
+
+
+def hold_from_elsewhere(root, heartbeat):
+    holder = Holder(token="theirs", host="far", process_space="far", pid=1, heartbeat=heartbeat)
+    write_json(root / "lease.json", holder)
+
+
+def test_a_second_driver_is_refused_until_the_first_has_ended(root):
+    with Lease(root, seconds=0.5) as first:
+        with pytest.raises(InputError, match="another search is running here"), Lease(root):
+            pass
+        assert is_live(root) and not first.lost
+    assert not is_live(root)
+    with Lease(root):
+        assert is_live(root)
+
+
+def test_a_driver_that_was_killed_on_this_machine_is_not_waited_for(root, caplog):
+    command = [sys.executable, "-c", HOLD, str(root)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"held\n"
+        process.kill()
+    assert not is_live(root)
+    with Lease(root):
+        assert "Waiting" not in caplog.text
+
+
+@pytest.mark.parametrize("clock_error", [-3600, 3600])
+def test_a_silent_driver_elsewhere_is_waited_out_whatever_its_clock(root, clock_error, caplog):
+    hold_from_elsewhere(root, time.time() + clock_error)
+    with Lease(root, seconds=0.2) as lease:
+        assert lease.token.encode() in (root / "lease.json").read_bytes()
+    assert "on far held this experiment" in caplog.text
+
+
+def test_a_driver_notices_a_takeover_and_leaves_the_new_lease(root):
+    with Lease(root, seconds=0.2) as lease:
+        deadline = time.monotonic() + 60
+        while not lease.lost and time.monotonic() < deadline:
+            hold_from_elsewhere(root, time.time())
+            time.sleep(0.05)
+    assert lease.lost
+    assert b"theirs" in (root / "lease.json").read_bytes()
+
+
+def test_a_damaged_lease_holds_nobody_up(root):
+    (root / "lease.json").write_bytes(b"{")
+    with Lease(root):
+        assert is_live(root)
