@@ -11,6 +11,15 @@ from idiomsearch.config.space import PARAMETER_TYPES, Point, SearchSpace
 from idiomsearch.errors import did_you_mean
 
 MAX_GRID_POINTS = 100_000
+MODEL_PARAMETERS = (
+    "backbone",
+    "ner_stage",
+    "keep_layers",
+    "train_layers",
+    "reinit_layers",
+    "layer_decay",
+)
+"""Those that a model may be unable to serve."""
 
 Mistake = tuple[tuple[str, ...], str]
 """The keys that lead to a mistake, and its cause and remedy."""
@@ -39,6 +48,12 @@ def find_mistakes(space: SearchSpace) -> Iterator[Mistake]:
         )
         yield ("search", "sampler"), cause
 
+    if next(itertools.islice(space.corners(*MODEL_PARAMETERS), MAX_GRID_POINTS, None), None):
+        cause = (
+            f"its backbones, layer counts and conditions have over {MAX_GRID_POINTS:,} "
+            "combinations, too many to check. Write long lists of numbers as ranges."
+        )
+        yield ("parameters",), cause
     for point in space.corners("keep_layers", "train_layers", "reinit_layers"):
         try:
             space.resolve(point)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from idiomsearch.config.checks import MODEL_PARAMETERS
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import IdiomSearchError, InputError
@@ -13,8 +14,7 @@ from idiomsearch.models.backbone import Backbone
 
 def configurations(space: SearchSpace) -> list[Configuration]:
     """Each backbone with the extremes of what is asked of it."""
-    asked = ("backbone", "ner_stage", "keep_layers", "train_layers", "reinit_layers", "layer_decay")
-    return [space.resolve(point)[0] for point in space.corners(*asked)]
+    return [space.resolve(point)[0] for point in space.corners(*MODEL_PARAMETERS)]
 
 
 def model_names(space: SearchSpace) -> list[str]:

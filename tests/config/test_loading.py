@@ -56,6 +56,13 @@ def test_a_file_past_the_limit_is_refused(write):
         load_space(write(SPACE + "#" * 1_000_000))
 
 
+def test_a_space_with_too_many_combinations_to_check_is_refused(write):
+    counts = list(range(1, 101))
+    lines = "".join(f"  {kind}_layers: {counts}\n" for kind in ("keep", "train", "reinit"))
+    with pytest.raises(InputError, match="over 100,000 combinations"):
+        load_space(write(SPACE + lines))
+
+
 def test_set_takes_plain_names_and_replaces_a_key_in_variants_too():
     assignments = ["backbone=small", "learning_rate=1e-5", "seeds=[1, 2]", "gpus=0.5"]
     space = load_space("neamer", parse_overrides(assignments))
