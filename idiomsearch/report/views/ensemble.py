@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from idiomsearch.config.ensemble import METHOD_NAMES
 from idiomsearch.data.examples import DEV
 from idiomsearch.experiment.ensembles import Combiner, EnsembleRecord, Member, Score
 from idiomsearch.experiment.records import ANY_LANGUAGE
@@ -28,18 +29,6 @@ from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.predictions import covers, labels
 from idiomsearch.report.results import Results, pick
 
-METHODS = {
-    "mean": "mean probability",
-    "vote": "majority vote",
-    "best": "best single trial",
-    "top10": "top 10 per language",
-    "top5": "top 5 per language",
-    "top3": "top 3 per language",
-    "best_per_language": "best trial per language",
-    "greedy": "greedy selection",
-    "probability_stacker": "stacker on probabilities",
-    "stacker": "stacker on labels",
-}
 INTERVAL_NOTE = "Macro F1 with a 95% bootstrap interval over whole expressions."
 _IN_THE_MATRIX = 8
 
@@ -77,7 +66,7 @@ def build(
 
 
 def method(record: EnsembleRecord, *, rules: bool = True) -> str:
-    name, applied = METHODS.get(record.method, record.method), record.rules.applied
+    name, applied = METHOD_NAMES[record.method], record.rules.applied
     return f"{name} + rules ({', '.join(applied)})" if rules and applied else name
 
 
@@ -114,7 +103,7 @@ def _comparison_plot(record: EnsembleRecord) -> Plot:
         "estimated": [interval(row.estimated) for row in record.comparison],
         "fitted": [interval(row.fitted) for row in record.comparison],
     }
-    names = [METHODS.get(row.method, row.method) for row in record.comparison]
+    names = [METHOD_NAMES[row.method] for row in record.comparison]
     return interval_plot(
         "combiners",
         "Fitted and estimated scores",
@@ -129,7 +118,7 @@ def _comparison_plot(record: EnsembleRecord) -> Plot:
 def _comparison(record: EnsembleRecord) -> Table:
     rows: list[list[Cell]] = [
         [
-            METHODS.get(row.method, row.method) + " ✓" * (row.method == record.method),
+            METHOD_NAMES[row.method] + " ✓" * (row.method == record.method),
             row.members,
             number(row.fitted.f1),
             number(row.estimated.f1 if row.estimated else None),
