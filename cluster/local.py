@@ -17,6 +17,7 @@ from pathlib import Path
 # on every interface.
 from ray._private.node import Node
 from ray._private.parameter import RayParams
+from ray._private.utils import write_ray_address
 
 from idiomsearch.search.ray_session import environment, loopback_only, temp_folder, usable_cpus
 
@@ -66,6 +67,7 @@ def start_node(stack: ExitStack, name: str, cpus: int, gpus: int, *, head: bool)
     with environment({"HOME": stand_in_home(Path(folder) / "home")} if head else {}):
         node = Node(settings, head=head)
     stack.callback(node.kill_all_processes, check_alive=False, allow_graceful=True, wait=True)
+    write_ray_address(node.gcs_address, folder)  # or a job may join another Ray on this machine
     if head:
         dashboard = f"http://{node.webui_url}"
         addresses = {"RAY_ADDRESS": node.gcs_address, "RAY_API_SERVER_ADDRESS": dashboard}

@@ -1,4 +1,4 @@
-"""How far an autoscaler may grow the cluster. Ray has no call for that, so its settings are read."""
+"""How far an autoscaler may grow the cluster, from its settings: Ray has no call for that."""
 
 import functools
 import logging

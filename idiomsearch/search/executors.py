@@ -91,7 +91,7 @@ def _fit(job: Job, request: Request, work: Work) -> None:
     from idiomsearch.search.lean_train import LeanTrainer
 
     def worker() -> None:
-        logging.getLogger("ray.train").setLevel(logging.WARNING)  # or it prints every report
+        logging.getLogger().setLevel(logging.WARNING)  # or Train prints every report
         for outcome in _attempt(job, work):
             if outcome.status == "running":  # the driver reads the last one from its file
                 train.report(_result(outcome))

@@ -5,17 +5,20 @@ import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import ray
+from ray._common.network_utils import parse_address
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader
 
 from idiomsearch.errors import InputError
 
+_CONNECT_SECONDS = 20
 _LONGEST_TEMP_PATH = 25  # Ray adds about 80 bytes, and a socket's path ends at 107
 
 
@@ -66,6 +69,9 @@ def _joined(address: str) -> Iterator[str | None]:
             '"ray job submit -- idiomsearch ...", or on a node --address auto or HOST:PORT.'
         )
     try:
+        if host_and_port := parse_address(address):  # Ray would go on trying for many minutes
+            host, port = host_and_port
+            socket.create_connection((host, int(port)), timeout=_CONNECT_SECONDS).close()
         context = ray.init(address, logging_level=logging.WARNING)
     except Exception as error:  # Ray raises its own kinds for tokens, versions and time-outs
         cause = str(error).strip().partition("\n")[0]
