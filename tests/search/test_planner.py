@@ -62,15 +62,16 @@ def test_the_sampler_seed_changes_the_proposals():
     assert not {t.config_id for t in first} & {t.config_id for t in second}
 
 
-def test_tpe_learns_to_avoid_unstable_configurations():
-    def judge(trial):
-        """An unstable trial's own score is the best, so only its status can warn TPE."""
-        unstable = trial.configuration.learning_rate > 1e-4
-        return ended(trial, "collapsed", 0.99) if unstable else ended(trial)
+def test_tpe_takes_an_unstable_configuration_for_one_that_scored_zero():
+    def proposals(status, f1):
+        def judge(trial):
+            high = trial.configuration.learning_rate > 1e-4
+            return ended(trial, status, f1) if high else ended(trial)
 
-    trials = play(space_of(trials=40, reserve_seeds=[49]), judge)
-    late = [t for t in trials if t.proposal >= 15 and not t.reseed_of]
-    assert sum(t.status == "collapsed" for t in late) <= len(late) / 5  # at random, a half
+        trials = play(space_of(trials=15, reserve_seeds=[49]), judge)
+        return [trial.point for trial in trials if not trial.reseed_of]
+
+    assert proposals("collapsed", 0.99) == proposals("complete", 0) != proposals("complete", 0.99)
 
 
 @pytest.mark.parametrize("sampler", ["tpe", "random", "grid"])

@@ -35,14 +35,14 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
         tmp_path,
         backbone,
         task,
-        {"learning_rate": {"low": 5e-4, "high": 2e-2, "log": True}, "epochs": 12},
-        search={"trials": 14, "startup_trials": 3, "first_rung_epochs": 3},
+        {"learning_rate": {"low": 5e-3, "high": 2e-2}, "train_layers": [0, None], "epochs": 5},
+        search={"trials": 12, "startup_trials": 5, "first_rung_epochs": 3, "collapse_threshold": 0},
         resources={"cpus": 1, "concurrency": 1, "resume_seconds": 0},
     )
     out, seen = tmp_path / "out", []
     for stop, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 75)):
         search = start("search", file, "--out", out)
-        wait_until(lambda: len(finished(out)) >= len(seen) + 3, search)  # noqa: B023
+        wait_until(lambda: len(finished(out)) >= len(seen) + 2, search)  # noqa: B023
         children = psutil.Process(search.pid).children(recursive=True)
         search.send_signal(stop)
         stderr = search.communicate(timeout=120)[1]

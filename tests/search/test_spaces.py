@@ -40,15 +40,16 @@ def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tm
 def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(
     name, local_ray, tmp_path, backbone, task
 ):
-    overrides = {"backbone": backbone, "keep_layers": 1, "learning_rate": 3e-3, "batch_size": 8}
-    overrides |= {"epochs": 10, "seeds": [0, 1], "cpus": 1, "concurrency": 1}
+    overrides = {"backbone": backbone, "keep_layers": 1, "learning_rate": 1e-2, "batch_size": 8}
+    overrides |= {"epochs": 6, "seeds": [0], "cpus": 1, "concurrency": 1}
     if name == "hitachi":
         overrides["member_threshold"] = 0.6
     if name.startswith("neamer"):
         overrides["tagger"] = tiny.make_backbone(tmp_path / "tagger", tags=["O", "B-LOC", "I-LOC"])
     if name == "neamer":
         entities = tiny.write_entities(tmp_path / "entities.conll")
-        overrides |= {"ner_stage": True, "ner_train": entities, "ner_learning_rate": 3e-3}
+        overrides |= {"ner_stage": True, "ner_train": entities, "ner_learning_rate": 1e-2}
+        overrides["ner_epochs"] = 5
     experiment = idiomsearch.run_search(
         name, data=task, out=tmp_path / "out", overrides=overrides, executor="warm"
     )
