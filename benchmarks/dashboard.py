@@ -68,13 +68,13 @@ def main() -> None:
 
         rows = experiment.examples()["split"].to_pylist().count("dev")
         print(f"{len(experiment.trials()):,} trials, {rows:,} dev rows; medians of {REPEATS}")
-        print(f"{'view':16}{'first':>8}{'changed':>9}{'same':>8}{'changed/same':>14}")
+        print(f"{'view':16}{'first':>8}{'changed':>9}{'same':>8}")
         slowest = 0.0
         for name, query in QUERIES.items():
             first = seconds(query)
             changed = statistics.median(seconds(query, changed=True) for _ in range(REPEATS))
             same = statistics.median(seconds(query) for _ in range(REPEATS))
-            print(f"{name:16}{first:7.2f}s{changed:8.2f}s{same:7.2f}s{changed / same:13.1f}x")
+            print(f"{name:16}{first:7.2f}s{changed:8.2f}s{same:7.2f}s")
             slowest = max(slowest, changed, same)
     if slowest > GOAL_SECONDS:
         sys.exit(f"Over the goal of {GOAL_SECONDS:g} s once warm.")

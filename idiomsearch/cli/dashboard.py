@@ -47,13 +47,19 @@ def dashboard(
     print("Starting Ray Serve...", file=sys.stderr)
 
     from idiomsearch.report.serve import serve_dashboard
-    from idiomsearch.search.ray_session import ray_session
+    from idiomsearch.search.ray_session import cluster_address, ray_session
 
+    private = cluster_address(address) is None
     with suppress(KeyboardInterrupt), ray_session(address) as ray_dashboard:
         # Set after Ray's own handler, which would leave the app deployed on a cluster.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with serve_dashboard(
-            experiments, host=host, port=port, token=token, ray_dashboard=ray_dashboard
+            experiments,
+            host=host,
+            port=port,
+            token=token,
+            ray_dashboard=ray_dashboard,
+            ray_ends_too=private,
         ) as url:
             print(url, flush=True)
             print("Open that address in a browser. Ctrl-C stops the dashboard.", file=sys.stderr)

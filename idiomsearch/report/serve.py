@@ -59,12 +59,14 @@ def serve_dashboard(
     port: int | None = None,
     token: str | None = None,
     ray_dashboard: str | None = None,
+    ray_ends_too: bool = False,
 ) -> Iterator[str]:
     """Deploy the dashboard on the Ray that this process has joined, and yield its URL.
 
     It reserves no CPU, and the experiments need not exist yet. Off loopback there is always a
     token: one is made up if none is given, and the URL carries it. `free_port` settles the port.
     If Serve runs already, its address holds instead of `host` and `port`, and it is left running.
+    With `ray_ends_too` nothing is removed: Serve's shutdown is slow, and prints a false alarm.
     """
     token = given_token(token)
     name = f"idiomsearch-{secrets.token_hex(3)}"
@@ -101,7 +103,8 @@ def serve_dashboard(
         query = f"?{urlencode({'token': token})}" if token else ""
         yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
     finally:
-        _remove(name, with_serve=running is None)
+        if not ray_ends_too:
+            _remove(name, with_serve=running is None)
 
 
 def _start_serve(host: str, port: int) -> None:

@@ -145,7 +145,12 @@ def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(finis
             assert "token" not in page.url
         addresses = listening(process)
         assert addresses and all(address.is_loopback for address in addresses)
-    assert "Traceback" not in (tmp_path / "log").read_text()
+        family = process.children(recursive=True)
+        process.terminate()
+        assert process.wait(PATIENCE_SECONDS) == 0
+        left = psutil.wait_procs(family, timeout=30)[1]
+        assert [member for member in left if member.status() != psutil.STATUS_ZOMBIE] == []
+    assert (tmp_path / "log").read_text().endswith("Ctrl-C stops the dashboard.\n")
 
 
 def test_the_report_works_from_a_file_and_sentences_stay_text(finished, tmp_path, monkeypatch):
