@@ -58,18 +58,26 @@ def _memory(process: psutil.Process) -> int:
 
 
 def run_theirs(experiment: Experiment, scratch: str) -> dict[str, float]:
-    """From the first trial's start to the last one's end: imports and reading the data are free."""
+    """From the first trial's start to the last one's end: imports and tokenising are free."""
     trials, splits = experiment.trials(), Splits(experiment.examples(), None)
     first = trials[0].configuration
     backbone = Backbone.pin(first.backbone)
     ours, scores = trials[0], []
 
+    datasets = []
+    for trial in trials:
+        inputs = Inputs.of(splits.labelled, backbone, trial.configuration, cache=True)
+        sides = splits.train_rows, splits.dev_rows
+        datasets.append([stock.dataset(inputs, splits.labels, rows) for rows in sides])
+
+    def make_model(trial: optuna.Trial | None) -> stock.StockClassifier:
+        configuration = trials[trial.number if trial else 0].configuration
+        return stock.StockClassifier(str(backbone.folder()), configuration)
+
     def choose(trial: optuna.Trial) -> dict[str, Any]:
         nonlocal ours
         ours = trials[trial.number]
-        inputs = Inputs.of(splits.labelled, backbone, ours.configuration, cache=True)
-        trainer.train_dataset = stock.dataset(inputs, splits.labels, splits.train_rows)
-        trainer.eval_dataset = stock.dataset(inputs, splits.labels, splits.dev_rows)
+        trainer.train_dataset, trainer.eval_dataset = datasets[trial.number]
         return {"learning_rate": ours.configuration.learning_rate, "seed": ours.seed}
 
     class SameSteps(transformers.TrainerCallback):
@@ -82,7 +90,7 @@ def run_theirs(experiment: Experiment, scratch: str) -> dict[str, float]:
         return {"f1": scores[-1]}
 
     trainer = transformers.Trainer(
-        model_init=lambda: stock.StockClassifier(str(backbone.folder()), ours.configuration),
+        model_init=make_model,
         args=stock.arguments(first, scratch, per_device_eval_batch_size=first.batch_size),
         data_collator=functools.partial(stock.collate, padding_id=backbone.config().pad_token_id),
         compute_metrics=score,

@@ -1,6 +1,6 @@
 """The span classifier as one writes it for `transformers.Trainer`, for the benchmarks to beat."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.tokens import ID, ROLE, SPAN, Ints
 
@@ -23,9 +24,15 @@ class StockClassifier(nn.Module):
         self.encoder = transformers.AutoModel.from_pretrained(
             folder, dtype="float32", add_pooling_layer=False, **cut
         )
+        self.frozen: list[nn.Module] = []
         if configuration.train_layers is not None:
-            self.encoder.requires_grad_(False)
-            self.encoder.encoder.layer[-configuration.train_layers :].requires_grad_(True)
+            layers = self.encoder.encoder.layer
+            self.frozen = [
+                self.encoder.embeddings,
+                *layers[: len(layers) - configuration.train_layers],
+            ]
+        for module in self.frozen:
+            module.requires_grad_(False)
         self.with_first_token = configuration.pooling == "span+first_token"
         width = self.encoder.config.hidden_size * (1 + self.with_first_token)
         self.features: nn.Module = nn.Identity()
@@ -33,6 +40,13 @@ class StockClassifier(nn.Module):
             layers = nn.Linear(count, 200), nn.ReLU(), nn.Linear(200, 200), nn.ReLU()
             self.features, width = nn.Sequential(*layers), width + 200
         self.output = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, 2))
+
+    def train(self, mode: bool = True) -> Self:
+        """Frozen layers run without dropout, as in idiomsearch."""
+        super().train(mode)
+        for module in self.frozen:
+            module.eval()
+        return self
 
     def forward(
         self,
@@ -78,7 +92,9 @@ def arguments(configuration: Configuration, folder: str, **more: Any) -> Any:
     """Nothing is saved or logged, which spares Trainer work that idiomsearch does."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    on_gpu = torch.cuda.is_available()
+    if torch.cuda.device_count() > 1:
+        raise SystemExit("Trainer would use every card. Pick one with CUDA_VISIBLE_DEVICES=0.")
+    device = Device.choose()
     return transformers.TrainingArguments(
         folder,
         learning_rate=configuration.learning_rate,
@@ -87,8 +103,9 @@ def arguments(configuration: Configuration, folder: str, **more: Any) -> Any:
         max_grad_norm=configuration.max_grad_norm,
         num_train_epochs=configuration.epochs,
         per_device_train_batch_size=configuration.batch_size,
-        bf16=on_gpu,
-        dataloader_pin_memory=on_gpu,
+        bf16=device.precision == "bf16",
+        fp16=device.precision == "fp16",
+        dataloader_pin_memory=device.is_gpu,
         save_strategy="no",
         logging_strategy="no",
         report_to="none",

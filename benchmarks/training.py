@@ -1,9 +1,9 @@
-"""This engine against `transformers.Trainer`, on the same model, rows and threads.
+"""This engine against `transformers.Trainer`, on the same model, data and threads.
 
     python -m benchmarks.training --data semeval2022
-    python -m benchmarks.training --random-large --steps 200    # no data, download or Ray
+    python -m benchmarks.training --random-large --steps 279    # no data, download or Ray
 
-On a GPU both sides use bf16. docs/benchmarks.md has the method.
+On a GPU both sides use the same half precision. docs/benchmarks.md has the method.
 """
 
 import argparse
@@ -119,7 +119,7 @@ def floor_examples_per_second(task: Task, batches: list[Ints]) -> float:
     config, device = task.backbone.config(), Device.choose()
     hidden, inner = config.hidden_size, config.intermediate_size
     tokens = int(np.mean([task.inputs.lengths[batch].sum() for batch in batches]))
-    dtype = torch.bfloat16 if device.is_gpu else torch.float32
+    dtype = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(device.precision, torch.float32)
     a, b = (torch.randn(n, hidden, device=device.place, dtype=dtype) for n in (tokens, inner))
     timings = []
     for _ in range(5):
@@ -131,15 +131,13 @@ def floor_examples_per_second(task: Task, batches: list[Ints]) -> float:
     return BATCH / (3 * min(timings) * weights / (hidden * inner))  # one forward, two backward
 
 
-def grouped_batches(lengths: Ints, steps: int) -> list[Ints]:
-    """Of an epoch's batches as Trainer groups them, some spread evenly from short to long."""
-    generator = torch.Generator().manual_seed(0)
-    order = np.array(
-        list(LengthGroupedSampler(BATCH, lengths=lengths.tolist(), generator=generator))
-    )
+def typical_batches(order: Ints, lengths: Ints, steps: int, *, padded: bool) -> list[Ints]:
+    """Of an epoch's batches in this order, some spread evenly from the cheapest to the dearest."""
     batches = order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
-    batches = batches[np.argsort(lengths[batches].sum(1))]
-    return list(batches[((np.arange(steps) + 0.5) / steps * len(batches)).astype(int)])
+    costs = lengths[batches].max(1) if padded else lengths[batches].sum(1)
+    steps = min(steps, len(batches) - 1)
+    ranks = ((np.arange(steps) + 0.5) / steps * len(batches)).astype(int)
+    return list(batches[np.sort(np.argsort(costs)[ranks])])
 
 
 def real_examples(path: str, backbone: Backbone) -> tuple[Inputs, Ints]:
@@ -181,17 +179,19 @@ def compare(options: argparse.Namespace, scratch: str) -> dict[str, Any]:
             inputs, labels = pool.submit(real_examples, options.data, backbone).result()
         else:
             inputs, labels = random_examples(backbone.config().vocab_size)
-        grouped = grouped_batches(inputs.lengths, options.steps)
-        rows = np.random.default_rng(0).permutation(np.concatenate(grouped))
-        shuffled = list(rows.reshape(-1, BATCH))
-        on_gpu = torch.cuda.is_available()
+        shuffled = np.random.default_rng(0).permutation(len(inputs))
+        generator = torch.Generator().manual_seed(0)
+        sampler = LengthGroupedSampler(BATCH, lengths=inputs.lengths.tolist(), generator=generator)
+        typical = functools.partial(typical_batches, lengths=inputs.lengths, steps=options.steps)
+        packed, padded = typical(shuffled, padded=False), typical(shuffled, padded=True)
+        grouped = typical(np.array(list(sampler)), padded=True)
+        few = padded if torch.cuda.is_available() else padded[:2]  # all cost the same at 256
         resources = ResourceSettings(flash_attention=options.flash, compile=options.compile)
-        task = Task(backbone, inputs, labels, shuffled if on_gpu else shuffled[:1], resources)
-        few = shuffled if on_gpu else shuffled[:2]  # padded to 256, every step costs the same
+        task = Task(backbone, inputs, labels, [shuffled[-BATCH:]], resources)
         results = {
-            "idiomsearch": pool.submit(run_engine, task, shuffled).result(),
+            "idiomsearch": pool.submit(run_engine, task, packed).result(),
             "padded_256": pool.submit(run_trainer, task, few, 256).result(),
-            "padded_to_batch": pool.submit(run_trainer, task, shuffled, None).result(),
+            "padded_to_batch": pool.submit(run_trainer, task, padded, None).result(),
             "grouped": pool.submit(run_trainer, task, grouped, None).result(),
         }
     ours = results["idiomsearch"]
@@ -201,7 +201,7 @@ def compare(options: argparse.Namespace, scratch: str) -> dict[str, Any]:
         "results": {name: asdict(result) for name, result in results.items()},
         "speedup": {n: ours.examples_per_second / results[n].examples_per_second for n in TRAINERS},
         "memory_ratio": {name: ours.peak_bytes / results[name].peak_bytes for name in TRAINERS},
-        "times_the_floor": floor_examples_per_second(task, shuffled) / ours.examples_per_second,
+        "times_the_floor": floor_examples_per_second(task, packed) / ours.examples_per_second,
     }
 
 
@@ -210,7 +210,7 @@ def main() -> None:
     parser.add_argument("--data", help="the official folder; without it, random tokens")
     parser.add_argument("--model", default=CONFIGURATION.backbone)
     parser.add_argument("--random-large", action="store_true", help="XLM-R large's shape")
-    parser.add_argument("--steps", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=12, help="timed steps, an epoch at most")
     parser.add_argument("--flash", action="store_true", help="as flash_attention, on a GPU")
     parser.add_argument("--compile", action="store_true", help="as compile, on a GPU")
     parser.add_argument("--json", action="store_true")

@@ -24,6 +24,7 @@ search:
   finalists: 3
 
 resources:
+  resume_seconds: 900  # a large model's state is several gigabytes
   checkpoint_budget: 40GB
 
 ensemble:

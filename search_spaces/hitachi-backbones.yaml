@@ -26,4 +26,5 @@ search:
   hopeless_epochs: null
 
 resources:
+  resume_seconds: 900  # a large model's state is several gigabytes
   checkpoint_budget: 50GB

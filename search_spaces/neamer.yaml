@@ -35,6 +35,7 @@ search:
   hopeless_epochs: null  # every run goes to its end, so that success rates compare with Table 4
 
 resources:
+  resume_seconds: 900  # a large model's state is several gigabytes
   checkpoint_budget: 100GB
 
 ensemble:

@@ -123,6 +123,8 @@ def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
             score = f"pruned at {_number(standing.trials[0].outcome.dev_f1)}"
         elif standing.status != "complete":
             score = f"{score} {standing.status}".strip()
+        elif standing.pruned:
+            score += f" without {standing.pruned} pruned"
         ids = [trial.trial_id for trial in standing.trials]
         cells = [
             " ".join(ids) if len(ids) < 3 else f"{ids[0]} +{len(ids) - 1}",

@@ -55,7 +55,7 @@ class Configuration(Section):
     """Among the features: a form of "be" and an indefinite article come just before."""
 
     feature_the: bool = True
-    """Among the features: a definite article comes just before."""
+    """Among the features: the English "the" comes just before."""
 
     feature_quotation: bool = True
     """Among the features: the expression is in quotation marks."""

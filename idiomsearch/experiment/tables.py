@@ -71,6 +71,8 @@ class Standing:
     """`running`, `unstable` (a collapse was not made good), `complete`, `pruned` or `failed`."""
     complete: int
     collapsed: int
+    pruned: int
+    """Beside complete trials only where `seed` is searched. Their mean then flatters."""
     dev_f1: float | None
     spread: float | None
     """The sample standard deviation, given two complete trials."""
@@ -109,6 +111,7 @@ def _standing(trials: list[Trial]) -> Standing:
         status="unstable" if status == "collapsed" else status,
         complete=len(complete),
         collapsed=sum(trial.status == "collapsed" for trial in trials),
+        pruned=sum(trial.status == "pruned" for trial in trials),
         dev_f1=statistics.fmean(scores) if scores else None,
         spread=statistics.stdev(scores) if len(scores) > 1 else None,
         f1_by_language={k: statistics.fmean(v) for k, v in sorted(by_language.items())},

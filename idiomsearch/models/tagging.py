@@ -40,8 +40,10 @@ def word_inputs(
     """
     template = Template(tokenizer, pair=False)
     room = max_tokens - template.special_tokens
+    # Byte-level tokenizers need the space to see a word's start, and the others ignore it.
+    spaced = [[f" {word}" for word in words] for words in sentences]
     encodings = tokenizer.backend_tokenizer.encode_batch(
-        [list(words) for words in sentences], is_pretokenized=True, add_special_tokens=False
+        spaced, is_pretokenized=True, add_special_tokens=False
     )
     tables, seen = [], []
     for example, encoding in enumerate(encodings):

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import torch
 from numpy.typing import NDArray
 
 from idiomsearch.config.configuration import Configuration
@@ -50,7 +51,11 @@ def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:
     encoder, configuration = model.encoder, model.configuration
     if not model.device.is_gpu or not isinstance(encoder, PackedEncoder):
         return
-    if resources.flash_attention and model.device.is_half:
+    if (
+        resources.flash_attention
+        and model.device.is_half
+        and torch.cuda.get_device_capability()[0] >= 8
+    ):
         encoder.attention = FlashAttention
     # A CUDA graph reuses its output's memory, so it can't run twice in a step.
     if resources.compile and not (configuration.rdrop or configuration.adversarial):

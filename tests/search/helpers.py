@@ -28,7 +28,7 @@ def write_space(folder, backbone, task, parameters=None, **sections):
     document = {
         "data": {"path": str(task)},
         "parameters": {"backbone": backbone} | LEARNS | (parameters or {}),
-        "resources": {"cpus": 1, "concurrency": 1},
+        "resources": {"cpus": 1, "gpus": 0, "concurrency": 1},
     }
     file = folder / "space.yaml"
     file.write_text(json.dumps(document | sections))

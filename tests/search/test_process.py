@@ -37,7 +37,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
         task,
         {"learning_rate": {"low": 5e-3, "high": 2e-2}, "train_layers": [0, None], "epochs": 5},
         search={"trials": 12, "startup_trials": 5, "first_rung_epochs": 3, "collapse_threshold": 0},
-        resources={"cpus": 1, "concurrency": 1, "resume_seconds": 0},
+        resources={"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0},
     )
     out, seen = tmp_path / "out", []
     for stop, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 75)):

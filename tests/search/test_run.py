@@ -30,7 +30,7 @@ def searched(local_ray, tmp_path_factory, backbone, task):
         {"learning_rate": [3e-3, EDGE, 1e30]},
         search={"seeds": [2, 3, 4], "reserve_seeds": list(range(10, 22)), "pruning": False},
         ensemble={"combiner": "stacker"},
-        resources={"cpus": 1},
+        resources={"cpus": 1, "gpus": 0},
     )
     return idiomsearch.run_search(file, out=folder / "out", executor="warm")
 

@@ -41,7 +41,7 @@ def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(
     name, local_ray, tmp_path, backbone, task
 ):
     overrides = {"backbone": backbone, "keep_layers": 1, "learning_rate": 1e-2, "batch_size": 8}
-    overrides |= {"epochs": 6, "seeds": [0], "cpus": 1, "concurrency": 1}
+    overrides |= {"epochs": 6, "seeds": [0], "cpus": 1, "gpus": 0, "concurrency": 1}
     if name == "hitachi":
         overrides["member_threshold"] = 0.6
     if name.startswith("neamer"):

@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from idiomsearch.models.attention import FlashAttention
 from idiomsearch.training.loop import train
 from tests import tiny
 from tests.training.engine import logits, make_learner, run
@@ -17,6 +18,15 @@ pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(),
 def test_gpu_trains_the_model_that_the_cpu_does(head, backbone, tiny_examples):
     cpu, gpu = (run(make_learner(tiny_examples, backbone, gpu=g, head=head)) for g in (False, True))
     assert_close(logits(gpu).cpu(), logits(cpu), rtol=0, atol=1e-4)
+
+
+def test_flash_attention_equals_masked_attention(backbone, tiny_examples):
+    if torch.cuda.get_device_capability()[0] < 8:
+        pytest.skip("needs an Ampere card")
+    learner = run(make_learner(tiny_examples, backbone, gpu=True, precision="fp16"))
+    masked = logits(learner)
+    learner.model.encoder.attention = FlashAttention
+    assert_close(logits(learner), masked, rtol=0, atol=0.01)
 
 
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])

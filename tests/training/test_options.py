@@ -43,7 +43,7 @@ def test_every_head_learns_the_task(head, backbone, tiny_examples, tmp_path):
         {"reinit_layers": 1},
         {"class_weights": True},
         {"one_shot_weight": 4},
-        {"max_grad_norm": None},
+        {"max_grad_norm": 0.01},
         {"precision": "bf16"},
         {"precision": "fp16"},
     ],
