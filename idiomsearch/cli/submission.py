@@ -65,7 +65,8 @@ def submission(
             print(f"{setting}: not entered, so its labels are empty")
             continue
         source = "stored predictions" if entry.from_stored_predictions else "predicted now"
+        rules = ", ".join(entries[setting].ensemble.rules.applied) or "none"
         print(
             f"{setting}: {entry.idiomatic:,} of {result.examples:,} idiomatic, by the ensemble "
-            f'"{entry.ensemble}" of {entry.model} ({source})'
+            f'"{entry.ensemble}" of {entry.model} ({source}; rules: {rules})'
         )

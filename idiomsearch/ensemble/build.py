@@ -1,5 +1,6 @@
 """From finished trials to a stored ensemble. No model is loaded."""
 
+import logging
 import time
 from collections.abc import Sequence
 
@@ -18,15 +19,18 @@ from idiomsearch.ensemble.estimate import METHODS, choose, compare, out_of_fold
 from idiomsearch.ensemble.rules import make_rules
 from idiomsearch.ensemble.scoring import Judge
 from idiomsearch.ensemble.store import score_and_store
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
     Member,
     Scores,
     ensemble_folder,
+    read_ensemble,
 )
 from idiomsearch.experiment.folder import Experiment
+
+logger = logging.getLogger("idiomsearch")
 
 
 def build_ensemble(
@@ -94,4 +98,20 @@ def build_ensemble(
         comparison=comparison,
     )
     members = [candidate for candidate, _ in chosen]
+    if name == DEFAULT and settings == home.manifest().space.ensemble:
+        _warn_of_dropped_settings(home, settings)
     return score_and_store(home, examples, draft, members, estimates.get(method))
+
+
+def _warn_of_dropped_settings(home: Experiment, settings: EnsembleSettings) -> None:
+    """Every search builds the default from its space, whatever `ensemble` had made of it."""
+    try:
+        earlier = read_ensemble(home).settings.model_dump(mode="json")
+    except (InputError, StorageError):
+        return
+    now = settings.model_dump(mode="json")
+    if dropped := [f"{key}={value}" for key, value in earlier.items() if value != now[key]]:
+        logger.warning(
+            f'{home.root}: the ensemble "{DEFAULT}" had {", ".join(dropped)}, and now has the '
+            'search space\'s settings. To keep others, give "idiomsearch ensemble" a --name.'
+        )

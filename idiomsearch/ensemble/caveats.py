@@ -2,20 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN
 from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import EnsembleRecord
 
 
-def caveats(record: EnsembleRecord, missing_splits: Sequence[str]) -> Iterator[str]:
+def caveats(
+    record: EnsembleRecord, examples: pa.Table, missing_splits: Sequence[str], *, refitted: bool
+) -> Iterator[str]:
+    """`refitted` says that some member was chosen in an earlier experiment, and trained again."""
     scores = record.scores
     if record.transferred_from is None:
         yield from _about_selection(record)
+        if refitted:
+            yield (
+                "The candidates are a refit's, so they were already chosen in the original "
+                "experiment. The estimate can't redo that choice: as far as this dev made it, the "
+                "estimate flatters like the fitted score. Quote the original's."
+            )
+    yield from _about_overlap(examples, record.setting)
     if scores.fitted and 1 < scores.fitted.expressions < MIN_EXPRESSIONS:
         yield (
             f"Dev has only {scores.fitted.expressions} expressions, too few for the intervals to "
             "be trusted or for combiners to be told apart."
         )
-    if scores.holdout:
+    if scores.holdout and refitted:
+        yield (
+            "The hold-out is that of the refit's data. It is untouched only if none of its "
+            "expressions was in the dev of the original experiment, which chose the members."
+        )
+    elif scores.holdout:
         yield (
             "The hold-out took no part in any selection. That holds only as long as you don't "
             "choose between ensembles by it."
@@ -40,6 +59,21 @@ def caveats(record: EnsembleRecord, missing_splits: Sequence[str]) -> Iterator[s
             f"No predictions are stored for {', '.join(missing_splits)}, which not every member "
             'has predicted. "idiomsearch predict" makes them from the weights.'
         )
+
+
+def _about_overlap(examples: pa.Table, setting: str) -> Iterator[str]:
+    """Splits that were given are kept, even where training has what they score."""
+    train = examples.filter(pc.field("split") == TRAIN)
+    for split, name in ((DEV, "dev"), (HOLDOUT, "hold-out")):
+        rows = examples.filter(pc.field("split") == split)
+        if seen := len(rows.filter(pc.field("target").isin(train["target"].unique()))):
+            yield f"Training has the very sentence of {seen:,} of the {len(rows):,} {name} rows."
+        known = len(rows.filter(pc.field("expression").isin(train["expression"].unique())))
+        if known and setting == "zero_shot":
+            yield (
+                f"Training has the expression of {known:,} of the {len(rows):,} {name} rows, so "
+                "a score on them is not zero-shot."
+            )
 
 
 def _about_selection(record: EnsembleRecord) -> Iterator[str]:

@@ -28,7 +28,10 @@ def make_rules(wanted: Collection[Rule], examples: pa.Table, setting: str) -> Ru
         )
     seen = defaultdict(set)
     if "one_shot" in wanted:
-        shots = examples.filter((pc.field("split") == TRAIN) & pc.field("one_shot"))
+        # Outside the official folder, only the examples of dev's expressions are marked one_shot.
+        to_predict = examples.filter(pc.field("split") != TRAIN)["expression"].unique()
+        is_shot = pc.field("one_shot") | pc.field("expression").isin(to_predict)
+        shots = examples.filter((pc.field("split") == TRAIN) & is_shot)
         for row in shots.select(["expression", "label"]).to_pylist():
             seen[row["expression"]].add(row["label"])
     return Rules(

@@ -50,7 +50,9 @@ def score_and_store(
     )
     record = EnsembleRecord.model_validate(dict(draft) | scores | {"splits": tuple(combined)})
     missing = [split for split in splits if split not in combined]
-    record = record.model_copy(update={"caveats": (*draft.caveats, *caveats(record, missing))})
+    refitted = any(trial.purpose == "refit" for member in members for trial in member.trials)
+    notes = caveats(record, examples, missing, refitted=refitted)
+    record = record.model_copy(update={"caveats": (*draft.caveats, *notes)})
 
     tables = [ENSEMBLE_PREDICTION_SCHEMA.empty_table()]
     for split, probability in combined.items():

@@ -16,7 +16,7 @@ Install idiomsearch. Nothing else is needed beside this folder, not even a netwo
 Label 0 is idiomatic. Label 1 is everything else: literal uses and proper names."""
 
 
-def model_card(system: System) -> str:
+def model_card(system: System, *, on_sample: bool = False) -> str:
     record, training = system.ensemble, system.training
     rows = ", ".join(
         f"{count:,} in {_text(language) or 'no named language'}"
@@ -35,6 +35,8 @@ def model_card(system: System) -> str:
         f"- Rules: {', '.join(f'`{rule}`' for rule in record.rules.applied) or 'none'}\n"
         f"- Exported with {versions}",
         "## Scores",
+        "The bundled sample is model-written and model-labelled: these are not results."
+        * on_sample,
         _table(["Scored on", "Macro F1", "95% interval", "By language", "Rows"], _scores(system)),
         "\n".join(f"- {_text(caveat)}" for caveat in record.caveats),
         "## Members",

@@ -10,11 +10,19 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from idiomsearch.data.layout import SAMPLE
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.inference.card import model_card
 from idiomsearch.inference.members import pin
-from idiomsearch.inference.system import EXPORT_FILE, Pretrained, System, as_experiment, open_system
+from idiomsearch.inference.system import (
+    EXPORT_FILE,
+    Pretrained,
+    System,
+    as_experiment,
+    open_system,
+    warn_if_outdated,
+)
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
@@ -30,14 +38,16 @@ def export_ensemble(
 ) -> System:
     """`out` must be new or empty, and is left so by a failure."""
     root, out = Location(experiment), Location(out)
-    if as_experiment(root) is None:
+    if (home := as_experiment(root)) is None:
         raise InputError(f"{root}: this is an export already. Copy the folder to move it.")
     if out.exists() and (not out.is_dir() or out.children()):
         raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
     system = open_system(root, ensemble)
+    warn_if_outdated(home, system.ensemble)
+    on_sample = home.manifest().space.data.path == SAMPLE
     try:
         exported = _copy(system, out, progress)
-        (out / "README.md").write_bytes(model_card(exported).encode())
+        (out / "README.md").write_bytes(model_card(exported, on_sample=on_sample).encode())
         write_json(out / EXPORT_FILE, exported)
     except BaseException:
         for name in ("pretrained", "weights", "README.md"):

@@ -35,7 +35,7 @@ from idiomsearch.inference.answers import (
 from idiomsearch.inference.cells import as_text
 from idiomsearch.inference.files import check_chosen_columns
 from idiomsearch.inference.predictor import Predictor, Progress
-from idiomsearch.inference.system import as_experiment, open_system, training_of
+from idiomsearch.inference.system import as_experiment, open_system, training_of, warn_if_outdated
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -54,6 +54,7 @@ class Entry:
         else:
             self.ensemble = read_ensemble(self.experiment, ensemble or DEFAULT)
             self.training = training_of(self.experiment)
+            warn_if_outdated(self.experiment, self.ensemble)
 
     def stored_labels(self, split: str, examples: pa.Table) -> list[int] | None:
         """The ensemble's stored labels, if they are of these very examples."""

@@ -1,5 +1,6 @@
 """All that an ensemble needs to predict, described alike for an experiment and an export."""
 
+import logging
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -7,6 +8,7 @@ import pyarrow.compute as pc
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.ensemble.candidates import check_same_data
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
@@ -18,6 +20,8 @@ from idiomsearch.experiment.ensembles import (
 from idiomsearch.experiment.folder import Experiment, read_json
 from idiomsearch.experiment.records import Checkpoint, Record
 from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
 
 EXPORT_FILE = "export.json"
 EXPORT_FORMAT = 1
@@ -86,6 +90,21 @@ def as_experiment(root: Location) -> Experiment | None:
     )
 
 
+def warn_if_outdated(experiment: Experiment, record: EnsembleRecord) -> None:
+    """A search builds only the default ensemble again, and not even that when it is stopped."""
+    later = [
+        trial
+        for trial in experiment.trials()
+        if trial.status == "complete" and trial.retrain_of is None
+        if (trial.ended_at or 0) > record.created_at
+    ]
+    if later and not record.settings.named_members:
+        logger.warning(
+            f'{experiment.root}: the ensemble "{record.name}" is older than {len(later):,} of the '
+            'complete trials. To choose from those too, build it again with "idiomsearch ensemble".'
+        )
+
+
 def training_of(experiment: Experiment) -> Training:
     data = experiment.manifest().space.data
     # With cross-validation, every dev row trains the other folds' models.
@@ -108,6 +127,14 @@ def _trial_models(home: Experiment, record: EnsembleRecord, member: Member) -> l
     experiment = member_experiment(home, member)
     manifest, trials = experiment.manifest(), {t.trial_id: t for t in experiment.trials()}
     own_code, models = manifest.space.resources.trust_remote_code, []
+    check_same_data(home, experiment)
+    first = trials.get(member.trial_ids[0])
+    if first and (first.config_id, first.seed) != (member.config_id, member.seed):
+        raise InputError(
+            f"{experiment.root}: its {first.trial_id} is not the trial that the ensemble "
+            f'"{record.name}" was built on. Put the earlier experiment back, or run '
+            '"idiomsearch ensemble" again.'
+        )
     for trial_id in member.trial_ids:
         if (trial := trials.get(trial_id)) is None or not experiment.has_weights(trial):
             raise InputError(

@@ -11,6 +11,7 @@ from idiomsearch.ensemble.apply import apply_ensemble, apply_rules, combine
 from idiomsearch.ensemble.estimate import METHODS
 from idiomsearch.ensemble.rules import decide, make_rules
 from idiomsearch.experiment.ensembles import Combiner, Rules, read_ensemble
+from tests import tiny
 from tests.ensemble.helpers import build, rows_of, stored, trial_probabilities
 from tests.synthetic import make_experiment
 
@@ -76,6 +77,15 @@ def test_the_one_shot_table_has_only_training_examples_that_agree():
         }
     )
     assert make_rules(["one_shot"], table, "one_shot").one_shot_labels == {"a": 1}
+
+
+def test_the_one_shot_rule_follows_examples_of_test_expressions_in_any_folder(tmp_path):
+    data = tiny.write_task(tmp_path)
+    mwe = tiny.task_rows()[-1]["mwe"]
+    with (data / "train.csv").open("a") as file:
+        file.write(f"shot,EN,{mwe},,we saw the {mwe} today .,,literal\n")
+    table = load_data(str(data), DataSettings(setting="one_shot"))
+    assert make_rules(["one_shot"], table, "one_shot").one_shot_labels == {mwe: 1}
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 import pytest
 from sklearn.metrics import f1_score
 
+from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import (
     list_ensembles,
@@ -15,6 +16,7 @@ from idiomsearch.experiment.ensembles import (
     read_ensemble,
 )
 from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.retention import Retention
 from tests.ensemble.helpers import build, retrain, rows_of, stored, trial_probabilities
 from tests.synthetic import make_experiment
 
@@ -177,3 +179,41 @@ def test_a_split_with_other_sentences_in_another_experiment_is_left_out(experime
 def test_the_one_shot_rule_is_refused_in_zero_shot(experiment):
     with pytest.raises(InputError, match="zero-shot"):
         build(experiment, ensemble_rules=["one_shot"])
+
+
+def test_a_budget_of_nothing_spares_what_any_ensemble_uses(tmp_path):
+    home, borrower = (
+        make_experiment(tmp_path / name, proposals=4, statuses=["complete"], weights=True)
+        for name in "ab"
+    )
+    build(home, name="named", named_members=["t0001"])
+    build(borrower, home, named_members=["a:t0003"])
+    Retention(home, 0, home.trials()).enforce()
+    assert [t.trial_id for t in home.trials() if home.has_weights(t)] == ["t0001", "t0003"]
+
+
+def test_a_default_that_goes_back_to_the_spaces_settings_says_what_it_drops(experiment, caplog):
+    build(experiment, ensemble_rules=["capitalised"])
+    assert not caplog.text
+    build_ensemble([experiment], experiment.manifest().space.ensemble)
+    assert "had ensemble_rules=['capitalised']" in caplog.text
+
+
+def test_an_estimate_among_refitted_trials_says_that_they_were_chosen_before(experiment):
+    assert "The hold-out took no part" in " ".join(build(experiment).caveats)
+    for trial in experiment.trials():
+        experiment.write_trial(trial.model_copy(update={"purpose": "refit"}))
+    caveats = " ".join(build(experiment).caveats)
+    assert "already chosen in the original" in caveats
+    assert "The hold-out took no part" not in caveats
+
+
+def test_scored_rows_that_are_in_training_are_counted_beside_the_scores(experiment):
+    assert not any("Training has" in caveat for caveat in build(experiment).caveats)
+    examples = experiment.examples()
+    leak = rows_of(examples, "dev")[:1].set_column(0, "split", [["train"]])
+    experiment.write_examples(pa.concat_tables([leak, examples]))
+    caveats = " ".join(build(experiment).caveats)
+    copies = rows_of(examples, "dev")["target"].to_pylist().count(leak["target"][0].as_py())
+    assert f"the very sentence of {copies} of the 160 dev rows" in caveats
+    assert "the expression of 8 of the 160 dev rows" in caveats

@@ -1,8 +1,13 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+import time
 from pathlib import Path
 from typing import get_args
 
+import pandas as pd
 import pyarrow.compute as pc
 import pytest
 import safetensors.torch
@@ -53,6 +58,26 @@ def export(tmp_path_factory, trained):
 def test_export_reproduces_every_head_and_the_entity_feature(trained, export):
     assert any(trained.examples()["entity"].to_pylist())
     assert_reproduces(export, stored(trained))
+
+
+def test_predict_needs_no_network_model_cache_or_ray(tmp_path, task, trained, export):
+    script = """
+import os, sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        os._exit(3)
+sys.addaudithook(refuse)
+from idiomsearch.cli import app
+app(sys.argv[1:], standalone_mode=False)
+assert not {"ray", "optuna"} & sys.modules.keys()
+"""
+    empty = {"HF_HOME": str(tmp_path / "hub"), "IDIOMSEARCH_CACHE": str(tmp_path / "cache")}
+    words = ["predict", export, task / "dev.csv", "--out", tmp_path / "out.csv"]
+    environment = os.environ | empty | {"HF_HUB_OFFLINE": "0"}
+    subprocess.run([sys.executable, "-c", script, *words], env=environment, check=True)
+    expected = stored(trained)[0][1]["idiomatic_probability"].to_pylist()
+    found = pd.read_csv(tmp_path / "out.csv").IdiomaticProbability
+    assert list(found) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("method", get_args(Method))
@@ -118,6 +143,27 @@ def test_missing_weights_point_to_retrain(tmp_path, trained):
     with pytest.raises(InputError, match=r"t0001.*idiomsearch retrain \S+ --ensemble default"):
         export_ensemble(copy, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_borrowed_member_whose_experiment_was_searched_anew_is_refused(tmp_path, trained):
+    home, lender = (Experiment(shutil.copytree(str(trained.root), tmp_path / n)) for n in "ab")
+    add_ensemble(home, "default", lender, named_members=["b:t0000"])
+    lender.write_trial(lender.trials()[2].model_copy(update={"trial_id": "t0000"}))
+    with pytest.raises(InputError, match="its t0000 is not the trial"):
+        export_ensemble(home.root, tmp_path / "out")
+
+
+def test_export_says_if_trials_are_newer_or_the_data_is_the_sample(tmp_path, trained, caplog):
+    copy = Experiment(shutil.copytree(str(trained.root), tmp_path / "run"))
+    manifest = copy.manifest()
+    data = manifest.space.data.model_copy(update={"path": "sample"})
+    space = manifest.space.model_copy(update={"data": data})
+    copy.write_manifest(manifest.model_copy(update={"space": space}))
+    later = {"trial_id": "t0004", "ended_at": time.time()}
+    copy.write_trial(copy.trials()[0].model_copy(update=later))
+    export_ensemble(copy.root, tmp_path / "out")
+    assert "older than 1 of the complete trials" in caplog.text
+    assert "model-labelled" in (tmp_path / "out" / "README.md").read_text()
 
 
 def test_folder_that_is_in_use_is_left_alone(tmp_path, trained):
