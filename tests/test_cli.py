@@ -9,6 +9,7 @@ import typer.main
 from typer.testing import CliRunner
 
 from idiomsearch.cli import app
+from idiomsearch.experiment.records import Outcome
 from tests.search.helpers import make_driver, run_serially, write_space
 from tests.tiny import write_task
 
@@ -50,6 +51,16 @@ def test_a_printed_space_is_the_bundled_one(tmp_path):
 
     (tmp_path / "mine.yaml").write_text(CliRunner().invoke(app, ["spaces", "quick"]).stdout)
     assert load_space(tmp_path / "mine.yaml") == load_space("quick")
+
+
+def test_status_says_when_a_mean_leaves_pruned_seeds_out(tmp_path, backbone):
+    file = write_space(tmp_path, backbone, write_task(tmp_path / "data"), {"seed": [0, 1]})
+    driver = make_driver(file, tmp_path / "out")
+    for status, f1 in (("complete", 0.8), ("pruned", 0.6)):
+        outcome = Outcome(status=status, dev_f1=f1)
+        driver.experiment.write_trial(driver.launch().trial.model_copy(update={"outcome": outcome}))
+    text = CliRunner().invoke(app, ["status", str(tmp_path / "out")]).stdout
+    assert "0.800 without 1 pruned" in text
 
 
 def test_status_shows_scores_by_language_and_unstable_configurations(tmp_path, backbone):

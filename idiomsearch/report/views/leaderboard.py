@@ -33,6 +33,7 @@ def configuration_link(standing: Standing) -> Link:
 
 def _configurations(results: Results) -> Table:
     fresh = any(standing.fresh_f1 is not None for standing in results.standings)
+    mixed = any(standing.pruned and standing.complete for standing in results.standings)
     rows: list[list[Cell]] = [
         [
             configuration_link(standing),
@@ -42,14 +43,23 @@ def _configurations(results: Results) -> Table:
             *(number(standing.f1_by_language.get(name)) for name in results.languages),
             standing.complete,
             standing.collapsed,
+            *([standing.pruned] if mixed else []),
             *results.parameters.cells(standing.configuration),
         ]
         for standing in results.standings
     ]
     columns = ["Configuration", "Status", "Dev F1", *(["Fresh seeds"] if fresh else [])]
-    columns += [*results.languages, "Complete", "Collapsed", *results.parameters.headers]
+    columns += [
+        *results.languages,
+        "Complete",
+        "Collapsed",
+        *["Pruned"] * mixed,
+        *results.parameters.headers,
+    ]
     over = "seeds and folds" if results.manifest.space.data.folds else "seeds"
     note = f"Mean macro F1 ± standard deviation over the complete {over}."
+    if mixed:
+        note += " Where some seeds were pruned, the mean of the others flatters."
     if fresh:
         note += " Fresh seeds did not choose the configuration, but dev chose their checkpoints."
     return Table("configurations", "Configurations", columns, rows, note, ["selected"])
