@@ -43,7 +43,14 @@ def main() -> int:
         stack.enter_context(environment({"RAY_AUTH_MODE": "token"}))
         for number in range(1, arguments.nodes + 1):
             name = f"{arguments.join or 'node'}-{number}"
-            start_node(stack, name, cpus, arguments.gpus, head=number == 1 and not arguments.join)
+            head = number == 1 and not arguments.join
+            for tries_left in (2, 1, 0):
+                try:
+                    start_node(stack, name, cpus, arguments.gpus, head=head)
+                    break
+                except Exception as error:  # Ray's fixed waits are too short on a busy machine
+                    if not tries_left or "timed out during startup" not in str(error):
+                        raise
         return run(arguments.command or [os.environ.get("SHELL", "sh")])
 
 

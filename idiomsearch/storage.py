@@ -149,12 +149,13 @@ class Location:
             yield staged
             if self.is_local:
                 staged.replace(self._path)
-            else:
-                with (
-                    staged.open("rb") as source,
-                    self._fs.open_output_stream(self._path, compression=None) as sink,
-                ):
-                    shutil.copyfileobj(source, sink, 1 << 23)
+            else:  # in one call: a stream that Ctrl-C closed would publish what it had so far
+                fs.copy_files(
+                    str(staged),
+                    self._path,
+                    source_filesystem=fs.LocalFileSystem(),
+                    destination_filesystem=self._fs,
+                )
         finally:
             staged.unlink(missing_ok=True)
 
@@ -194,4 +195,5 @@ def _bucket_file_system(endpoint: str | None, region: str | None, bucket: str) -
     if region is None:
         # Only Amazon can be asked for a bucket's region; other servers accept the default one.
         region = "us-east-1" if endpoint else fs.resolve_s3_region(bucket)
-    return fs.S3FileSystem(endpoint_override=endpoint, region=region)
+    # With a delayed open, a small file takes one request instead of three.
+    return fs.S3FileSystem(endpoint_override=endpoint, region=region, allow_delayed_open=True)

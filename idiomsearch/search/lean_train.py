@@ -1,12 +1,13 @@
-"""Ray Train without two helper processes that a trial can do without.
+"""Ray Train without three helper processes that a trial has no use for.
 
-Each would be waited for at the start of a trial, and could outlive the search.
+Each takes seconds of imports at the start of a trial, and two could outlive the search.
 """
 
 from typing import Any
 
 import ray
 from ray.core.generated.gcs_pb2 import PlacementGroupTableData
+from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
@@ -19,9 +20,8 @@ class LeanTrainer(DataParallelTrainer):
 
     def _initialize_and_run_controller(self, **settings: Any) -> Any:
         settings["scaling_policy"] = _Unannounced(self.scaling_config)
-        settings["callbacks"] = [
-            c for c in settings["callbacks"] if not isinstance(c, PlacementGroupCleanerCallback)
-        ]
+        unused = DatasetsCallback, PlacementGroupCleanerCallback
+        settings["callbacks"] = [c for c in settings["callbacks"] if not isinstance(c, unused)]
         return super()._initialize_and_run_controller(**settings)
 
 

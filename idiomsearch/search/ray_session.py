@@ -16,7 +16,7 @@ from ray._common.network_utils import parse_address
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader
 
-from idiomsearch.errors import InputError
+from idiomsearch.errors import IdiomSearchError, InputError
 
 _CONNECT_SECONDS = 20
 _LONGEST_TEMP_PATH = 25  # Ray adds about 80 bytes, and a socket's path ends at 107
@@ -93,7 +93,7 @@ def _private(with_dashboard: bool) -> Iterator[str | None]:
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}")
         real_home = {"HOME": str(Path.home())}
         try:
-            with environment({"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}):
+            with environment({"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}), _explained():
                 context = ray.init(
                     "local",
                     num_cpus=usable_cpus(),
@@ -107,6 +107,19 @@ def _private(with_dashboard: bool) -> Iterator[str | None]:
             yield context.dashboard_url
         finally:
             ray.shutdown()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if "timed out during startup" not in str(error):
+            raise
+        raise IdiomSearchError(
+            "Ray didn't start in the time that it allows itself, as happens on a very busy machine "
+            "or a slow file system. Run the same command again."
+        ) from error
 
 
 def temp_folder() -> tempfile.TemporaryDirectory[str]:

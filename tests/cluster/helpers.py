@@ -25,7 +25,9 @@ class Nodes:
 
     def __init__(self, process):
         self.process = process
-        self.environment = json.loads(next(x for x in process.stdout if x.startswith("{")))
+        told = next((line for line in process.stdout if line.startswith("{")), None)
+        assert told, "the nodes didn't start"
+        self.environment = json.loads(told)
 
     def processes(self):
         return psutil.Process(self.process.pid).children(recursive=True)
