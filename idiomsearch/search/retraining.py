@@ -1,6 +1,7 @@
 """Training an ensemble's members again: on other data (refit), or to get their weights back."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.ensemble.transfer import transfer_ensemble
@@ -41,7 +42,7 @@ def refit(
             manifest = open_experiment(
                 target, space, examples, stored.revisions, 0, refit_of=str(source.root)
             )
-            return _train_again(target, manifest, lease, record, originals, options)
+            return _train_again(target, manifest, lease, record, originals, options, "refit")
 
 
 def retrain(experiment: Experiment, name: str, options: RunOptions) -> EnsembleRecord:
@@ -55,7 +56,8 @@ def retrain(experiment: Experiment, name: str, options: RunOptions) -> EnsembleR
         }
         if not originals:
             return record
-        return _train_again(experiment, experiment.manifest(), lease, record, originals, options)
+        manifest = experiment.manifest()
+        return _train_again(experiment, manifest, lease, record, originals, options, "retrain")
 
 
 def _originals(experiment: Experiment, record: EnsembleRecord) -> Originals:
@@ -76,15 +78,21 @@ def _train_again(
     record: EnsembleRecord,
     originals: Originals,
     options: RunOptions,
+    purpose: Literal["refit", "retrain"],
 ) -> EnsembleRecord:
     planner = Planner(manifest.space, target.trials(), manifest.proposals)
-    begun = {trial.retrain_of for trial in planner.trials.values()}
+    # By purpose, since a refit's own trials may have the same names as those that they repeat.
+    begun = {
+        trial.retrain_of
+        for trial in planner.trials.values()
+        if trial.purpose == purpose and (trial.status != "complete" or target.has_weights(trial))
+    }
     for key, (home, original) in originals.items():
         manifest = _with_model(target, manifest, home, original)
         if key not in begun:
             trial = planner.like(
                 original,
-                purpose="refit" if manifest.refit_of else "retrain",
+                purpose=purpose,
                 seed=original.seed,
                 planned_seed=original.planned_seed,
                 retrain_of=key,
@@ -96,7 +104,7 @@ def _train_again(
     if not execute(target, manifest, lease, options, only_retrained=True):
         raise interrupted(target, "The time limit is reached")
 
-    latest = {trial.retrain_of: trial for trial in target.trials()}
+    latest = {trial.retrain_of: trial for trial in target.trials() if trial.purpose == purpose}
     for key in originals:
         if (trial := latest[key]).status != "complete":
             raise IdiomSearchError(

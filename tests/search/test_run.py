@@ -94,31 +94,40 @@ def test_the_api_builds_an_ensemble_and_predicts_with_it(searched):
         idiomsearch.build_ensemble(searched, combine="vote")
 
 
-def test_a_refit_keeps_each_members_seed_and_stopping_point(searched, tmp_path):
-    source, target = Experiment(searched.path), Experiment(tmp_path / "refit")
-    data = DataSettings(path=str(tiny.write_task(tmp_path / "data", train=128, seed=1)))
+@pytest.fixture(scope="module")
+def refitted(searched, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("refit")
+    data = DataSettings(path=str(tiny.write_task(folder / "data", train=128, seed=1)))
     idiomsearch.build_ensemble(searched, name="safe", named_members=_safe_members(searched))
-    record = refit(source, "safe", data, target, WARM)
-    originals = {trial.trial_id: trial for trial in source.trials()}
-    assert len(record.members) == len(target.trials()) == 2
-    for trial in target.trials():
+    refit(Experiment(searched.path), "safe", data, Experiment(folder / "out"), WARM)
+    return folder / "out"
+
+
+def test_a_refit_keeps_each_members_seed_and_stopping_point(searched, refitted):
+    originals = {trial.trial_id: trial for trial in Experiment(searched.path).trials()}
+    trials = Experiment(refitted).trials()
+    assert [trial.retrain_of for trial in trials] == _safe_members(searched)
+    for trial in trials:
         original = originals[trial.retrain_of]
         assert (trial.seed, trial.configuration) == (original.seed, original.configuration)
         assert trial.outcome.checkpoints["*"].epoch == original.outcome.checkpoints["*"].epoch
         assert trial.outcome.checkpoints["*"].step > original.outcome.checkpoints["*"].step
 
 
-def test_a_member_without_weights_is_retrained_as_a_new_trial(searched, tmp_path):
-    experiment = Experiment(shutil.copytree(searched.path, tmp_path / "copy"))
-    lost, kept = _safe_members(searched)
-    before = idiomsearch.build_ensemble(tmp_path / "copy", named_members=[lost, kept])
-    experiment.attempts_folder(lost).delete()
+def test_a_member_without_weights_is_retrained_as_a_new_trial(refitted, tmp_path):
+    experiment = Experiment(copy := shutil.copytree(refitted, tmp_path / "copy"))
+    lost, kept = experiment.trials()
+    # As when the original experiment's member was its first trial too.
+    experiment.write_trial(kept.model_copy(update={"retrain_of": lost.trial_id}))
+    before = idiomsearch.Experiment(copy).ensemble("safe")
+    experiment.attempts_folder(lost.trial_id).delete()
     with pytest.raises(idiomsearch.InputError, match="retrain"):
-        idiomsearch.Predictor.load(tmp_path / "copy")
-    record = retrain(experiment, "default", WARM)
+        idiomsearch.Predictor.load(copy, "safe")
+    record = retrain(experiment, "safe", WARM)
     new = experiment.trials()[-1]
-    assert new.retrain_of == lost and experiment.has_weights(new)
-    assert {member.name for member in record.members} == {kept, new.trial_id}
+    assert (new.trial_id, new.retrain_of) == ("t0003", lost.trial_id)
+    assert experiment.has_weights(new)
+    assert {member.name for member in record.members} == {kept.trial_id, new.trial_id}
     assert record.scores.fitted.f1 == before.fitted_f1
 
 
