@@ -1,5 +1,6 @@
 """Ray Tune, fed by the driver."""
 
+import logging
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -28,6 +29,8 @@ def run_trials(
     driver: Driver, trainable: Any, capacity: Callable[[], int], must_stop: Callable[[], bool]
 ) -> bool:
     """Run what the driver plans, `capacity()` at a time. False if `must_stop()` cut that short."""
+    # It would complain of each trial's metrics file, which Tune is told not to write.
+    logging.getLogger("ray.tune.analysis.experiment_analysis").setLevel(logging.ERROR)
     searcher = _DriverSearcher(driver, capacity, must_stop)
     try:
         if searcher.has_work():

@@ -1,4 +1,4 @@
-"""Kills in mid-search, and placement. The head has one CPU, so a leak would stall the next trial."""
+"""Kills in mid-search, and placement. The head has one CPU, so a leak stalls the next trial."""
 
 import functools
 import json
@@ -60,13 +60,15 @@ def test_trials_go_on_from_their_state_when_a_worker_and_a_node_are_killed(
                     cluster.titled("ray::RayTrainWorker")[0].kill()
         return len(cut) == 2
 
-    with extra_node(cluster, "doomed") as doomed:
-        with search_from_outside(cluster, space, experiment.root) as driver:
-            try:
-                wait_until(kill_each_once, driver, 900)
-                _, progress = driver.communicate(timeout=600)
-            finally:
-                driver.kill()
+    with (
+        extra_node(cluster, "doomed") as doomed,
+        search_from_outside(cluster, space, experiment.root) as driver,
+    ):
+        try:
+            wait_until(kill_each_once, driver, 900)
+            _, progress = driver.communicate(timeout=600)
+        finally:
+            driver.kill()
 
     assert driver.returncode == 0, progress
     assert progress.count("is tried again: its worker was lost") == 2
