@@ -97,13 +97,13 @@ def _fit(job: Job, request: Request, work: Work) -> None:
                 train.report(_result(outcome))
 
     os.environ.update(_TRAIN_SETTINGS | dict(os.environ))
-    backend = None  # one worker needs no process group, and then only it imports torch
-    if request.workers > 1:
-        from ray.train.torch import TorchConfig
-
-        backend = TorchConfig("nccl" if request.gpus == 1 else "gloo")  # NCCL can't share a card
     # Retries and checkpoints are the driver's, so Train's own folder holds nothing worth keeping.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        backend = None  # one worker needs no process group, and then only it imports torch
+        if request.workers > 1:
+            from idiomsearch.search.rendezvous import torch_config
+
+            backend = torch_config(request.gpus, scratch)
         trainer = LeanTrainer(
             worker,
             backend_config=backend,

@@ -2,7 +2,8 @@
 
 import json
 import os
-import signal
+import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -42,9 +43,21 @@ class Nodes:
         return [title for title in titles if title and not title.startswith(idle)]
 
     def kill(self):
-        for process in [psutil.Process(self.process.pid), *self.processes()]:
+        processes = [psutil.Process(self.process.pid), *self.processes()]
+        folders = set(re.findall(r"--temp_dir=(\S+)", " ".join(map(_title, processes))))
+        for process in processes:
             with suppress(psutil.NoSuchProcess):
-                process.send_signal(signal.SIGKILL)
+                process.kill()
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def listening(self):
+        addresses = set()
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                sockets = process.net_connections()
+                addresses |= {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN}
+        return {address.removeprefix("::ffff:") for address in addresses}
 
 
 @contextmanager

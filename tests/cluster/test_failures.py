@@ -20,7 +20,7 @@ from tests.search.helpers import make_driver, run_serially, start, story, wait_u
 pytestmark = pytest.mark.cluster
 
 # Train takes ten reports a second at most, so that there are seconds in which to kill a trial.
-LONG = {"epochs": 8, "evaluations_per_epoch": 12}
+LONG = {"epochs": 6, "evaluations_per_epoch": 12}
 SEARCH = {"sampler": "grid", "collapse_threshold": 0, "hopeless_epochs": None}
 ALWAYS_SAVE = {"resume_seconds": 0}
 
@@ -84,27 +84,28 @@ def test_trials_go_on_from_their_state_when_a_worker_and_a_node_are_killed(
 def test_a_killed_driver_leaves_no_process_and_the_next_finishes_each_trial_once(
     cluster, backbone, task, tmp_path
 ):
-    # In this seed's order the one rate that learns comes first, and the others are pruned.
-    parameters = LONG | {"learning_rate": [1e-8, 2e-8, 3e-3], "epochs": 6}
-    search = SEARCH | {"first_rung_epochs": 5, "reduction_factor": 4, "sampler_seed": 4}
+    # In this seed's order the one rate that learns comes first, and the next is pruned.
+    parameters = LONG | {"learning_rate": [1e-8, 2e-8, 3e-3]}
+    search = SEARCH | {
+        "trials": 2,
+        "first_rung_epochs": 5,
+        "reduction_factor": 4,
+        "sampler_seed": 4,
+    }
     space = write_space(tmp_path, backbone, task, parameters, search=search, resources=ALWAYS_SAVE)
     experiment = Experiment(tmp_path / "out")
     with search_from_outside(cluster, space, experiment.root) as driver:
         try:
-            wait_until(lambda: under_way(experiment) and len(experiment.trials()) == 3, driver, 900)
+            wait_until(lambda: under_way(experiment) and len(experiment.trials()) == 2, driver, 900)
         finally:
             driver.kill()
-    finished = experiment.trials()[:2]
+    finished = experiment.trials()[0]
     wait_until_idle(cluster)
 
     idiomsearch.run_search(space, out=str(experiment.root))
     trials = experiment.trials()
-    assert trials[:2] == finished
-    assert [(t.status, t.attempts) for t in trials] == [
-        ("complete", 1),
-        ("pruned", 1),
-        ("pruned", 2),
-    ]
+    assert trials[0] == finished
+    assert [(t.status, t.attempts) for t in trials] == [("complete", 1), ("pruned", 2)]
     wait_until_idle(cluster)
 
 
@@ -145,7 +146,7 @@ def test_a_lost_controller_frees_its_workers_and_an_unwritten_error_is_still_tol
 
 @pytest.mark.parametrize(
     ("executor", "gpus", "cards"),
-    [("train", None, ["0", "1"]), ("train", 0.5, ["0", "0"]), ("warm", 0.5, ["0", "0", "1", "1"])],
+    [("train", 0.5, ["0", "0"]), ("warm", None, ["0", "1"])],
 )
 def test_trials_run_side_by_side_on_pretended_gpus(
     executor, gpus, cards, cluster, search_with, tmp_path

@@ -7,7 +7,6 @@ import subprocess
 import urllib.error
 import urllib.request
 
-import psutil
 import pytest
 from torch.testing import assert_close
 
@@ -29,14 +28,14 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def documented_command(page):
+def documented_command(page="docs/cluster.md"):
     text = (REPOSITORY / page).read_text().replace("\\\n", " ")
     return shlex.split(re.search(r"^\s*(ray job submit .*)$", text, re.MULTILINE)[1])
 
 
 def submit(cluster, folder, **replacements):
     """The documented command, from a folder that has no copy of the package."""
-    words = documented_command("docs/cluster.md")
+    words = documented_command()
     for before, value in replacements.items():
         words[words.index(before if before == "search" else f"--{before}") + 1] = str(value)
     shutil.copytree(REPOSITORY / "cluster", folder / "cluster", dirs_exist_ok=True)
@@ -115,14 +114,7 @@ def test_storage_that_a_node_does_not_share_is_caught_before_any_trial(
 
 
 def test_the_cluster_listens_on_loopback_alone_and_wants_its_token(cluster):
-    listening = {
-        connection.laddr.ip.removeprefix("::ffff:")
-        for process in cluster.processes()
-        if process.is_running()
-        for connection in process.net_connections()
-        if connection.status == psutil.CONN_LISTEN
-    }
-    assert listening and listening <= {"127.0.0.1", "::1"}
+    assert cluster.listening() - {"::1"} == {"127.0.0.1"}
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="401"):
         direct.open(cluster.environment["RAY_API_SERVER_ADDRESS"] + "/api/jobs/")
