@@ -28,14 +28,15 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def documented_command(page="docs/cluster.md"):
+def documented_command(page):
     text = (REPOSITORY / page).read_text().replace("\\\n", " ")
     return shlex.split(re.search(r"^\s*(ray job submit .*)$", text, re.MULTILINE)[1])
 
 
 def submit(cluster, folder, **replacements):
     """The documented command, from a folder that has no copy of the package."""
-    words = documented_command()
+    words = documented_command("README.md")
+    assert words == documented_command("docs/cluster.md")
     for before, value in replacements.items():
         words[words.index(before if before == "search" else f"--{before}") + 1] = str(value)
     shutil.copytree(REPOSITORY / "cluster", folder / "cluster", dirs_exist_ok=True)
