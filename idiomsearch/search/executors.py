@@ -21,7 +21,7 @@ from idiomsearch.training.job import Job
 Work = Callable[[Job], Iterator[Outcome]]
 
 # Tune needs some resource for a trial, and a slice of a CPU could keep its own workers out.
-_TRIAL_DRIVER = {"memory": 2**20}
+_TRIAL_DRIVER = {"memory": 2.0**20}
 
 _TRAIN_SETTINGS = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.1",  # each report waits for a poll: 2 s by default
@@ -115,7 +115,7 @@ def _fit(job: Job, request: Request, work: Work) -> None:
             run_config=train.RunConfig(
                 name=f"{job.trial.trial_id}-{job.trial.attempt}",
                 storage_path=scratch,
-                callbacks=[TuneReportCallback()],
+                callbacks=[TuneReportCallback()],  # type: ignore[list-item]
             ),
         )
         try:

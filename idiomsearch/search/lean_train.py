@@ -6,7 +6,7 @@ Each takes seconds of imports at the start of a trial, and two could outlive the
 from typing import Any
 
 import ray
-from ray.core.generated.gcs_pb2 import PlacementGroupTableData
+from ray.core.generated.gcs_pb2 import PlacementGroupTableData  # type: ignore[attr-defined]
 from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
@@ -19,7 +19,7 @@ class LeanTrainer(DataParallelTrainer):
     dashboard and fails where a machine runs two Rays."""
 
     def _initialize_and_run_controller(self, **settings: Any) -> Any:
-        settings["scaling_policy"] = _Unannounced(self.scaling_config)
+        settings["scaling_policy"] = _Unannounced(self.scaling_config)  # type: ignore[arg-type]
         unused = DatasetsCallback, PlacementGroupCleanerCallback
         settings["callbacks"] = [c for c in settings["callbacks"] if not isinstance(c, unused)]
         return super()._initialize_and_run_controller(**settings)

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import ray
-from ray._common.network_utils import parse_address
+from ray._common.network_utils import parse_address  # type: ignore[attr-defined]
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from idiomsearch.errors import IdiomSearchError, InputError
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
-from ray._common.network_utils import is_localhost
+from ray._common.network_utils import is_localhost  # type: ignore[attr-defined]
 from ray.train.torch.config import TorchConfig, _setup_torch_process_group, _TorchBackend
 
 
