@@ -20,6 +20,10 @@ def finished(out):
     return [trial for trial in Experiment(out).trials() if trial.status != "running"]
 
 
+def heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit ignoring it
+
+
 def wait_for_the_end_of(processes):
     def gone(process):
         try:
@@ -39,14 +43,13 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
         search={"trials": 12, "startup_trials": 5, "first_rung_epochs": 3, "collapse_threshold": 0},
         resources={"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0},
     )
-    out, seen = tmp_path / "out", []
+    out, seen, children = tmp_path / "out", [], []
     for stop, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 75)):
-        search = start("search", file, "--out", out)
+        search = start("search", file, "--out", out, preexec_fn=heed_ctrl_c)
         wait_until(lambda: len(finished(out)) >= len(seen) + 2, search)  # noqa: B023
-        children = psutil.Process(search.pid).children(recursive=True)
+        children += psutil.Process(search.pid).children(recursive=True)
         search.send_signal(stop)
         stderr = search.communicate(timeout=120)[1]
-        wait_for_the_end_of(children)
         assert search.returncode == status
         assert finished(out)[: len(seen)] == seen
         seen = finished(out)
@@ -60,6 +63,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
     search = start("search", file, "--out", out, "--json")
     stdout, stderr = search.communicate(timeout=300)
     assert search.returncode == 0, stderr
+    wait_for_the_end_of(children)
     assert json.loads(stdout)["state"] == "finished"
     trials = Experiment(out).trials()
     assert trials[: len(seen)] == seen
