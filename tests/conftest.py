@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ def _private_environment(tmp_path_factory):
 
 def pytest_configure():
     os.environ["HF_HUB_OFFLINE"] = "1"  # read once, when huggingface_hub is imported
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

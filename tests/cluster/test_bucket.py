@@ -143,7 +143,7 @@ def test_a_submission_and_a_report_are_written(searched, root):
     assert run("submission", *arguments, "--out", root / "test.zip") == 0
     assert (root / "test.zip").read_bytes().startswith(b"PK")
     assert run("report", OUT, "--out", root / "report") == 0
-    assert b"t0001" in (root / "report" / "index.html").read_bytes()
+    assert b"t0001" in (root / "report" / "report.html").read_bytes()
 
 
 def test_data_is_checked_and_converted_and_a_model_prefetched(space, root):
@@ -180,7 +180,7 @@ def test_the_dashboard_shows_it(searched):
             wait_until(shows_the_trial, process)
         finally:
             process.send_signal(signal.SIGINT)
-            process.communicate()
+            process.communicate(timeout=120)
 
 
 def test_a_second_driver_is_refused(root):

@@ -20,10 +20,6 @@ def finished(out):
     return [trial for trial in Experiment(out).trials() if trial.status != "running"]
 
 
-def heed_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs inherit ignoring it
-
-
 def wait_for_the_end_of(processes):
     def gone(process):
         try:
@@ -45,7 +41,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
     )
     out, seen, children = tmp_path / "out", [], []
     for stop, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 75)):
-        search = start("search", file, "--out", out, preexec_fn=heed_ctrl_c)
+        search = start("search", file, "--out", out)
         wait_until(lambda: len(finished(out)) >= len(seen) + 2, search)  # noqa: B023
         children += psutil.Process(search.pid).children(recursive=True)
         search.send_signal(stop)
