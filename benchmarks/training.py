@@ -210,7 +210,7 @@ def main() -> None:
     parser.add_argument("--data", help="the official folder; without it, random tokens")
     parser.add_argument("--model", default=CONFIGURATION.backbone)
     parser.add_argument("--random-large", action="store_true", help="XLM-R large's shape")
-    parser.add_argument("--steps", type=int, default=12, help="timed steps, an epoch at most")
+    parser.add_argument("--steps", type=int, default=8, help="timed steps, an epoch at most")
     parser.add_argument("--flash", action="store_true", help="as flash_attention, on a GPU")
     parser.add_argument("--compile", action="store_true", help="as compile, on a GPU")
     parser.add_argument("--json", action="store_true")

@@ -1,6 +1,8 @@
+import atexit
 import functools
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,20 @@ def pytest_configure():
     os.environ["HF_HUB_OFFLINE"] = "1"  # read once, when huggingface_hub is imported
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_sessionstart(session):
+    """Exit with pytest's status after all exit handlers, but before C++ objects are destroyed.
+
+    In a process that has joined many Rays, one of Ray's GCS client threads can crash during that.
+    """
+
+    def leave():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(session.exitstatus)
+
+    atexit.register(leave)  # the first to be registered is the last to run
 
 
 @pytest.fixture(scope="session")
