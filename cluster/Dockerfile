@@ -3,9 +3,9 @@
 # PyTorch's wheel brings its CUDA libraries; the host brings the driver.
 FROM python:3.11-slim-bookworm
 
-# wget is for KubeRay's probes, rsync for the cluster launcher, g++ for --set compile=true.
+# wget is for KubeRay's probes, g++ for --set compile=true; ssh, rsync and boto3 for the launcher.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends g++ rsync wget \
+    && apt-get install -y --no-install-recommends g++ openssh-client rsync wget \
     && rm -rf /var/lib/apt/lists/*
 
 ENV PIP_NO_CACHE_DIR=1 NVIDIA_DRIVER_CAPABILITIES=compute,utility
@@ -15,7 +15,7 @@ RUN pip install --constraint constraints.txt torch
 COPY pyproject.toml README.md ./
 COPY search_spaces search_spaces
 COPY idiomsearch idiomsearch
-RUN pip install --constraint constraints.txt .
+RUN pip install --constraint constraints.txt . boto3
 
 RUN useradd --create-home --uid 1000 ray
 USER ray

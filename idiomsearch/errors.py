@@ -20,6 +20,10 @@ class StorageError(IdiomSearchError):
     """A file could not be read or written: a full disk, a damaged file, an unreachable bucket."""
 
 
+class DamagedFileError(StorageError):
+    """A file was read, and makes no sense. Unlike a failed read, trying again won't help."""
+
+
 class SearchInterrupted(IdiomSearchError):
     """The search stopped before its end, and the same command continues it."""
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
-from idiomsearch.errors import InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial
 from idiomsearch.experiment.tables import trial_table
@@ -125,7 +125,7 @@ def read_json(file: Location, kind: type[Model], *, newest_format: int | None = 
         remedy = "Restore it from a copy"
         if kind is Trial:
             remedy += ", or delete it and run the search again to repeat that trial"
-        raise StorageError(f"{file}: the file is damaged ({cause}). {remedy}.") from error
+        raise DamagedFileError(f"{file}: the file is damaged ({cause}). {remedy}.") from error
 
 
 def _read_table(file: Location) -> pa.Table:

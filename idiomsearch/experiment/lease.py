@@ -12,7 +12,7 @@ from typing import Self
 
 import psutil
 
-from idiomsearch.errors import InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.folder import read_json, write_json
 from idiomsearch.experiment.records import Record
 from idiomsearch.storage import Location
@@ -112,7 +112,7 @@ class Lease:
 
 
 def _read(root: Location) -> Holder | None:
-    with suppress(FileNotFoundError, StorageError):
+    with suppress(FileNotFoundError, DamagedFileError):
         return read_json(root / _FILE, Holder)
     return None
 

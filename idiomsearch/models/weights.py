@@ -6,7 +6,7 @@ import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from idiomsearch.errors import StorageError
+from idiomsearch.errors import DamagedFileError
 from idiomsearch.storage import Location
 
 
@@ -21,6 +21,6 @@ def read_tensors(file: Location) -> dict[str, Tensor]:
     try:
         return safetensors.torch.load(file.read_bytes())
     except SafetensorError as error:
-        raise StorageError(
+        raise DamagedFileError(
             f"{file}: the file is damaged ({error}). Restore it from a copy."
         ) from error

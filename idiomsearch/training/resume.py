@@ -4,7 +4,7 @@ import logging
 
 import torch
 
-from idiomsearch.errors import StorageError
+from idiomsearch.errors import DamagedFileError
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.models.weights import read_tensors, write_tensors
 from idiomsearch.storage import Location
@@ -26,7 +26,7 @@ def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
     for file in learner.team.agree(_state_files(job)):
         try:
             state = read_tensors(file)
-        except (StorageError, FileNotFoundError) as error:
+        except (DamagedFileError, FileNotFoundError) as error:
             logging.getLogger("idiomsearch").warning("Not resuming from %s", error)
             continue
         outcome = Outcome.model_validate_json(state["outcome"].numpy().tobytes())

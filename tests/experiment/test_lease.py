@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.lease import Holder, Lease, is_live
 from idiomsearch.storage import Location
@@ -70,3 +70,15 @@ def test_a_damaged_lease_holds_nobody_up(root):
     (root / "lease.json").write_bytes(b"{")
     with Lease(root):
         assert is_live(root)
+
+
+def test_a_lease_that_cannot_be_read_is_not_taken_for_released(tmp_path, monkeypatch):
+    def unreachable(self):
+        raise StorageError("the bucket did not answer")
+
+    root = Location(tmp_path)
+    with Lease(root) as first:
+        with monkeypatch.context() as patch, pytest.raises(StorageError):
+            patch.setattr(Location, "read_bytes", unreachable)
+            Lease(root).__enter__()
+        assert first.token in (tmp_path / "lease.json").read_text()
