@@ -36,7 +36,7 @@ def write_experiment(folder: str, trials: int, rows: int) -> Experiment:
         rows_per_expression=ROWS_PER_EXPRESSION,
         unlabelled=(),
     )
-    build_ensemble([experiment], EnsembleSettings(combiner="mean", estimate_folds=2))
+    build_ensemble([experiment], EnsembleSettings(method="mean", estimate_folds=2))
     return experiment
 
 

@@ -6,6 +6,7 @@ clock runs from the end of the first trial, which starts the worker, to the end 
 """
 
 import argparse
+import io
 import sys
 import tempfile
 import time
@@ -50,7 +51,7 @@ def seconds_per_trial(trials: int, sampler: str, executor: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         experiment = Experiment(folder)
         experiment.write_manifest(manifest)
-        driver = Driver(experiment, manifest, request, Progress(None))
+        driver = Driver(experiment, manifest, request, Progress(io.StringIO()))
         run_trials(driver, trainable(executor, request, instant), lambda: 1, lambda: False)
         ended = time.time()
         records = experiment.trials()

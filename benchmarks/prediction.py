@@ -40,14 +40,15 @@ def write_rows(file: Path, rows: int) -> None:
 def measure(folder: Path, sizes: tuple[int, ...]) -> list[tuple[float, int]]:
     """For each size the seconds, and the process's peak bytes so far."""
     from idiomsearch.inference.files import predict_file
-    from idiomsearch.inference.predictor import Predictor
+    from idiomsearch.inference.loaded import LoadedSystem
+    from idiomsearch.inference.system import open_system
 
-    predictor, results = Predictor.load(folder / "export"), []
-    predict_file(predictor, folder / "data" / "dev.csv", folder / "out.csv")  # loads the models
+    loaded, results = LoadedSystem(open_system(folder / "export")), []
+    predict_file(loaded, folder / "data" / "dev.csv", folder / "out.csv")  # loads the models
     for rows in sizes:
         write_rows(folder / "rows.csv", rows)
         start = time.perf_counter()
-        predict_file(predictor, folder / "rows.csv", folder / "out.csv")
+        predict_file(loaded, folder / "rows.csv", folder / "out.csv")
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         results.append(
             (time.perf_counter() - start, peak << (0 if sys.platform == "darwin" else 10))

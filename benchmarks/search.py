@@ -27,7 +27,7 @@ from idiomsearch.experiment.records import Trial
 from idiomsearch.metrics import macro_f1
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.training.prepare import Splits
+from idiomsearch.training.splits import Splits
 
 
 def run_ours(arguments: list[str], out: Path, cache: str) -> dict[str, float]:

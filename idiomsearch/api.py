@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -98,10 +98,8 @@ def run_search(
 
     options = RunOptions(address=address, executor=executor, time_limit=time_limit)
     loaded = load_space(space, overrides, data=data, trials=trials)
-    experiment = folder.Experiment(out or f"experiments/{PurePath(space).stem}")
-    if not run.run_search(loaded, experiment, options):
-        raise run.interrupted(experiment, "The time limit is reached")
-    run.require_result(experiment)
+    experiment = folder.experiment_for(space, out)
+    run.require_result(experiment, run.run_search(loaded, experiment, options))
     return Experiment(str(experiment.root))
 
 

@@ -1,7 +1,7 @@
 """Errors that are shown as one message, with no traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 
 class IdiomSearchError(Exception):
@@ -36,3 +36,14 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word, names, n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Choose from: {', '.join(names)}."
+
+
+def some(names: Collection[str], limit: int = 5) -> str:
+    """Such as `"4", "9" and 3 more`, for a message."""
+    return ", ".join(f'"{name[:40]}"' for name in list(names)[:limit]) + and_more(
+        len(names) - limit
+    )
+
+
+def and_more(count: int) -> str:
+    return f" and {count:,} more" if count > 0 else ""

@@ -20,11 +20,9 @@ class PairedComparison(NamedTuple):
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
     """The task's metric. As in scikit-learn, a label that neither side has is left out."""
-    pairs = 2 * np.asarray(gold, dtype=np.int64) + np.asarray(predicted, dtype=np.int64)
-    confusion = np.bincount(pairs, minlength=4).reshape(2, 2)
-    totals = confusion.sum(axis=0) + confusion.sum(axis=1)
-    present = totals > 0
-    return float(np.mean(2 * confusion.diagonal()[present] / totals[present]))
+    right, wrong = np.equal(gold, predicted), np.not_equal(gold, predicted).sum()
+    agreed = np.bincount(np.asarray(gold, np.int64)[right], minlength=2)
+    return float(f1_of_counts(agreed[0], agreed[1], wrong))
 
 
 def f1_by_language(gold: ArrayLike, predicted: ArrayLike, languages: ArrayLike) -> dict[str, float]:
@@ -41,18 +39,30 @@ def bootstrap_interval(
     gold: ArrayLike, predicted: ArrayLike, expressions: ArrayLike, *, seed: int = 0
 ) -> tuple[float, float] | None:
     """The 95% percentile interval of macro F1, resampling whole expressions; None given one."""
-    scores = _resampled_f1(gold, predicted, expressions, seed)
-    return None if scores is None else _central(scores)
+    if len(np.unique(np.asarray(expressions))) < 2:
+        return None
+    return _central(_resampled_f1(gold, predicted, expressions, seed))
 
 
 def paired_comparison(
     gold: ArrayLike, first: ArrayLike, second: ArrayLike, expressions: ArrayLike, *, seed: int = 0
 ) -> PairedComparison:
-    """`first` less `second` on the same samples of whole expressions. The p-value is two-sided."""
-    difference = macro_f1(gold, first) - macro_f1(gold, second)
-    ours, theirs = (_resampled_f1(gold, labels, expressions, seed) for labels in (first, second))
-    if ours is None or theirs is None:
+    """`first` less `second` on the same samples of whole expressions. The p-value is two-sided.
+
+    A side may be several runs, [runs, rows]. It then counts as their mean, and each sample also
+    draws its runs anew, so that the interval covers the luck of training.
+    """
+    sides = np.atleast_2d(first), np.atleast_2d(second)
+    first_f1, second_f1 = (np.mean([macro_f1(gold, run) for run in runs]) for runs in sides)
+    difference = float(first_f1 - second_f1)
+    if len(np.unique(np.asarray(expressions))) < 2:
         return PairedComparison(difference, None, None, None)
+    rng, means = np.random.default_rng([seed, 1]), []
+    for runs in sides:
+        scores = np.array([_resampled_f1(gold, run, expressions, seed) for run in runs])
+        drawn = rng.integers(len(runs), size=scores.shape)  # [runs, samples]
+        means.append(np.take_along_axis(scores, drawn, axis=0).mean(axis=0))
+    ours, theirs = means
     tail = min(int((ours <= theirs).sum()), int((ours >= theirs).sum()))
     p_value = min(1.0, 2 * (tail + 1) / (BOOTSTRAP_SAMPLES + 1))
     return PairedComparison(difference, *_central(ours - theirs), p_value)
@@ -68,10 +78,8 @@ def f1_of_counts(agree_0: ArrayLike, agree_1: ArrayLike, wrong: ArrayLike) -> ND
 
 def _resampled_f1(
     gold: ArrayLike, predicted: ArrayLike, expressions: ArrayLike, seed: int
-) -> NDArray[np.float64] | None:
+) -> NDArray[np.float64]:
     names, groups = np.unique(np.asarray(expressions), return_inverse=True)
-    if len(names) < 2:
-        return None
     gold = np.asarray(gold, dtype=np.int64)
     cells = 3 * groups + np.where(gold == np.asarray(predicted), gold, 2)
     counts = np.bincount(cells, minlength=3 * len(names)).reshape(-1, 3).astype(np.float32)

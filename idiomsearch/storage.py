@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from idiomsearch.errors import InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError
 
 _S3 = "s3://"
 
@@ -97,13 +97,13 @@ class Location:
             return bytes(file.read())
 
     def read_table(self, columns: list[str] | None = None) -> pa.Table:
-        with self.open() as file, self._explained("read"):
-            try:
-                return pq.ParquetFile(file).read(columns=columns)
-            except (pa.ArrowInvalid, OSError) as error:
-                raise StorageError(
-                    f"{self}: the file is damaged ({error}). Restore it from a copy."
-                ) from error
+        content = pa.BufferReader(self.read_bytes())  # so that an OSError below is Parquet's own
+        try:
+            return pq.ParquetFile(content).read(columns=columns)
+        except (pa.ArrowInvalid, OSError) as error:
+            raise DamagedFileError(
+                f"{self}: the file is damaged ({error}). Restore it from a copy."
+            ) from error
 
     def write_bytes(self, content: bytes | pa.Buffer) -> None:
         with self.writer() as file:

@@ -25,5 +25,5 @@ resources:
   checkpoint_budget: 50GB
 
 ensemble:
-  combiner: stacker
+  method: stacker
   member_threshold: 0.795

@@ -31,4 +31,4 @@ resources:
   checkpoint_budget: 100GB
 
 ensemble:
-  combiner: top3
+  method: top3

@@ -39,4 +39,4 @@ resources:
   checkpoint_budget: 100GB
 
 ensemble:
-  combiner: top5
+  method: top5

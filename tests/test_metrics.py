@@ -69,3 +69,15 @@ def test_pairing_finds_a_steady_gain_that_overlapping_intervals_hide():
     gain = paired_comparison(gold, better, worse, expressions)
     assert 0 < gain.low < gain.difference < gain.high
     assert gain.p_value < 0.01
+
+
+def test_a_comparison_of_means_is_as_wide_as_the_runs_differ():
+    gold, lucky, expressions = clustered()
+    unlucky = np.where(np.arange(len(gold)) % 3 == 0, 1 - gold, lucky)
+    scores = [f1_score(gold, run, average="macro") for run in (lucky, unlucky)]
+    steady = paired_comparison(gold, [lucky, lucky], [lucky, lucky], expressions)
+    mixed = paired_comparison(gold, [lucky, unlucky], [lucky, lucky], expressions)
+    assert steady[:3] == (0, 0, 0)
+    assert mixed.difference == pytest.approx((scores[1] - scores[0]) / 2)
+    # A quarter of the samples draw the lucky run twice, and a quarter the unlucky one.
+    assert mixed.high == 0 and mixed.low < scores[1] - scores[0]

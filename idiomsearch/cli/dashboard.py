@@ -1,6 +1,5 @@
 """`idiomsearch dashboard`."""
 
-import signal
 import sys
 import time
 from contextlib import suppress
@@ -47,21 +46,24 @@ def dashboard(
     print("Starting Ray Serve...", file=sys.stderr)
 
     from idiomsearch.report.serve import serve_dashboard
+    from idiomsearch.search.interruption import interruptible
     from idiomsearch.search.ray_session import cluster_address, ray_session
 
     private = cluster_address(address) is None
-    with suppress(KeyboardInterrupt), ray_session(address) as ray_dashboard:
-        # Set after Ray's own handler, which would leave the app deployed on a cluster.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with serve_dashboard(
+    with (
+        suppress(KeyboardInterrupt),
+        ray_session(address) as ray_dashboard,
+        interruptible(),  # after Ray, whose own handler would leave the app deployed on a cluster
+        serve_dashboard(
             experiments,
             host=host,
             port=port,
             token=token,
             ray_dashboard=ray_dashboard,
             ray_ends_too=private,
-        ) as url:
-            print(url, flush=True)
-            print("Open that address in a browser. Ctrl-C stops the dashboard.", file=sys.stderr)
-            while True:
-                time.sleep(3600)
+        ) as url,
+    ):
+        print(url, flush=True)
+        print("Open that address in a browser. Ctrl-C stops the dashboard.", file=sys.stderr)
+        while True:
+            time.sleep(3600)

@@ -14,10 +14,9 @@ from idiomsearch.cli.data_options import (
     SpanFormatOption,
     data_settings,
 )
+from idiomsearch.cli.options import JsonOption
 
 app = typer.Typer(no_args_is_help=True, help="Download, check and convert data.")
-
-_Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
 @app.command()
@@ -27,7 +26,7 @@ def fetch(
         str | None,
         typer.Option(metavar="URL", help="Another address of SubTaskA. Checksums still apply."),
     ] = None,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Download the data of SemEval-2022 Task 2, Subtask A, and verify its checksums.
 
@@ -64,19 +63,24 @@ def check(
         typer.Option(metavar="MODEL", help="Count tokens with its tokenizer, not by estimate."),
     ] = None,
     max_length: Annotated[int, typer.Option(min=3, help="Tokens in an input at most.")] = 256,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Count a corpus, and list the rows that need a look before training.
 
     Example: idiomsearch data check corpus.xlsx --label 1=idiomatic --label 0=literal
     """
-    from idiomsearch.cli.data_view import check_as_json, print_check, token_counter
+    from idiomsearch.cli.data_view import check_as_json, print_check
     from idiomsearch.config.data import DataSettings
-    from idiomsearch.data.checking import check_data
+    from idiomsearch.data.checking import TokenCounter, check_data, estimate_tokens
 
     base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
     settings = data_settings(base, column, label, span_format, missing_span, language, encoding)
-    result = check_data(path, settings, max_length=max_length, count_tokens=token_counter(backbone))
+    count: TokenCounter = estimate_tokens
+    if backbone is not None:
+        from idiomsearch.models.backbone import Backbone
+
+        count = Backbone.pin(backbone).count_tokens
+    result = check_data(path, settings, max_length=max_length, count_tokens=count)
     if as_json:
         print(json.dumps(check_as_json(result, max_length, backbone), indent=2))
     else:
@@ -96,7 +100,7 @@ def convert(
     one_shot: Annotated[
         bool, typer.Option("--one-shot", help="Include the shared task's one-shot files.")
     ] = False,
-    as_json: _Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write the examples as they are understood, with their spans. Label 0 is idiomatic.
 

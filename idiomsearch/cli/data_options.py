@@ -1,5 +1,6 @@
 """The options of every command that reads examples. Each defaults to None."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -72,28 +73,28 @@ def data_settings(
         role, equals, name = text.partition("=")
         if not equals:
             raise InputError(f"--column {text}: write ROLE=NAME, as in --column target=sentence.")
-        columns[_one_of("--column", role, ROLES)] = name.strip()
+        columns[one_of("--column", role, ROLES)] = name.strip()
     given: dict[str, Any] = {}
     for text in label or []:
         value, _, usage = (part.strip() for part in text.rpartition("="))
         if not value:
             raise InputError(f"--label {text}: write VALUE=USAGE, as in --label 1=idiomatic.")
-        usage = _one_of("--label", usage, ("idiomatic", "literal"))
+        usage = one_of("--label", usage, ("idiomatic", "literal"))
         if given.setdefault(value, usage) != usage:
             raise InputError(f'--label: "{value}" is given both meanings. Keep one.')
     changes: dict[str, Any] = {"columns": columns, "labels": labels | given}
     if span_format:
-        changes["span_format"] = _one_of("--span-format", span_format, get_args(SpanFormat))
+        changes["span_format"] = one_of("--span-format", span_format, get_args(SpanFormat))
     if missing_span:
-        changes["missing_span"] = _one_of("--missing-span", missing_span, get_args(MissingSpan))
+        changes["missing_span"] = one_of("--missing-span", missing_span, get_args(MissingSpan))
     if language:
-        changes["default_language"] = language
+        changes["language"] = language
     if encoding:
-        changes["file_encoding"] = encoding
+        changes["encoding"] = encoding
     return base.model_copy(update=changes)
 
 
-def _one_of(option: str, word: str, choices: tuple[str, ...]) -> str:
+def one_of(option: str, word: str, choices: Sequence[str]) -> str:
     choice = word.strip().lower().replace("-", "_")
     if choice not in choices:
         raise InputError(f'{option}: unknown "{word}". {did_you_mean(choice, choices)}')

@@ -7,22 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.checking import FINDINGS, DataCheck, TokenCounter, estimate_tokens
+from idiomsearch.data.checking import FINDINGS, DataCheck
 from idiomsearch.data.reading import LABELLED_SPLITS, name_rows
-
-
-def token_counter(backbone: str | None) -> TokenCounter:
-    if backbone is None:
-        return estimate_tokens
-    from idiomsearch.models.backbone import Backbone
-
-    tokenizer = Backbone.pin(backbone).tokenizer()
-
-    def count(texts: Any) -> list[int]:
-        encoded = tokenizer(list(texts), add_special_tokens=False, verbose=False)
-        return [len(ids) for ids in encoded["input_ids"]]
-
-    return count
 
 
 def check_as_json(result: DataCheck, max_length: int, backbone: str | None) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """`idiomsearch ensemble`."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, get_args
 
 import typer
 
-from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.cli.data_options import one_of
+from idiomsearch.errors import InputError
 
 
 def ensemble(
@@ -40,10 +40,10 @@ def ensemble(
         list[str] | None,
         typer.Option(metavar="GL=PT", help="Whom a language with no dev data follows. Repeatable."),
     ] = None,
-    folds: Annotated[
+    estimate_folds: Annotated[
         int | None, typer.Option(min=2, max=100, help="Folds of expressions behind the estimate.")
     ] = None,
-    seed: Annotated[
+    ensemble_seed: Annotated[
         int | None, typer.Option(min=0, max=2**31 - 1, help="For folds, stacker and intervals.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the record as JSON.")] = False,
@@ -54,9 +54,9 @@ def ensemble(
 
     \b
     Example:
-      idiomsearch ensemble runs/quick --name stacked --method stacker --top 5
+      idiomsearch ensemble experiments/quick --name stacked --method stacker --top 5
     """
-    from idiomsearch.cli.ensemble_view import print_ensemble
+    from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.ensemble import Method, Rule
     from idiomsearch.ensemble.build import build_ensemble
     from idiomsearch.experiment.folder import Experiment
@@ -66,16 +66,16 @@ def ensemble(
     given: dict[str, Any] = {
         "top_members": top,
         "member_threshold": threshold,
-        "named_members": member or None,
-        "estimate_folds": folds,
-        "ensemble_seed": seed,
+        "members": member or None,
+        "estimate_folds": estimate_folds,
+        "ensemble_seed": ensemble_seed,
         "neighbours": dict(stored.neighbours),
     }
     if method is not None:
-        given["combiner"] = _known("--method", method, ["auto", *get_args(Method)])
+        given["method"] = one_of("--method", method, ["auto", *get_args(Method)])
     if rule:
-        rules = [_known("--rule", word, ["none", *get_args(Rule)]) for word in rule]
-        given["ensemble_rules"] = [word for word in rules if word != "none"]
+        rules = [one_of("--rule", word, ["none", *get_args(Rule)]) for word in rule]
+        given["rules"] = [word for word in rules if word != "none"]
     if threshold is not None and not 0 <= threshold <= 1:  # NaN passes the option's own check
         raise InputError(f"--threshold {threshold}: give a number from 0 to 1.")
     for pair in neighbour or ():
@@ -85,14 +85,4 @@ def ensemble(
         given["neighbours"][language] = other
 
     settings = stored.changed({key: value for key, value in given.items() if value is not None})
-    record = build_ensemble(opened, settings, name)
-    if as_json:
-        print(record.model_dump_json(indent=1))
-    else:
-        print_ensemble(record)
-
-
-def _known(option: str, word: str, choices: Sequence[str]) -> str:
-    if (choice := word.lower().replace("-", "_")) not in choices:
-        raise InputError(f"{option} {word}: there is no such choice. {did_you_mean(word, choices)}")
-    return choice
+    print_record(build_ensemble(opened, settings, name), as_json=as_json)

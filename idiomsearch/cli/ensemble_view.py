@@ -14,6 +14,13 @@ from idiomsearch.experiment.records import ANY_LANGUAGE
 _BASELINES = {"majority_class": "majority class", "rules_only": "rules only"}
 
 
+def print_record(record: EnsembleRecord, *, as_json: bool) -> None:
+    if as_json:
+        print(record.model_dump_json(indent=1))
+    else:
+        print_ensemble(record)
+
+
 def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> None:
     """Members, scores, baselines, every combiner, every rule and the caveats, on stdout."""
     console = console or Console(highlight=False)
@@ -60,7 +67,7 @@ def _scores(record: EnsembleRecord) -> Table:
             named.append((f"{_BASELINES[baseline.name]}, hold-out", baseline.holdout))
     languages = sorted({language for _, score in named for language in score.by_language})
     rows = [
-        [name, _score(score), *(_number(score.by_language.get(key)) for key in languages)]
+        [name, _score(score), *(decimals(score.by_language.get(key)) for key in languages)]
         for name, score in named
     ]
     leads = [f"Lead over {_BASELINES[b.name]}: {_difference(b.lead)}" for b in record.baselines]
@@ -81,13 +88,13 @@ def _comparison(record: EnsembleRecord) -> Table:
         [
             row.method + (" *" if row.method == record.method else ""),
             str(row.members),
-            _number(row.fitted.f1),
-            _number(row.estimated.f1 if row.estimated else None),
+            decimals(row.fitted.f1),
+            decimals(row.estimated.f1 if row.estimated else None),
             _difference(row.against_best),
         ]
         for row in record.comparison
     ]
-    headers = ["combiner", "members", "fitted", "estimated", "against the highest"]
+    headers = ["method", "members", "fitted", "estimated", "against the highest"]
     return _table(headers, rows, "Simplest first; * is this ensemble.")
 
 
@@ -100,7 +107,7 @@ def _rules(record: EnsembleRecord) -> Table:
                 effect.rule,
                 "on" if effect.applied else "off",
                 f"{effect.correct:,} of {effect.rows:,}",
-                _number(score.f1 if score else None),
+                decimals(score.f1 if score else None),
                 _difference(effect.gain),
             ]
         )
@@ -123,13 +130,13 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str =
     return table
 
 
-def _number(value: float | None) -> str:
+def decimals(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
 def _score(score: Score) -> str:
     interval = "" if score.low is None else f" [{score.low:.3f}, {score.high:.3f}]"
-    return _number(score.f1) + interval
+    return decimals(score.f1) + interval
 
 
 def _difference(gap: Difference | None) -> str:

@@ -7,23 +7,30 @@ from typing import Annotated
 
 import typer
 
+from idiomsearch.cli.options import EnsembleOption, JsonOption, TrustOption
+
 
 def export(
     experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT")],
     out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder.")],
-    ensemble: Annotated[str, typer.Option(metavar="NAME", help="Which ensemble.")] = "default",
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    ensemble: EnsembleOption = "default",
+    trust_remote_code: TrustOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write an ensemble to a folder that predicts on any machine, with no network.
 
     \b
     Example:
-      idiomsearch export runs/quick --out models/quick
+      idiomsearch export experiments/quick --out models/quick
     """
     from idiomsearch.inference.exporting import export_ensemble
 
     system = export_ensemble(
-        experiment, out, ensemble, progress=lambda step: print(step, file=sys.stderr)
+        experiment,
+        out,
+        ensemble,
+        trust_remote_code=trust_remote_code,
+        progress=lambda step: print(step, file=sys.stderr),
     )
     members = [member.name for member in system.ensemble.members]
     if as_json:

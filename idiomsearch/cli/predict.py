@@ -16,11 +16,7 @@ from idiomsearch.cli.data_options import (
     SpanFormatOption,
     data_settings,
 )
-
-TrustOption = Annotated[
-    bool,
-    typer.Option("--trust-remote-code", help="Let a model that brings its own code run it."),
-]
+from idiomsearch.cli.options import TrustOption
 
 _LOG_SECONDS = 10
 
@@ -56,7 +52,7 @@ def predict(
     """
     from idiomsearch.data.rows import read_rows
     from idiomsearch.inference.files import predict_file
-    from idiomsearch.inference.predictor import Predictor
+    from idiomsearch.inference.loaded import LoadedSystem
     from idiomsearch.inference.system import open_system
 
     system = open_system(model, ensemble)
@@ -64,10 +60,10 @@ def predict(
         system.training.reading, column, label, span_format, language=language, encoding=encoding
     )
     read_rows(file, settings, wanted=[])  # a mistake shows before PyTorch is loaded
-    predictor = Predictor(system, trust_remote_code=trust_remote_code)
+    loaded = LoadedSystem(system, trust_remote_code=trust_remote_code)
     with row_progress() as progress:
         result = predict_file(
-            predictor, file, out, settings, keep_columns=keep_columns, progress=progress
+            loaded, file, out, settings, keep_columns=keep_columns, progress=progress
         )
     if as_json:
         print(result.model_dump_json(indent=1))

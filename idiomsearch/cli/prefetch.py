@@ -2,7 +2,7 @@
 
 import json
 
-from idiomsearch.cli.run_options import JsonOption, SetOption, SpaceArgument
+from idiomsearch.cli.options import JsonOption, SetOption, SpaceArgument
 
 
 def prefetch(

@@ -5,24 +5,25 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli import data_options as data_
-from idiomsearch.cli import run_options as run_
+from idiomsearch.cli import options as shared
 
 
 def refit(
     experiment: Annotated[str, typer.Argument(help="The experiment that has the ensemble.")],
     data: Annotated[str, typer.Option(metavar="PATH", help="The data to train on now.")],
     out: Annotated[str, typer.Option(metavar="DIR", help="A folder for the new experiment.")],
-    ensemble: run_.EnsembleOption = "default",
-    time_limit: run_.TimeLimitOption = None,
-    address: run_.AddressOption = None,
-    executor: run_.ExecutorOption = None,
+    ensemble: shared.EnsembleOption = "default",
+    assignments: shared.ResourcesOption = None,
+    time_limit: shared.TimeLimitOption = None,
+    address: shared.AddressOption = None,
+    executor: shared.ExecutorOption = None,
     column: data_.ColumnOption = None,
     label: data_.LabelOption = None,
     span_format: data_.SpanFormatOption = None,
     missing_span: data_.MissingSpanOption = None,
     language: data_.LanguageOption = None,
     encoding: data_.EncodingOption = None,
-    as_json: run_.JsonOption = False,
+    as_json: shared.JsonOption = False,
 ) -> None:
     """Train an ensemble's members again on other data, with their seeds and stopping points.
 
@@ -32,7 +33,8 @@ def refit(
 
     options = RunOptions(address=address, executor=executor, time_limit=time_limit)
 
-    from idiomsearch.cli.status_view import print_record
+    from idiomsearch.cli.ensemble_view import print_record
+    from idiomsearch.config.loading import parse_overrides
     from idiomsearch.experiment.folder import Experiment
     from idiomsearch.search import retraining
 
@@ -41,5 +43,6 @@ def refit(
     settings = data_.data_settings(
         settings, column, label, span_format, missing_span, language, encoding
     )
-    record = retraining.refit(source, ensemble, settings, Experiment(out), options)
+    resources = parse_overrides(assignments or [])
+    record = retraining.refit(source, ensemble, settings, Experiment(out), options, resources)
     print_record(record, as_json=as_json)

@@ -38,7 +38,7 @@ def report(
       idiomsearch report experiments/quick --out report --gold test=test_gold.csv --no-text
     """
     from idiomsearch.experiment.folder import Experiment
-    from idiomsearch.report.gold import read_gold
+    from idiomsearch.report.gold import gold_for
     from idiomsearch.report.write import write_report
     from idiomsearch.storage import Location
 
@@ -54,7 +54,7 @@ def report(
         manifest = experiment.manifest()
         settings = data_settings(manifest.space.data, column, label)
         labels[str(experiment.root)] = {
-            split: read_gold(experiment, split, file, settings)
+            split: gold_for(experiment, split, file, settings)
             for split, file in files.items()
             # An experiment may lack a split that another has. If all lack it, that is an error.
             if split in manifest.checksums

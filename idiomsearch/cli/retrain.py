@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli import run_options as run_
+from idiomsearch.cli import options as shared
 
 
 def retrain(
     experiment: Annotated[str, typer.Argument(help="The experiment that has the ensemble.")],
-    ensemble: run_.EnsembleOption = "default",
-    time_limit: run_.TimeLimitOption = None,
-    address: run_.AddressOption = None,
-    executor: run_.ExecutorOption = None,
-    as_json: run_.JsonOption = False,
+    ensemble: shared.EnsembleOption = "default",
+    assignments: shared.ResourcesOption = None,
+    time_limit: shared.TimeLimitOption = None,
+    address: shared.AddressOption = None,
+    executor: shared.ExecutorOption = None,
+    as_json: shared.JsonOption = False,
 ) -> None:
     """Train again, as new trials, the members of an ensemble whose weights are gone.
 
@@ -23,10 +24,11 @@ def retrain(
 
     options = RunOptions(address=address, executor=executor, time_limit=time_limit)
 
-    from idiomsearch.cli.status_view import print_record
+    from idiomsearch.cli.ensemble_view import print_record
+    from idiomsearch.config.loading import parse_overrides
     from idiomsearch.experiment.folder import Experiment
     from idiomsearch.search import retraining
 
-    print_record(
-        retraining.retrain(Experiment.open(experiment), ensemble, options), as_json=as_json
-    )
+    resources = parse_overrides(assignments or [])
+    record = retraining.retrain(Experiment.open(experiment), ensemble, options, resources)
+    print_record(record, as_json=as_json)

@@ -25,7 +25,7 @@ def score(
 
     \b
     Example:
-      idiomsearch score dev.zip SubTaskA/Data/dev_gold.csv
+      idiomsearch score dev.zip semeval2022/Data/dev_gold.csv
     """
     from rich.console import Console
     from rich.table import Column, Table

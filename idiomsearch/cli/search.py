@@ -1,17 +1,16 @@
 """`idiomsearch search`"""
 
 import functools
-from pathlib import PurePath
 from typing import Annotated
 
 import typer
 
 from idiomsearch.cli import data_options as data_
-from idiomsearch.cli import run_options as run_
+from idiomsearch.cli import options as shared
 
 
 def search(
-    space: run_.SpaceArgument,
+    space: shared.SpaceArgument,
     data: Annotated[
         str | None,
         typer.Option(metavar="PATH", help="The official folder, a folder of splits, or one file."),
@@ -23,10 +22,10 @@ def search(
     trials: Annotated[
         int | None, typer.Option(min=1, help="Proposals in all. Raise it to extend a search.")
     ] = None,
-    time_limit: run_.TimeLimitOption = None,
-    assignments: run_.SetOption = None,
-    address: run_.AddressOption = None,
-    executor: run_.ExecutorOption = None,
+    time_limit: shared.TimeLimitOption = None,
+    assignments: shared.SetOption = None,
+    address: shared.AddressOption = None,
+    executor: shared.ExecutorOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check data and models, and estimate time and disk.")
     ] = False,
@@ -39,7 +38,7 @@ def search(
     missing_span: data_.MissingSpanOption = None,
     language: data_.LanguageOption = None,
     encoding: data_.EncodingOption = None,
-    as_json: run_.JsonOption = False,
+    as_json: shared.JsonOption = False,
 ) -> None:
     """Run, resume or extend a search, and build its ensemble.
 
@@ -51,14 +50,14 @@ def search(
 
     from idiomsearch.cli import status_view
     from idiomsearch.config.loading import load_space, parse_overrides
-    from idiomsearch.experiment.folder import Experiment
+    from idiomsearch.experiment.folder import experiment_for
 
     loaded = load_space(space, parse_overrides(assignments or []), data=data, trials=trials)
     settings = data_.data_settings(
         loaded.data, column, label, span_format, missing_span, language, encoding
     )
     loaded = loaded.model_copy(update={"data": settings})
-    experiment = Experiment(out or f"experiments/{PurePath(space).stem}")
+    experiment = experiment_for(space, out)
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check
 
@@ -72,10 +71,8 @@ def search(
         serve = functools.partial(serve_dashboard, [str(experiment.root)])
         options = replace(options, alongside=lambda url: serve(ray_dashboard=url))
 
-    from idiomsearch.search.run import interrupted, require_result, run_search
+    from idiomsearch.search.run import require_result, run_search
 
     finished = run_search(loaded, experiment, options)
     status_view.print_status(experiment, as_json=as_json)
-    if not finished:
-        raise interrupted(experiment, "The time limit is reached")
-    require_result(experiment)
+    require_result(experiment, finished)

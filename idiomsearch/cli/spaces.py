@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.run_options import JsonOption
+from idiomsearch.cli.options import JsonOption
 from idiomsearch.errors import InputError, did_you_mean
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.run_options import JsonOption
+from idiomsearch.cli.options import JsonOption
 
 
 def status(

@@ -12,11 +12,12 @@ from rich.filesize import decimal
 from rich.table import Table
 from rich.text import Text
 
-from idiomsearch.cli.ensemble_view import print_ensemble
-from idiomsearch.experiment.ensembles import EnsembleRecord, list_ensembles, read_ensemble
+from idiomsearch.cli.ensemble_view import decimals, print_ensemble
+from idiomsearch.config.data import SAMPLE_WARNING
+from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
 from idiomsearch.experiment.folder import Experiment
-from idiomsearch.experiment.lease import is_live
-from idiomsearch.experiment.tables import Standing, describe, standings
+from idiomsearch.experiment.standings import Standing, describe, standings
+from idiomsearch.experiment.state import proposals_made, search_state
 
 if TYPE_CHECKING:
     from idiomsearch.search.dry_run import DryRun
@@ -30,9 +31,10 @@ def print_status(experiment: Experiment, *, as_json: bool) -> None:
     names = list_ensembles(experiment)
     record = read_ensemble(experiment, names[0]) if names else None
     counts = Counter(trial.status for trial in trials)
-    proposed = len({trial.proposal for trial in trials if trial.purpose == "search"})
-    unfinished = counts["running"] or proposed < manifest.proposals
-    state = "running" if is_live(experiment.root) else "interrupted" if unfinished else "finished"
+    proposed, state = (
+        proposals_made(trials),
+        search_state(experiment.root, trials, manifest.proposals),
+    )
     if as_json:
         summary = {
             "experiment": str(experiment.root),
@@ -62,15 +64,8 @@ def print_status(experiment: Experiment, *, as_json: bool) -> None:
     if record is not None:
         console.print()
         print_ensemble(record, console)
-    if manifest.space.data.path == "sample":
-        console.print("The sample is model-written and model-labelled: these are not results.")
-
-
-def print_record(record: EnsembleRecord, *, as_json: bool) -> None:
-    if as_json:
-        print(record.model_dump_json())
-    else:
-        print_ensemble(record)
+    if manifest.space.data.is_sample:
+        console.print(SAMPLE_WARNING)
 
 
 def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
@@ -116,11 +111,11 @@ def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
                 f"The best {_ROWS} and the unstable, of {len(ranked)}; see trials.parquet."
             )
             continue
-        score = _number(standing.dev_f1)
+        score = decimals(standing.dev_f1)
         if standing.spread is not None:
             score += f" ±{standing.spread:.3f}"
         if standing.status == "pruned":
-            score = f"pruned at {_number(standing.trials[0].outcome.dev_f1)}"
+            score = f"pruned at {decimals(standing.trials[0].outcome.dev_f1)}"
         elif standing.status != "complete":
             score = f"{score} {standing.status}".strip()
         elif standing.pruned:
@@ -129,15 +124,11 @@ def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
         cells = [
             " ".join(ids) if len(ids) < 3 else f"{ids[0]} +{len(ids) - 1}",
             score,
-            *[_number(standing.fresh_f1)] * has_fresh,
-            *(_number(standing.f1_by_language.get(language)) for language in languages),
+            *[decimals(standing.fresh_f1)] * has_fresh,
+            *(decimals(standing.f1_by_language.get(language)) for language in languages),
             str(standing.complete),
             str(standing.collapsed),
             describe(standing.configuration, searched),
         ]
         table.add_row(*map(Text, cells))
     return table
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli.data_options import ColumnOption, EncodingOption, LabelOption, data_settings
-from idiomsearch.cli.predict import TrustOption, row_progress
+from idiomsearch.cli.options import JsonOption, TrustOption
+from idiomsearch.cli.predict import row_progress
 
 _Model = Annotated[str | None, typer.Option(metavar="MODEL", help="An experiment or an export.")]
 _Ensemble = Annotated[
@@ -28,14 +29,14 @@ def submission(
     label: LabelOption = None,
     encoding: EncodingOption = None,
     trust_remote_code: TrustOption = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write and check the zip for SemEval-2022 Task 2, Subtask A, for either setting or both.
 
     \b
     Example:
-      idiomsearch submission --zero-shot runs/zero --one-shot runs/one \\
-          --data SubTaskA --split test --out test.zip
+      idiomsearch submission --zero-shot experiments/quick --one-shot experiments/one-shot \\
+          --data semeval2022 --split test --out test.zip
     """
     from idiomsearch.inference.submission import Entry, write_submission
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.domain import Domain, Value
 from idiomsearch.config.space import PARAMETER_TYPES, Point, SearchSpace
-from idiomsearch.errors import did_you_mean
+from idiomsearch.errors import InputError, did_you_mean
 
 MAX_GRID_POINTS = 100_000
 MODEL_PARAMETERS = (
@@ -20,6 +21,11 @@ MODEL_PARAMETERS = (
     "layer_decay",
 )
 """Those that a model may be unable to serve."""
+
+ONE_SHOT_RULE_MISTAKE = (
+    "The one_shot rule follows examples of the scored expressions, which a zero-shot "
+    "system may not see. Leave the rule out, or search with --set setting=one_shot."
+)
 
 Mistake = tuple[tuple[str, ...], str]
 """The keys that lead to a mistake, and its cause and remedy."""
@@ -34,6 +40,8 @@ def find_mistakes(space: SearchSpace) -> Iterator[Mistake]:
             for cause in _domain_mistakes(name, domain, space):
                 yield (*keys, name), cause
 
+    if "one_shot" in space.ensemble.rules and space.data.setting != "one_shot":
+        yield ("ensemble", "rules"), ONE_SHOT_RULE_MISTAKE
     search = space.search
     if space.domains("seed") and "seeds" in search.model_fields_set:
         yield ("search", "seeds"), "both the parameter seed and seeds are given. Keep one."
@@ -75,6 +83,21 @@ def finite_points(space: SearchSpace) -> list[Point] | None:
     walk = space.walk(lambda _, domain: domain.values or ())
     points = list(itertools.islice(walk, MAX_GRID_POINTS + 1))
     return points if len(points) <= MAX_GRID_POINTS else None
+
+
+def check_layer_counts(configuration: Configuration, layers: int) -> None:
+    """Refuse to keep, train or re-initialise layers that a model with so many doesn't have."""
+    for name in ("keep_layers", "train_layers", "reinit_layers"):
+        wanted = getattr(configuration, name)
+        if wanted is not None and wanted > layers:
+            raise InputError(
+                f'{name} is {wanted}, but "{configuration.backbone}" has {layers} separate layers. '
+                f"Lower it, as with --set {name}={layers or 'null'}."
+            )
+    if not layers and configuration.layer_decay < 1:
+        raise InputError(
+            f'"{configuration.backbone}" has no separate layers. Leave layer_decay out.'
+        )
 
 
 def explain(error: ErrorDetails) -> str:

@@ -137,30 +137,37 @@ class Configuration(Section):
         if not isinstance(values, dict):
             return values
         head, features = values.get("head", "span"), values.get("locality_features")
-        has_features = head == "neamer" if features is None else features
-        return {
-            name: value
-            for name, value in values.items()
-            if not (name == "pooling" and head != "span")
-            and not (name in _FEATURE_SWITCHES and not has_features)
-        }
+        return {name: value for name, value in values.items() if _uses(head, features, name)}
+
+    def uses(self, name: str) -> bool:
+        """False for a parameter that the head ignores."""
+        return _uses(self.head, self.locality_features, name)
 
     @property
     def features(self) -> tuple[str, ...]:
         """The locality features that the head reads, as columns of the examples."""
-        if not (
-            self.head == "neamer" if self.locality_features is None else self.locality_features
-        ):
-            return ()
-        return tuple(
-            name.removeprefix("feature_") for name in _FEATURE_SWITCHES if getattr(self, name)
-        )
+        switches = (name for name in _FEATURE_SWITCHES if self.uses(name) and getattr(self, name))
+        return tuple(name.removeprefix("feature_") for name in switches)
 
     @property
     def config_id(self) -> str:
-        """A short digest. Defaults are left out of it, so that new parameters don't change it."""
-        chosen = json.dumps(self.model_dump(exclude_defaults=True), sort_keys=True)
-        return "c" + hashlib.sha256(chosen.encode()).hexdigest()[:9]
+        """A short digest, the same for every way of writing one model.
+
+        Defaults are left out of it, so that new parameters don't change it.
+        """
+        spelt_out = {"head", "locality_features", *_FEATURE_SWITCHES}
+        if self.evaluation_steps:
+            spelt_out.add("evaluations_per_epoch")
+        chosen = self.model_dump(exclude_defaults=True, exclude=spelt_out)
+        chosen["head"] = "first_token" if self.head == "neamer" else self.head
+        chosen["features"] = self.features
+        return "c" + hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:9]
+
+
+def _uses(head: object, locality_features: object, name: str) -> bool:
+    if name in _FEATURE_SWITCHES:
+        return head == "neamer" if locality_features is None else bool(locality_features)
+    return name != "pooling" or head == "span"
 
 
 _FEATURE_SWITCHES = tuple(

@@ -6,8 +6,15 @@ from pydantic import Field, field_validator
 
 from idiomsearch.config.section import Section
 
+Setting = Literal["zero_shot", "one_shot"]
 SpanFormat = Literal["characters", "token_marks", "token_indices"]
 MissingSpan = Literal["stop", "skip", "sentence"]
+
+SAMPLE = "sample"
+"""The `path` of the bundled sample."""
+SAMPLE_WARNING = (
+    "The bundled sample is model-written and model-labelled, so scores on it are not results."
+)
 
 
 class DataSettings(Section):
@@ -16,7 +23,7 @@ class DataSettings(Section):
     path: str | None = None
     """The data, unless `--data` is given. `sample` is the bundled sample."""
 
-    setting: Literal["zero_shot", "one_shot"] = "zero_shot"
+    setting: Setting = "zero_shot"
     """Whether training may see examples of the expressions that are scored."""
 
     columns: dict[str, str] = Field(default_factory=dict)
@@ -25,10 +32,10 @@ class DataSettings(Section):
     labels: dict[str, Literal["idiomatic", "literal"]] = Field(default_factory=dict)
     """What each label value means, as with `--label`."""
 
-    default_language: str | None = None
+    language: str | None = None
     """The language of rows that name none, as with `--language`. It picks the lemmatiser."""
 
-    file_encoding: str | None = None
+    encoding: str | None = None
     """The encoding of text files that are not UTF-8, UTF-16 or Windows-1252, such as `cp1251`."""
 
     span_format: SpanFormat | None = None
@@ -49,7 +56,11 @@ class DataSettings(Section):
     holdout: float = Field(default=0, ge=0, lt=1)
     """The share of dev's expressions to set aside, which no selection then touches."""
 
-    @field_validator("default_language", mode="before")
+    @property
+    def is_sample(self) -> bool:
+        return self.path == SAMPLE
+
+    @field_validator("language", mode="before")
     @classmethod
     def _norwegian(cls, code: Any) -> Any:
         return "no" if code is False else code  # as YAML reads it

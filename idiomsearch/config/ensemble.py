@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator
 
-from idiomsearch.config.section import Section
+from idiomsearch.config.section import OneOrMore, Section
 
 Method = Literal[
     "mean",
@@ -41,7 +41,7 @@ Rule = Literal["one_shot", "capitalised", "pool"]
 class EnsembleSettings(Section):
     """How the default ensemble is built."""
 
-    combiner: Literal["auto", Method] = "auto"
+    method: Literal["auto", Method] = "auto"
     """How to combine. `auto` is the simplest way that the estimate cannot tell from the best."""
 
     top_members: int | None = Field(default=None, ge=1)
@@ -50,10 +50,10 @@ class EnsembleSettings(Section):
     member_threshold: float | None = Field(default=None, ge=0, le=1)
     """Take only trials whose dev F1 is at least this; all of them, unless `top_members` is set."""
 
-    named_members: tuple[str, ...] = ()
+    members: OneOrMore[str] = ()
     """Take these trials, or the trials of these configurations, and no others."""
 
-    ensemble_rules: tuple[Rule, ...] = ()
+    rules: OneOrMore[Rule] = ()
     """Rules to apply after the combiner: `one_shot`, `capitalised`, `pool`."""
 
     estimate_folds: int = Field(default=10, ge=2, le=100)
@@ -67,14 +67,9 @@ class EnsembleSettings(Section):
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """With these keys replaced. Any way of picking members replaces all the earlier ones."""
-        picking = {"top_members", "member_threshold", "named_members"}
+        picking = {"top_members", "member_threshold", "members"}
         kept = self.model_dump(exclude=picking if picking & changes.keys() else None)
         return self.model_validate(kept | dict(changes))
-
-    @field_validator("named_members", "ensemble_rules", mode="before")
-    @classmethod
-    def _one_name_is_a_list(cls, names: object) -> object:
-        return [names] if isinstance(names, str) else names
 
     @field_validator("neighbours")
     @classmethod

@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -14,6 +14,8 @@ from idiomsearch.config.section import Section
 from idiomsearch.config.space import PARAMETER_TYPES, SearchSpace
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.storage import Location
+
+AnySection = TypeVar("AnySection", bound=Section)
 
 MAX_FILE_BYTES = 1_000_000
 
@@ -72,10 +74,22 @@ def load_space(
     except ValidationError as error:
         mistake = _as_mistake(error)
     keys, cause = mistake
-    if overridden := [key for key in keys[1:] if key in overrides]:
-        raise InputError(f"--set {overridden[0]}: {cause}")
+    if set_keys := [key for key in keys[1:] if key in overrides]:
+        raise InputError(f"--set {set_keys[0]}: {cause}")
     line = next((lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in lines), None)
     raise InputError(f"{space}, line {line}: {cause}" if line else f"{space}: {cause}")
+
+
+def overridden(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
+    """One section with `--set` applied, for a command that can change no other."""
+    keys = type(section).model_fields
+    for key in changes.keys() - keys:
+        raise InputError(f"--set {key}: this key can't be set here. {did_you_mean(key, keys)}")
+    try:
+        return section.model_validate(section.model_dump() | dict(changes))
+    except ValidationError as error:
+        details = error.errors()[0]
+        raise InputError(f"--set {details['loc'][0]}: {explain(details)}") from error
 
 
 def _read(space: str) -> str:

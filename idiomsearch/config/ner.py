@@ -1,8 +1,8 @@
 """The `ner` section of a search space."""
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from idiomsearch.config.section import Section
+from idiomsearch.config.section import OneOrMore, Section
 
 
 class NerSettings(Section):
@@ -11,10 +11,10 @@ class NerSettings(Section):
     tagger: str | None = None
     """A Hugging Face token classifier, by name or folder, for the Entity feature."""
 
-    ner_train: tuple[str, ...] = ()
+    ner_train: OneOrMore[str] = ()
     """CoNLL or IOB2 files that the NER stage trains on."""
 
-    ner_dev: tuple[str, ...] = ()
+    ner_dev: OneOrMore[str] = ()
     """Files for its entity F1. Without them, a tenth of the training sentences is set aside."""
 
     ner_epochs: int = Field(default=3, ge=1)
@@ -25,8 +25,3 @@ class NerSettings(Section):
 
     ner_train_layers: int | None = Field(default=None, ge=1)
     """How many of the backbone's top layers it trains. `null` trains all, and the embeddings."""
-
-    @field_validator("ner_train", "ner_dev", mode="before")
-    @classmethod
-    def _one_file_is_a_list(cls, files: object) -> object:
-        return [files] if isinstance(files, str) else files

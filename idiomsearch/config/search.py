@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from idiomsearch.config.section import Section
+from idiomsearch.config.section import OneOrMore, Section
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -24,10 +24,10 @@ class SearchSettings(Section):
     startup_trials: int = Field(default=6, ge=1)
     """TPE proposes at random until it has this many results."""
 
-    seeds: tuple[Seed, ...] = Field(default=(0,), min_length=1)
+    seeds: OneOrMore[Seed] = Field(default=(0,), min_length=1)
     """Each configuration trains on all of these and is judged by its mean. Or search `seed`."""
 
-    reserve_seeds: tuple[Seed, ...] = (49, 81, 100, 121)
+    reserve_seeds: OneOrMore[Seed] = (49, 81, 100, 121)
     """A collapsed trial is rerun on the next of these that its configuration hasn't used."""
 
     collapse_threshold: float = Field(default=0.5, ge=0, le=1)
@@ -48,16 +48,11 @@ class SearchSettings(Section):
     finalists: int = Field(default=0, ge=0)
     """How many of the best configurations to confirm on `finalist_seeds` at the end."""
 
-    finalist_seeds: tuple[Seed, ...] = Field(default=(1001, 1002, 1003), min_length=1)
+    finalist_seeds: OneOrMore[Seed] = Field(default=(1001, 1002, 1003), min_length=1)
     """Fresh seeds, on which a finalist's score owes nothing to the luck that selected it."""
 
     retries: int = Field(default=2, ge=0)
     """How often a trial is tried again after an error or a lost worker."""
-
-    @field_validator("seeds", "reserve_seeds", "finalist_seeds", mode="before")
-    @classmethod
-    def _one_seed_is_a_list(cls, seeds: object) -> object:
-        return [seeds] if isinstance(seeds, int) else seeds
 
     @field_validator("seeds", "reserve_seeds", "finalist_seeds")
     @classmethod

@@ -1,6 +1,15 @@
 """What every part of a search space has in common."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+_Item = TypeVar("_Item")
+
+OneOrMore = Annotated[
+    tuple[_Item, ...], BeforeValidator(lambda v: [v] if isinstance(v, str | int) else v)
+]
+"""A list, for which a single value may be written."""
 
 
 class Section(BaseModel):

@@ -33,7 +33,7 @@ def detect_encoding(file: Location, given: str | None) -> str:
             "".encode(given)
         except LookupError:
             raise InputError(
-                f'file_encoding: unknown encoding "{given}". Use a name such as cp1251.'
+                f'encoding: unknown encoding "{given}". Use a name such as cp1251.'
             ) from None
     with file.open() as stream:
         head = stream.read(4096)
@@ -61,7 +61,7 @@ def detect_encoding(file: Location, given: str | None) -> str:
         raise InputError(
             f"{file}: the text is neither UTF-8 nor Windows-1252"
             + (f" (it may be {guess.encoding})" if guess else "")
-            + ". Save it as UTF-8, or name its encoding with --encoding or the file_encoding key."
+            + ". Save it as UTF-8, or name its encoding with --encoding or the key encoding."
         )
     logger.warning(f"{file}: not UTF-8, so it is read as Windows-1252.")
     return "cp1252"

@@ -4,7 +4,10 @@ import hashlib
 import json
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
 
 IDIOMATIC = 0
 LITERAL = 1
@@ -37,7 +40,20 @@ EXAMPLE_SCHEMA = pa.schema(
 Example = dict[str, Any]
 """One row of the table, while it is being made."""
 
+TRAINED_ON = (pc.field("split") == TRAIN) | (
+    (pc.field("split") == DEV) & pc.field("fold").is_valid()
+)
+"""A filter. With cross-validation, every dev row trains the other folds' models."""
+
 _CONTENT = ["id", "language", "mwe", "previous", "target", "next", "label", "spans", "fold"]
+
+
+def says_idiomatic(probabilities: ArrayLike) -> NDArray[np.bool_]:
+    return np.asarray(probabilities) >= 0.5
+
+
+def labels_of(probabilities: ArrayLike) -> NDArray[np.int8]:
+    return np.where(says_idiomatic(probabilities), IDIOMATIC, LITERAL).astype(np.int8)
 
 
 def checksums(examples: pa.Table) -> dict[str, str]:

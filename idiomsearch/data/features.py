@@ -5,6 +5,7 @@ See Oh, "NEAMER: Named Entity Augmented Multi-word Expression Recognizer", secti
 
 import re
 
+from idiomsearch.data.examples import FEATURES
 from idiomsearch.data.words import WORD
 
 _A = {"EN": "a an", "PT": "um uma", "GL": "un unha"}
@@ -24,7 +25,7 @@ def locality_features(target: str, spans: list[list[int]], language: str) -> dic
     word alone. `be_a` knows English, Portuguese and Galician; no language counts as English.
     """
     if not spans:
-        return dict.fromkeys(("capitalised", "be_a", "the", "quotation", "parenthesis"), False)
+        return {name: False for name in FEATURES if name != "entity"}
     code = language.partition("-")[0] or "EN"
     start, end = spans[0][0], spans[-1][1]
     before, after = target[max(0, start - 60) : start], target[end : end + 3]

@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from idiomsearch.config.data import SAMPLE
 from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.data.rows import SUFFIXES
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
-
-SAMPLE = "sample"
 
 _SPLIT_WORDS = (
     dict.fromkeys(["train", "training"], TRAIN)

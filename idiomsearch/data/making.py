@@ -55,7 +55,7 @@ def example_from_row(rows: Rows, row: Row, settings: DataSettings) -> Example:
                 f"not text. Join its items with spaces, or name another with --column {name}=NAME."
             )
     example["id"] = row.id
-    example["language"] = language_code(row["language"] or settings.default_language or "")
+    example["language"] = language_code(row["language"] or settings.language or "")
     if settings.span_format and row["spans"]:
         sentence = row.cells[rows.roles["target"]]
         try:

@@ -13,7 +13,7 @@ from idiomsearch.data.layout import Source, contradicts, find_sources, split_nam
 from idiomsearch.data.limits import MAX_LOADED_BYTES
 from idiomsearch.data.making import example_from_row
 from idiomsearch.data.rows import Row, Rows, read_rows
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, and_more
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -90,7 +90,7 @@ def name_rows(examples: Sequence[Example], limit: int = 10) -> str:
     listed = "; ".join(
         f"{file}, row{'s' * (len(rows) > 1)} {', '.join(rows)}" for file, rows in by_file.items()
     )
-    return listed + (f" and {len(examples) - limit:,} more" if len(examples) > limit else "")
+    return listed + and_more(len(examples) - limit)
 
 
 def _open(source: Source, settings: DataSettings) -> Rows | None:

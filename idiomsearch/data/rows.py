@@ -2,12 +2,12 @@
 
 import logging
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data import structured
-from idiomsearch.data.columns import ROLES, assign_roles, count_known, plain_name
+from idiomsearch.data.columns import ROLES, assign_roles, count_known, missing_column, plain_name
 from idiomsearch.data.delimited import read_delimited
 from idiomsearch.data.limits import MAX_CELL_CHARACTERS
 from idiomsearch.errors import InputError
@@ -169,7 +169,15 @@ def _records(file: Location, settings: DataSettings) -> structured.Records:
         return structured.read_workbook(file, score_header)
     start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if name.endswith((".jsonl", ".ndjson")) and not start.startswith(b"["):
-        return structured.read_json_lines(file, settings.file_encoding)
+        return structured.read_json_lines(file, settings.encoding)
     if name.endswith((".json", ".jsonl", ".ndjson")) or start.startswith((b'{"', b"[{")):
-        return structured.read_json(file, settings.file_encoding)
-    return read_delimited(file, settings.file_encoding, score_header)
+        return structured.read_json(file, settings.encoding)
+    return read_delimited(file, settings.encoding, score_header)
+
+
+def check_chosen_columns(rows: Rows, chosen: Mapping[str, str]) -> None:
+    """A name that the file lacks is a typing mistake, which must not pass as an absent column."""
+    names = set(map(plain_name, rows.header))
+    for role, name in chosen.items():
+        if name and plain_name(name) not in names:
+            raise missing_column(str(rows.file), role, rows.header, name)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from idiomsearch.data.examples import IDIOMATIC, LITERAL
+from idiomsearch.data.examples import IDIOMATIC, labels_of, says_idiomatic
 from idiomsearch.experiment.ensembles import Combiner, EnsembleRecord, Rules
 from idiomsearch.experiment.records import ANY_LANGUAGE
 
@@ -82,7 +82,7 @@ def apply_rules(rules: Rules, examples: pa.Table, combined: ArrayLike) -> pa.Tab
 
 def _combine(combiner: Combiner, members: NDArray[np.float64]) -> NDArray[Any]:
     weights = np.array(list(combiner.weights.values()))[:, None]  # members: [members, rows]
-    votes = members >= 0.5
+    votes = says_idiomatic(members)
     total = np.zeros(members.shape[1])
     for term in weights * (votes if combiner.reads == "labels" else members):
         total += term  # one by one, so that rounding doesn't depend on the size of the batch
@@ -102,7 +102,7 @@ def _decisions(probability: NDArray[np.float32], decided_by: NDArray[Any]) -> pa
     return pa.table(
         {
             "idiomatic_probability": probability,
-            "label": np.where(probability >= 0.5, IDIOMATIC, LITERAL).astype(np.int8),
+            "label": labels_of(probability),
             "decided_by": pa.array(decided_by, pa.string()),
         }
     )

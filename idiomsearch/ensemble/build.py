@@ -48,14 +48,14 @@ def build_ensemble(
     for other in others:
         check_same_data(home, other)
     examples = home.examples()
-    rules = make_rules(settings.ensemble_rules, examples, setting)
+    rules = make_rules(settings.rules, examples, setting)
     if (rows := scored_splits(examples).get(DEV)) is None:
         raise InputError(
             f"{home.root}: there is no dev data to choose members on. "
             "Build the ensemble in an experiment that has some, and refit it."
         )
     dev = Judge(rows, settings.ensemble_seed)
-    candidates = pick_named(find_candidates([home, *others], rows), settings.named_members)
+    candidates = pick_named(find_candidates([home, *others], rows), settings.members)
     evidence = Evidence(
         names=np.array([candidate.name for candidate in candidates]),
         probabilities=np.array([candidate.dev_probabilities(rows) for candidate in candidates]),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.errors import InputError, StorageError, did_you_mean
 from idiomsearch.experiment.folder import Experiment
-from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.records import Trial, joined
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,17 @@ class Candidate:
     experiment: Experiment
     trials: tuple[Trial, ...]
     aliases: frozenset[str] = frozenset()
-    """What else `named_members` may call it."""
+    """What else `members` may call it."""
 
     def probabilities(self, splits: Mapping[str, pa.Table]) -> dict[str, NDArray[np.float32]]:
         """For each split that it covers in full, a probability for each example, joined by ID."""
         tables = [self.experiment.predictions([trial.trial_id]) for trial in self.trials]
         covered = {}
         for split, examples in splits.items():
-            by_trial = np.array([_join(table, split, examples) for table in tables])
+            by_trial = np.array(
+                [joined(t, "idiomatic_probability", split, examples).to_numpy() for t in tables],
+                np.float64,
+            )
             known = np.isfinite(by_trial)
             # A dev row is scored by its own fold's trial, any other row by all of them.
             if (known.any(axis=0) if split == DEV else known).all():
@@ -92,6 +95,11 @@ def find_candidates(experiments: Sequence[Experiment], dev: pa.Table) -> list[Ca
     return candidates
 
 
+def has_candidate(trials: list[Trial], folds: int | None) -> bool:
+    """Whether some configuration and seed is complete, on every fold if there are any."""
+    return bool(_complete_sets(trials, set(range(folds or 0))))
+
+
 def pick_named(candidates: list[Candidate], names: Sequence[str]) -> list[Candidate]:
     """The candidates with these trial or configuration IDs; all of them if there are no names."""
     known = {alias for candidate in candidates for alias in candidate.aliases}
@@ -133,10 +141,3 @@ def _complete_sets(
         for key, by_fold in sets.items()
         if isinstance(key, str) or folds <= by_fold.keys()
     ]
-
-
-def _join(predictions: pa.Table, split: str, examples: pa.Table) -> NDArray[np.float64]:
-    rows = predictions.select(["id", "idiomatic_probability"])
-    rows = rows.filter(pc.equal(predictions["split"], split))
-    places = pc.index_in(examples["id"], value_set=rows["id"].combine_chunks())
-    return np.asarray(rows["idiomatic_probability"].take(places).to_numpy(), dtype=np.float64)

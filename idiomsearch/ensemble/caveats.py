@@ -15,7 +15,7 @@ def caveats(
 ) -> Iterator[str]:
     """`refitted` says that some member was chosen in an earlier experiment, and trained again."""
     scores = record.scores
-    if record.transferred_from is None:
+    if not record.retrained:
         yield from _about_selection(record)
         if refitted:
             yield (
@@ -86,7 +86,7 @@ def _about_selection(record: EnsembleRecord) -> Iterator[str]:
             "choice without each fold of expressions, but the search, the checkpoints and the "
             "choice of combiner saw all of dev, so it is still somewhat high."
         )
-    if settings.named_members:
+    if settings.members:
         yield "The members were named. If dev scores guided that, the estimate can't correct it."
     threshold = settings.member_threshold
     if threshold is not None and all(member.dev_f1 < threshold for member in record.members):

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idiomsearch.config.ensemble import EnsembleSettings, Method
+from idiomsearch.data.examples import says_idiomatic
 from idiomsearch.ensemble.stackers import can_stack, fit_label_stacker, fit_probability_stacker
 from idiomsearch.experiment.ensembles import Combiner
 from idiomsearch.experiment.records import ANY_LANGUAGE
@@ -59,7 +60,7 @@ def fit_combiners(
         ranking = ranking[: max(1, passing)]
     eligible = evidence.of(ranking)
     count = len(ranking)
-    if not (settings.top_members or settings.named_members) and settings.member_threshold is None:
+    if not (settings.top_members or settings.members) and settings.member_threshold is None:
         count = min(count, max(3, min(5, math.ceil(count / 2))))
     top = evidence.of(ranking[:count])
     by_language = {ANY_LANGUAGE: eligible.names} | {
@@ -114,6 +115,6 @@ def _greedy(ranked: Evidence) -> Combiner:
 
 
 def _scores(probabilities: NDArray[Any], idiomatic: NDArray[np.bool_]) -> NDArray[np.float64]:
-    said = probabilities >= 0.5
+    said = says_idiomatic(probabilities)
     both, neither = (said & idiomatic).sum(axis=1), (~said & ~idiomatic).sum(axis=1)
     return f1_of_counts(both, neither, len(idiomatic) - both - neither)

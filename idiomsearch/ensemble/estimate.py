@@ -68,8 +68,8 @@ def compare(
 
 def choose(comparison: Sequence[Comparison], settings: EnsembleSettings) -> tuple[Method, str]:
     """The method, and a sentence that says why."""
-    if settings.combiner != "auto":
-        return settings.combiner, "It was asked for."
+    if settings.method != "auto":
+        return settings.method, "It was asked for."
     if all(row.members == 1 for row in comparison):
         return "best", "There is only one member to take."
     method = next(row.method for row in comparison if row.tied_with_best)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from idiomsearch.config.checks import ONE_SHOT_RULE_MISTAKE
 from idiomsearch.config.ensemble import Rule
 from idiomsearch.data.examples import TRAIN
 from idiomsearch.ensemble.apply import apply_rules, pool_expressions
@@ -22,10 +23,7 @@ def available_rules(setting: str) -> tuple[Rule, ...]:
 def make_rules(wanted: Collection[Rule], examples: pa.Table, setting: str) -> Rules:
     """The wanted rules in order of precedence, their tables made from training examples only."""
     if "one_shot" in wanted and setting != "one_shot":
-        raise InputError(
-            "The one_shot rule follows examples of the scored expressions, which a zero-shot "
-            "system may not see. Leave the rule out, or search with --set setting=one_shot."
-        )
+        raise InputError(ONE_SHOT_RULE_MISTAKE)
     seen = defaultdict(set)
     if "one_shot" in wanted:
         # Outside the official folder, only the examples of dev's expressions are marked one_shot.

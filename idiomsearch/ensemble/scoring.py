@@ -5,11 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from idiomsearch import metrics
-from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAIN
+from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAINED_ON
 from idiomsearch.ensemble.apply import MODEL
 from idiomsearch.ensemble.rules import available_rules, decide, make_rules
 from idiomsearch.experiment.ensembles import Baseline, Difference, RuleEffect, Rules, Score, Scores
@@ -101,9 +100,7 @@ def _baselines(
     examples: pa.Table, judges: Mapping[str, Judge], ours: ArrayLike, setting: str
 ) -> list[Baseline]:
     """Training's commoner label for every row; and idiomatic unless a rule says otherwise."""
-    trained_on = pc.field("split") == TRAIN
-    trained_on |= (pc.field("split") == DEV) & pc.field("fold").is_valid()
-    seen = examples.filter(trained_on)["label"].to_numpy()
+    seen = examples.filter(TRAINED_ON)["label"].to_numpy()
     majority = float(2 * (seen == IDIOMATIC).sum() >= len(seen))
     row_rules = make_rules([r for r in available_rules(setting) if r != "pool"], examples, setting)
     systems: dict[Literal["majority_class", "rules_only"], tuple[Rules, float]] = {

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
+from idiomsearch.data.examples import says_idiomatic
 from idiomsearch.experiment.ensembles import Combiner
 from idiomsearch.metrics import macro_f1
 
@@ -32,7 +33,7 @@ def fit_label_stacker(
     A tenth of the rows is held out, and the rest cut into three folds. The mean fold score
     chooses logistic or ridge regression, and the held-out tenth one of its three models.
     """
-    features = (probabilities.T >= 0.5).astype(np.float64)  # [rows, members]
+    features = says_idiomatic(probabilities.T).astype(np.float64)  # [rows, members]
 
     def score(model: Any, rows: NDArray[np.intp]) -> float:
         return macro_f1(idiomatic[rows], model.predict(features[rows]))

@@ -1,10 +1,8 @@
 """An ensemble carried over to members that were trained again."""
 
-import time
-from collections import Counter
 from collections.abc import Mapping
 
-from idiomsearch.data.examples import DEV
+from idiomsearch.data.examples import DEV, labels_of
 from idiomsearch.ensemble.candidates import Candidate, check_same_data, member_name, scored_splits
 from idiomsearch.ensemble.rules import make_rules
 from idiomsearch.ensemble.store import score_and_store
@@ -20,28 +18,21 @@ def transfer_ensemble(
     """Store in `target`, under the same name, the same combiner and weights over other trials.
 
     `trial_ids` maps a member's trial to the complete trial of `target` that replaces it. A
-    borrowed trial's key is `f"{member.experiment}:{trial_id}"`, or its plain ID if no other
-    member has that. A member left out stays as it is, which makes sense only in its own
-    experiment. Rule tables, predictions and scores come from the target's data. Nothing is
-    selected again, so there is no estimate: the first caveat quotes the original's.
+    borrowed trial's key is `f"{member.experiment}:{trial_id}"`. A member left out stays as it
+    is, which makes sense only in its own experiment. Rule tables, predictions and scores come from
+    the target's data. Nothing is selected again, so there is no estimate: the first caveat quotes
+    the original's.
     """
     examples, setting = target.examples(), target.manifest().space.data.setting
     splits = scored_splits(examples)
-    uses = Counter(trial_id for member in record.members for trial_id in member.trial_ids)
-    keys = dict(trial_ids) | {
-        f"{member.experiment}:{old}": trial_ids[old]
-        for member in record.members
-        for old in member.trial_ids
-        if member.experiment and uses[old] == 1 and old in trial_ids
-    }
-    successors = {member.name: _successor(member, target, keys) for member in record.members}
+    successors = {member.name: _successor(member, target, trial_ids) for member in record.members}
     if len({candidate.name for candidate in successors.values()}) < len(successors):
         raise InputError(f"{target.root}: two members can't be replaced by the same trial.")
     members = []
     for member in record.members:
         new, f1 = successors[member.name], member.dev_f1
         if DEV in splits and (dev := new.probabilities({DEV: splits[DEV]})):
-            f1 = macro_f1(splits[DEV]["label"], dev[DEV] < 0.5)
+            f1 = macro_f1(splits[DEV]["label"], labels_of(dev[DEV]))
         members.append(
             Member(
                 name=new.name,
@@ -59,7 +50,6 @@ def transfer_ensemble(
         for language, combiner in record.combiners.items()
     }
     changes = {
-        "created_at": time.time(),
         "setting": setting,
         "reason": "It was chosen before the members were trained again.",
         "members": tuple(members),
@@ -68,7 +58,7 @@ def transfer_ensemble(
         "rule_effects": (),
         "baselines": (),
         "comparison": (),
-        "transferred_from": record.name,
+        "retrained": True,
         "caveats": (_origin(record),),
     }
     draft = record.model_copy(update=changes)
@@ -97,7 +87,7 @@ def _successor(member: Member, target: Experiment, keys: Mapping[str, str]) -> C
 
 
 def _origin(record: EnsembleRecord) -> str:
-    if record.transferred_from is not None:
+    if record.retrained:
         return record.caveats[0]
     estimated = record.scores.estimated
     return (

@@ -13,8 +13,9 @@ from typing import Literal
 import pyarrow as pa
 from pydantic import Field
 
+from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
-from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_you_mean
 from idiomsearch.experiment.folder import Experiment, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION
 from idiomsearch.experiment.records import ANY_LANGUAGE, Record
@@ -132,8 +133,8 @@ class EnsembleRecord(Record):
     format_version: int = FORMAT_VERSION
     name: str
     created_at: float
-    """Seconds since 1970."""
-    setting: Literal["zero_shot", "one_shot"]
+    """When its members were chosen, in seconds since 1970."""
+    setting: Setting
     settings: EnsembleSettings
     """What was asked for."""
     method: Method
@@ -154,8 +155,8 @@ class EnsembleRecord(Record):
     baselines: tuple[Baseline, ...] = ()
     comparison: tuple[Comparison, ...] = ()
     """Every combiner, simplest first."""
-    transferred_from: str | None = None
-    """If its members were trained again after it was fitted, the name that it had then."""
+    retrained: bool = False
+    """Whether its members were trained again after it was fitted."""
     caveats: tuple[str, ...] = ()
     """Sentences to show wherever its scores are shown."""
 
@@ -253,6 +254,6 @@ def ensemble_folder(experiment: Experiment, name: str) -> Location:
 def _lenders(experiment: Experiment, name: str) -> set[str]:
     try:
         members = read_ensemble(experiment, name).members
-    except (InputError, StorageError):  # a missing or damaged record is simply replaced
+    except (InputError, DamagedFileError):  # a missing or damaged record is simply replaced
         return set()
     return {member.experiment for member in members if member.experiment}

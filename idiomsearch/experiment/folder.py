@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import TypeVar
 
 import pyarrow as pa
@@ -104,6 +104,10 @@ class Experiment:
 
     def write_trial_table(self, trials: Iterable[Trial]) -> None:
         (self.root / "trials.parquet").write_table(trial_table(trials))
+
+
+def experiment_for(space: str | Path, out: str | Path | None) -> Experiment:
+    return Experiment(out or f"experiments/{PurePath(space).stem}")
 
 
 def write_json(file: Location, model: BaseModel) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 
 from idiomsearch.config.configuration import Configuration
@@ -110,3 +111,9 @@ class Trial(Record):
 def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str]) -> list[int]:
     """The step of the checkpoint that serves a row in each of these languages."""
     return [checkpoints.get(language, checkpoints[ANY_LANGUAGE]).step for language in languages]
+
+
+def joined(predictions: pa.Table, column: str, split: str, examples: pa.Table) -> pa.ChunkedArray:
+    """A column of predictions in the order of one split's examples; null where it has none."""
+    rows = predictions.select(["id", column]).filter(pc.equal(predictions["split"], split))
+    return rows[column].take(pc.index_in(examples["id"], value_set=rows["id"].combine_chunks()))

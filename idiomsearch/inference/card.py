@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
+from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import Score
 from idiomsearch.inference.system import System
 
@@ -22,7 +23,7 @@ def model_card(system: System, *, on_sample: bool = False) -> str:
         f"{count:,} in {_text(language) or 'no named language'}"
         for language, count in training.rows_by_language.items()
     )
-    models = {m.source: m for t in system.trials for m in (t.backbone, t.tagger) if m}
+    models = {model.source: model for model in system.pretrained}
     versions = ", ".join(f"{p} {version(p)}" for p in ("idiomsearch", "torch", "transformers"))
     blocks = [
         f"# Idiom detector: {_text(record.name)}",
@@ -35,8 +36,7 @@ def model_card(system: System, *, on_sample: bool = False) -> str:
         f"- Rules: {', '.join(f'`{rule}`' for rule in record.rules.applied) or 'none'}\n"
         f"- Exported with {versions}",
         "## Scores",
-        "The bundled sample is model-written and model-labelled: these are not results."
-        * on_sample,
+        SAMPLE_WARNING * on_sample,
         _table(["Scored on", "Macro F1", "95% interval", "By language", "Rows"], _scores(system)),
         "\n".join(f"- {_text(caveat)}" for caveat in record.caveats),
         "## Members",
@@ -50,7 +50,7 @@ def model_card(system: System, *, on_sample: bool = False) -> str:
 
 
 def _use(system: System) -> str:
-    has_code = any(m.runs_own_code for t in system.trials for m in (t.backbone, t.tagger) if m)
+    has_code = any(model.runs_own_code for model in system.pretrained)
     return _USE + "\nA model here brings its own code, which needs --trust-remote-code." * has_code
 
 

@@ -10,7 +10,6 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from idiomsearch.data.layout import SAMPLE
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.inference.card import model_card
@@ -23,10 +22,8 @@ from idiomsearch.inference.system import (
     open_system,
     warn_if_outdated,
 )
-from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.backbone import Backbone, small_files
 from idiomsearch.storage import Location
-
-_SMALL_FILES = (".json", ".txt", ".model", ".codes")
 
 
 def export_ensemble(
@@ -34,6 +31,7 @@ def export_ensemble(
     out: str | Path | Location,
     ensemble: str | None = None,
     *,
+    trust_remote_code: bool = False,
     progress: Callable[[str], None] = lambda step: None,
 ) -> System:
     """`out` must be new or empty, and is left so by a failure."""
@@ -43,8 +41,10 @@ def export_ensemble(
     if out.exists() and (not out.is_dir() or out.children()):
         raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
     system = open_system(root, ensemble)
+    for model in system.pretrained:
+        model.require_trust(trust_remote_code)
     warn_if_outdated(home, system.ensemble)
-    on_sample = home.manifest().space.data.path == SAMPLE
+    on_sample = home.manifest().space.data.is_sample
     try:
         exported = _copy(system, out, progress)
         (out / "README.md").write_bytes(model_card(exported, on_sample=on_sample).encode())
@@ -90,11 +90,11 @@ def _copy(system: System, out: Location, progress: Callable[[str], None]) -> Sys
 def _copy_pretrained(backbone: Backbone, out: Location, is_tagger: bool) -> bool:
     """Its configuration, tokenizer and safetensors. Returns whether code had to go with them."""
     folder = backbone.folder()
-    endings = _SMALL_FILES + (".py",) * backbone.trust_remote_code
     files = [
         file
-        for file in folder.iterdir()
-        if file.is_file() and file.suffix in endings and not file.name.startswith(".")
+        for pattern in small_files(backbone.trust_remote_code)
+        for file in folder.glob(pattern)
+        if file.is_file() and not file.name.startswith(".")
         if not file.name.endswith(".bin.index.json")
     ]
     with tempfile.TemporaryDirectory() as converted:

@@ -12,15 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.columns import missing_column, plain_name
+from idiomsearch.data.columns import plain_name
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC
-from idiomsearch.data.rows import Rows, read_rows
+from idiomsearch.data.rows import Rows, check_chosen_columns, read_rows
 from idiomsearch.data.streaming import stream_examples
 from idiomsearch.ensemble.apply import pool_expressions
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, and_more
 from idiomsearch.experiment.ensembles import Rules
 from idiomsearch.experiment.records import Record
-from idiomsearch.inference.predictor import BATCH_ROWS, Predictor, Progress, mark_fallbacks
+from idiomsearch.inference.loaded import BATCH_ROWS, LoadedSystem, Progress, mark_fallbacks
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
 
@@ -43,7 +43,7 @@ class Predicted(Record):
 
 
 def predict_file(
-    predictor: Predictor,
+    loaded: LoadedSystem,
     path: str | Path | Location,
     out: str | Path | Location,
     settings: DataSettings | None = None,
@@ -56,12 +56,12 @@ def predict_file(
     By default the file is read as the training data was.
     """
     file, out = Location(path), Location(out)
-    trained, rules = predictor.system.training.reading, predictor.system.ensemble.rules
+    trained, rules = loaded.system.training.reading, loaded.system.ensemble.rules
     settings = settings or trained
     if out == file:
         raise InputError(f"{out}: this is the input. Give --out another name.")
     rows = read_rows(file, settings, wanted=["id", "language"])
-    check_chosen_columns(rows, settings, trained)
+    check_new_columns(rows, settings, trained)
     ours = {rows.roles.get(role) for role in ("id", "language", "mwe")}
     kept = [i for i in range(len(rows.header)) if keep_columns and i not in ours]
     tally = _Tally()
@@ -69,7 +69,7 @@ def predict_file(
     def decided() -> Iterator[pa.Table]:
         for examples, raw, numbers in stream_examples(file, settings, BATCH_ROWS):
             tally.add_examples(examples, numbers)
-            columns = _by_name(predictor.predict_unpooled(examples, progress))
+            columns = _by_name(loaded.predict_unpooled(examples, progress))
             columns |= _by_name(examples.select(_EXAMPLES))
             yield pa.table(columns | {_KEPT + raw.column_names[i]: raw[i] for i in kept})
 
@@ -79,19 +79,16 @@ def predict_file(
         if not tally.decided_by:
             logger.warning(f"{file}: no rows under the header, so there is nothing to predict.")
             none = EXAMPLE_SCHEMA.empty_table()
-            columns = _by_name(none.select(_EXAMPLES)) | _by_name(predictor.predict_examples(none))
+            columns = _by_name(none.select(_EXAMPLES)) | _by_name(loaded.predict_examples(none))
             yield _presented(pa.table(columns))
 
     write_tables(out, output())
     return tally.report(file, out)
 
 
-def check_chosen_columns(rows: Rows, settings: DataSettings, trained: DataSettings) -> None:
+def check_new_columns(rows: Rows, settings: DataSettings, trained: DataSettings) -> None:
     """A name given for this file must be in it. Those of the training data needn't be."""
-    names = set(map(plain_name, rows.header))
-    for role, name in settings.columns.items():
-        if name and name != trained.columns.get(role) and plain_name(name) not in names:
-            raise missing_column(str(rows.file), role, rows.header, name)
+    check_chosen_columns(rows, dict(settings.columns.items() - trained.columns.items()))
 
 
 class _Tally:
@@ -115,7 +112,7 @@ class _Tally:
             more = self.not_found - len(self.first_not_found)
             logger.warning(
                 f"{file}, row{'s' * (self.not_found > 1)} "
-                f"{', '.join(map(str, self.first_not_found))}{f' and {more:,} more' * bool(more)}: "
+                f"{', '.join(map(str, self.first_not_found))}{and_more(more)}: "
                 "the expression is not found, so the whole sentence is used."
             )
         return Predicted(

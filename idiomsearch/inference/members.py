@@ -41,8 +41,7 @@ class Members:
         self._ensemble = system.ensemble
         # By backbone, since a process keeps only a few of them loaded.
         self._trials = sorted(system.trials, key=lambda trial: trial.backbone.revision)
-        sources = {model for t in self._trials for model in (t.backbone, t.tagger) if model}
-        self._pinned = {model: pin(model) for model in sources}
+        self._pinned = {model: pin(model) for model in system.pretrained}
         self._recipe = functools.cache(Recipe.of)
         self._kept: dict[str, Classifier] = {}
         self._kept_tensors: dict[int, int] = {}  # bytes by address, as frozen layers are shared

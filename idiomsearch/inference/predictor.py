@@ -1,25 +1,19 @@
-"""An ensemble that predicts, from an export or an experiment."""
+"""Predicting from Python, with an export or an experiment."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC
+from idiomsearch.data.examples import IDIOMATIC
 from idiomsearch.data.making import make_examples
-from idiomsearch.ensemble.apply import MODEL, apply_ensemble, apply_rules, pool_expressions
 from idiomsearch.errors import InputError
-from idiomsearch.inference.system import System, open_system
-from idiomsearch.storage import Location
+from idiomsearch.inference.loaded import LoadedSystem, mark_fallbacks
+from idiomsearch.inference.system import open_system
 
-BATCH_ROWS = 2048
-WHOLE_SENTENCE = "fallback:whole_sentence"
-
-Progress = Callable[[float], None]
-"""Is told of each piece of work, in rows."""
+_ROLES = {"sentence": "target", "expression": "mwe"} | {
+    key: key for key in ("language", "previous", "next", "spans")
+}
 
 
 @dataclass(frozen=True)
@@ -43,28 +37,20 @@ class Predictor:
     Models load at the first prediction, on the GPU if there is one.
     """
 
-    def __init__(self, system: System, *, trust_remote_code: bool = False) -> None:
-        from idiomsearch.inference.members import Members  # imports torch
-
-        for model in (m for trial in system.trials for m in (trial.backbone, trial.tagger) if m):
-            if model.runs_own_code and not trust_remote_code:
-                raise InputError(
-                    f'Model "{model.origin}" was trained with trust_remote_code, so loading it may '
-                    "run its own Python code. If you trust it, pass --trust-remote-code."
-                )
-        self.system = system
-        self._members = Members(system)
+    def __init__(self, loaded: LoadedSystem) -> None:
+        """Not for direct use: call `load`."""
+        self._loaded = loaded
 
     @classmethod
     def load(
         cls,
-        path: str | Path | Location,
+        path: str | Path,
         ensemble: str | None = None,
         *,
         trust_remote_code: bool = False,
     ) -> "Predictor":
         """`path` is an export, or an experiment, of which `ensemble` or the default is taken."""
-        return cls(open_system(path, ensemble), trust_remote_code=trust_remote_code)
+        return cls(LoadedSystem(open_system(path, ensemble), trust_remote_code=trust_remote_code))
 
     def predict(
         self,
@@ -79,21 +65,16 @@ class Predictor:
 
         `language` helps to find inflected forms, and picks the members that serve that language.
         """
-        for name, text in (("sentence", sentence), ("expression", expression)):
-            if not isinstance(text, str) or not text.strip():
-                raise InputError(f"The {name} is {text!r}. Give it as text that isn't empty.")
-        row = {"target": sentence, "mwe": expression, "previous": previous, "next": next}
+        row = {"sentence": sentence, "expression": expression, "previous": previous, "next": next}
         return self.predict_many([row | {"language": language}])[0]
 
     def predict_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Prediction]:
-        """For dictionaries with `target` (the sentence) and `mwe`, and optionally `language`,
-        `previous`, `next` and `spans`. The pool rule, if applied, sees these rows together.
+        """For dictionaries of `predict`'s arguments, with `spans` if you have them. Other keys are
+        ignored. The pool rule, if applied, sees these rows together.
         """
-        default = self.system.training.reading.default_language
-        examples = make_examples(
-            {**row, "language": row.get("language") or default} for row in rows
-        )
-        decisions = mark_fallbacks(self.predict_examples(examples), examples["spans"])
+        default = self._loaded.system.training.language
+        examples = make_examples(_example(n, row, default) for n, row in enumerate(rows, 1))
+        decisions = mark_fallbacks(self._loaded.predict_examples(examples), examples["spans"])
         return [
             Prediction(
                 usage="idiomatic" if decision["label"] == IDIOMATIC else "literal",
@@ -106,26 +87,12 @@ class Predictor:
             )
         ]
 
-    def predict_examples(self, examples: pa.Table, progress: Progress | None = None) -> pa.Table:
-        """`idiomatic_probability`, `label` and `decided_by` for a table of examples, in its order.
 
-        On a split of `Experiment.examples()`, this is what the ensemble stores.
-        """
-        rules = self.system.ensemble.rules
-        tables = [apply_rules(rules, EXAMPLE_SCHEMA.empty_table(), [])]
-        for start in range(0, len(examples), BATCH_ROWS):
-            tables.append(self.predict_unpooled(examples.slice(start, BATCH_ROWS), progress))
-        return pool_expressions(rules, examples["expression"].to_numpy(), pa.concat_tables(tables))
-
-    def predict_unpooled(self, batch: pa.Table, progress: Progress | None = None) -> pa.Table:
-        """The same for one batch of a longer file, before the rule that looks at other rows."""
-        probabilities = self._members.probabilities(batch, progress or (lambda rows: None))
-        return apply_ensemble(self.system.ensemble, batch, probabilities)
-
-
-def mark_fallbacks(decisions: pa.Table, spans: pa.ChunkedArray) -> pa.Table:
-    """Say so where the model decided without knowing the expression's place."""
-    decided_by = decisions["decided_by"]
-    blind = pc.and_(pc.equal(decided_by, MODEL), pc.equal(pc.list_value_length(spans), 0))
-    column = decisions.schema.get_field_index("decided_by")
-    return decisions.set_column(column, "decided_by", pc.if_else(blind, WHOLE_SENTENCE, decided_by))
+def _example(number: int, row: Mapping[str, Any], default_language: str | None) -> dict[str, Any]:
+    for name in ("sentence", "expression"):
+        if not isinstance(text := row.get(name), str) or not text.strip():
+            raise InputError(
+                f"Example {number}: the {name} is {text!r}. Give it as text that isn't empty."
+            )
+    example = {role: row.get(key) for key, role in _ROLES.items()}
+    return example | {"language": example["language"] or default_language}

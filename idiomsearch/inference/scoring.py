@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.errors import InputError
+from idiomsearch.data.answers import Answers, read_gold
+from idiomsearch.data.cells import original
+from idiomsearch.errors import InputError, some
 from idiomsearch.experiment.records import Record
-from idiomsearch.inference.answers import Answers, read_gold, read_predictions, some
-from idiomsearch.inference.cells import from_text
+from idiomsearch.inference.entries import read_predictions
 from idiomsearch.metrics import bootstrap_interval, f1_by_language, macro_f1
 from idiomsearch.storage import Location
 
@@ -53,7 +54,7 @@ def _respelled(answers: Answers, truth: Answers) -> Answers:
         return re.sub(r"^(\d+)\.0$", r"\1", name)
 
     spellings = {plain(name): name for name in truth}
-    restored = {from_text(name): answer for name, answer in answers.items()}
+    restored = {original(name): answer for name, answer in answers.items()}
     restored = {n if n in truth else spellings.get(plain(n), n): a for n, a in restored.items()}
     return restored if len(restored) == len(answers) else answers
 

@@ -13,28 +13,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
+from idiomsearch.data.cells import inert
 from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN, checksums
 from idiomsearch.data.layout import data_location, find_sources
 from idiomsearch.data.rows import read_rows
 from idiomsearch.data.streaming import stream_examples
-from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.errors import InputError, StorageError, did_you_mean, some
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
     read_ensemble,
     read_ensemble_predictions,
 )
-from idiomsearch.experiment.records import Record
-from idiomsearch.inference.answers import (
+from idiomsearch.experiment.records import Record, joined
+from idiomsearch.inference.entries import (
     SETTINGS,
     SUBMISSION_FILE,
     read_predictions,
     read_setting,
-    some,
 )
-from idiomsearch.inference.cells import as_text
-from idiomsearch.inference.files import check_chosen_columns
-from idiomsearch.inference.predictor import Predictor, Progress
+from idiomsearch.inference.files import check_new_columns
+from idiomsearch.inference.loaded import LoadedSystem, Progress
 from idiomsearch.inference.system import as_experiment, open_system, training_of, warn_if_outdated
 from idiomsearch.storage import Location
 
@@ -64,8 +63,7 @@ class Entry:
         if _checksum(ours) != _checksum(examples):
             return None
         stored = read_ensemble_predictions(self.experiment, self.ensemble.name)
-        stored = stored.filter(pc.field("split") == split)
-        labels = stored["label"].take(pc.index_in(examples["id"], stored["id"].combine_chunks()))
+        labels = joined(stored, "label", split, examples)
         return None if labels.null_count else list(labels.to_pylist())
 
 
@@ -122,8 +120,10 @@ def write_submission(
         found = stored = entry.stored_labels(split, examples)
         if found is None:
             name = entry.ensemble.name
-            predictor = Predictor.load(entry.root, name, trust_remote_code=trust_remote_code)
-            found = predictor.predict_examples(examples, progress)["label"].to_pylist()
+            loaded = LoadedSystem(
+                open_system(entry.root, name), trust_remote_code=trust_remote_code
+            )
+            found = loaded.predict_examples(examples, progress)["label"].to_pylist()
         labels[setting] = dict(zip(examples["id"].to_pylist(), found, strict=True))
         entered[setting] = Entered(
             model=str(entry.root),
@@ -159,7 +159,7 @@ def _split_file(data: str | Location, split: str) -> Location:
 
 
 def _read_split(file: Location, settings: DataSettings, trained: DataSettings) -> pa.Table:
-    check_chosen_columns(read_rows(file, settings, wanted=[]), settings, trained)
+    check_new_columns(read_rows(file, settings, wanted=[]), settings, trained)
     if not (batches := [batch.examples for batch in stream_examples(file, settings)]):
         raise InputError(f"{file}: no rows under the header. Restore the file.")
     examples = pa.concat_tables(batches)
@@ -229,7 +229,7 @@ def _zipped(lines: list[_Line], labels: Mapping[str, Mapping[str, int]]) -> byte
     writer.writerow(["ID", "Language", "Setting", "Label"])
     for line in lines:
         label = labels[line.setting][line.id] if line.setting in labels else ""
-        writer.writerow([as_text(line.id), as_text(line.language), line.setting, label])
+        writer.writerow([inert(line.id), inert(line.language), line.setting, label])
     info = zipfile.ZipInfo(SUBMISSION_FILE)  # with no date, so that equal labels give equal bytes
     info.external_attr = 0o100644 << 16
     with zipfile.ZipFile(content, "w") as archive:
@@ -241,5 +241,5 @@ def _check_written(out: Location, labels: Mapping[str, Mapping[str, int]]) -> No
     written = read_predictions(out, DataSettings())
     for setting, wanted in labels.items():
         found = {name: answer.label for name, answer in written.get(setting, {}).items()}
-        if found != {as_text(name): label for name, label in wanted.items()}:
+        if found != {inert(name): label for name, label in wanted.items()}:
             raise StorageError(f"{out}: it doesn't read back as written. Don't upload it.")

@@ -3,11 +3,9 @@
 import logging
 from pathlib import Path
 
-import pyarrow.compute as pc
-
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.config.data import DataSettings, SpanFormat
+from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.ensemble.candidates import check_same_data
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import (
@@ -37,6 +35,13 @@ class Pretrained(Record):
     """What the experiment called it."""
     runs_own_code: bool = False
 
+    def require_trust(self, trusted: bool) -> None:
+        if self.runs_own_code and not trusted:
+            raise InputError(
+                f'Model "{self.origin}" was trained with trust_remote_code, so loading it may '
+                "run its own Python code. If you trust it, pass --trust-remote-code."
+            )
+
 
 class TrialModel(Record):
     """One trial of a member."""
@@ -55,10 +60,18 @@ class TrialModel(Record):
 class Training(Record):
     """What the members were trained on."""
 
-    reading: DataSettings
-    """How its files were read, which is the default for files to predict."""
+    columns: dict[str, str]
+    language: str | None
+    span_format: SpanFormat | None
     rows_by_language: dict[str, int]
     expressions: tuple[str, ...]
+
+    @property
+    def reading(self) -> DataSettings:
+        """How its files were read, which is the default for files to predict."""
+        return DataSettings(
+            columns=self.columns, language=self.language, span_format=self.span_format
+        )
 
 
 class System(Record):
@@ -66,6 +79,11 @@ class System(Record):
     ensemble: EnsembleRecord
     training: Training
     trials: tuple[TrialModel, ...]
+
+    @property
+    def pretrained(self) -> list[Pretrained]:
+        """Each backbone and tagger, once."""
+        return list(dict.fromkeys(m for t in self.trials for m in (t.backbone, t.tagger) if m))
 
 
 def open_system(path: str | Path | Location, ensemble: str | None = None) -> System:
@@ -98,7 +116,7 @@ def warn_if_outdated(experiment: Experiment, record: EnsembleRecord) -> None:
         if trial.status == "complete" and trial.retrain_of is None
         if (trial.ended_at or 0) > record.created_at
     ]
-    if later and not record.settings.named_members:
+    if later and not record.settings.members:
         logger.warning(
             f'{experiment.root}: the ensemble "{record.name}" is older than {len(later):,} of the '
             'complete trials. To choose from those too, build it again with "idiomsearch ensemble".'
@@ -107,17 +125,12 @@ def warn_if_outdated(experiment: Experiment, record: EnsembleRecord) -> None:
 
 def training_of(experiment: Experiment) -> Training:
     data = experiment.manifest().space.data
-    # With cross-validation, every dev row trains the other folds' models.
-    rows = experiment.examples().filter(
-        (pc.field("split") == TRAIN) | ((pc.field("split") == DEV) & pc.field("fold").is_valid())
-    )
+    rows = experiment.examples().filter(TRAINED_ON)
     counts = rows["language"].value_counts().to_pylist()
     return Training(
-        reading=DataSettings(
-            columns=data.columns,
-            default_language=data.default_language,
-            span_format=data.span_format,
-        ),
+        columns=data.columns,
+        language=data.language,
+        span_format=data.span_format,
         rows_by_language=dict(sorted((count["values"], count["counts"]) for count in counts)),
         expressions=tuple(sorted(rows["expression"].unique().to_pylist())),
     )

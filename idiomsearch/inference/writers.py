@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from idiomsearch.data.cells import inert
 from idiomsearch.errors import InputError
-from idiomsearch.inference.cells import as_text
 from idiomsearch.storage import Location
 
 _SHEET_ROWS = 1_048_576
@@ -47,7 +47,7 @@ def _delimited(separator: str) -> Callable[[Any, pa.Schema, Tables], None]:
         text = io.TextIOWrapper(file, "utf-8", newline="")
         try:
             csv.writer(text, delimiter=separator).writerows(
-                [as_text(cell) if isinstance(cell, str) else cell for cell in row]
+                [inert(cell) if isinstance(cell, str) else cell for cell in row]
                 for row in chain([schema.names], _rows(tables))
             )
         finally:

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from idiomsearch.errors import InputError
 from idiomsearch.models.cache import cache_folder
 from idiomsearch.storage import Location
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes"]  # configuration and tokenizer
 # Some models exist only in PyTorch's own format, which transformers reads with `weights_only`.
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
 
@@ -72,6 +73,10 @@ class Backbone:
         """Shared within the process: leave it as it is."""
         return _tokenizer(self)
 
+    def count_tokens(self, texts: Sequence[str]) -> list[int]:
+        encoded = self.tokenizer()(list(texts), add_special_tokens=False, verbose=False)
+        return [len(ids) for ids in encoded["input_ids"]]
+
     def model(self) -> Any:
         """The encoder in float32 with no head. Shared within the process: leave it as it is."""
         return _model(self)
@@ -100,6 +105,11 @@ def published_config(source: str) -> dict[str, Any]:
         raise InputError(f'Model "{source}" can\'t be reached ({_first_line(error)}).') from error
 
 
+def small_files(with_code: bool) -> list[str]:
+    """Patterns for all that a model needs beside its weights."""
+    return _SMALL_FILES + ["*.py"] * with_code
+
+
 def is_folder(source: str) -> bool:
     return source.startswith(("s3://", "/", ".", "~")) or Path(source).is_dir()
 
@@ -121,7 +131,7 @@ def _digest(folder: Location) -> str:
 
 @functools.cache
 def _download(name: str, revision: str | None, with_code: bool) -> Path:
-    small = _SMALL_FILES + ["*.py"] * with_code
+    small = small_files(with_code)
 
     def fetch(weights: str, *, offline: bool) -> Path | None:
         folder = Path(

@@ -20,7 +20,7 @@ from idiomsearch.models.packed import PackedEncoder, can_pack
 from idiomsearch.models.stopwatch import Stopwatch
 from idiomsearch.models.tokens import Ints
 
-_SCORING_TOKENS = 2048
+SCORING_TOKENS = 2048
 
 
 class Classifier(nn.Module):
@@ -47,7 +47,7 @@ class Classifier(nn.Module):
         make_head = make_head or HEADS[configuration.head]
         self.head = make_head(configuration, self.encoder.hidden_size, dropout)
         self.to(device.place, device.weight_dtype).eval()
-        self._scoring_tokens = _SCORING_TOKENS
+        self._scoring_tokens = SCORING_TOKENS
         self.stopwatch = Stopwatch()
 
     @classmethod

@@ -8,10 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from idiomsearch.config.checks import check_layer_counts
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.errors import InputError
 from idiomsearch.models.embedding import PartialEmbedding
 from idiomsearch.models.inputs import Batch, to_device
+
+_DEVIATION = 0.02
 
 
 class Encoder(nn.Module):
@@ -27,7 +29,7 @@ class Encoder(nn.Module):
         self.model = copy.deepcopy(pretrained, shared)
         self.hidden_size = int(self.model.config.hidden_size)
         self.padding_id = int(getattr(self.model.config, "pad_token_id", None) or 0)
-        check_layers(self.model, configuration)
+        check_layer_counts(configuration, count_layers(self.model))
 
         if configuration.keep_layers is not None:
             del _layer_list(self.model)[configuration.keep_layers :]
@@ -48,7 +50,7 @@ class Encoder(nn.Module):
                     parameter.data = parameter.data.clone()
                     parameter.requires_grad = True
         for layer in self.layers[len(self.layers) - configuration.reinit_layers :]:
-            initialise(layer, getattr(self.model.config, "initializer_range", 0.02))
+            initialise(layer, getattr(self.model.config, "initializer_range", _DEVIATION))
         if configuration.dropout is not None:
             _set_dropout(self.model, configuration.dropout)
 
@@ -102,23 +104,11 @@ class Encoder(nn.Module):
         return [self.model] if self.trains_embeddings else self.layers[self.frozen_layers :]
 
 
-def check_layers(model: Any, configuration: Configuration) -> None:
-    """Refuse to keep, train or re-initialise layers that the model doesn't have."""
-    layers = len(_layer_list(model))
-    for name in ("keep_layers", "train_layers", "reinit_layers"):
-        wanted = getattr(configuration, name)
-        if wanted is not None and wanted > layers:
-            raise InputError(
-                f'{name} is {wanted}, but "{configuration.backbone}" has {layers} separate layers. '
-                f"Lower it, as with --set {name}={layers or 'null'}."
-            )
-    if not layers and configuration.layer_decay < 1:
-        raise InputError(
-            f'"{configuration.backbone}" has no separate layers. Leave layer_decay out.'
-        )
+def count_layers(model: Any) -> int:
+    return len(_layer_list(model))
 
 
-def initialise(module: nn.Module, deviation: float) -> None:
+def initialise(module: nn.Module, deviation: float = _DEVIATION) -> None:
     """As BERT starts its layers and transformers its heads."""
     for part in module.modules():
         if isinstance(part, nn.Linear):

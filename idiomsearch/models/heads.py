@@ -10,7 +10,6 @@ from idiomsearch.models.inputs import Batch
 from idiomsearch.models.tokens import ALONE, ANY, FIRST, SPAN
 
 _FEATURE_WIDTH = 200
-_DEVIATION = 0.02
 _POOLED_ROLES = {
     "span": [SPAN],
     "span+first_token": [SPAN, FIRST],
@@ -64,7 +63,7 @@ class SpanHead(Head):
         self.reads = sum(self.roles)
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(len(self.roles) * hidden_size + self.feature_width, 1)
-        initialise(self.output, _DEVIATION)
+        initialise(self.output)
 
     def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
         scores: Tensor = self.output(self.dropout(self._pooled(hidden, batch, self.roles)))
@@ -86,7 +85,7 @@ class FirstTokenHead(Head):
             nn.Dropout(dropout),
             nn.Linear(width, 2),
         )
-        initialise(self.output, _DEVIATION)
+        initialise(self.output)
 
     def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
         by_label: Tensor = self.output(self._pooled(hidden, batch, [FIRST]))
@@ -101,7 +100,7 @@ class SpanPredictionHead(Head):
     def __init__(self, configuration: Configuration, hidden_size: int, dropout: float) -> None:
         super().__init__(configuration)
         self.output = nn.Linear(hidden_size, 2)
-        initialise(self.output, _DEVIATION)
+        initialise(self.output)
         # Added to every token, the features would cancel in the softmax: they move the first only.
         self.literal_bias = nn.Linear(self.feature_width, 2) if self.feature_width else None
 

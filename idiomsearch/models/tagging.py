@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.classifier import SCORING_TOKENS, Classifier
 from idiomsearch.models.encoder import initialise
 from idiomsearch.models.heads import Head
 from idiomsearch.models.inputs import Batch, Inputs
@@ -24,7 +24,7 @@ class TaggingHead(Head):
         super().__init__(configuration)
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(hidden_size, tags)
-        initialise(self.output, 0.02)
+        initialise(self.output)
 
     def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
         scores: Tensor = self.output(self.dropout(hidden))
@@ -59,7 +59,7 @@ def best_tags(model: Classifier, inputs: Inputs) -> list[Ints]:
     """For each sentence, the likeliest tag of each word that the head sees."""
     model.eval()
     found: list[Ints] = []
-    for rows in inputs.chunks(np.arange(len(inputs)), 2048):
+    for rows in inputs.chunks(np.arange(len(inputs)), SCORING_TOKENS):
         batch = model.batch(inputs, rows)
         found += np.split(model(batch).argmax(1).cpu().numpy(), np.cumsum(batch.read_lengths)[:-1])
     return found

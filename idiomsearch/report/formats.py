@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from idiomsearch.data.cells import inert
 from idiomsearch.report.blocks import BASES, Cell, Drill, Number, Seconds, Table, cell_text
 from idiomsearch.report.plots import Plot
 
@@ -137,9 +138,7 @@ def _csv(cell: Cell) -> str | float | None:
         return cell
     if isinstance(cell, Number | Seconds):
         return cell.value
-    text = cell_text(cell)
-    formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return f"'{text}" if formula else text
+    return inert(cell_text(cell), may_be_number=False)
 
 
 def _latex(cell: Cell) -> str:

@@ -64,8 +64,6 @@ def render_shell(
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         f"img-src data:; base-uri 'none'; form-action 'none'"
     )
-    if ray_dashboard and not ray_dashboard.startswith(("http://", "https://")):
-        ray_dashboard = f"http://{ray_dashboard}"
     return _templates.get_template("page.html").render(
         policy=policy if views else f"{policy}; connect-src 'self'",
         style=Markup(style),

@@ -23,8 +23,7 @@ class Parameters:
             name
             for name, values in self.seen.items()
             if len(values) > 1
-            and len({vars(t.configuration)[name] for t in trials if uses(t.configuration, name)})
-            > 1
+            and len({vars(t.configuration)[name] for t in trials if t.configuration.uses(name)}) > 1
         ]
         ends = [_last_part(name) for name in self.seen["backbone"]]
         self._backbones = {
@@ -55,7 +54,7 @@ class Parameters:
         cells: list[Cell] = []
         for name in self.varied:
             value = getattr(configuration, name)
-            if not uses(configuration, name):
+            if not configuration.uses(name):
                 cells.append(None)
             elif isinstance(value, float):
                 cells.append(Number(value, ".2e" if 0 < value < 0.01 else ".3g"))
@@ -75,13 +74,6 @@ class Parameters:
     def model(self, configuration: Configuration) -> str:
         """The backbone with what was added to it, as NEAMER tells its models apart."""
         return self.backbone(configuration) + (" + features" if configuration.features else "")
-
-
-def uses(configuration: Configuration, name: str) -> bool:
-    """False for a parameter that this configuration's head ignores."""
-    if name.startswith("feature_"):
-        return bool(configuration.features) or not getattr(configuration, name)
-    return name != "pooling" or configuration.head == "span"
 
 
 def heading(name: str) -> str:

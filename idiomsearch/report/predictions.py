@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.data.examples import DEV, TRAIN, labels_of
 from idiomsearch.ensemble.scoring import Judge
 from idiomsearch.experiment.ensembles import Difference, Score
 from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.records import joined
 from idiomsearch.metrics import f1_by_language, macro_f1
 from idiomsearch.report.blocks import Basis
 
@@ -56,8 +57,7 @@ class Split:
 
     def column(self, predictions: pa.Table, name: str) -> Any:
         """A column of a predictions file, in the order of these rows; null where it has none."""
-        ours = predictions.select(["id", name]).filter(pc.equal(predictions["split"], self.name))
-        return ours[name].take(pc.index_in(self.rows["id"], value_set=ours["id"].combine_chunks()))
+        return joined(predictions, name, self.name, self.rows)
 
     def of_trials(self, experiment: Experiment, trial_ids: Sequence[str]) -> Probabilities:
         """The mean over those of these trials that scored each row."""
@@ -69,20 +69,21 @@ class Split:
 
     def score(self, probabilities: Probabilities) -> Score | None:
         """With its interval. None unless every row was scored."""
-        return self.judge.score(labels(probabilities)) if covers(probabilities) else None
+        return self.judge.score(labels_of(probabilities)) if covers(probabilities) else None
 
     def f1(self, probabilities: Probabilities) -> dict[str, float]:
         """By language, and under "" on all rows. Empty unless every row was scored."""
         if not covers(probabilities):
             return {}
-        given = labels(probabilities)
+        given = labels_of(probabilities)
         by_language = f1_by_language(self.gold, given, self.judge.languages)
         return {"": macro_f1(self.gold, given)} | by_language
 
     def difference(self, first: Probabilities, second: Probabilities) -> Difference | None:
+        """Either may be several runs, [runs, rows], which count as their mean."""
         if not (covers(first) and covers(second)):
             return None
-        return self.judge.difference(labels(first), labels(second))
+        return self.judge.difference(labels_of(first), labels_of(second))
 
 
 def labelled_splits(
@@ -99,10 +100,6 @@ def labelled_splits(
         if name != TRAIN and len(rows):
             splits[name] = Split(name, rows, seed)
     return splits
-
-
-def labels(probabilities: Probabilities) -> NDArray[np.int8]:
-    return (probabilities < 0.5).astype(np.int8)
 
 
 def covers(probabilities: Probabilities) -> bool:

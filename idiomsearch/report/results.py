@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from idiomsearch.data.layout import SAMPLE
 from idiomsearch.ensemble.apply import combine
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles
@@ -16,7 +15,8 @@ from idiomsearch.experiment.ensembles import EnsembleRecord, Member
 from idiomsearch.experiment.folder import Experiment
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.tables import Standing, standings
+from idiomsearch.experiment.standings import Standing, standings
+from idiomsearch.report.blocks import Basis
 from idiomsearch.report.gold import Gold
 from idiomsearch.report.parameters import Parameters
 from idiomsearch.report.predictions import Probabilities, Split, covers, labelled_splits
@@ -79,8 +79,8 @@ class Results:
         return self.options.gold.get(str(self.experiment.root), {})
 
     @property
-    def is_sample(self) -> bool:
-        return self.manifest.space.data.path == SAMPLE
+    def bases(self) -> list[Basis]:
+        return list(dict.fromkeys(split.basis for split in self.splits.values()))
 
     def count(self, *statuses: str) -> int:
         return sum(trial.status in statuses for trial in self.trials)

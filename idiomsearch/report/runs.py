@@ -10,7 +10,7 @@ from idiomsearch.data.examples import DEV
 from idiomsearch.ensemble.candidates import Candidate, find_candidates
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.tables import Standing
+from idiomsearch.experiment.standings import Standing
 from idiomsearch.report.blocks import Number
 from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import ENSEMBLE, Results, ensemble_label
@@ -28,13 +28,13 @@ class Contrast:
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class NamedEnsemble:
     name: str
     rules: bool = True
     """False leaves out the rules that it applies."""
 
 
-System = Candidate | Ensemble
+Contender = Candidate | NamedEnsemble
 
 
 class Runs:
@@ -55,22 +55,22 @@ class Runs:
         for run in self.all:
             self._by_configuration[run.trials[0].config_id].append(run)
         self.standings = [s for s in results.standings if s.config_id in self._by_configuration]
-        self._known: dict[tuple[Ensemble | str, str], Probabilities] = {}
+        self._known: dict[tuple[NamedEnsemble | str, str], Probabilities] = {}
 
     def of(self, standing: Standing) -> list[Candidate]:
         return self._by_configuration[standing.config_id]
 
-    def ensembles(self) -> dict[str, Ensemble]:
+    def ensembles(self) -> dict[str, NamedEnsemble]:
         """By label. One that applies rules is followed by itself without them."""
         named = {}
         for name, record in self.results.ensembles.items():
-            named[ensemble_label(record)] = Ensemble(name)
+            named[ensemble_label(record)] = NamedEnsemble(name)
             if record.rules.applied:
-                named[f"ensemble {name}, no rules"] = Ensemble(name, rules=False)
+                named[f"ensemble {name}, no rules"] = NamedEnsemble(name, rules=False)
         return named
 
-    def probabilities(self, system: System, split: Split) -> Probabilities:
-        key = system if isinstance(system, Ensemble) else system.name, split.name
+    def probabilities(self, system: Contender, split: Split) -> Probabilities:
+        key = system if isinstance(system, NamedEnsemble) else system.name, split.name
         if key not in self._known:
             if isinstance(system, Candidate):
                 found = split.of_trials(system.experiment, [t.trial_id for t in system.trials])

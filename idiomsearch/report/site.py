@@ -89,4 +89,8 @@ class Site:
 
 
 def _with_notice(blocks: Iterable[Block], shown: Sequence[Results]) -> list[Block]:
-    return [SAMPLE_NOTE, *blocks] if any(each.is_sample for each in shown) else list(blocks)
+    return (
+        [SAMPLE_NOTE, *blocks]
+        if any(each.manifest.space.data.is_sample for each in shown)
+        else list(blocks)
+    )

@@ -15,8 +15,7 @@ from optuna import distributions
 from optuna.trial import FrozenTrial, TrialState
 
 from idiomsearch.config.domain import Value
-from idiomsearch.experiment.tables import Standing
-from idiomsearch.report.parameters import uses
+from idiomsearch.experiment.standings import Standing
 from idiomsearch.report.results import Results
 
 MIN_CONFIGURATIONS = 6
@@ -80,7 +79,7 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
     if standing.status == "failed" or value is None:
         state, value = TrialState.FAIL, None
     first = next((t for t in standing.trials if t.status == "complete"), standing.trials[0])
-    used = {name: space for name, space in spaces.items() if uses(standing.configuration, name)}
+    used = {name: space for name, space in spaces.items() if standing.configuration.uses(name)}
     frozen = optuna.trial.create_trial(
         state=state,
         value=value,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from idiomsearch.config.checks import MODEL_PARAMETERS
+from idiomsearch.config.checks import MODEL_PARAMETERS, check_layer_counts
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import IdiomSearchError, InputError
@@ -35,7 +35,7 @@ def try_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.
     """Load each model and run it on two examples."""
     from idiomsearch.models.classifier import Classifier
     from idiomsearch.models.device import Device
-    from idiomsearch.models.encoder import check_layers
+    from idiomsearch.models.encoder import count_layers
     from idiomsearch.models.inputs import Inputs
     from idiomsearch.models.tagger import tag_names
 
@@ -46,7 +46,7 @@ def try_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.
         backbone = models[name]
         for configuration in wanted:
             if configuration.backbone == name:
-                check_layers(backbone.model(), configuration)
+                check_layer_counts(configuration, count_layers(backbone.model()))
         plain = Configuration(backbone=name, train_layers=0)
         try:
             inputs = Inputs.of(examples.slice(0, 2), backbone, plain, cache=True)

@@ -5,7 +5,7 @@ import uuid
 from collections import Counter, deque
 from contextlib import suppress
 
-from idiomsearch.errors import IdiomSearchError, StorageError
+from idiomsearch.errors import DamagedFileError, IdiomSearchError, StorageError
 from idiomsearch.experiment.folder import Experiment, read_json
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Outcome, Trial
@@ -104,7 +104,7 @@ class Driver:
         failed = trial.outcome.model_copy(update={"status": "failed", "reason": outcome.reason})
         self._end(trial, failed)
         self._failures += 1
-        if outcome.reason.startswith(StorageError.__name__):
+        if outcome.reason.startswith((StorageError.__name__, DamagedFileError.__name__)):
             raise StorageError(outcome.reason.partition(": ")[2])
         if self._failures >= _FAILURES_TO_GIVE_UP and not self._any_trained:
             raise everything_failed(self.experiment, outcome.reason)
@@ -183,7 +183,7 @@ def everything_failed(experiment: Experiment, reason: str) -> IdiomSearchError:
 
 
 def _read_outcome(job: Job) -> Outcome | None:
-    with suppress(FileNotFoundError, StorageError):
+    with suppress(FileNotFoundError, DamagedFileError):
         outcome = read_json(job.outcome_file, Outcome)
         if outcome.dev_f1 is None or job.predictions_file.exists():
             return outcome

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idiomsearch.config.checks import check_layer_counts
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import DEV, TRAIN
@@ -55,13 +56,8 @@ def dry_run(space: SearchSpace, experiment: Experiment) -> DryRun:
         except InputError as error:
             warnings.append(f"{error} The estimates take it to be the size of XLM-R large.")
     for configuration in configurations(space):
-        layers = shapes.get(configuration.backbone, {}).get("num_hidden_layers")
-        for key in ("keep_layers", "train_layers", "reinit_layers"):
-            if layers and (getattr(configuration, key) or 0) > layers:
-                raise InputError(
-                    f'{key} is {getattr(configuration, key)}, but "{configuration.backbone}" has '
-                    f"{layers} layers. Lower it, as with --set {key}={layers}."
-                )
+        if layers := shapes.get(configuration.backbone, {}).get("num_hidden_layers"):
+            check_layer_counts(configuration, layers)
 
     proposals = Proposer(space).budget()
     sampled = _sample(space, min(proposals, _SAMPLED_PROPOSALS))

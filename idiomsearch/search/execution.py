@@ -2,11 +2,8 @@
 
 import functools
 import platform
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import psutil
 import ray
@@ -18,12 +15,14 @@ from idiomsearch.experiment.manifest import Manifest, Run, package_versions
 from idiomsearch.search.capacity import Request, possible_nodes
 from idiomsearch.search.driver import Driver
 from idiomsearch.search.executors import trainable
+from idiomsearch.search.interruption import interruptible
 from idiomsearch.search.lean_train import free_worker_groups
 from idiomsearch.search.log_file import logging_to
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray_session import cluster_address, ray_session
-from idiomsearch.search.stages import Stages, check_shared_storage
+from idiomsearch.search.shared_storage import check_shared_storage
+from idiomsearch.search.stages import Stages
 from idiomsearch.search.tuning import run_trials
 
 
@@ -51,7 +50,7 @@ def execute(
     on_cluster = cluster_address(options.address) is not None
     with ExitStack() as stack:
         terminal = stack.enter_context(logging_to(experiment.root))
-        progress = stack.enter_context(Progress(None if options.quiet else terminal))
+        progress = stack.enter_context(Progress(terminal))
         with_dashboard = options.alongside is not None  # Serve needs it
         dashboard = stack.enter_context(ray_session(options.address, with_dashboard=with_dashboard))
         stack.enter_context(interruptible())  # after Ray, which sets a handler of its own
@@ -109,16 +108,3 @@ def execute(
         if executor == "train":
             stack.callback(free_worker_groups, in_use_too=True)
         return run_trials(driver, trainable(executor, request), capacity, must_stop)
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """SIGTERM stops a search as Ctrl-C does."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)

@@ -12,10 +12,11 @@ from typing import Any
 import ray
 from ray import tune
 
-from idiomsearch.errors import InputError, StorageError
+from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.capacity import Request
+from idiomsearch.search.shared_storage import unshared_storage
 from idiomsearch.training.job import Job
 
 Work = Callable[[Job], Iterator[Outcome]]
@@ -37,12 +38,6 @@ def train_job(job: Job) -> Iterator[Outcome]:
     if not job.experiment.exists():
         raise unshared_storage(str(job.root), job.node)
     return train(job, job.experiment.examples())
-
-
-def unshared_storage(path: str, node: str) -> InputError:
-    return InputError(
-        f"{path}: node {node} can't see it. Put it in a folder that all nodes share, or on s3://."
-    )
 
 
 def trainable(executor: str, request: Request, work: Work = train_job) -> Any:

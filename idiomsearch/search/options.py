@@ -18,7 +18,6 @@ class RunOptions:
     address: str | None = None
     executor: str | None = None
     time_limit: str | None = None
-    quiet: bool = False
     alongside: Callable[[str | None], AbstractContextManager[str]] | None = None
     """Given the URL of Ray's dashboard, serves something during the run and yields its URL."""
     began: float = field(default_factory=time.monotonic)

@@ -8,7 +8,7 @@ from typing import Any
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.rungs import rung_scores
-from idiomsearch.experiment.tables import standings
+from idiomsearch.experiment.standings import standings
 from idiomsearch.search.proposals import Proposer, Result
 
 Group = tuple[int, str]

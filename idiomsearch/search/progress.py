@@ -8,7 +8,7 @@ from rich.live import Live
 from rich.text import Text
 
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.tables import describe
+from idiomsearch.experiment.standings import describe
 from idiomsearch.search.planner import Planner
 
 _LOG_SECONDS = 60
@@ -19,8 +19,8 @@ class Progress:
     """A line for each trial that ends. A terminal also has the running ones, redrawn in place;
     a log has a line for each of them every minute."""
 
-    def __init__(self, stream: TextIO | None) -> None:
-        self._console = Console(file=stream, quiet=stream is None, highlight=False, soft_wrap=True)
+    def __init__(self, stream: TextIO) -> None:
+        self._console = Console(file=stream, highlight=False, soft_wrap=True)
         self._live = Live(
             console=self._console,
             transient=True,

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import ray
 from ray._common.network_utils import parse_address  # type: ignore[attr-defined]
@@ -160,3 +161,13 @@ def usable_cpus() -> int:
     return (
         min(counted, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else counted
     )
+
+
+def result_of(reference: Any, timeout: float | None = None) -> Any:
+    """As `ray.get`, with our own errors unwrapped."""
+    try:
+        return ray.get(reference, timeout=timeout)
+    except ray.exceptions.RayTaskError as error:
+        if isinstance(error.cause, IdiomSearchError):
+            raise error.cause from error
+        raise

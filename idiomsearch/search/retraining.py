@@ -1,37 +1,51 @@
 """Training an ensemble's members again: on other data (refit), or to get their weights back."""
 
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
 from idiomsearch.config.data import DataSettings
+from idiomsearch.config.loading import overridden
+from idiomsearch.config.space import SearchSpace
 from idiomsearch.ensemble.transfer import transfer_ensemble
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.experiment.ensembles import EnsembleRecord, member_experiment, read_ensemble
+from idiomsearch.experiment.ensembles import (
+    EnsembleRecord,
+    Member,
+    member_experiment,
+    read_ensemble,
+)
 from idiomsearch.experiment.folder import Experiment
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.execution import execute
+from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import check_experiment, load_examples, open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
-from idiomsearch.search.run import interrupted, resumable
 
 Originals = Mapping[str, tuple[Experiment, Trial]]
 """Members' trials by their names in `retrain_of`; a borrowed one's starts with its experiment."""
 
 
 def refit(
-    source: Experiment, name: str, data: DataSettings, target: Experiment, options: RunOptions
+    source: Experiment,
+    name: str,
+    data: DataSettings,
+    target: Experiment,
+    options: RunOptions,
+    resources: Mapping[str, Any] | None = None,
 ) -> EnsembleRecord:
     """Train the members on other data, with their seeds and stopping points, in `target`."""
     with resumable(target):
         record = read_ensemble(source, name)
-        originals = _originals(source, record)
+        originals = _originals(source, record.members)
         stored = source.manifest()
         search = stored.space.search.model_copy(update={"finalists": 0})
-        space = stored.space.model_copy(update={"data": data, "search": search})
+        space = _with_resources(source, resources).model_copy(
+            update={"data": data, "search": search}
+        )
         examples = load_examples(space)
         existing = (
             check_experiment(target, space, examples) if target.root != source.root else stored
@@ -45,30 +59,53 @@ def refit(
             return _train_again(target, manifest, lease, record, originals, options, "refit")
 
 
-def retrain(experiment: Experiment, name: str, options: RunOptions) -> EnsembleRecord:
+def retrain(
+    experiment: Experiment,
+    name: str,
+    options: RunOptions,
+    resources: Mapping[str, Any] | None = None,
+) -> EnsembleRecord:
     """Train, as new trials, the members whose weights are gone, and put those in their place."""
     with resumable(experiment), Lease(experiment.root) as lease:
         record = read_ensemble(experiment, name)
-        originals = {
-            key: (home, trial)
-            for key, (home, trial) in _originals(experiment, record).items()
-            if not home.has_weights(trial)
-        }
+        originals = _without_weights(experiment, record)
         if not originals:
             return record
-        manifest = experiment.manifest()
+        space = _with_resources(experiment, resources)
+        manifest = experiment.manifest().model_copy(update={"space": space})
         return _train_again(experiment, manifest, lease, record, originals, options, "retrain")
 
 
-def _originals(experiment: Experiment, record: EnsembleRecord) -> Originals:
+def _with_resources(experiment: Experiment, changes: Mapping[str, Any] | None) -> SearchSpace:
+    """The stored space for this machine. What a folder says can't be what lets code run."""
+    space, changes = experiment.manifest().space, changes or {}
+    if space.resources.trust_remote_code and "trust_remote_code" not in changes:
+        raise InputError(
+            f"{experiment.root}: it was searched with trust_remote_code, so its models may run "
+            "their own Python code. If you trust them, add --set trust_remote_code=true."
+        )
+    return space.model_copy(update={"resources": overridden(space.resources, changes)})
+
+
+def _originals(experiment: Experiment, members: Iterable[Member]) -> Originals:
     originals = {}
-    for member in record.members:
+    for member in members:
         home = member_experiment(experiment, member)
         prefix = f"{member.experiment}:" if member.experiment else ""
         for trial in home.trials():
             if trial.trial_id in member.trial_ids:
                 originals[prefix + trial.trial_id] = home, trial
     return originals
+
+
+def _without_weights(experiment: Experiment, record: EnsembleRecord) -> Originals:
+    """A member's folds lie in one experiment, so a borrowed one is trained again whole."""
+    lost: dict[str, tuple[Experiment, Trial]] = {}
+    for member in record.members:
+        folds = _originals(experiment, [member])
+        gone = {key: (home, t) for key, (home, t) in folds.items() if not home.has_weights(t)}
+        lost |= folds if gone and member.experiment else gone
+    return lost
 
 
 def _train_again(
@@ -102,7 +139,7 @@ def _train_again(
             target.write_manifest(manifest)
             target.write_trial(trial)
     if not execute(target, manifest, lease, options, only_retrained=True):
-        raise interrupted(target, "The time limit is reached")
+        raise out_of_time(target)
 
     latest = {trial.retrain_of: trial for trial in target.trials() if trial.purpose == purpose}
     for key in originals:

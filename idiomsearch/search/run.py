@@ -1,18 +1,16 @@
 """A search, from its space to its default ensemble."""
 
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.ensemble.build import build_ensemble
-from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
+from idiomsearch.ensemble.candidates import has_candidate
+from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.experiment.folder import Experiment
 from idiomsearch.experiment.lease import Lease
-from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.retention import Retention
+from idiomsearch.experiment.state import proposals_made
 from idiomsearch.search.driver import everything_failed
-from idiomsearch.search.execution import choose_executor, execute, interruptible
+from idiomsearch.search.execution import choose_executor, execute
+from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import (
     check_experiment,
     check_ner_files,
@@ -38,47 +36,26 @@ def run_search(space: SearchSpace, experiment: Experiment, options: RunOptions) 
         check_ner_files(space, stored)
         revisions = settle_models(space, examples, stored)
         with Lease(experiment.root) as lease:
-            made = {trial.proposal for trial in experiment.trials() if trial.purpose == "search"}
-            proposals = max(Proposer(space).budget(), len(made))
+            proposals = max(Proposer(space).budget(), proposals_made(experiment.trials()))
             manifest = open_experiment(experiment, space, examples, revisions, proposals)
             finished = execute(experiment, manifest, lease, options)
 
             trials = experiment.trials()
-            if _has_candidate(trials, space.data.folds):
+            if has_candidate(trials, space.data.folds):
                 build_ensemble([experiment], space.ensemble)
                 Retention(experiment, space.resources.checkpoint_budget, trials).enforce()
             return finished
 
 
-def require_result(experiment: Experiment) -> None:
-    """Raise if a search that ran to its end has nothing to build an ensemble from."""
+def require_result(experiment: Experiment, finished: bool) -> None:
+    """Raise if the search was cut short, or has nothing to build an ensemble from."""
+    if not finished:
+        raise out_of_time(experiment)
     trials = experiment.trials()
     if all(trial.status == "failed" for trial in trials):
         raise everything_failed(experiment, trials[-1].outcome.reason)
-    if not _has_candidate(trials, experiment.manifest().space.data.folds):
+    if not has_candidate(trials, experiment.manifest().space.data.folds):
         raise IdiomSearchError(
             f"{experiment.root}: no configuration trained to the end, so there is no ensemble. "
             "Try other learning rates or more epochs, or add reserve_seeds."
         )
-
-
-def _has_candidate(trials: list[Trial], folds: int | None) -> bool:
-    """Whether some configuration and seed is complete, on every fold if there are any."""
-    complete = {(t.config_id, t.planned_seed, t.fold) for t in trials if t.status == "complete"}
-    return (folds or 1) in Counter(key[:2] for key in complete).values()
-
-
-@contextmanager
-def resumable(experiment: Experiment) -> Iterator[None]:
-    """Turn Ctrl-C and SIGTERM into a message that says how to go on."""
-    try:
-        with interruptible():
-            yield
-    except KeyboardInterrupt:
-        raise interrupted(experiment, "Stopped") from None
-
-
-def interrupted(experiment: Experiment, why: str) -> SearchInterrupted:
-    return SearchInterrupted(
-        f"{why}. Finished trials are kept in {experiment.root}; run the same command to go on."
-    )

@@ -7,53 +7,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from idiomsearch.data.entities import read_corpus
-from idiomsearch.errors import IdiomSearchError, InputError, StorageError
 from idiomsearch.experiment.folder import Experiment
 from idiomsearch.experiment.manifest import Manifest
-from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.backbones import configurations
 from idiomsearch.search.capacity import Request
-from idiomsearch.search.executors import unshared_storage
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
-from idiomsearch.storage import Location
-
-
-def check_shared_storage(experiment: Experiment, manifest: Manifest) -> None:
-    """Every node that can train must see this run's manifest, and the models that are folders."""
-    if experiment.root.is_local and "/runtime_resources/working_dir_files/" in str(experiment.root):
-        raise InputError(
-            f"{experiment.root}: this is in the job's working folder, which Ray deletes when the "
-            "job ends. Give --out an absolute path that all nodes share, or one on s3://."
-        )
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-    here = ray.get_runtime_context().get_node_id()
-    folders = [name for name in manifest.revisions if is_folder(name)]
-
-    def unseen() -> list[str]:
-        experiment.root.children()  # a listing makes NFS drop what it remembers of the folder
-        if not experiment.exists() or experiment.manifest().runs != manifest.runs:
-            return [str(experiment.root)]
-        return [folder for folder in folders if not Location(folder).exists()]
-
-    probe: Any = ray.remote(num_cpus=0)(unseen)
-    answers = {
-        node["NodeName"]: probe.options(
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
-        ).remote()
-        for node in nodes
-        if node["NodeID"] != here
-    }
-    for name, answer in answers.items():
-        try:
-            paths = _result(answer)
-        except StorageError as error:
-            raise InputError(f"Node {name}: {error}") from error
-        if paths:
-            raise unshared_storage(paths[0], name)
+from idiomsearch.search.ray_session import result_of
 
 
 @dataclass(frozen=True)
@@ -92,7 +55,7 @@ class Stages:
         # max_calls ends the process afterwards, which gives the card's memory back.
         request = self.request
         task: Any = ray.remote(num_cpus=request.cpus, num_gpus=request.gpus, max_calls=1)(function)
-        return _result(task.remote(*arguments), self.options.seconds_left())
+        return result_of(task.remote(*arguments), self.options.seconds_left())
 
 
 def _tag(examples: pa.Table, tagger: Backbone) -> pa.Table:
@@ -108,12 +71,3 @@ def _ner_stage(*arguments: Any) -> Any:
     from idiomsearch.training.ner_stage import run_ner_stage
 
     return run_ner_stage(*arguments)
-
-
-def _result(reference: Any, timeout: float | None = None) -> Any:
-    try:
-        return ray.get(reference, timeout=timeout)
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, IdiomSearchError):
-            raise error.cause from error
-        raise

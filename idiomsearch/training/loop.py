@@ -4,26 +4,22 @@ import math
 import time
 from collections.abc import Iterator
 
-import numpy as np
 import pyarrow as pa
 import torch
 
+from idiomsearch.data.examples import labels_of
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.records import Evaluation, Outcome, Status
 from idiomsearch.experiment.rungs import read_cutoffs
-from idiomsearch.models.classifier import Classifier
-from idiomsearch.models.device import Device
-from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.weights import write_tensors
 from idiomsearch.training import scoring, stopping
-from idiomsearch.training.gradients import IdiomObjective
 from idiomsearch.training.job import Job
-from idiomsearch.training.learner import Learner
-from idiomsearch.training.prepare import Splits, apply_gpu_options
+from idiomsearch.training.prepare import Prepared, prepare
 from idiomsearch.training.resume import restore_state, save_state
-from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.selection import Selection
-from idiomsearch.training.team import Team
+
+Ending = tuple[Status, str]
+"""How a trial ends, and why."""
 
 
 def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
@@ -31,25 +27,13 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
 
     Every worker of a trial runs this, and all yield the same.
     """
-    trial, configuration, settings = job.trial, job.trial.configuration, job.space.search
-    team = Team.current()
-    torch.set_num_threads(job.threads)
-    device = Device.choose(configuration.precision, gpu=job.gpu)
     began = time.perf_counter()
+    prepared = prepare(job, examples)
+    learner, trial = prepared.learner, job.trial
+    model, schedule, team = learner.model, learner.schedule, learner.team
 
-    splits = Splits(examples, trial.fold)
-    inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True)
-    vocabulary = inputs.vocabulary(splits.train_rows)
-    model = Classifier(job.backbone, configuration, vocabulary, device, seed=trial.seed)
-    apply_gpu_options(model, job.space.resources)
-    if not configuration.adversarial:
-        model.cache_frozen_layers(inputs)
-    objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration))
-    chance = stopping.chance_loss(float(np.average(objective.idiomatic, weights=objective.weights)))
-    schedule = Schedule(configuration, splits.train_rows, trial.seed)
-    learner = Learner(model, objective, schedule, team)
-
-    selection = Selection(configuration.checkpoint_per_language, job.space.ensemble.neighbours)
+    per_language = trial.configuration.checkpoint_per_language
+    selection = Selection(per_language, job.space.ensemble.neighbours)
     evaluation_steps, last_step = schedule.evaluation_steps(), schedule.steps
     if trial.stop_at is not None:
         selection.fixed_steps = {name: schedule.step_at(e) for name, e in trial.stop_at.items()}
@@ -61,19 +45,19 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
     saved_at = time.perf_counter()
     scored_step = earlier.curve[-1].step if earlier.curve else 0
 
-    def outcome(**ending: object) -> Outcome:
-        so_far = {
-            "curve": selection.curve,
+    def with_progress(outcome: Outcome) -> Outcome:
+        progress = {
+            "curve": tuple(selection.curve),
             "seconds": time.perf_counter() - began,
             "model_seconds": earlier.model_seconds + model.stopwatch.seconds,
-            "precision": device.precision,
-            "device": device.name,
+            "precision": model.device.precision,
+            "device": model.device.name,
             "node": job.node,
         }
-        return Outcome.model_validate(so_far | ending)
+        return outcome.model_copy(update=progress)
 
-    collapsed = pruned = None
-    loss_sum = torch.zeros((), device=device.place, dtype=device.weight_dtype)
+    ending = None
+    loss_sum = torch.zeros((), device=model.device.place, dtype=model.device.weight_dtype)
     for step, rows in schedule.batches(done=scored_step):
         with model.stopwatch:
             loss_sum += learner.step(step, rows)
@@ -82,58 +66,70 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
 
         team.add_up([loss_sum])
         loss = loss_sum.item() / (step - scored_step)
+        evaluation = _evaluate(prepared, selection, step, loss, began)
         loss_sum.zero_()
         scored_step = step
-        with learner.averaged():
-            probabilities = scoring.predict(model, inputs, splits.dev_rows, team)
-            predicted = scoring.labels_of(probabilities)
-            evaluation = Evaluation(
-                step=step,
-                epoch=step / schedule.steps_per_epoch,
-                seconds=time.perf_counter() - began,
-                loss=loss if math.isfinite(loss + probabilities.sum()) else None,
-                one_class=len(set(predicted)) == 1,
-                **scoring.scores(splits.dev, predicted),
-            )
-            selection.add(evaluation, probabilities, model.weights)
-
         if step == last_step and evaluation.loss is not None:
             break
-        collapsed = stopping.early_collapse(
-            selection.curve, settings, schedule.warmup_steps, chance
-        )
-        if job.prunable:
-            pruned = stopping.pruning(selection.curve, settings, team.agree(read_cutoffs(job.root)))
-        if collapsed or pruned:
+        if ending := _early_ending(job, prepared, selection):
             break
         if team.leads and time.perf_counter() - saved_at >= job.space.resources.resume_seconds:
-            save_state(job, learner, selection, outcome())
+            save_state(job, learner, selection, with_progress(Outcome()))
             saved_at = time.perf_counter()
-        yield outcome()
+        yield with_progress(Outcome())
 
-    final = outcome(**_conclude(job, splits, model, selection, collapsed, pruned))
+    final = with_progress(_conclude(job, prepared, selection, ending))
     if team.leads:
         write_json(job.outcome_file, final)
     yield final
 
 
-def _conclude(
-    job: Job,
-    splits: Splits,
-    model: Classifier,
-    selection: Selection,
-    collapsed: str | None,
-    pruned: str | None,
-) -> dict[str, object]:
+def _evaluate(
+    prepared: Prepared, selection: Selection, step: int, loss: float, began: float
+) -> Evaluation:
+    """Score dev, and offer this step as a checkpoint."""
+    learner, splits = prepared.learner, prepared.splits
+    with learner.averaged():
+        probabilities = scoring.predict(
+            learner.model, prepared.inputs, splits.dev_rows, learner.team
+        )
+        predicted = labels_of(probabilities)
+        evaluation = Evaluation(
+            step=step,
+            epoch=step / learner.schedule.steps_per_epoch,
+            seconds=time.perf_counter() - began,
+            loss=loss if math.isfinite(loss + probabilities.sum()) else None,
+            one_class=len(set(predicted)) == 1,
+            **scoring.scores(splits.dev, predicted),
+        )
+        selection.add(evaluation, probabilities, learner.model.weights)
+    return evaluation
+
+
+def _early_ending(job: Job, prepared: Prepared, selection: Selection) -> Ending | None:
+    learner, curve, settings = prepared.learner, selection.curve, job.space.search
+    warmup_steps = learner.schedule.warmup_steps
+    if reason := stopping.early_collapse(curve, settings, warmup_steps, prepared.chance_loss):
+        return "collapsed", reason
+    if job.prunable:
+        cutoffs = learner.team.agree(read_cutoffs(job.root))
+        if reason := stopping.pruning(curve, settings, cutoffs):
+            return "pruned", reason
+    return None
+
+
+def _conclude(job: Job, prepared: Prepared, selection: Selection, ending: Ending | None) -> Outcome:
     """Judge the trial and write its files. Only a complete one has weights and other splits."""
-    trial, team = job.trial, Team.current()
+    trial, splits = job.trial, prepared.splits
+    model, team = prepared.learner.model, prepared.learner.team
+    status, reason = ending or ("complete", "")
     if not (checkpoints := selection.checkpoints()):
-        return {"status": "collapsed", "reason": collapsed}
+        return Outcome(status="collapsed", reason=reason)
     tables = [scoring.dev_predictions(trial.trial_id, splits.dev, selection)]
     scores = scoring.scores(splits.dev, tables[0]["label"].to_numpy())
-    if not collapsed and not pruned:
-        collapsed = stopping.final_collapse(selection.curve[-1], scores["dev_f1"], job.space.search)
-    status: Status = "collapsed" if collapsed else "pruned" if pruned else "complete"
+    collapse = stopping.final_collapse(selection.curve[-1], scores["dev_f1"], job.space.search)
+    if collapse and not ending:
+        status, reason = "collapsed", collapse
 
     weights_bytes = 0
     if status == "complete":
@@ -144,9 +140,6 @@ def _conclude(
             weights_bytes += write_tensors(job.experiment.weights_file(trial, step), weights)
     if team.leads:
         job.predictions_file.write_table(pa.concat_tables(tables))
-    return scores | {
-        "status": status,
-        "reason": collapsed or pruned or "",
-        "checkpoints": checkpoints,
-        "weights_bytes": weights_bytes,
-    }
+    return Outcome(
+        status=status, reason=reason, checkpoints=checkpoints, weights_bytes=weights_bytes, **scores
+    )

@@ -1,49 +1,51 @@
 """From a job and the examples to a model that is ready to learn."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
-from numpy.typing import NDArray
 
-from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.resources import ResourceSettings
-from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN
 from idiomsearch.models.attention import FlashAttention
 from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.device import Device
+from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.packed import PackedEncoder
-from idiomsearch.models.tokens import Ints
+from idiomsearch.training.gradients import IdiomObjective
+from idiomsearch.training.job import Job
+from idiomsearch.training.learner import Learner
+from idiomsearch.training.schedule import Schedule
+from idiomsearch.training.splits import Splits
+from idiomsearch.training.stopping import chance_loss
+from idiomsearch.training.team import Team
 
 
-class Splits:
-    """The examples as one trial sees them."""
+@dataclass(frozen=True)
+class Prepared:
+    splits: Splits
+    inputs: Inputs
+    """Of `splits.labelled`."""
+    learner: Learner
+    chance_loss: float
 
-    def __init__(self, examples: pa.Table, fold: int | None) -> None:
-        is_labelled = pc.is_in(examples["split"], pa.array([TRAIN, DEV]))
-        self.labelled = examples.filter(is_labelled)
-        """Train and dev in one table, which all folds share in the cache."""
-        self.to_predict = examples.filter(pc.invert(is_labelled))
-        self.labels = self.labelled["label"].to_numpy()
-        scored = pc.equal(self.labelled["split"], DEV)
-        if fold is not None:
-            scored = pc.and_(scored, pc.equal(self.labelled["fold"], fold).fill_null(False))
-        self.dev_rows: Ints = np.flatnonzero(scored.to_numpy())
-        self.train_rows: Ints = np.flatnonzero(~scored.to_numpy())
-        self.dev = self.labelled.take(self.dev_rows)
 
-    def weights(self, configuration: Configuration) -> NDArray[np.float64]:
-        """Each row's weight in the loss: 0 outside training, and 1 on average within it."""
-        weights = np.zeros(len(self.labelled))
-        weights[self.train_rows] = 1
-        weights[self.labelled["one_shot"].to_numpy()] *= configuration.one_shot_weight
-        if configuration.class_weights:
-            weights /= np.bincount(self.labels, weights, minlength=2)[self.labels]
-        weights /= weights[self.train_rows].mean()
-        return weights
-
-    @property
-    def idiomatic(self) -> NDArray[np.bool_]:
-        return np.asarray(self.labels == IDIOMATIC)
+def prepare(job: Job, examples: pa.Table) -> Prepared:
+    trial, configuration = job.trial, job.trial.configuration
+    torch.set_num_threads(job.threads)
+    device = Device.choose(configuration.precision, gpu=job.gpu)
+    splits = Splits(examples, trial.fold)
+    inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True)
+    vocabulary = inputs.vocabulary(splits.train_rows)
+    model = Classifier(job.backbone, configuration, vocabulary, device, seed=trial.seed)
+    apply_gpu_options(model, job.space.resources)
+    if not configuration.adversarial:
+        model.cache_frozen_layers(inputs)
+    objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration))
+    schedule = Schedule(configuration, splits.train_rows, trial.seed)
+    idiomatic_share = float(np.average(objective.idiomatic, weights=objective.weights))
+    learner = Learner(model, objective, schedule, Team.current())
+    return Prepared(splits, inputs, learner, chance_loss(idiomatic_share))
 
 
 def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 
-from idiomsearch.data.examples import IDIOMATIC, LITERAL
+from idiomsearch.data.examples import labels_of
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, serving_steps
 from idiomsearch.metrics import f1_by_language, macro_f1
 from idiomsearch.models.classifier import Classifier
@@ -30,10 +30,6 @@ def predict(model: Classifier, inputs: Inputs, rows: Ints, team: Team) -> Probab
     gathered = torch.from_numpy(found).to(model.device.place)
     team.add_up([gathered])
     return gathered.cpu().numpy()
-
-
-def labels_of(probabilities: Probabilities) -> Ints:
-    return np.where(probabilities >= 0.5, IDIOMATIC, LITERAL)
 
 
 def scores(dev: pa.Table, predicted: Any) -> dict[str, Any]:

@@ -130,7 +130,7 @@ def test_other_code_page_is_refused_until_it_is_named(tmp_path):
     path = write(tmp_path / "a.csv", "mwe,target\nбить баклуши,Хватит бить\n".encode("cp1251"))
     with pytest.raises(InputError, match="neither UTF-8 nor Windows-1252"):
         read(path)
-    assert read(path, file_encoding="cp1251")[0][2] == "бить баклуши"
+    assert read(path, encoding="cp1251")[0][2] == "бить баклуши"
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_whatever_the_csv_module_writes_is_read_back(
     # A TSV file whose every line is a full row is read line by line.
     assume(len(lines) == len(rows) + 1 or any(line.count("\t") != 4 for line in lines))
     path = write(tmp_path_factory.getbasetemp() / "written.csv", text.encode(encoding))
-    assert read(path, file_encoding="cp1252") == rows
+    assert read(path, encoding="cp1252") == rows
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)

@@ -11,9 +11,9 @@ def test_numbers_mean_what_they_seem_to():
 
 
 def test_data_section_takes_norwegian_and_empty_or_numeric_column_names():
-    document, lines = parse("default_language: no\ncolumns:\n  id:\n  label: 2024\n", "a")
+    document, lines = parse("language: no\ncolumns:\n  id:\n  label: 2024\n", "a")
     settings = DataSettings.model_validate(document)
-    assert (settings.default_language, settings.columns) == ("no", {"id": "", "label": "2024"})
+    assert (settings.language, settings.columns) == ("no", {"id": "", "label": "2024"})
     assert lines["columns", "label"] == 4
 
 

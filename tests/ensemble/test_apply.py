@@ -95,7 +95,7 @@ def experiment(tmp_path_factory):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_stored_record_applied_in_batches_gives_the_stored_predictions(experiment, method):
-    build(experiment, combiner=method, ensemble_rules=["capitalised"], estimate_folds=2)
+    build(experiment, method=method, rules=["capitalised"], estimate_folds=2)
     record, test = read_ensemble(experiment), rows_of(experiment.examples(), "test")
     members = {m.name: trial_probabilities(experiment, m.trial_ids, "test") for m in record.members}
     decisions = pa.concat_tables(

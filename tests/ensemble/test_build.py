@@ -38,7 +38,7 @@ def rewrite(experiment, trial_id, change):
 
 
 def test_scores_equal_scikit_learns_on_the_stored_predictions(experiment):
-    record = build(experiment, combiner="mean", ensemble_rules=["capitalised"])
+    record = build(experiment, method="mean", rules=["capitalised"])
     dev, holdout = stored(experiment, "dev"), stored(experiment, "holdout")
     assert record.scores.fitted.f1 == f1(experiment, "dev", dev["label"])
     assert record.scores.estimated.f1 == f1(experiment, "dev", dev["estimated_label"])
@@ -63,7 +63,7 @@ def test_the_default_has_no_rules_but_reports_each_and_every_combiner(experiment
 
 def test_only_the_default_ensemble_is_the_summary(experiment):
     default = build(experiment)
-    build(experiment, name="a-vote", combiner="vote")
+    build(experiment, name="a-vote", method="vote")
     assert list_ensembles(experiment) == ["default", "a-vote"]
     assert read_ensemble(experiment) == default
     assert json.loads((experiment.root / "summary.json").read_bytes())["name"] == "default"
@@ -72,10 +72,10 @@ def test_only_the_default_ensemble_is_the_summary(experiment):
 
 
 def test_only_complete_trials_can_be_members(experiment):
-    record = build(experiment, combiner="mean", member_threshold=0)
+    record = build(experiment, method="mean", member_threshold=0)
     assert {m.name for m in record.members} == {"t0000", "t0001", "t0003", "t0004", "t0006"}
     with pytest.raises(InputError, match="t0002: this trial is collapsed"):
-        build(experiment, named_members=["t0002"])
+        build(experiment, members=["t0002"])
 
 
 def test_without_a_complete_trial_there_is_an_error_and_no_ensemble(tmp_path):
@@ -102,10 +102,10 @@ def test_a_missing_dev_prediction_names_the_file(experiment):
 
 def test_a_split_that_a_member_lacks_is_left_out_and_named(experiment):
     rewrite(experiment, "t0001", lambda table: table.filter(pc.field("split") != "test"))
-    record = build(experiment, combiner="vote", named_members=["t0000", "t0001"])
+    record = build(experiment, method="vote", members=["t0000", "t0001"])
     assert record.splits == ("dev", "holdout")
     assert any("No predictions are stored for test" in caveat for caveat in record.caveats)
-    assert "test" in build(experiment, named_members=["t0000"]).splits
+    assert "test" in build(experiment, members=["t0000"]).splits
 
 
 def test_holdout_labels_change_nothing_but_the_holdout_score(experiment):
@@ -117,16 +117,16 @@ def test_holdout_labels_change_nothing_but_the_holdout_score(experiment):
     assert after.scores.holdout.f1 < 0.5 < before.scores.holdout.f1
 
 
-@pytest.mark.parametrize("combiner", ["auto", "stacker"])
+@pytest.mark.parametrize("method", ["auto", "stacker"])
 @pytest.mark.parametrize(("expressions", "rows", "proposals"), [(1, 1, 1), (1, 12, 2), (3, 4, 1)])
-def test_a_tiny_dev_set_still_gives_an_ensemble(tmp_path, combiner, expressions, rows, proposals):
+def test_a_tiny_dev_set_still_gives_an_ensemble(tmp_path, method, expressions, rows, proposals):
     tiny = make_experiment(
         tmp_path, proposals=proposals, expressions=expressions, rows_per_expression=rows
     )
-    record = build(tiny, combiner=combiner)
+    record = build(tiny, method=method)
     assert len(stored(tiny, "test")) == expressions * rows
     assert (record.scores.estimated is None) == (expressions == 1)
-    assert any("too few rows" in c for c in record.caveats) == (combiner == "stacker")
+    assert any("too few rows" in c for c in record.caveats) == (method == "stacker")
 
 
 def test_a_cross_validated_member_is_a_complete_set_of_folds(tmp_path):
@@ -143,13 +143,13 @@ def test_a_cross_validated_member_is_a_complete_set_of_folds(tmp_path):
 def test_a_complete_retrained_trial_takes_its_originals_place(experiment):
     second = retrain(experiment, retrain(experiment, "t0000"))
     retrain(experiment, "t0001", status="collapsed")
-    record = build(experiment, combiner="mean", named_members=["t0000", "t0001"])
+    record = build(experiment, method="mean", members=["t0000", "t0001"])
     assert {member.name for member in record.members} == {second, "t0001"}
 
 
 def test_borrowed_members_are_spared_while_an_ensemble_uses_them(experiment, tmp_path):
     lender = make_experiment(tmp_path / "b", proposals=2, holdout=6, seed=1)
-    record = build(experiment, lender, combiner="mean", named_members=["t0000", "b:t0000"])
+    record = build(experiment, lender, method="mean", members=["t0000", "b:t0000"])
     both = [trial_probabilities(e, ["t0000"], "test") for e in (experiment, lender)]
     ours = stored(experiment, "test")["idiomatic_probability"].to_numpy()
     assert ours == pytest.approx(np.mean(both, axis=0))
@@ -159,7 +159,7 @@ def test_borrowed_members_are_spared_while_an_ensemble_uses_them(experiment, tmp
     homes = {m.name: member_experiment(moved, m).root for m in record.members}
     assert homes == {"t0000": moved.root, "b:t0000": lender.root}
 
-    build(experiment, named_members=["t0001"])
+    build(experiment, members=["t0001"])
     assert (member_trials(experiment), member_trials(lender)) == ({"t0001"}, set())
 
 
@@ -173,12 +173,12 @@ def test_a_split_with_other_sentences_in_another_experiment_is_left_out(experime
     manifest = other.manifest()
     checksums = manifest.checksums | {"test": "other"}
     other.write_manifest(manifest.model_copy(update={"checksums": checksums}))
-    assert build(experiment, other, named_members=["b:t0000"]).splits == ("dev", "holdout")
+    assert build(experiment, other, members=["b:t0000"]).splits == ("dev", "holdout")
 
 
 def test_the_one_shot_rule_is_refused_in_zero_shot(experiment):
     with pytest.raises(InputError, match="zero-shot"):
-        build(experiment, ensemble_rules=["one_shot"])
+        build(experiment, rules=["one_shot"])
 
 
 def test_a_budget_of_nothing_spares_what_any_ensemble_uses(tmp_path):
@@ -186,17 +186,17 @@ def test_a_budget_of_nothing_spares_what_any_ensemble_uses(tmp_path):
         make_experiment(tmp_path / name, proposals=4, statuses=["complete"], weights=True)
         for name in "ab"
     )
-    build(home, name="named", named_members=["t0001"])
-    build(borrower, home, named_members=["a:t0003"])
+    build(home, name="named", members=["t0001"])
+    build(borrower, home, members=["a:t0003"])
     Retention(home, 0, home.trials()).enforce()
     assert [t.trial_id for t in home.trials() if home.has_weights(t)] == ["t0001", "t0003"]
 
 
 def test_a_default_that_goes_back_to_the_spaces_settings_says_what_it_drops(experiment, caplog):
-    build(experiment, ensemble_rules=["capitalised"])
+    build(experiment, rules=["capitalised"])
     assert not caplog.text
     build_ensemble([experiment], experiment.manifest().space.ensemble)
-    assert "had ensemble_rules=['capitalised']" in caplog.text
+    assert "had rules=['capitalised']" in caplog.text
 
 
 def test_an_estimate_among_refitted_trials_says_that_they_were_chosen_before(experiment):

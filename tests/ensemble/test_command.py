@@ -15,7 +15,7 @@ def experiment(tmp_path_factory):
 
 
 def run(experiment, *words):
-    arguments = ["ensemble", str(experiment.root), "--folds", "2", *words]
+    arguments = ["ensemble", str(experiment.root), "--estimate-folds", "2", *words]
     return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
 

@@ -7,13 +7,13 @@ from idiomsearch.experiment.ensembles import member_trials, read_ensemble
 from tests.ensemble.helpers import build, retrain, stored, trial_probabilities
 from tests.synthetic import make_experiment
 
-PAIR = {"named_members": ["t0000", "t0001"]}
+PAIR = {"members": ["t0000", "t0001"]}
 
 
 def test_a_refit_keeps_the_weights_and_takes_its_rules_from_the_new_data(tmp_path):
     source = make_experiment(tmp_path / "a", proposals=2, one_shot=True)
     target = make_experiment(tmp_path / "b", proposals=4, one_shot=True, data_seed=3)
-    old = build(source, combiner="stacker", ensemble_rules=["one_shot"], **PAIR)
+    old = build(source, method="stacker", rules=["one_shot"], **PAIR)
     mapping = {"t0000": "t0004", "t0001": "t0000"}
     new = transfer_ensemble(old, target, mapping)
     assert read_ensemble(target) == new
@@ -28,7 +28,7 @@ def test_a_refit_keeps_the_weights_and_takes_its_rules_from_the_new_data(tmp_pat
 
 def test_retraining_one_member_leaves_the_others_in_place(tmp_path):
     home = make_experiment(tmp_path, proposals=4)
-    old = build(home, combiner="mean", **PAIR)
+    old = build(home, method="mean", **PAIR)
     new_id = retrain(home, "t0000", like="t0004")
     transfer_ensemble(old, home, {"t0000": new_id})
     assert member_trials(home) == {new_id, "t0001"}
@@ -38,7 +38,7 @@ def test_retraining_one_member_leaves_the_others_in_place(tmp_path):
 
 def test_borrowed_members_with_the_same_id_are_told_apart(tmp_path):
     home, lender, target = (make_experiment(tmp_path / n, proposals=2, seed=ord(n)) for n in "abc")
-    old = build(home, lender, combiner="mean", named_members=["t0000", "b:t0000"])
+    old = build(home, lender, method="mean", members=["t0000", "b:t0000"])
     new = transfer_ensemble(old, target, {"t0000": "t0000", f"{lender.root}:t0000": "t0001"})
     assert {(m.name, m.experiment) for m in new.members} == {("t0000", None), ("t0001", None)}
 

@@ -45,5 +45,5 @@ def run_experiment(root, data, trials, *, tagger=None, **data_settings):
 
 
 def add_ensemble(experiment, name="default", *lenders, **settings):
-    settings = {"combiner": "mean", "top_members": 10, "estimate_folds": 2} | settings
+    settings = {"method": "mean", "top_members": 10, "estimate_folds": 2} | settings
     return build_ensemble([experiment, *lenders], EnsembleSettings(**settings), name)

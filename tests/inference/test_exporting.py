@@ -21,7 +21,9 @@ from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.folder import Experiment
 from idiomsearch.inference import members
 from idiomsearch.inference.exporting import export_ensemble
+from idiomsearch.inference.loaded import LoadedSystem
 from idiomsearch.inference.predictor import Predictor
+from idiomsearch.inference.system import open_system
 from tests import tiny
 from tests.inference.experiments import add_ensemble, run_experiment
 
@@ -38,9 +40,9 @@ def stored(experiment, name="default"):
 
 
 def assert_reproduces(export, splits):
-    predictor = Predictor.load(export)
+    loaded = LoadedSystem(open_system(export))
     for examples, expected in splits:
-        found = predictor.predict_examples(examples)
+        found = loaded.predict_examples(examples)
         assert found["idiomatic_probability"].to_pylist() == pytest.approx(
             expected["idiomatic_probability"].to_pylist(), abs=1e-5
         )
@@ -82,7 +84,7 @@ assert not {"ray", "optuna"} & sys.modules.keys()
 
 @pytest.mark.parametrize("method", get_args(Method))
 def test_export_reproduces_every_combiner(tmp_path, trained, method):
-    add_ensemble(trained, method, combiner=method)
+    add_ensemble(trained, method, method=method)
     export_ensemble(trained.root, tmp_path, method)
     assert_reproduces(tmp_path, stored(trained, method))
 
@@ -100,7 +102,7 @@ def test_export_reproduces_folds_and_rules(tmp_path, task, backbone):
     trials = [{"backbone": backbone, "trial": {"fold": fold}} for fold in range(2)]
     experiment = run_experiment(tmp_path / "run", task, trials, folds=2, setting="one_shot")
     add_ensemble(experiment, "plain")
-    add_ensemble(experiment, "ruled", ensemble_rules=["one_shot", "capitalised", "pool"])
+    add_ensemble(experiment, "ruled", rules=["one_shot", "capitalised", "pool"])
     for name in ("plain", "ruled"):
         export_ensemble(experiment.root, tmp_path / name, name)
         assert_reproduces(tmp_path / name, stored(experiment, name))
@@ -147,7 +149,7 @@ def test_missing_weights_point_to_retrain(tmp_path, trained):
 
 def test_a_borrowed_member_whose_experiment_was_searched_anew_is_refused(tmp_path, trained):
     home, lender = (Experiment(shutil.copytree(str(trained.root), tmp_path / n)) for n in "ab")
-    add_ensemble(home, "default", lender, named_members=["b:t0000"])
+    add_ensemble(home, "default", lender, members=["b:t0000"])
     lender.write_trial(lender.trials()[2].model_copy(update={"trial_id": "t0000"}))
     with pytest.raises(InputError, match="its t0000 is not the trial"):
         export_ensemble(home.root, tmp_path / "out")

@@ -12,8 +12,10 @@ from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.inference import files
 from idiomsearch.inference.files import predict_file
+from idiomsearch.inference.loaded import LoadedSystem
 from idiomsearch.inference.predictor import Predictor
 from idiomsearch.inference.scoring import score_file
+from idiomsearch.inference.system import open_system
 from tests.inference.experiments import add_ensemble
 
 HEADER = ["ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy"]
@@ -21,8 +23,8 @@ SENTENCE = "we saw truly red lamp truly there ."
 
 
 @pytest.fixture(scope="module")
-def predictor(trained):
-    return Predictor.load(trained.root)
+def loaded(trained):
+    return LoadedSystem(open_system(trained.root))
 
 
 def write(file, *rows):
@@ -41,7 +43,7 @@ def test_file_in_many_batches_gets_the_stored_predictions(
     tmp_path, task, trained, monkeypatch, rules
 ):
     monkeypatch.setattr(files, "BATCH_ROWS", 15)
-    add_ensemble(trained, "streamed", ensemble_rules=rules)
+    add_ensemble(trained, "streamed", rules=rules)
     out = tmp_path / "out.csv"
     command = ["predict", trained.root, task / "dev.csv", "--out", out, "--ensemble", "streamed"]
     CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
@@ -55,7 +57,8 @@ def test_file_in_many_batches_gets_the_stored_predictions(
     )
 
 
-def test_one_sentence_gets_its_stored_probability(task, trained, predictor):
+def test_one_sentence_gets_its_stored_probability(task, trained):
+    predictor = Predictor.load(trained.root)
     row = pd.read_csv(task / "dev.csv").iloc[0]
     found = predictor.predict(
         row.target, row.mwe, language=row.language, previous=row.previous, next=row["next"]
@@ -64,13 +67,20 @@ def test_one_sentence_gets_its_stored_probability(task, trained, predictor):
     assert found.idiomatic_probability == pytest.approx(expected, abs=1e-5)
     assert [found.sentence[start:end] for start, end in found.spans] == [row.mwe]
     assert predictor.predict_many([]) == []
-    with pytest.raises(InputError, match="The expression is ''"):
+    with pytest.raises(InputError, match="the expression is ''"):
         predictor.predict(SENTENCE, "")
 
 
-def test_rows_without_their_expression_are_predicted_and_named(tmp_path, predictor, caplog):
+def test_other_keys_of_a_row_change_nothing(trained):
+    row = {"sentence": SENTENCE, "expression": "red lamp"}
+    noisy = row | {"label": "idiomatic", "fold": 7, "capitalised": True}
+    plain, other = Predictor.load(trained.root).predict_many([row, noisy])
+    assert other.idiomatic_probability == pytest.approx(plain.idiomatic_probability, abs=1e-6)
+
+
+def test_rows_without_their_expression_are_predicted_and_named(tmp_path, loaded, caplog):
     rows = [["red lamp", SENTENCE], ["cold moon", SENTENCE], ["red lamp", ""], ["", SENTENCE]]
-    predict_file(predictor, write(tmp_path / "in.csv", ["mwe", "text"], *rows), tmp_path / "o.csv")
+    predict_file(loaded, write(tmp_path / "in.csv", ["mwe", "text"], *rows), tmp_path / "o.csv")
     found = pd.read_csv(tmp_path / "o.csv")
     assert list(found.DecidedBy) == ["model", *["fallback:whole_sentence"] * 3]
     assert found.IdiomaticProbability.between(0, 1).all()
@@ -78,12 +88,12 @@ def test_rows_without_their_expression_are_predicted_and_named(tmp_path, predict
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "parquet", "xlsx"])
-def test_formulas_stay_text_and_ids_still_score(tmp_path, predictor, suffix):
+def test_formulas_stay_text_and_ids_still_score(tmp_path, loaded, suffix):
     ids = ["=1+1", "'=1+1", "-5", "007", '@a,"b"']
     rows = [[name, "red lamp", SENTENCE, "idiomatic", "=A1"] for name in ids]
     file = write(tmp_path / "in.csv", ["id", "mwe", "sentence", "label", "Setting"], *rows)
     out = tmp_path / f"out.{suffix}"
-    result = predict_file(predictor, file, out, keep_columns=True)
+    result = predict_file(loaded, file, out, keep_columns=True)
     assert score_file(out, file)[0].accuracy == result.idiomatic / 5
     if suffix == "csv":
         found = pd.read_csv(out, dtype=str)
@@ -95,19 +105,19 @@ def test_formulas_stay_text_and_ids_still_score(tmp_path, predictor, suffix):
         assert (cell.value, cell.data_type) == ("=1+1", "s")
 
 
-def test_header_alone_gives_a_header_alone(tmp_path, predictor):
-    predict_file(predictor, write(tmp_path / "in.csv", ["mwe", "target"]), tmp_path / "out.csv")
+def test_header_alone_gives_a_header_alone(tmp_path, loaded):
+    predict_file(loaded, write(tmp_path / "in.csv", ["mwe", "target"]), tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().split() == [",".join(HEADER)]
 
 
-def test_mistakes_leave_the_files_as_they_were(tmp_path, predictor, monkeypatch):
+def test_mistakes_leave_the_files_as_they_were(tmp_path, loaded, monkeypatch):
     monkeypatch.setattr(files, "BATCH_ROWS", 1)
     file = write(tmp_path / "in.csv", ["mwe", "target"], ["red lamp", SENTENCE], ["a" * 5000, "a"])
     out = write(tmp_path / "out.csv", ["earlier"])
     with pytest.raises(InputError, match="row 3"):
-        predict_file(predictor, file, out)
+        predict_file(loaded, file, out)
     with pytest.raises(InputError, match="this is the input"):
-        predict_file(predictor, out, out)
+        predict_file(loaded, out, out)
     with pytest.raises(InputError, match='no column "key"'):
-        predict_file(predictor, file, out, DataSettings(columns={"id": "key"}))
+        predict_file(loaded, file, out, DataSettings(columns={"id": "key"}))
     assert out.read_text() == "earlier\n"

@@ -32,7 +32,7 @@ def make_nasty(experiment):
 
 
 def with_ensemble(experiment, name="default", **settings):
-    settings = {"combiner": "mean", "estimate_folds": 2} | settings
+    settings = {"method": "mean", "estimate_folds": 2} | settings
     build_ensemble([experiment], EnsembleSettings(**settings), name)
     return experiment
 

@@ -20,7 +20,7 @@ def client(folder, host="localhost:8270", **options):
 
 
 def test_the_page_names_no_outside_address_but_the_link_to_rays_dashboard(finished):
-    page = Parsed(client(finished.root, ray_dashboard="127.0.0.1:8265").get("/").text)
+    page = Parsed(client(finished.root, ray_dashboard="http://127.0.0.1:8265").get("/").text)
     addresses = [value for name, value in page.attributes if name in ("href", "src")]
     assert [a for a in addresses if not a.startswith(("#", "data:"))] == ["http://127.0.0.1:8265"]
 

@@ -146,10 +146,10 @@ def test_several_experiments_get_a_folder_each_even_empty_or_failed(tmp_path, no
 @pytest.mark.parametrize(
     ("split", "change", "message"),
     [
-        ("test", lambda rows: rows[2:], 'no label for 2 of the 160 rows of test, such as ID "0"'),
+        ("test", lambda rows: rows[2:], 'no label for 2 of the 160 rows of test: IDs "0"'),
         ("test", lambda rows: [*rows, ("999", "EN", "literal")], 'row 162: ID "999" is not in'),
         ("test", lambda rows: [("0", "PT", "literal"), *rows[1:]], "is PT here and EN in test"),
-        ("test", lambda rows: [*rows, ("0", "EN", "literal")], "the other label in an earlier"),
+        ("test", lambda rows: [*rows, ("0", "EN", "literal")], "is also in row 2"),
         ("test", lambda rows: [("0", "EN", "maybe")], "neither idiomatic nor literal"),
         ("tset", list, 'Did you mean "test"'),
         ("dev", list, 'no held-out split "dev"'),

@@ -188,6 +188,8 @@ def test_heads_are_compared_with_all_else_equal_where_the_search_allows_it(tmp_p
     assert scores == pytest.approx(
         {k: f1(experiment, t.trial_id, "holdout") for k, t in expected.items()}
     )
+    (pair,) = table(blocks, "by_head_paired_holdout")
+    assert pair["Difference"].value == pytest.approx(scores[pair["First"]] - scores[pair["Second"]])
     assert "All other hyperparameters are the same" in note(blocks, "by_head")
     assert "other hyperparameters differ" in note(blocks, "by_input_form")
 
@@ -217,7 +219,7 @@ def test_an_ensemble_still_shows_when_a_members_experiment_is_gone(tmp_path):
     shape = {"proposals": 2, "statuses": ["complete"]}
     home = with_ensemble(make_experiment(tmp_path / "home", **shape))
     lender = make_experiment(tmp_path / "lender", seed=1, **shape)
-    settings = EnsembleSettings(combiner="mean", top_members=4, estimate_folds=2)
+    settings = EnsembleSettings(method="mean", top_members=4, estimate_folds=2)
     build_ensemble([home, lender], settings, "joint")
     lender.root.delete()
     assert len(table(view(home, "ensemble", ensemble="joint"), "weights")) == 4
@@ -226,7 +228,7 @@ def test_an_ensemble_still_shows_when_a_members_experiment_is_gone(tmp_path):
 
 def test_an_ensemble_with_rules_says_so_and_is_also_scored_without_them(tmp_path):
     experiment = make_experiment(tmp_path, proposals=3, statuses=["complete"], holdout=8)
-    with_ensemble(experiment, ensemble_rules=["capitalised", "pool"])
+    with_ensemble(experiment, rules=["capitalised", "pool"])
     record, blocks = read_ensemble(experiment), view(experiment, "tables")
     assert record.scores.holdout.f1 != record.without_rules.holdout.f1
     expected = {

@@ -1,5 +1,6 @@
 """Small search spaces, and the driver run without Ray."""
 
+import io
 import json
 import subprocess
 import sys
@@ -40,7 +41,7 @@ def make_driver(file, out, **overrides):
     examples = load_examples(space)
     revisions = settle_models(space, examples, None)
     manifest = open_experiment(experiment, space, examples, revisions, Proposer(space).budget())
-    return Driver(experiment, manifest, Request(1, 1, 0), Progress(None))
+    return Driver(experiment, manifest, Request(1, 1, 0), Progress(io.StringIO()))
 
 
 def work(driver, job):

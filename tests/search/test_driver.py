@@ -1,5 +1,7 @@
 """The driver with real training, and failures at chosen moments."""
 
+from pathlib import Path
+
 import pytest
 
 from idiomsearch.errors import IdiomSearchError, StorageError
@@ -55,6 +57,20 @@ def test_a_trial_that_ended_unseen_by_its_driver_is_not_trained_again(new_driver
     (trial,) = successor.experiment.trials()
     assert (trial.status, trial.attempts) == ("complete", 1)
     assert successor.experiment.has_weights(trial)
+
+
+def test_a_failed_read_of_a_result_does_not_throw_the_trial_away(new_driver):
+    driver = new_driver(trials=1)
+    work(driver, job := driver.launch())
+    file = Path(str(job.outcome_file))
+    kept = file.rename(file.with_suffix(".kept"))
+    file.mkdir()  # reading it now fails
+    with pytest.raises(StorageError):
+        driver.finish(job.trial.trial_id)
+    file.rmdir()
+    kept.rename(file)
+    (trial,) = run_serially(new_driver(trials=1))
+    assert (trial.status, trial.attempts) == ("complete", 1)
 
 
 def test_a_worker_that_outlives_its_attempt_changes_nothing(new_driver):

@@ -6,7 +6,7 @@ import pytest
 
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Evaluation, Outcome
-from idiomsearch.experiment.tables import standings
+from idiomsearch.experiment.standings import standings
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.proposals import Proposer
 

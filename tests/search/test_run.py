@@ -9,13 +9,14 @@ from sklearn.metrics import f1_score
 import idiomsearch
 from idiomsearch.config.data import DataSettings
 from idiomsearch.experiment.folder import Experiment
-from idiomsearch.experiment.tables import standings
+from idiomsearch.experiment.standings import standings
+from idiomsearch.inference.exporting import export_ensemble
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.retraining import refit, retrain
 from tests import tiny
 from tests.search.helpers import write_space
 
-WARM = RunOptions(executor="warm", quiet=True)
+WARM = RunOptions(executor="warm")
 EDGE = 0.1  # over half of the seeds collapse at this learning rate
 
 
@@ -29,7 +30,7 @@ def searched(local_ray, tmp_path_factory, backbone, task):
         task,
         {"learning_rate": [3e-3, EDGE, 1e30]},
         search={"seeds": [2, 3, 4], "reserve_seeds": list(range(10, 22)), "pruning": False},
-        ensemble={"combiner": "stacker"},
+        ensemble={"method": "stacker"},
         resources={"cpus": 1, "gpus": 0},
     )
     return idiomsearch.run_search(file, out=folder / "out", executor="warm")
@@ -85,20 +86,20 @@ def test_scores_are_scikit_learns_on_the_stored_predictions(searched, trials):
 
 
 def test_the_api_builds_an_ensemble_and_predicts_with_it(searched):
-    vote = idiomsearch.build_ensemble(searched, name="vote", combiner="vote", top_members=3)
+    vote = idiomsearch.build_ensemble(searched, name="vote", method="vote", top_members=3)
     assert (vote.method, len(vote.members)) == ("vote", 3)
     predictor = idiomsearch.Predictor.load(searched.path)
     assert predictor.predict("we saw truly red moon truly there .", "red moon").label == 0
     assert predictor.predict("we saw plainly red moon plainly there .", "red moon").label == 1
-    with pytest.raises(idiomsearch.InputError, match='Did you mean "combiner"'):
-        idiomsearch.build_ensemble(searched, combine="vote")
+    with pytest.raises(idiomsearch.InputError, match='Did you mean "method"'):
+        idiomsearch.build_ensemble(searched, metod="vote")
 
 
 @pytest.fixture(scope="module")
 def refitted(searched, tmp_path_factory):
     folder = tmp_path_factory.mktemp("refit")
     data = DataSettings(path=str(tiny.write_task(folder / "data", train=128, seed=1)))
-    idiomsearch.build_ensemble(searched, name="safe", named_members=_safe_members(searched))
+    idiomsearch.build_ensemble(searched, name="safe", members=_safe_members(searched))
     refit(Experiment(searched.path), "safe", data, Experiment(folder / "out"), WARM)
     return folder / "out"
 
@@ -123,12 +124,25 @@ def test_a_member_without_weights_is_retrained_as_a_new_trial(refitted, tmp_path
     experiment.attempts_folder(lost.trial_id).delete()
     with pytest.raises(idiomsearch.InputError, match="retrain"):
         idiomsearch.Predictor.load(copy, "safe")
-    record = retrain(experiment, "safe", WARM)
+    with pytest.raises(idiomsearch.InputError, match="--set epochs: this key can't be set here"):
+        retrain(experiment, "safe", WARM, {"epochs": 1})
+    record = retrain(experiment, "safe", WARM, {"concurrency": 1})
+    assert experiment.manifest().runs[-1].concurrency == 1
     new = experiment.trials()[-1]
     assert (new.trial_id, new.retrain_of) == ("t0003", lost.trial_id)
     assert experiment.has_weights(new)
     assert {member.name for member in record.members} == {kept.trial_id, new.trial_id}
     assert record.scores.fitted.f1 == before.fitted_f1
+
+
+def test_a_stored_experiment_cannot_grant_itself_remote_code(refitted, tmp_path):
+    experiment = Experiment(shutil.copytree(refitted, tmp_path / "copy"))
+    file = experiment.root / "experiment.json"
+    file.write_bytes(file.read_bytes().replace(b'remote_code": false', b'remote_code": true'))
+    with pytest.raises(idiomsearch.InputError, match="--trust-remote-code"):
+        export_ensemble(experiment.root, tmp_path / "export", "safe")
+    with pytest.raises(idiomsearch.InputError, match="--set trust_remote_code=true"):
+        refit(experiment, "safe", DataSettings(path="sample"), Experiment(tmp_path / "out"), WARM)
 
 
 def _safe_members(searched):

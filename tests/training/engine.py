@@ -9,8 +9,8 @@ from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.training.gradients import IdiomObjective
 from idiomsearch.training.learner import Learner
-from idiomsearch.training.prepare import Splits
 from idiomsearch.training.schedule import Schedule
+from idiomsearch.training.splits import Splits
 from idiomsearch.training.team import Team
 
 # Learning rate times decay is 2e-3, so a row that missed its decay is far off after 20 steps.

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import FEATURES
 from idiomsearch.training.loop import train
-from idiomsearch.training.prepare import Splits
+from idiomsearch.training.splits import Splits
 from tests import tiny
 from tests.training.engine import logits, make_learner, run
 from tests.training.stock import Stock

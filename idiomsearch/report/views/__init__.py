@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.report.blocks import Listing, Note, Pickers, Sentences, Table, Tiles
 from idiomsearch.report.plots import Plot
 from idiomsearch.report.results import Results
@@ -23,10 +24,7 @@ Block = Table | Plot | Tiles | Note | Listing | Pickers | Sentences
 EXPERIMENTS = "experiments"
 """The one view of all experiments at once."""
 
-SAMPLE_NOTE = Note(
-    "The bundled sample is model-written and model-labelled, so scores on it are not results.",
-    "warning",
-)
+SAMPLE_NOTE = Note(SAMPLE_WARNING, "warning")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from idiomsearch.config.ensemble import METHOD_NAMES
-from idiomsearch.data.examples import DEV
+from idiomsearch.data.examples import DEV, labels_of
 from idiomsearch.experiment.ensembles import Combiner, EnsembleRecord, Member, Score
 from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.report.blocks import (
@@ -26,7 +26,7 @@ from idiomsearch.report.blocks import (
     trial_link,
 )
 from idiomsearch.report.plots import Plot, interval_plot
-from idiomsearch.report.predictions import covers, labels
+from idiomsearch.report.predictions import covers
 from idiomsearch.report.results import Results, pick
 
 INTERVAL_NOTE = "Macro F1 with a 95% bootstrap interval over whole expressions."
@@ -88,13 +88,13 @@ def _score_tiles(record: EnsembleRecord, prefix: str = "") -> list[Tile]:
         ("hold-out", record.scores.holdout, "held_out"),
     ]
     return [
-        Tile(f"{prefix}{name}".capitalize() + " F1", f"{score.f1:.3f}", _range(score), basis)
+        Tile(f"{prefix}{name}".capitalize() + " F1", f"{score.f1:.3f}", interval_text(score), basis)
         for name, score, basis in scores
         if score
     ]
 
 
-def _range(score: Score) -> str:
+def interval_text(score: Score) -> str:
     return "" if score.low is None else f"95% interval {score.low:.3f} to {score.high:.3f}"
 
 
@@ -163,7 +163,7 @@ def _disagreement(results: Results, record: EnsembleRecord) -> Table:
     votes = {}
     for member in record.members if DEV in results.splits else ():
         if covers(probabilities := results.member_probabilities(member, results.splits[DEV])):
-            votes[member.name] = labels(probabilities)
+            votes[member.name] = labels_of(probabilities)
     title, shown = "How much members disagree", list(votes)[:_IN_THE_MATRIX]
     if len(votes) < 2:
         empty = "This needs two members with predictions on dev."

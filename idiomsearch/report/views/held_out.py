@@ -7,7 +7,7 @@ from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import Difference
 from idiomsearch.report.blocks import Cell, Table, interval, number
 from idiomsearch.report.predictions import Split
-from idiomsearch.report.runs import Runs, System
+from idiomsearch.report.runs import Contender, Runs
 from idiomsearch.report.views.leaderboard import configuration_link
 
 PAIRED_NOTE = (
@@ -24,7 +24,7 @@ def build(runs: Runs) -> Iterator[Table]:
             yield _paired(runs, split)
 
 
-def contenders(runs: Runs) -> dict[str, System]:
+def contenders(runs: Runs) -> dict[str, Contender]:
     """Each ensemble, then the run that was best on dev for each model. By label."""
     best = runs.best_by(runs.results.parameters.model)
     return {**runs.ensembles(), **{f"{model} ({run.name})": run for model, run in best.items()}}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from idiomsearch.report.blocks import trial_link
-from idiomsearch.report.parameters import Parameters, heading, uses
+from idiomsearch.report.parameters import Parameters, heading
 from idiomsearch.report.plots import (
     BLUE,
     GREY,
@@ -61,7 +61,7 @@ def parallel_coordinates(results: Results) -> Plot:
         tip = f"{standing.config_id}: {value:.3f}"
         route = trial_link(standing.trials[0].trial_id).route
         size, opacity = (1.2, 0.9) if rank < best else (0.7, 0.55)
-        used = [*(uses(standing.configuration, name) for name in names), True]
+        used = [*(standing.configuration.uses(name) for name in names), True]
         points = [(float(n), place if used[n] else _UNUSED) for n, place in enumerate(places)]
         marks.append(Marks("line", points, colour, legend, [tip], [route], size, opacity))
     for column, axis in enumerate(axes if names and scored else ()):

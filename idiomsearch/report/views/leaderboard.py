@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.tables import Standing
+from idiomsearch.experiment.standings import Standing
 from idiomsearch.report.blocks import Cell, Link, Note, Seconds, Table, Tag, number, trial_link
 from idiomsearch.report.plots import GREY, PALETTE, Marks, Plot, linear_axis
 from idiomsearch.report.results import Results

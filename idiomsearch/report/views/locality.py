@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
-from idiomsearch.data.examples import IDIOMATIC, TRAIN
+from idiomsearch.data.examples import IDIOMATIC, TRAIN, TRAINED_ON, labels_of
 from idiomsearch.data.labels import LABEL_NAMES
 from idiomsearch.report.blocks import Cell, Number, Table
-from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split, covers, labels
+from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split, covers
 from idiomsearch.report.results import Results
 from idiomsearch.report.runs import Runs
 from idiomsearch.report.views.held_out import contenders
@@ -18,8 +18,7 @@ _MISTAKES = 10
 
 def label_counts(results: Results) -> Table:
     """NEAMER's Table 2. With cross-validation, the rows of the folds are training rows too."""
-    trained_on = (pc.field("split") == TRAIN) | pc.field("fold").is_valid()
-    train = Split(TRAIN, results.examples.filter(trained_on & pc.field("label").is_valid()), 0)
+    train = Split(TRAIN, results.examples.filter(TRAINED_ON & pc.field("label").is_valid()), 0)
     groups = {name: train.feature(feature) for feature, name in FEATURE_NAMES.items()}
     rows: list[list[Cell]] = []
     for name, kept in ({"All": np.ones(len(train.gold), dtype=bool)} | groups).items():
@@ -44,7 +43,7 @@ def scores(runs: Runs) -> Iterator[Table]:
 
 def _by_feature(split: Split, systems: dict[str, Probabilities]) -> Table:
     """NEAMER's Table 10."""
-    right = [labels(probabilities) == split.gold for probabilities in systems.values()]
+    right = [labels_of(probabilities) == split.gold for probabilities in systems.values()]
     rows: list[list[Cell]] = []
     for feature, name in FEATURE_NAMES.items():
         if (kept := split.feature(feature)) is not None and kept.any():
@@ -70,7 +69,7 @@ def _confusion(split: Split, systems: dict[str, Probabilities]) -> Table:
     rows: list[list[Cell]] = []
     for system, probabilities in systems.items() if kept is not None else ():
         for gold, name in LABEL_NAMES.items():
-            said = labels(probabilities)[(split.gold == gold) & np.asarray(kept)]
+            said = labels_of(probabilities)[(split.gold == gold) & np.asarray(kept)]
             rows.append([system, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
     columns = ["System", "Gold", *(f"Called {name}" for name in LABEL_NAMES.values())]
     title = f"Confusion matrix for {which} on {split.name}"
@@ -78,7 +77,7 @@ def _confusion(split: Split, systems: dict[str, Probabilities]) -> Table:
 
 
 def _mistakes(split: Split, system: str, probabilities: Probabilities) -> Table:
-    wrong = np.flatnonzero(labels(probabilities) != split.gold)
+    wrong = np.flatnonzero(labels_of(probabilities) != split.gold)
     worst = wrong[np.argsort(-abs(probabilities[wrong] - 0.5), kind="stable")][:_MISTAKES]
     rows: list[list[Cell]] = [
         [row["id"], row["mwe"], row["target"], LABEL_NAMES[row["label"]], Number(probability)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from idiomsearch.data.examples import IDIOMATIC
+from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.data.labels import LABEL_NAMES
 from idiomsearch.metrics import macro_f1
 from idiomsearch.report.blocks import (
@@ -24,9 +24,9 @@ from idiomsearch.report.blocks import (
     rate,
 )
 from idiomsearch.report.plots import GREY, Marks, Plot, linear_axis
-from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split, labels
+from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split
 from idiomsearch.report.results import Results, pick
-from idiomsearch.report.views.ensemble import INTERVAL_NOTE
+from idiomsearch.report.views.ensemble import INTERVAL_NOTE, interval_text
 from idiomsearch.report.views.sentences import sentence_browser
 
 _TRIALS_IN_A_REPORT = 5
@@ -59,9 +59,9 @@ def build(
     if not known.all():
         yield Note(f"It scored {known.sum():,} of {len(known):,} rows: those of its own fold.")
     split, probabilities = whole.only(known), probabilities[known]
-    given = labels(probabilities)
+    given = labels_of(probabilities)
     score, wrong = split.judge.score(given), int((given != split.gold).sum())
-    spread = "" if score.low is None else f"95% interval {score.low:.3f} to {score.high:.3f}"
+    spread = interval_text(score)
     yield Tiles(
         [
             Tile(f"Macro F1 on {split.name}", f"{score.f1:.3f}", spread, split.basis),

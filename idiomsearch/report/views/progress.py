@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from idiomsearch.experiment.lease import is_live
 from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.state import proposals_made, search_state
 from idiomsearch.report.blocks import (
     Cell,
     Note,
@@ -59,7 +60,7 @@ def seconds_left(results: Results) -> float | None:
     if not (ended := [seconds for key, seconds in spent.items() if key not in unfinished]):
         return None
     usual, settings = statistics.fmean(ended), results.manifest.space.search
-    left = usual * max(results.manifest.proposals - _proposed(results), 0)
+    left = usual * max(results.manifest.proposals - proposals_made(results.trials), 0)
     left += sum(max(usual - spent[key], 0) for key in unfinished)
     if complete := [_elapsed(trial) for trial in results.trials if trial.status == "complete"]:
         each = statistics.fmean(complete)
@@ -77,24 +78,11 @@ def _elapsed(trial: Trial) -> float:
     return max(trial.ended_at - trial.started_at, trial.outcome.seconds)
 
 
-def _proposed(results: Results) -> int:
-    return max((trial.proposal + 1 for trial in results.trials), default=0)
-
-
 def _tiles(results: Results, live: bool) -> Iterator[Tile]:
     budget = results.manifest.proposals
-    made = min(_proposed(results), budget)
+    made = min(proposals_made(results.trials), budget)
     running = {t.proposal for t in results.trials if t.status == "running"}
-    if live:
-        state = "Running"
-    elif not results.trials:
-        state = "Not started"
-    elif running:
-        state = "Interrupted"
-    elif results.count("failed") == len(results.trials):
-        state = "Failed"
-    else:
-        state = "Finished" if made >= budget else "Stopped early"
+    state = search_state(results.experiment.root, results.trials, budget).capitalize()
     detail = f"{made:,} of {count_of(budget, 'proposal')}" + " started" * bool(running)
     if results.manifest.refit_of:
         yield Tile("Refit", state, "an ensemble's members, trained again")

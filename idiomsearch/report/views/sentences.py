@@ -27,7 +27,7 @@ def sentence_browser(
             "system": query(system=system),
             "rivals": [[query(system=s), label] for s, label in systems.items() if s != system],
             "features": FEATURE_NAMES,
-            "version": record.created_at if record else None,
+            "version": [record.created_at, *(m.name for m in record.members)] if record else None,
         }
     )
 

@@ -1,4 +1,4 @@
-"""The options of every command that trains."""
+"""Options that several commands share, but for those that say how to read data."""
 
 from typing import Annotated
 
@@ -27,3 +27,11 @@ TimeLimitOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 EnsembleOption = Annotated[str, typer.Option("--ensemble", metavar="NAME", help="Which ensemble.")]
+ResourcesOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a key of resources. Repeatable."),
+]
+TrustOption = Annotated[
+    bool,
+    typer.Option("--trust-remote-code", help="Let a model that brings its own code run it."),
+]

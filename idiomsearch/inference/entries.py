@@ -1,49 +1,22 @@
-"""Labels by ID, from a gold file, a submission or the output of `predict`."""
+"""Reading a submission, or the output of `predict`, back."""
 
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import get_args
 
-from idiomsearch.config.data import DataSettings
-from idiomsearch.data.columns import is_task_layout, missing_column, plain_name
-from idiomsearch.data.labels import LabelReader
-from idiomsearch.data.languages import language_code
+from idiomsearch.config.data import DataSettings, Setting
+from idiomsearch.data.answers import ANSWER_ROLES, Answers, read_answers
+from idiomsearch.data.columns import is_task_layout, plain_name
 from idiomsearch.data.limits import MAX_LOADED_BYTES
 from idiomsearch.data.rows import Row, Rows, clean, read_rows
-from idiomsearch.data.words import text_key
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
-SETTINGS = ("zero_shot", "one_shot")
+SETTINGS: tuple[str, ...] = get_args(Setting)
 SUBMISSION_FILE = "submission/task2_subtaska.csv"
-
-_ROLES = ("id", "language", "mwe")
-
-
-class Answer(NamedTuple):
-    label: int
-    language: str
-    expression: str
-    row: int
-
-
-Answers = dict[str, Answer]
-
-
-def read_gold(file: Location, settings: DataSettings) -> Answers:
-    """A file with no IDs has its rows numbered, as `predict` numbers them."""
-    rows = read_rows(file, settings, required=["label"], wanted=_ROLES)
-    names = set(map(plain_name, rows.header))
-    for role in (*_ROLES, "label"):
-        if (chosen := settings.columns.get(role)) and plain_name(chosen) not in names:
-            raise missing_column(str(file), role, rows.header, chosen)
-    if not (answers := _answers(rows, rows, settings)):
-        raise InputError(f"{file}: no rows under the header. Give a file with the true labels.")
-    return answers
 
 
 def read_predictions(file: Location, settings: DataSettings) -> dict[str | None, Answers]:
@@ -74,19 +47,15 @@ def read_setting(rows: Rows, row: Row, column: int) -> str:
     )
 
 
-def some(ids: Collection[str], limit: int = 5) -> str:
-    """Such as `"4", "9" and 3 more`, for a message."""
-    listed = ", ".join(f'"{name[:40]}"' for name in list(ids)[:limit])
-    return listed + (f" and {len(ids) - limit:,} more" if len(ids) > limit else "")
-
-
 def _predictions(
     file: Location, shown: Location, settings: DataSettings
 ) -> dict[str | None, Answers]:
-    plain = DataSettings(file_encoding=settings.file_encoding)
+    plain = DataSettings(encoding=settings.encoding)
     if is_task_layout(read_rows(file, settings, required=[], wanted=[]).header):
         settings = plain
-    rows = replace(read_rows(file, settings, required=["id", "label"], wanted=_ROLES), file=shown)
+    rows = replace(
+        read_rows(file, settings, required=["id", "label"], wanted=ANSWER_ROLES), file=shown
+    )
     # Beside a probability, a Setting is one of the input's columns that `predict` kept.
     column = rows.column("setting") if rows.column("IdiomaticProbability") is None else None
     groups: dict[str | None, list[Row]] = {}
@@ -94,7 +63,7 @@ def _predictions(
         setting = None if column is None else read_setting(rows, row, column)
         groups.setdefault(setting, []).append(row)
     entered = {
-        setting: _answers(rows, group, settings)
+        setting: read_answers(rows, group, settings)
         for setting, group in groups.items()
         if any(row["label"] for row in group)
     }
@@ -104,22 +73,6 @@ def _predictions(
             'Give a file written by "idiomsearch predict" or "idiomsearch submission".'
         )
     return entered
-
-
-def _answers(rows: Rows, group: Iterable[Row], settings: DataSettings) -> Answers:
-    read_label = LabelReader(rows, settings.labels)
-    answers: Answers = {}
-    for row in group:
-        if (label := read_label(row)) is None:
-            raise InputError(f'{rows.place(row)}: ID "{row.id}" has no label. Fill it in.')
-        if row.id in answers:
-            raise InputError(
-                f'{rows.place(row)}: ID "{row.id}" is also in row {answers[row.id].row}. Make the '
-                "IDs unique, or have the rows numbered with --column id= in predict and in score."
-            )
-        language = language_code(row["language"])
-        answers[row.id] = Answer(label, language, text_key(row["mwe"]), row.number)
-    return answers
 
 
 def _unzipped(file: Location) -> tuple[str, bytes]:

@@ -1,0 +1,51 @@
+"""A file's labels by ID."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.labels import LabelReader
+from idiomsearch.data.languages import language_code
+from idiomsearch.data.rows import Row, Rows, check_chosen_columns, read_rows
+from idiomsearch.data.words import text_key
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+ANSWER_ROLES = ("id", "language", "mwe")
+
+
+class Answer(NamedTuple):
+    label: int
+    language: str
+    expression: str
+    row: int
+
+
+Answers = dict[str, Answer]
+
+
+def read_gold(file: Location, settings: DataSettings) -> Answers:
+    """A file with no IDs has its rows numbered, as `predict` numbers them."""
+    rows = read_rows(file, settings, required=["label"], wanted=ANSWER_ROLES)
+    check_chosen_columns(
+        rows, {r: n for r, n in settings.columns.items() if r in (*ANSWER_ROLES, "label")}
+    )
+    if not (answers := read_answers(rows, rows, settings)):
+        raise InputError(f"{file}: no rows under the header. Give a file with the true labels.")
+    return answers
+
+
+def read_answers(rows: Rows, group: Iterable[Row], settings: DataSettings) -> Answers:
+    read_label = LabelReader(rows, settings.labels)
+    answers: Answers = {}
+    for row in group:
+        if (label := read_label(row)) is None:
+            raise InputError(f'{rows.place(row)}: ID "{row.id}" has no label. Fill it in.')
+        if row.id in answers:
+            raise InputError(
+                f'{rows.place(row)}: ID "{row.id}" is also in row {answers[row.id].row}. Make the '
+                "IDs unique, or have the rows numbered with --column id= in predict and in score."
+            )
+        language = language_code(row["language"])
+        answers[row.id] = Answer(label, language, text_key(row["mwe"]), row.number)
+    return answers

@@ -1,0 +1,78 @@
+"""The leaderboard: how each configuration did."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.experiment.records import Trial
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one configuration did over its seeds and folds. Means are over complete trials."""
+
+    config_id: str
+    configuration: Configuration
+    trials: tuple[Trial, ...]
+    status: str
+    """`running`, `unstable` (a collapse was not made good), `complete`, `pruned` or `failed`."""
+    complete: int
+    collapsed: int
+    pruned: int
+    """Beside complete trials only where `seed` is searched. Their mean then flatters."""
+    dev_f1: float | None
+    spread: float | None
+    """The sample standard deviation, given two complete trials."""
+    f1_by_language: dict[str, float]
+    fresh_f1: float | None
+    """The mean on finalist seeds alone, which took no part in choosing the configuration."""
+
+
+def standings(trials: Iterable[Trial]) -> list[Standing]:
+    """The leaderboard by configuration, best first. Retrained trials don't count twice."""
+    groups = defaultdict(list)
+    for trial in trials:
+        if trial.purpose != "retrain":
+            groups[trial.config_id].append(trial)
+    ranked = [_standing(group) for group in groups.values()]
+    return sorted(ranked, key=lambda s: (s.status == "unstable", -(s.dev_f1 or -1)))
+
+
+def _standing(trials: list[Trial]) -> Standing:
+    complete = [trial for trial in trials if trial.status == "complete"]
+    scores = [trial.outcome.dev_f1 or 0.0 for trial in complete]
+    fresh = [f1 for f1, t in zip(scores, complete, strict=True) if t.purpose == "finalist"]
+    by_language = defaultdict(list)
+    for trial in complete:
+        for language, f1 in trial.outcome.f1_by_language.items():
+            by_language[language].append(f1)
+    reseeded = {trial.reseed_of for trial in trials}
+    endings = {trial.status for trial in trials if trial.trial_id not in reseeded}
+    status = next(
+        s for s in ("running", "collapsed", "complete", "pruned", "failed") if s in endings
+    )
+    return Standing(
+        config_id=trials[0].config_id,
+        configuration=trials[0].configuration,
+        trials=tuple(trials),
+        status="unstable" if status == "collapsed" else status,
+        complete=len(complete),
+        collapsed=sum(trial.status == "collapsed" for trial in trials),
+        pruned=sum(trial.status == "pruned" for trial in trials),
+        dev_f1=statistics.fmean(scores) if scores else None,
+        spread=statistics.stdev(scores) if len(scores) > 1 else None,
+        f1_by_language={k: statistics.fmean(v) for k, v in sorted(by_language.items())},
+        fresh_f1=statistics.fmean(fresh) if fresh else None,
+    )
+
+
+def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
+    """These parameters' values, short enough for a line of the terminal."""
+    words = []
+    for name in parameters:
+        value = getattr(configuration, name)
+        text = f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
+        words.append(f"{name}={text.lower() if isinstance(value, bool | None) else text}")
+    return " ".join(words)

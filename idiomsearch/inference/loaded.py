@@ -1,0 +1,50 @@
+"""An ensemble with its members loaded, which decides on tables of examples."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idiomsearch.data.examples import EXAMPLE_SCHEMA
+from idiomsearch.ensemble.apply import MODEL, apply_ensemble, apply_rules, pool_expressions
+from idiomsearch.inference.system import System
+
+BATCH_ROWS = 2048
+WHOLE_SENTENCE = "fallback:whole_sentence"
+
+Progress = Callable[[float], None]
+"""Is told of each piece of work, in rows."""
+
+
+class LoadedSystem:
+    def __init__(self, system: System, *, trust_remote_code: bool = False) -> None:
+        from idiomsearch.inference.members import Members  # imports torch
+
+        for model in system.pretrained:
+            model.require_trust(trust_remote_code)
+        self.system = system
+        self._members = Members(system)
+
+    def predict_examples(self, examples: pa.Table, progress: Progress | None = None) -> pa.Table:
+        """`idiomatic_probability`, `label` and `decided_by` for a table of examples, in its order.
+
+        On a split of `Experiment.examples()`, this is what the ensemble stores.
+        """
+        rules = self.system.ensemble.rules
+        tables = [apply_rules(rules, EXAMPLE_SCHEMA.empty_table(), [])]
+        for start in range(0, len(examples), BATCH_ROWS):
+            tables.append(self.predict_unpooled(examples.slice(start, BATCH_ROWS), progress))
+        return pool_expressions(rules, examples["expression"].to_numpy(), pa.concat_tables(tables))
+
+    def predict_unpooled(self, batch: pa.Table, progress: Progress | None = None) -> pa.Table:
+        """The same for one batch of a longer file, before the rule that looks at other rows."""
+        probabilities = self._members.probabilities(batch, progress or (lambda rows: None))
+        return apply_ensemble(self.system.ensemble, batch, probabilities)
+
+
+def mark_fallbacks(decisions: pa.Table, spans: pa.ChunkedArray) -> pa.Table:
+    """Say so where the model decided without knowing the expression's place."""
+    decided_by = decisions["decided_by"]
+    blind = pc.and_(pc.equal(decided_by, MODEL), pc.equal(pc.list_value_length(spans), 0))
+    column = decisions.schema.get_field_index("decided_by")
+    return decisions.set_column(column, "decided_by", pc.if_else(blind, WHOLE_SENTENCE, decided_by))

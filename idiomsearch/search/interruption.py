@@ -1,0 +1,42 @@
+"""Stopping a search so that the same command goes on with it."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from idiomsearch.errors import SearchInterrupted
+from idiomsearch.experiment.folder import Experiment
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """SIGTERM stops a search as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
+
+
+@contextmanager
+def resumable(experiment: Experiment) -> Iterator[None]:
+    """Turn Ctrl-C and SIGTERM into a message that says how to go on."""
+    try:
+        with interruptible():
+            yield
+    except KeyboardInterrupt:
+        raise _interrupted(experiment, "Stopped") from None
+
+
+def out_of_time(experiment: Experiment) -> SearchInterrupted:
+    return _interrupted(experiment, "The time limit is reached")
+
+
+def _interrupted(experiment: Experiment, why: str) -> SearchInterrupted:
+    return SearchInterrupted(
+        f"{why}. Finished trials are kept in {experiment.root}; run the same command to go on."
+    )

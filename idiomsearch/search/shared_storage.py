@@ -1,0 +1,53 @@
+"""Making sure that every node sees the experiment."""
+
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from idiomsearch.errors import InputError, StorageError
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.models.backbone import is_folder
+from idiomsearch.search.ray_session import result_of
+from idiomsearch.storage import Location
+
+
+def check_shared_storage(experiment: Experiment, manifest: Manifest) -> None:
+    """Every node that can train must see this run's manifest, and the models that are folders."""
+    if experiment.root.is_local and "/runtime_resources/working_dir_files/" in str(experiment.root):
+        raise InputError(
+            f"{experiment.root}: this is in the job's working folder, which Ray deletes when the "
+            "job ends. Give --out an absolute path that all nodes share, or one on s3://."
+        )
+    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    here = ray.get_runtime_context().get_node_id()
+    folders = [name for name in manifest.revisions if is_folder(name)]
+
+    def unseen() -> list[str]:
+        experiment.root.children()  # a listing makes NFS drop what it remembers of the folder
+        if not experiment.exists() or experiment.manifest().runs != manifest.runs:
+            return [str(experiment.root)]
+        return [folder for folder in folders if not Location(folder).exists()]
+
+    probe: Any = ray.remote(num_cpus=0)(unseen)
+    answers = {
+        node["NodeName"]: probe.options(
+            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
+        ).remote()
+        for node in nodes
+        if node["NodeID"] != here
+    }
+    for name, answer in answers.items():
+        try:
+            paths = result_of(answer)
+        except StorageError as error:
+            raise InputError(f"Node {name}: {error}") from error
+        if paths:
+            raise unshared_storage(paths[0], name)
+
+
+def unshared_storage(path: str, node: str) -> InputError:
+    return InputError(
+        f"{path}: node {node} can't see it. Put it in a folder that all nodes share, or on s3://."
+    )

@@ -1,0 +1,39 @@
+"""The examples as one trial sees them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN
+from idiomsearch.models.tokens import Ints
+
+
+class Splits:
+    def __init__(self, examples: pa.Table, fold: int | None) -> None:
+        is_labelled = pc.is_in(examples["split"], pa.array([TRAIN, DEV]))
+        self.labelled = examples.filter(is_labelled)
+        """Train and dev in one table, which all folds share in the cache."""
+        self.to_predict = examples.filter(pc.invert(is_labelled))
+        self.labels = self.labelled["label"].to_numpy()
+        scored = pc.equal(self.labelled["split"], DEV)
+        if fold is not None:
+            scored = pc.and_(scored, pc.equal(self.labelled["fold"], fold).fill_null(False))
+        self.dev_rows: Ints = np.flatnonzero(scored.to_numpy())
+        self.train_rows: Ints = np.flatnonzero(~scored.to_numpy())
+        self.dev = self.labelled.take(self.dev_rows)
+
+    def weights(self, configuration: Configuration) -> NDArray[np.float64]:
+        """Each row's weight in the loss: 0 outside training, and 1 on average within it."""
+        weights = np.zeros(len(self.labelled))
+        weights[self.train_rows] = 1
+        weights[self.labelled["one_shot"].to_numpy()] *= configuration.one_shot_weight
+        if configuration.class_weights:
+            weights /= np.bincount(self.labels, weights, minlength=2)[self.labels]
+        weights /= weights[self.train_rows].mean()
+        return weights
+
+    @property
+    def idiomatic(self) -> NDArray[np.bool_]:
+        return np.asarray(self.labels == IDIOMATIC)
