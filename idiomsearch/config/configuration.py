@@ -87,8 +87,8 @@ class Configuration(Section):
     dropout: float | None = Field(default=None, ge=0, lt=1)
     """Hidden, attention and head dropout. `null` keeps the backbone's own."""
 
-    precision: Literal["auto", "fp32", "bf16", "fp16", "fp64"] = "auto"
-    """`auto` is bf16 on a recent GPU, fp16 with loss scaling on an older one, fp32 on a CPU."""
+    precision: Literal["auto", "mixed", "fp32", "bf16", "fp16", "fp64"] = "auto"
+    """`auto` is bf16 or scaled fp16 on a GPU, fp32 on a CPU. `mixed` takes a CPU's bf16 too."""
 
     average_decay: float = Field(default=0, ge=0, lt=1)
     """Score and keep a moving average of the weights, with this decay a step. 0 is off."""

@@ -7,6 +7,7 @@ import torch
 from idiomsearch.errors import InputError
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+_CHOICES = ("auto", "mixed")  # they leave the precision to the hardware
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class Device:
                 "Install a CUDA build of PyTorch that fits the driver, or --set gpus=0."
             )
         if gpu is False or not torch.cuda.is_available():
-            return cls(torch.device("cpu"), "fp32" if precision == "auto" else precision)
-        if precision == "auto":
+            if precision == "mixed" and _cpu_has_bf16():
+                precision = "bf16"
+            return cls(torch.device("cpu"), "fp32" if precision in _CHOICES else precision)
+        if precision in _CHOICES:
             precision = (
                 "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
             )
@@ -48,3 +51,9 @@ class Device:
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.place.type, _HALVES.get(self.precision), enabled=self.is_half)
+
+
+def _cpu_has_bf16() -> bool:
+    """In hardware. Emulated, it is several times slower than fp32."""
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import FEATURES
+from idiomsearch.models.device import Device
 from idiomsearch.training.loop import train
 from idiomsearch.training.splits import Splits
 from tests import tiny
@@ -149,3 +150,17 @@ def test_adversarial_training_adds_the_loss_at_the_worst_nudge(
         with table.register_forward_hook(lambda m, i, out, g=slope: out + 0.3 * g / g.norm()):
             (loss + stock([row])[1][0] / 4).backward()
     assert_close(learner.model.head.output.weight.grad, stock.head.output.weight.grad)
+
+
+@pytest.mark.parametrize(
+    ("asked", "hardware", "chosen"),
+    [
+        ("mixed", {"avx512_bf16": True}, "bf16"),
+        ("mixed", {"amx_bf16": True}, "bf16"),
+        ("mixed", {"avx512_bf16": False, "avx2": True}, "fp32"),
+        ("auto", {"avx512_bf16": True}, "fp32"),
+    ],
+)
+def test_a_cpu_takes_bf16_only_if_asked_and_able(asked, hardware, chosen, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: hardware)
+    assert Device.choose(asked, gpu=False).precision == chosen
