@@ -27,8 +27,8 @@ class Configuration(Section):
     reinit_layers: int = Field(default=0, ge=0)
     """How many top layers start from random weights."""
 
-    head: Literal["span", "first_token", "span_prediction", "neamer"] = "span"
-    """How the encoder's output becomes a decision. `neamer` is `first_token` with features."""
+    head: Literal["span", "first_token", "span_prediction", "neamer", "exemplar"] = "span"
+    """`neamer` is `first_token` with features. `exemplar` compares with the one-shot examples."""
 
     pooling: Literal["span", "span+first_token", "span+expression"] = "span"
     """`span` head only: join the span's mean with the first token, or with the expression alone."""

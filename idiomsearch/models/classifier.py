@@ -66,10 +66,14 @@ class Classifier(nn.Module):
         return model
 
     def forward(self, batch: Batch) -> Tensor:
-        with self.device.autocast():
-            hidden = self.encoder(batch)
-        scores: Tensor = self.head(hidden.to(self.device.weight_dtype), batch)
+        scores: Tensor = self.head(self.encode(batch), batch)
         return scores
+
+    def encode(self, batch: Batch) -> Tensor:
+        """What the head reads: [R, hidden]."""
+        with self.device.autocast():
+            hidden: Tensor = self.encoder(batch)
+        return hidden.to(self.device.weight_dtype)
 
     def batch(self, inputs: Inputs, rows: Ints) -> Batch:
         return inputs.batch(rows, self.head.reads, self.device.place)
@@ -80,13 +84,16 @@ class Classifier(nn.Module):
     def weights(self) -> dict[str, Tensor]:
         """A copy, on the CPU, of all that differs from the backbone."""
         ids = {name: b for name, b in self.named_buffers() if name.endswith("trained_ids")}
-        tensors: dict[str, Tensor] = {**self.trained_parameters(), **ids}
+        remembered = dict(self.head.named_buffers("head"))
+        tensors: dict[str, Tensor] = {**self.trained_parameters(), **ids, **remembered}
         return {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
 
     @torch.no_grad()
     def set_weights(self, weights: Mapping[str, Tensor]) -> None:
         for name, parameter in self.trained_parameters().items():
             parameter.copy_(weights[name])
+        for name, buffer in list(self.head.named_buffers()):  # their sizes follow the data
+            setattr(self.head, name, weights[f"head.{name}"].to(buffer, copy=True))
 
     @torch.no_grad()
     def probabilities(self, inputs: Inputs, rows: Ints | None = None) -> NDArray[np.float32]:

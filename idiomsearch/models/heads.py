@@ -10,6 +10,7 @@ from idiomsearch.models.inputs import Batch
 from idiomsearch.models.tokens import ALONE, ANY, FIRST, SPAN
 
 _FEATURE_WIDTH = 200
+_SIMILARITY_SCALE = 15  # log-odds for a difference of 1 between two cosines
 _POOLED_ROLES = {
     "span": [SPAN],
     "span+first_token": [SPAN, FIRST],
@@ -49,8 +50,7 @@ class Head(nn.Module):
 
     def _pooled(self, hidden: Tensor, batch: Batch, roles: list[int]) -> Tensor:
         """The mean of each role's tokens, and the encoded features, side by side."""
-        members = [_has(batch, role).to(hidden.dtype) for role in roles]  # [B, R] each
-        means = [m @ hidden / m.sum(1, keepdim=True).clamp(min=1) for m in members]
+        means = [_mean(_has(batch, role), hidden) for role in roles]
         return torch.cat([*means, self.features(batch.features.to(hidden.dtype))], dim=1)
 
 
@@ -68,6 +68,46 @@ class SpanHead(Head):
     def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
         scores: Tensor = self.output(self.dropout(self._pooled(hidden, batch, self.roles)))
         return scores[:, 0]
+
+
+class ExemplarHead(SpanHead):
+    """The span head, plus how much nearer the span is to an idiomatic use than to a literal one.
+
+    The uses are of the same expression, and a missing one has a similarity of 0. The distance is
+    learnt, after Snell, Swersky and Zemel, "Prototypical Networks for Few-shot Learning".
+    """
+
+    centre: Tensor  # [hidden]; with `spread`, it evens out an encoder's few huge dimensions
+    spread: Tensor  # [hidden]
+    spans: Tensor  # [K, hidden], the uses that it remembers
+    expressions: Tensor  # [K]
+    idiomatic: Tensor  # [K]
+
+    def __init__(self, configuration: Configuration, hidden_size: int, dropout: float) -> None:
+        super().__init__(configuration, hidden_size, dropout)
+        self.projection = nn.Parameter(torch.zeros(hidden_size, hidden_size))
+        self.register_buffer("centre", torch.zeros(hidden_size))
+        self.register_buffer("spread", torch.ones(hidden_size))
+        self.register_buffer("spans", torch.zeros(0, hidden_size))
+        self.register_buffer("expressions", torch.zeros(0, dtype=torch.int64))
+        self.register_buffer("idiomatic", torch.zeros(0, dtype=torch.bool))
+
+    def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
+        exemplars = self._recall(batch) if batch.exemplars is None else batch.exemplars
+        own = self._direction(span_means(hidden, batch))
+        similarity = (own[:, None] * self._direction(exemplars)).sum(2) * exemplars.any(2)
+        nearer = similarity[:, 0] - similarity[:, 1]
+        return super().forward(hidden, batch) + _SIMILARITY_SCALE * nearer
+
+    def _recall(self, batch: Batch) -> Tensor:
+        """[B, 2, hidden]: the mean idiomatic use and the mean literal one, or zeros for none."""
+        same = batch.expressions[:, None] == self.expressions
+        kinds = self.idiomatic, ~self.idiomatic
+        return torch.stack([_mean(same & kind, self.spans) for kind in kinds], dim=1)
+
+    def _direction(self, spans: Tensor) -> Tensor:
+        even = self.dropout((spans - self.centre) / self.spread)
+        return functional.normalize(even + even @ self.projection, dim=-1)
 
 
 class FirstTokenHead(Head):
@@ -126,10 +166,22 @@ class SpanPredictionHead(Head):
 
 HEADS: dict[str, type[SpanHead | FirstTokenHead | SpanPredictionHead]] = {
     "span": SpanHead,
+    "exemplar": ExemplarHead,
     "first_token": FirstTokenHead,
     "neamer": FirstTokenHead,
     "span_prediction": SpanPredictionHead,
 }
+
+
+def span_means(hidden: Tensor, batch: Batch) -> Tensor:
+    """[B, hidden]"""
+    return _mean(_has(batch, SPAN), hidden)
+
+
+def _mean(members: Tensor, vectors: Tensor) -> Tensor:
+    """For each row of booleans, the mean of those vectors; zeros if there are none."""
+    shares = members.to(vectors.dtype)
+    return shares @ vectors / shares.sum(1, keepdim=True).clamp(min=1)
 
 
 def _has(batch: Batch, role: int) -> Tensor:

@@ -1,5 +1,6 @@
 """Tokenised examples, and the batches that are cut from them."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -41,16 +42,21 @@ class Batch:
     read_lengths: list[int]  # read tokens in each sequence
     roles: Tensor  # [B, R], a read token's roles in its own example, and 0 in the others
     features: Tensor  # [B, features]
+    expressions: Tensor  # [B], a digest of each example's expression
     frozen: Tensor | None  # [T, hidden], the frozen layers' output if it is cached
     nudge: Tensor | None = None  # [T, embedding], added to the word embeddings
+    exemplars: Tensor | None = None  # [B, 2, hidden], in place of those that the head remembers
 
 
 class Inputs:
     """Examples ready for one model."""
 
-    def __init__(self, tokens: Ints, features: NDArray[np.bool_]) -> None:
+    def __init__(
+        self, tokens: Ints, features: NDArray[np.bool_], expressions: Ints | None = None
+    ) -> None:
         self.tokens = tokens
         self.features = features
+        self.expressions = np.zeros(len(features), np.int64) if expressions is None else expressions
         self.frozen: NDArray[Any] | None = None
         self.lengths = np.bincount(tokens[:, EXAMPLE], minlength=len(features))
         self._starts = np.cumsum(self.lengths) - self.lengths
@@ -70,7 +76,8 @@ class Inputs:
             if examples[name].null_count:
                 raise ValueError(f"the {name} feature has not been computed for these examples")
             features[:, column] = examples[name].to_numpy()
-        return cls(tokens, features)
+        digests = [_digest(expression) for expression in examples["expression"].to_pylist()]
+        return cls(tokens, features, np.array(digests, np.int64))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -109,6 +116,7 @@ class Inputs:
             read_lengths=np.bincount(sequences[read], minlength=sequences[-1] + 1).tolist(),
             roles=to_device(roles, device),
             features=to_device(self.features[rows], device),
+            expressions=to_device(self.expressions[rows], device),
             frozen=None if self.frozen is None else to_device(self.frozen[indices], device),
         )
 
@@ -116,3 +124,8 @@ class Inputs:
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     tensor = torch.from_numpy(np.ascontiguousarray(array))
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+
+
+def _digest(expression: str) -> int:
+    """Stored with the exemplar head's weights, so it must never change."""
+    return int.from_bytes(hashlib.sha256(expression.encode()).digest()[:7])

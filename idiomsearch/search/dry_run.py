@@ -108,6 +108,7 @@ class _Cost:
             steps = len(examples) * train / tokens.sum() / configuration.batch_size
             evaluations = math.ceil(steps / configuration.evaluation_steps)
         passes = 1 + bool(configuration.rdrop) + bool(configuration.adversarial)
+        passes += configuration.head == "exemplar"  # a row has about one exemplar of its own
         run = kept if configuration.adversarial else trained
         if run and configuration.head != "span_prediction":
             run -= 0.75  # the last layer is computed at a few tokens only

@@ -11,6 +11,7 @@ from torch import Tensor
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.inputs import Batch, Inputs, to_device
 from idiomsearch.models.tokens import Ints
+from idiomsearch.training.exemplars import Exemplars
 
 
 class Objective(Protocol):
@@ -27,6 +28,7 @@ class IdiomObjective:
     inputs: Inputs
     idiomatic: NDArray[np.bool_]
     weights: NDArray[np.float64]
+    exemplars: Exemplars | None = None
 
     def add_gradient(
         self, model: Classifier, rows: Ints, batch: Ints, scaler: torch.amp.GradScaler
@@ -35,6 +37,8 @@ class IdiomObjective:
         part = model.batch(self.inputs, rows)
         idiomatic = to_device(self.idiomatic[rows], device.place)
         weights = to_device(self.weights[rows] / len(batch), device.place).to(device.weight_dtype)
+        if self.exemplars:
+            part = replace(part, exemplars=self.exemplars.for_training(rows, batch))
         if configuration.adversarial:
             width = model.encoder.model.get_input_embeddings().embedding_dim
             probe = weights.new_zeros(len(part.ids), width).requires_grad_()
@@ -50,7 +54,9 @@ class IdiomObjective:
         scaler.scale(objective @ weights).backward()
 
         if configuration.adversarial:
-            part = replace(part, nudge=configuration.adversarial * _steepest_direction(part))
+            nudge = configuration.adversarial * _steepest_direction(part)
+            held = None if part.exemplars is None else part.exemplars.detach()
+            part = replace(part, nudge=nudge, exemplars=held)
             scaler.scale(head.losses(model(part), part, idiomatic) @ weights).backward()
         return losses.detach() @ weights
 

@@ -90,6 +90,8 @@ def _evaluate(
     """Score dev, and offer this step as a checkpoint."""
     learner, splits = prepared.learner, prepared.splits
     with learner.averaged():
+        if prepared.exemplars:
+            prepared.exemplars.remember()
         probabilities = scoring.predict(
             learner.model, prepared.inputs, splits.dev_rows, learner.team
         )

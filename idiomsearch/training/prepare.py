@@ -12,6 +12,7 @@ from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.packed import PackedEncoder
+from idiomsearch.training.exemplars import Exemplars
 from idiomsearch.training.gradients import IdiomObjective
 from idiomsearch.training.job import Job
 from idiomsearch.training.learner import Learner
@@ -28,6 +29,7 @@ class Prepared:
     """Of `splits.labelled`."""
     learner: Learner
     chance_loss: float
+    exemplars: Exemplars | None
 
 
 def prepare(job: Job, examples: pa.Table) -> Prepared:
@@ -41,11 +43,12 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
     apply_gpu_options(model, job.space.resources)
     if not configuration.adversarial:
         model.cache_frozen_layers(inputs)
-    objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration))
+    exemplars = Exemplars(model, inputs, splits) if configuration.head == "exemplar" else None
+    objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration), exemplars)
     schedule = Schedule(configuration, splits.train_rows, trial.seed)
     idiomatic_share = float(np.average(objective.idiomatic, weights=objective.weights))
     learner = Learner(model, objective, schedule, Team.current())
-    return Prepared(splits, inputs, learner, chance_loss(idiomatic_share))
+    return Prepared(splits, inputs, learner, chance_loss(idiomatic_share), exemplars)
 
 
 def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:
@@ -60,5 +63,8 @@ def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:
     ):
         encoder.attention = FlashAttention
     # A CUDA graph reuses its output's memory, so it can't run twice in a step.
-    if resources.compile and not (configuration.rdrop or configuration.adversarial):
+    runs_twice = (
+        configuration.rdrop or configuration.adversarial or configuration.head == "exemplar"
+    )
+    if resources.compile and not runs_twice:
         encoder.compile_layers(mode="reduce-overhead")

@@ -1,0 +1,80 @@
+"""The uses that the exemplar head compares with: drawn in training, remembered for scoring."""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from idiomsearch.models.classifier import SCORING_TOKENS, Classifier
+from idiomsearch.models.heads import ExemplarHead, span_means
+from idiomsearch.models.inputs import Inputs, to_device
+from idiomsearch.models.tokens import Ints
+from idiomsearch.training.splits import Splits
+
+NONE = -1
+_WITHOUT = 0.15  # the share of rows that get none, so that new expressions are still decided well
+_CALIBRATION_ROWS = 512
+
+
+class Exemplars:
+    """Every training row is made a one-shot task, from the other rows of its expression."""
+
+    def __init__(self, model: Classifier, inputs: Inputs, splits: Splits) -> None:
+        assert isinstance(model.head, ExemplarHead)
+        self.model, self.head, self.inputs = model, model.head, inputs
+        self.idiomatic, train = splits.idiomatic, splits.train_rows
+        self.one_shot_rows = train[splits.labelled["one_shot"].to_numpy()[train]]
+        self._uses: dict[tuple[int, bool], list[int]] = defaultdict(list)
+        for row in train:
+            self._uses[inputs.expressions[row], self.idiomatic[row]].append(row)
+
+        spans = self._settled_spans(train[:: -(-len(train) // _CALIBRATION_ROWS)])
+        self.head.centre = spans.mean(0)
+        self.head.spread = spans.std(0, correction=0).clamp(min=1e-3)
+
+    def draw(self, batch: Ints) -> Ints:
+        """[B, 2]: for each row, another that is idiomatic and one that is literal, or NONE.
+
+        The draw follows from the batch, so it is the same for any workers and micro-batches.
+        """
+        random = np.random.default_rng(batch)
+        drawn = np.full((len(batch), 2), NONE)
+        for index, row in enumerate(batch):
+            uses = self._uses[self.inputs.expressions[row], self.idiomatic[row]]
+            # A row that is alone with its label would learn to disagree with its exemplar.
+            if len(uses) == 1 or random.random() < _WITHOUT:
+                continue
+            for column, idiomatic in enumerate((True, False)):
+                if uses := self._uses[self.inputs.expressions[row], idiomatic]:
+                    while (other := uses[random.integers(len(uses))]) == row:
+                        pass
+                    drawn[index, column] = other
+        return drawn
+
+    def for_training(self, rows: Ints, batch: Ints) -> Tensor:
+        """[rows, 2, hidden], with gradients, and zeros for NONE. `rows` is a part of `batch`."""
+        drawn = self.draw(batch)[(rows[:, None] == batch).argmax(1)]
+        needed, places = np.unique(np.append(drawn, NONE), return_inverse=True)
+        spans = torch.cat([torch.zeros_like(self.head.centre)[None], self._spans(needed[1:])])
+        return spans[to_device(places[:-1].reshape(-1, 2), spans.device)]
+
+    def remember(self) -> None:
+        """Give the head the one-shot examples, as the model now sees them."""
+        rows, place = self.one_shot_rows, self.model.device.place
+        self.head.spans = self._settled_spans(rows)
+        self.head.expressions = to_device(self.inputs.expressions[rows], place)
+        self.head.idiomatic = to_device(self.idiomatic[rows], place)
+
+    @torch.no_grad()
+    def _settled_spans(self, rows: Ints) -> Tensor:
+        self.model.eval()
+        with self.model.stopwatch:
+            return self._spans(rows)
+
+    def _spans(self, rows: Ints) -> Tensor:
+        spans = [self.head.spans[:0]]
+        for chunk in self.inputs.chunks(rows, SCORING_TOKENS):
+            batch = self.model.batch(self.inputs, chunk)
+            spans.append(span_means(self.model.encode(batch), batch))
+        return torch.cat(spans)
