@@ -1,8 +1,10 @@
 """Running an ensemble's members on examples."""
 
+import copy
 import functools
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,10 +41,11 @@ def pin(model: Pretrained) -> Backbone:
 class Members:
     def __init__(self, system: System) -> None:
         self._ensemble = system.ensemble
-        # By backbone, since a process keeps only a few of them loaded.
-        self._trials = sorted(system.trials, key=lambda trial: trial.backbone.revision)
         self._pinned = {model: pin(model) for model in system.pretrained}
         self._recipe = functools.cache(Recipe.of)
+        # By backbone first, since a process keeps only a few of them loaded.
+        self._trials = sorted(system.trials, key=self._frozen_part)
+        self._sharers = Counter(map(self._frozen_part, self._trials))
         self._kept: dict[str, Classifier] = {}
         self._kept_tensors: dict[int, int] = {}  # bytes by address, as frozen layers are shared
 
@@ -62,6 +65,7 @@ class Members:
         totals = {name: np.zeros(len(examples)) for name in shares}
         counts = {name: np.zeros(len(examples)) for name in shares}
         encoded: dict[object, Inputs] = {}
+        frozen: dict[str, NDArray[Any] | None] = {}
         for trial in self._trials:
             backbone, configuration = self._pinned[trial.backbone], trial.configuration
             read = np.array(
@@ -77,24 +81,27 @@ class Members:
                     table = tagged[trial.tagger] if trial.tagger else examples
                     encoded[key] = Inputs.of(table, backbone, configuration, cache=False)
                 rows = np.flatnonzero(read & (steps == step))
-                totals[trial.member][rows] += self._run(trial, int(step), encoded[key], rows)
+                file, inputs = trial.weights[int(step)], copy.copy(encoded[key])
+                model = self._kept[file] if file in self._kept else self._load(trial, file)
+                part = self._frozen_part(trial)
+                if part not in frozen:
+                    frozen.clear()  # one at a time: its sharers are neighbours
+                    frozen[part] = model.frozen_output(inputs) if self._sharers[part] > 1 else None
+                inputs.frozen = frozen[part]
+                totals[trial.member][rows] += _finite(model, inputs, rows, file, trial.member)
+                del model, inputs  # before the next is loaded
             counts[trial.member] += read
             progress(len(examples) / len(self._trials))
         with np.errstate(invalid="ignore"):
             return {name: (totals[name] / counts[name]).astype(np.float32) for name in shares}
 
-    def _run(
-        self, trial: TrialModel, step: int, inputs: Inputs, rows: NDArray[np.intp]
-    ) -> NDArray[np.float32]:
-        file = trial.weights[step]
-        model = self._kept[file] if file in self._kept else self._load(trial, file)
-        probabilities = model.probabilities(inputs, rows)
-        if np.isnan(probabilities).any():
-            raise IdiomSearchError(
-                f"{file}: in {model.device.precision}, member {trial.member} gives no number for "
-                "some rows. Build an ensemble without it."
-            )
-        return probabilities
+    def _frozen_part(self, trial: TrialModel) -> str:
+        """The same for trials whose frozen layers give the same output."""
+        configuration = trial.configuration
+        kept, trained = configuration.keep_layers, configuration.train_layers
+        layers = None if trained is None else kept - trained if kept else f"all but {trained}"
+        recipe = self._recipe(configuration, self._pinned[trial.backbone])
+        return repr((trial.backbone.revision, recipe, layers, configuration.precision))
 
     def _load(self, trial: TrialModel, file: str) -> Classifier:
         backbone, device = (
@@ -107,3 +114,15 @@ class Members:
             self._kept[file] = model
             self._kept_tensors |= tensors
         return model
+
+
+def _finite(
+    model: Classifier, inputs: Inputs, rows: NDArray[np.intp], file: str, member: str
+) -> NDArray[np.float32]:
+    probabilities = model.probabilities(inputs, rows)
+    if np.isnan(probabilities).any():
+        raise IdiomSearchError(
+            f"{file}: in {model.device.precision}, member {member} gives no number for "
+            "some rows. Build an ensemble without it."
+        )
+    return probabilities

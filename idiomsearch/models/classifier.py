@@ -123,13 +123,6 @@ class Classifier(nn.Module):
         if not isinstance(encoder, PackedEncoder) or not encoder.frozen_layers:
             return
 
-        @torch.no_grad()
-        def outputs() -> Iterator[NDArray[Any]]:
-            for rows in inputs.chunks(np.arange(len(inputs)), self._scoring_tokens):
-                with self.stopwatch, self.device.autocast():
-                    hidden = encoder.frozen_output(self.batch(inputs, rows))
-                yield hidden.to(self.device.weight_dtype).cpu().numpy()
-
         key = (
             "frozen",
             self.backbone.revision,
@@ -139,4 +132,18 @@ class Classifier(nn.Module):
         )
         shape = len(inputs.tokens), encoder.hidden_size
         dtype = torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype
-        inputs.frozen = cached_array(key, dtype, lambda: (shape, outputs()))
+        inputs.frozen = cached_array(key, dtype, lambda: (shape, self._frozen_outputs(inputs)))
+
+    def frozen_output(self, inputs: Inputs) -> NDArray[Any] | None:
+        """The same for `inputs.frozen`, held in memory. None if this encoder can't use one."""
+        if not isinstance(self.encoder, PackedEncoder) or not self.encoder.frozen_layers:
+            return None
+        return np.concatenate(list(self._frozen_outputs(inputs)))
+
+    @torch.no_grad()
+    def _frozen_outputs(self, inputs: Inputs) -> Iterator[NDArray[Any]]:
+        assert isinstance(self.encoder, PackedEncoder)
+        for rows in inputs.chunks(np.arange(len(inputs)), self._scoring_tokens):
+            with self.stopwatch, self.device.autocast():
+                hidden = self.encoder.frozen_output(self.batch(inputs, rows))
+            yield hidden.to(self.device.weight_dtype).cpu().numpy()
