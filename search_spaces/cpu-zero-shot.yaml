@@ -40,6 +40,5 @@ search:
 resources:
   concurrency: 1  # a second trial would wait for the first one's frozen layers
 
-ensemble:  # every trial: 50 expressions in dev are too few to choose among backbones
-  method: mean
-  top_members: 12
+ensemble:  # by language: the base model is better on English, and the large one on Portuguese
+  method: top5
