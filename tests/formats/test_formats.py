@@ -1,0 +1,118 @@
+"""What any release stored opens whole. The expected values are those that the release wrote."""
+
+import json
+import shutil
+from pathlib import Path
+
+import huggingface_hub.constants
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import idiomsearch
+from idiomsearch.cli import app
+from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.manifest import FORMAT_VERSION
+from idiomsearch.inference.system import EXPORT_FORMAT
+from idiomsearch.report.site import Site
+from idiomsearch.report.views import VIEWS
+from tests.search.helpers import make_driver, run_serially
+
+HERE = Path(__file__).parent
+VERSIONS = sorted(int(folder.name) for folder in HERE.glob("[0-9]*"))
+
+
+@pytest.fixture(params=VERSIONS)
+def stored(request, tmp_path, monkeypatch):
+    """A copy of a fixture, as the working directory and the model cache."""
+    folder = shutil.copytree(HERE / str(request.param), tmp_path / "copy")
+    monkeypatch.chdir(folder)
+    monkeypatch.setattr(
+        huggingface_hub.constants, "HF_HUB_CACHE", str(HERE / str(request.param) / "hub")
+    )
+    return folder
+
+
+def run(command):
+    return CliRunner().invoke(app, command.split(), catch_exceptions=False).stdout
+
+
+def assert_holds(record, file):
+    """Every value in the file is in the record, which may have gained others."""
+
+    def check(ours, theirs):
+        if isinstance(theirs, dict):
+            for key, value in theirs.items():
+                check(ours[key], value)
+        elif isinstance(theirs, list):
+            for pair in zip(ours, theirs, strict=True):
+                check(*pair)
+        else:
+            assert ours == theirs
+
+    check(record.model_dump(mode="json"), json.loads(Path(file).read_text()))
+
+
+def test_the_current_formats_have_a_fixture():
+    assert VERSIONS[-1] == FORMAT_VERSION
+    export = json.loads((HERE / str(FORMAT_VERSION) / "export" / "export.json").read_text())
+    assert export["format_version"] == EXPORT_FORMAT
+
+
+def test_every_record_opens_whole(stored):
+    experiment = Experiment.open("experiment")
+    assert_holds(experiment.manifest(), "experiment/experiment.json")
+    for trial in experiment.trials():
+        assert_holds(trial, f"experiment/records/{trial.trial_id}.json")
+    for name in ("default", "ruled"):
+        assert_holds(read_ensemble(experiment, name), f"experiment/ensembles/{name}/ensemble.json")
+    written = pd.read_parquet("experiment/trials.parquet")
+    assert {"complete", "collapsed"} <= set(written.status)
+    pd.testing.assert_frame_equal(experiment.trial_table().to_pandas()[written.columns], written)
+
+
+@pytest.mark.parametrize(
+    ("model", "name"), [("experiment", "default"), ("experiment", "ruled"), ("export", "default")]
+)
+def test_it_predicts_what_it_stored(stored, model, name):
+    run(f"predict {model} task/test.csv --ensemble {name} --out found.csv")
+    expected = pd.read_parquet(f"experiment/ensembles/{name}/predictions.parquet")
+    expected, found = expected[expected.split == "test"], pd.read_csv("found.csv")
+    assert list(found.DecidedBy) == list(expected.decided_by)
+    assert list(found.IdiomaticProbability) == pytest.approx(
+        list(expected.idiomatic_probability), abs=1e-4
+    )
+
+
+def test_it_is_shown_and_gives_the_same_ensemble_again(stored):
+    summary = json.loads(Path("experiment/summary.json").read_text())
+    assert json.loads(run("status experiment --json"))["state"] == "finished"
+    site = Site(["experiment"])
+    assert all(site.blocks({"view": name}) for name, view in VIEWS.items() if view.tab)
+    again = idiomsearch.build_ensemble("experiment")
+    assert again.fitted_f1 == pytest.approx(summary["scores"]["fitted"]["f1"])
+    assert again.holdout_f1 == pytest.approx(summary["scores"]["holdout"]["f1"])
+
+
+def test_its_search_goes_on(stored):
+    before = Experiment("experiment").trials()
+    after = run_serially(make_driver("space.yaml", "experiment", reserve_seeds=[49, 81, 100]))
+    assert after[:-1] == before
+    assert (after[-1].seed, after[-1].status) == (100, "collapsed")
+
+
+@pytest.mark.parametrize(
+    ("file", "command"),
+    [
+        ("experiment/experiment.json", "status experiment"),
+        ("experiment/experiment.json", "search space.yaml --out experiment"),
+        ("experiment/ensembles/default/ensemble.json", "export experiment --out out"),
+        ("export/export.json", "predict export task/test.csv --out out.csv"),
+    ],
+)
+def test_a_newer_format_is_refused_and_left_as_it_is(stored, file, command):
+    Path(file).write_text(newer := json.dumps({"format_version": 1000, "unheard_of": True}))
+    with pytest.raises(idiomsearch.InputError, match=r"format 1000.*Upgrade idiomsearch"):
+        run(command)
+    assert Path(file).read_text() == newer
