@@ -114,7 +114,9 @@ def test_loss_that_is_not_finite_collapses_at_once(backbone, tiny_examples, tmp_
 
 
 def test_hopeless_trial_is_stopped_long_before_its_last_epoch(backbone, tiny_examples, tmp_path):
-    job = tiny.make_job(tmp_path, backbone, learning_rate=0.3, epochs=24, keep_layers=1)
+    # This rate saturates the head's tanh on any seed and hardware. The span head can escape.
+    parameters = {"head": "first_token", "learning_rate": 0.3, "epochs": 24, "keep_layers": 1}
+    job = tiny.make_job(tmp_path, backbone, **parameters)
     outcome = finish(job, tiny_examples)
     assert outcome.status == "collapsed"
     assert outcome.reason.startswith("hopeless")
