@@ -8,13 +8,18 @@ import pyarrow.compute as pc
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN
 from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import EnsembleRecord
+from idiomsearch.experiment.records import Trial
 
 
 def caveats(
-    record: EnsembleRecord, examples: pa.Table, missing_splits: Sequence[str], *, refitted: bool
+    record: EnsembleRecord,
+    examples: pa.Table,
+    missing_splits: Sequence[str],
+    trials: Sequence[Trial],
 ) -> Iterator[str]:
-    """`refitted` says that some member was chosen in an earlier experiment, and trained again."""
+    """`trials` are the members'."""
     scores = record.scores
+    refitted = any(trial.purpose == "refit" for trial in trials)  # chosen in an earlier experiment
     if not record.retrained:
         yield from _about_selection(record)
         if refitted:
@@ -48,6 +53,13 @@ def caveats(
         yield (
             "The rules exploit how the SemEval-2022 data was built, and may not carry over to "
             "other text. Report the score without them too."
+        )
+    if record.setting == "one_shot" and any(t.configuration.head == "exemplar" for t in trials):
+        yield (
+            "The exemplar head learns what the one_shot rule assumes: an expression with examples "
+            "of one label keeps that label. That holds where an example was picked for each label, "
+            "as in SemEval-2022 or by idiomsearch. Expect less of examples collected blind, with "
+            "or without rules."
         )
     if "pool" in record.rules.applied:
         yield (

@@ -50,8 +50,7 @@ def score_and_store(
     )
     record = EnsembleRecord.model_validate(dict(draft) | scores | {"splits": tuple(combined)})
     missing = [split for split in splits if split not in combined]
-    refitted = any(trial.purpose == "refit" for member in members for trial in member.trials)
-    notes = caveats(record, examples, missing, refitted=refitted)
+    notes = caveats(record, examples, missing, [t for member in members for t in member.trials])
     record = record.model_copy(update={"caveats": (*draft.caveats, *notes)})
 
     tables = [ENSEMBLE_PREDICTION_SCHEMA.empty_table()]

@@ -21,6 +21,7 @@ from idiomsearch.models.stopwatch import Stopwatch
 from idiomsearch.models.tokens import Ints
 
 SCORING_TOKENS = 2048
+HELD_BYTES = 1 << 30
 
 
 class Classifier(nn.Module):
@@ -135,10 +136,20 @@ class Classifier(nn.Module):
         inputs.frozen = cached_array(key, dtype, lambda: (shape, self._frozen_outputs(inputs)))
 
     def frozen_output(self, inputs: Inputs) -> NDArray[Any] | None:
-        """The same for `inputs.frozen`, held in memory. None if this encoder can't use one."""
+        """The same, held in memory. None if it is of no use to this encoder, or doesn't fit."""
         if not isinstance(self.encoder, PackedEncoder) or not self.encoder.frozen_layers:
             return None
-        return np.concatenate(list(self._frozen_outputs(inputs)))
+        shape, dtype = (len(inputs.tokens), self.encoder.hidden_size), self.device.weight_dtype
+        if shape[0] * shape[1] * dtype.itemsize > HELD_BYTES:
+            return None
+        held, start = torch.empty(shape, dtype=dtype).numpy(), 0
+        try:
+            for output in self._frozen_outputs(inputs):
+                held[start : start + len(output)] = output
+                start += len(output)
+        except torch.OutOfMemoryError:
+            return None  # `probabilities` finds a size that the card can take
+        return held
 
     @torch.no_grad()
     def _frozen_outputs(self, inputs: Inputs) -> Iterator[NDArray[Any]]:

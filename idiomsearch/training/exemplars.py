@@ -15,6 +15,7 @@ from idiomsearch.training.splits import Splits
 NONE = -1
 _WITHOUT = 0.15  # the share of rows that get none, so that new expressions are still decided well
 _CALIBRATION_ROWS = 512
+_REMEMBERED = 4  # rows of each expression and label, besides those marked as one-shot examples
 
 
 class Exemplars:
@@ -24,10 +25,13 @@ class Exemplars:
         assert isinstance(model.head, ExemplarHead)
         self.model, self.head, self.inputs = model, model.head, inputs
         self.idiomatic, train = splits.idiomatic, splits.train_rows
-        self.one_shot_rows = train[splits.labelled["one_shot"].to_numpy()[train]]
         self._uses: dict[tuple[int, bool], list[int]] = defaultdict(list)
         for row in train:
             self._uses[inputs.expressions[row], self.idiomatic[row]].append(row)
+        # Any training expression may be asked about later, and only dev's are sure to be marked.
+        marked = train[splits.labelled["one_shot"].to_numpy()[train]]
+        firsts = np.concatenate([uses[:_REMEMBERED] for uses in self._uses.values()])
+        self._remembered = np.concatenate([marked, np.setdiff1d(firsts, marked)])
 
         spans = self._settled_spans(train[:: -(-len(train) // _CALIBRATION_ROWS)])
         self.head.centre = spans.mean(0)
@@ -60,8 +64,8 @@ class Exemplars:
         return spans[to_device(places[:-1].reshape(-1, 2), spans.device)]
 
     def remember(self) -> None:
-        """Give the head the one-shot examples, as the model now sees them."""
-        rows, place = self.one_shot_rows, self.model.device.place
+        """Give the head its examples, as the model now sees them."""
+        rows, place = self._remembered, self.model.device.place
         self.head.spans = self._settled_spans(rows)
         self.head.expressions = to_device(self.inputs.expressions[rows], place)
         self.head.idiomatic = to_device(self.idiomatic[rows], place)

@@ -92,6 +92,7 @@ def test_it_is_shown_and_gives_the_same_ensemble_again(stored):
     assert all(site.blocks({"view": name}) for name, view in VIEWS.items() if view.tab)
     again = idiomsearch.build_ensemble("experiment")
     assert again.fitted_f1 == pytest.approx(summary["scores"]["fitted"]["f1"])
+    assert any("exemplar head" in caveat for caveat in again.caveats)
     assert again.holdout_f1 == pytest.approx(summary["scores"]["holdout"]["f1"])
 
 

@@ -33,3 +33,8 @@ def test_members_with_the_same_frozen_layers_run_them_once(tmp_path, task, backb
     for name, probabilities in found.items():
         stored = experiment.predictions([name]).filter(pc.field("split") == "dev")
         assert probabilities == pytest.approx(stored["idiomatic_probability"].to_numpy(), abs=1e-5)
+
+    monkeypatch.setattr("idiomsearch.models.classifier.HELD_BYTES", 1000)
+    unshared = Members(open_system(experiment.root)).probabilities(dev, lambda rows: None)
+    for name, probabilities in found.items():
+        assert unshared[name] == pytest.approx(probabilities, abs=1e-5)

@@ -22,7 +22,7 @@ from tests.training.engine import EXACT, run
 from tests.training.test_loop import ALWAYS_SAVE, finish, results
 
 
-def one_shot_task(flipped=False):
+def one_shot_task(flipped=False, marked=True):
     """Each expression has one label, by a coin. Dev's have one example each in training."""
     rows = tiny.task_rows()
     coins = np.random.default_rng(0)
@@ -35,7 +35,7 @@ def one_shot_task(flipped=False):
         for i, row in enumerate(shots)
     ]  # fmt: skip
     examples = make_examples(rows)
-    marks = pa.array([name.startswith("s") for name in examples["id"].to_pylist()])
+    marks = pa.array([marked and name.startswith("s") for name in examples["id"].to_pylist()])
     return examples.set_column(examples.schema.get_field_index("one_shot"), "one_shot", marks)
 
 
@@ -43,10 +43,11 @@ def job_for(root, backbone, **parameters):
     return tiny.make_job(root, backbone, head="exemplar", keep_layers=2, **parameters)
 
 
-def test_one_example_decides_an_expression(backbone, tmp_path):
+@pytest.mark.parametrize("marked", [True, False])
+def test_one_example_decides_an_expression(marked, backbone, tmp_path):
     def score(flipped):
         job = job_for(tmp_path / str(flipped), backbone, train_layers=0, evaluation_steps=100)
-        return finish(job, one_shot_task(flipped)).dev_f1
+        return finish(job, one_shot_task(flipped, marked)).dev_f1
 
     assert score(flipped=False) > 0.9
     assert score(flipped=True) < 0.1
