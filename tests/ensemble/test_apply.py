@@ -72,11 +72,30 @@ def test_the_one_shot_table_has_only_training_examples_that_agree():
         {
             "split": ["train"] * 5 + ["dev"],
             "expression": list("aabbcd"),
+            "mwe": list("aabbcd"),
+            "language": ["EN"] * 6,
             "label": [1, 1, 0, 1, 0, 0],
             "one_shot": [True] * 4 + [False, True],
         }
     )
     assert make_rules(["one_shot"], table, "one_shot").one_shot_labels == {"a": 1}
+
+
+@pytest.mark.parametrize(("second", "agreed"), [(0, False), (1, True)])
+def test_the_one_shot_rule_weighs_the_examples_of_every_spelling(second, agreed):
+    names = ["spill the beans", "spill beans", "to spill the beans"]
+    table = pa.table(
+        {
+            "split": ["train", "train", "dev"],
+            "expression": names,
+            "mwe": names,
+            "language": ["EN"] * 3,
+            "label": [1, second, 0],
+            "one_shot": [True, True, False],
+        }
+    )
+    labels = make_rules(["one_shot"], table, "one_shot").one_shot_labels
+    assert labels == (dict.fromkeys(names, 1) if agreed else {})
 
 
 def test_the_one_shot_rule_follows_examples_of_test_expressions_in_any_folder(tmp_path):
