@@ -31,7 +31,8 @@ from idiomsearch.report.results import Results
 
 SUCCESS_NOTE = (
     "A trial succeeds unless it collapses. Reseeds count, and a pruned trial is a success, as it "
-    "had not collapsed when it was stopped. Trials that failed with an error are left out."
+    "had not collapsed when it was stopped. One that was given up as hopeless is not, though it "
+    "might have recovered. Trials that failed with an error are left out."
 )
 _RATE_COLUMNS = 6
 
