@@ -91,7 +91,12 @@ class Driver:
         """An attempt has ended, well or not. Raises if there is no point in going on."""
         job = self.running.pop(trial_id)
         reported = self._reported_failures.pop(trial_id, None)
-        outcome = _read_outcome(job) or reported or Outcome(status="failed", reason=_LOST)
+        try:
+            outcome = _read_outcome(job) or reported or Outcome(status="failed", reason=_LOST)
+        except StorageError:
+            if reported is None:
+                raise  # the file may hold a result, which the next run will commit
+            outcome = reported
         if outcome.status != "failed":
             self._commit(job, outcome)
             return

@@ -73,6 +73,16 @@ def test_a_failed_read_of_a_result_does_not_throw_the_trial_away(new_driver):
     assert (trial.status, trial.attempts) == ("complete", 1)
 
 
+def test_a_failed_read_does_not_hide_the_error_that_a_worker_reported(new_driver):
+    driver = new_driver(trials=1, retries=0)
+    job = driver.launch()
+    Path(str(job.outcome_file)).mkdir(parents=True)
+    driver.report(job.trial.trial_id, Outcome(status="failed", reason="ValueError: a mistake"))
+    driver.finish(job.trial.trial_id)
+    (trial,) = driver.experiment.trials()
+    assert (trial.status, trial.outcome.reason) == ("failed", "ValueError: a mistake")
+
+
 def test_a_worker_that_outlives_its_attempt_changes_nothing(new_driver):
     first = new_driver(trials=1)
     orphan = first.launch()
