@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 import pytest
 import torch
+import torch.distributed.nn  # if first imported once a group exists, it keeps the group for ever
 from sklearn.metrics import f1_score
 from torch.testing import assert_close
 
@@ -150,7 +151,11 @@ def test_stopping_point_is_kept_whatever_dev_says(backbone, tiny_examples, tmp_p
 
 def _worker(rank, job, examples, meeting):
     torch.distributed.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=2)
+    group = weakref.ref(torch.distributed.group.WORLD)
     finish(job, examples)
+    # Gloo's threads live as long as the group, and can abort a Python that is exiting.
+    torch.distributed.destroy_process_group()
+    assert group() is None
 
 
 def test_two_workers_give_the_weights_of_one(backbone, tiny_examples, tmp_path, monkeypatch):
