@@ -14,8 +14,8 @@ from starlette.testclient import TestClient
 
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
-from idiomsearch.experiment.folder import Experiment
-from idiomsearch.report.app import create_app
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.report.server.app import create_app
 from idiomsearch.report.views import VIEWS
 from tests.synthetic import make_experiment
 
@@ -28,7 +28,7 @@ QUERIES = {name: f"/view?view={name}" for name in VIEWS} | {
 }
 
 
-def write_experiment(folder: str, trials: int, rows: int) -> Experiment:
+def write_experiment(folder: str, trials: int, rows: int) -> ExperimentFolder:
     experiment = make_experiment(
         folder,
         proposals=trials * 7 // 8,  # one proposal in seven collapses, and is reseeded
@@ -40,7 +40,7 @@ def write_experiment(folder: str, trials: int, rows: int) -> Experiment:
     return experiment
 
 
-def touch_a_trial(experiment: Experiment) -> None:
+def touch_a_trial(experiment: ExperimentFolder) -> None:
     """As when a trial ends: every view has to be made again."""
     trial = experiment.trials()[0]
     outcome = trial.outcome.model_copy(update={"dev_f1": trial.outcome.dev_f1 - 1e-6})
@@ -55,7 +55,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or scratch
-        if not (experiment := Experiment(folder)).exists():
+        if not (experiment := ExperimentFolder(folder)).exists():
             write_experiment(folder, options.trials, options.rows)
         client = TestClient(create_app([folder]), base_url="http://localhost")
 

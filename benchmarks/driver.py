@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.folder import Experiment, write_json
+from idiomsearch.experiment.folder import ExperimentFolder, write_json
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Evaluation, Outcome
 from idiomsearch.search.capacity import Request
@@ -49,7 +49,7 @@ def seconds_per_trial(trials: int, sampler: str, executor: str) -> float:
     manifest = Manifest(space=space, proposals=trials, checksums={}, revisions={"none": "none"})
     request = Request(workers=1, cpus=1, gpus=0)
     with tempfile.TemporaryDirectory() as folder:
-        experiment = Experiment(folder)
+        experiment = ExperimentFolder(folder)
         experiment.write_manifest(manifest)
         driver = Driver(experiment, manifest, request, Progress(io.StringIO()))
         run_trials(driver, trainable(executor, request, instant), lambda: 1, lambda: False)

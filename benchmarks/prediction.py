@@ -20,7 +20,7 @@ MAX_TIME_RATIO, MAX_MEMORY_RATIO = 13, 1.25
 
 
 def write_export(folder: Path) -> None:
-    from idiomsearch.inference.exporting import export_ensemble
+    from idiomsearch.inference.export import export_ensemble
     from tests.inference.experiments import add_ensemble, run_experiment
 
     trials = [{"backbone": tiny.make_backbone(folder / "backbone")}]
@@ -41,7 +41,7 @@ def measure(folder: Path, sizes: tuple[int, ...]) -> list[tuple[float, int]]:
     """For each size the seconds, and the process's peak bytes so far."""
     from idiomsearch.inference.files import predict_file
     from idiomsearch.inference.loaded import LoadedSystem
-    from idiomsearch.inference.system import open_system
+    from idiomsearch.inference.spec import open_system
 
     loaded, results = LoadedSystem(open_system(folder / "export")), []
     predict_file(loaded, folder / "data" / "dev.csv", folder / "out.csv")  # loads the models

@@ -22,7 +22,7 @@ import psutil
 import transformers
 
 from benchmarks import stock
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
 from idiomsearch.metrics import macro_f1
 from idiomsearch.models.backbone import Backbone
@@ -42,7 +42,7 @@ def run_ours(arguments: list[str], out: Path, cache: str) -> dict[str, float]:
                 search.wait(10)
         if search.returncode:
             raise subprocess.CalledProcessError(search.returncode, command)
-    ended, experiment = time.time(), Experiment(out)
+    ended, experiment = time.time(), ExperimentFolder(out)
     in_model = sum(trial.outcome.model_seconds for trial in experiment.trials())
     return {
         "seconds": ended - began,
@@ -57,7 +57,7 @@ def _memory(process: psutil.Process) -> int:
     return int(getattr(usage, "pss", usage.rss))  # shared pages count once
 
 
-def run_theirs(experiment: Experiment, scratch: str) -> dict[str, float]:
+def run_theirs(experiment: ExperimentFolder, scratch: str) -> dict[str, float]:
     """From the first trial's start to the last one's end: imports and tokenising are free."""
     trials, splits = experiment.trials(), Splits(experiment.examples(), None)
     first = trials[0].configuration
@@ -126,7 +126,7 @@ def main() -> None:
         out = options.out or Path(scratch) / "experiment"
         ours = run_ours(["quick", "--data", options.data, *more], out, f"{scratch}/cache")
         print(f"Now Trainer, after {json.dumps(ours)}", file=sys.stderr)
-        theirs = run_theirs(Experiment(out), scratch)
+        theirs = run_theirs(ExperimentFolder(out), scratch)
     ratio = ours["seconds"] / theirs["seconds"]
     if options.json:
         print(json.dumps({"idiomsearch": ours, "trainer": theirs, "time_ratio": ratio}))

@@ -38,7 +38,7 @@ class Experiment:
     """An experiment folder, live or finished. Tables are Arrow; `.to_pandas()` converts them."""
 
     def __init__(self, path: str | Path) -> None:
-        self._folder = folder.Experiment.open(path)
+        self._folder = folder.ExperimentFolder.open(path)
 
     def __repr__(self) -> str:
         return f"Experiment({self.path!r})"

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, FEATURES
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, Run
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Checkpoint, Evaluation, Outcome, Trial
 from idiomsearch.metrics import f1_by_language, macro_f1
@@ -82,7 +82,7 @@ def make_experiment(
             "search": {"trials": proposals, "seeds": seeds},
         }
     )
-    experiment = Experiment(path)
+    experiment = ExperimentFolder(path)
     experiment.write_examples(examples)
     run = Run(started_at=1.7e9, executor="warm", concurrency=1, versions={}, hardware={"cpus": 2})
     checksums = {

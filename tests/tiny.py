@@ -4,7 +4,7 @@ import csv
 import random
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
 
 NOUNS = ["stone", "river", "lamp", "bridge", "apple", "horse", "cloud", "door", "salt", "moon"]
@@ -131,7 +131,7 @@ def make_job(root, backbone, *, trial_id="t0001", seed=0, space=None, trial=None
         **fields | (trial or {}),
     )
     space = SearchSpace.model_validate(space or {})
-    return Job(record, space, Backbone.pin(backbone), Experiment(root).root)
+    return Job(record, space, Backbone.pin(backbone), ExperimentFolder(root).root)
 
 
 def write_entities(file, sentences=120):

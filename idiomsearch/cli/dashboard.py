@@ -35,17 +35,17 @@ def dashboard(
     Example:
       idiomsearch dashboard experiments/quick
     """
-    from idiomsearch.experiment.folder import Experiment
-    from idiomsearch.report.access import free_port, given_token
+    from idiomsearch.experiment.folder import ExperimentFolder
+    from idiomsearch.report.server.access import free_port, given_token
 
     token = given_token(token)
     for path in experiments:
-        Experiment.open(path)
+        ExperimentFolder.open(path)
     if address is None:
         free_port(host, port)  # refused now, and not once Ray is up
     print("Starting Ray Serve...", file=sys.stderr)
 
-    from idiomsearch.report.serve import serve_dashboard
+    from idiomsearch.report.server.serve import serve_dashboard
     from idiomsearch.search.interruption import interruptible
     from idiomsearch.search.ray_session import cluster_address, ray_session
 

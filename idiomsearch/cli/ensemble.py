@@ -59,9 +59,9 @@ def ensemble(
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.ensemble import Method, Rule
     from idiomsearch.ensemble.build import build_ensemble
-    from idiomsearch.experiment.folder import Experiment
+    from idiomsearch.experiment.folder import ExperimentFolder
 
-    opened = [Experiment.open(path) for path in experiments]
+    opened = [ExperimentFolder.open(path) for path in experiments]
     stored = opened[0].manifest().space.ensemble
     given: dict[str, Any] = {
         "top_members": top,

@@ -23,7 +23,7 @@ def export(
     Example:
       idiomsearch export experiments/quick --out models/quick
     """
-    from idiomsearch.inference.exporting import export_ensemble
+    from idiomsearch.inference.export import export_ensemble
 
     system = export_ensemble(
         experiment,

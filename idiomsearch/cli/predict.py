@@ -53,7 +53,7 @@ def predict(
     from idiomsearch.data.rows import read_rows
     from idiomsearch.inference.files import predict_file
     from idiomsearch.inference.loaded import LoadedSystem
-    from idiomsearch.inference.system import open_system
+    from idiomsearch.inference.spec import open_system
 
     system = open_system(model, ensemble)
     settings = data_settings(

@@ -35,14 +35,14 @@ def refit(
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.loading import parse_overrides
-    from idiomsearch.experiment.folder import Experiment
+    from idiomsearch.experiment.folder import ExperimentFolder
     from idiomsearch.search import retraining
 
-    source = Experiment.open(experiment)
+    source = ExperimentFolder.open(experiment)
     settings = source.manifest().space.data.model_copy(update={"path": data})
     settings = data_.data_settings(
         settings, column, label, span_format, missing_span, language, encoding
     )
     resources = parse_overrides(assignments or [])
-    record = retraining.refit(source, ensemble, settings, Experiment(out), options, resources)
+    record = retraining.refit(source, ensemble, settings, ExperimentFolder(out), options, resources)
     print_record(record, as_json=as_json)

@@ -37,12 +37,12 @@ def report(
     Example:
       idiomsearch report experiments/quick --out report --gold test=test_gold.csv --no-text
     """
-    from idiomsearch.experiment.folder import Experiment
+    from idiomsearch.experiment.folder import ExperimentFolder
+    from idiomsearch.report.folder import write_report
     from idiomsearch.report.gold import gold_for
-    from idiomsearch.report.write import write_report
     from idiomsearch.storage import Location
 
-    opened, files = [Experiment.open(path) for path in experiments], dict[str, str]()
+    opened, files = [ExperimentFolder.open(path) for path in experiments], dict[str, str]()
     for pair in gold or ():
         split, _, file = pair.partition("=")
         if not split or not file:

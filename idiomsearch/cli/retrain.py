@@ -26,9 +26,9 @@ def retrain(
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.loading import parse_overrides
-    from idiomsearch.experiment.folder import Experiment
+    from idiomsearch.experiment.folder import ExperimentFolder
     from idiomsearch.search import retraining
 
     resources = parse_overrides(assignments or [])
-    record = retraining.retrain(Experiment.open(experiment), ensemble, options, resources)
+    record = retraining.retrain(ExperimentFolder.open(experiment), ensemble, options, resources)
     print_record(record, as_json=as_json)

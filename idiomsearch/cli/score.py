@@ -32,7 +32,7 @@ def score(
     from rich.text import Text
 
     from idiomsearch.config.data import DataSettings
-    from idiomsearch.inference.scoring import score_file
+    from idiomsearch.inference.file_scores import score_file
 
     settings = data_settings(DataSettings(), column, label, encoding=encoding)
     scores = score_file(predictions, gold, settings)

@@ -66,7 +66,7 @@ def search(
     if dashboard:
         from dataclasses import replace
 
-        from idiomsearch.report.serve import serve_dashboard
+        from idiomsearch.report.server.serve import serve_dashboard
 
         serve = functools.partial(serve_dashboard, [str(experiment.root)])
         options = replace(options, alongside=lambda url: serve(ray_dashboard=url))

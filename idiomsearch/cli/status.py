@@ -16,6 +16,6 @@ def status(
     Example: idiomsearch status experiments/quick
     """
     from idiomsearch.cli.status_view import print_status
-    from idiomsearch.experiment.folder import Experiment
+    from idiomsearch.experiment.folder import ExperimentFolder
 
-    print_status(Experiment.open(experiment), as_json=as_json)
+    print_status(ExperimentFolder.open(experiment), as_json=as_json)

@@ -15,7 +15,7 @@ from rich.text import Text
 from idiomsearch.cli.ensemble_view import decimals, print_ensemble
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import Standing, describe, standings
 from idiomsearch.experiment.state import proposals_made, search_state
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _ROWS = 15
 
 
-def print_status(experiment: Experiment, *, as_json: bool) -> None:
+def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
     manifest, trials = experiment.manifest(), experiment.trials()
     ranked, searched = standings(trials), manifest.space.searched
     names = list_ensembles(experiment)

@@ -16,8 +16,8 @@ from idiomsearch.ensemble.candidates import (
 )
 from idiomsearch.ensemble.combiners import Evidence, fit_combiners
 from idiomsearch.ensemble.estimate import METHODS, choose, compare, out_of_fold
+from idiomsearch.ensemble.judge import Judge
 from idiomsearch.ensemble.rules import make_rules
-from idiomsearch.ensemble.scoring import Judge
 from idiomsearch.ensemble.store import score_and_store
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import (
@@ -28,13 +28,13 @@ from idiomsearch.experiment.ensembles import (
     ensemble_folder,
     read_ensemble,
 )
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 
 logger = logging.getLogger("idiomsearch")
 
 
 def build_ensemble(
-    experiments: Sequence[Experiment], settings: EnsembleSettings, name: str = DEFAULT
+    experiments: Sequence[ExperimentFolder], settings: EnsembleSettings, name: str = DEFAULT
 ) -> EnsembleRecord:
     """Fit, score and store an ensemble in the first experiment, in place of any of that name.
 
@@ -103,7 +103,7 @@ def build_ensemble(
     return score_and_store(home, examples, draft, members, estimates.get(method))
 
 
-def _warn_of_dropped_settings(home: Experiment, settings: EnsembleSettings) -> None:
+def _warn_of_dropped_settings(home: ExperimentFolder, settings: EnsembleSettings) -> None:
     """Every search builds the default from its space, whatever `ensemble` had made of it."""
     try:
         earlier = read_ensemble(home).settings.model_dump(mode="json")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.errors import InputError, StorageError, did_you_mean
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial, joined
 
 
@@ -20,7 +20,7 @@ class Candidate:
     """One complete trial, or with cross-validation one for each fold."""
 
     name: str
-    experiment: Experiment
+    experiment: ExperimentFolder
     trials: tuple[Trial, ...]
     aliases: frozenset[str] = frozenset()
     """What else `members` may call it."""
@@ -58,7 +58,7 @@ def scored_splits(examples: pa.Table) -> dict[str, pa.Table]:
     return {name: examples.filter(pc.field("split") == name) for name in names}
 
 
-def check_same_data(home: Experiment, other: Experiment) -> None:
+def check_same_data(home: ExperimentFolder, other: ExperimentFolder) -> None:
     ours, theirs = home.manifest(), other.manifest()
     differing = [s for s in (TRAIN, DEV) if ours.checksums.get(s) != theirs.checksums.get(s)]
     if ours.space.data.setting != theirs.space.data.setting:
@@ -70,7 +70,7 @@ def check_same_data(home: Experiment, other: Experiment) -> None:
     raise InputError(f"{other.root}: {cause}. Combine experiments on the same data only.")
 
 
-def find_candidates(experiments: Sequence[Experiment], dev: pa.Table) -> list[Candidate]:
+def find_candidates(experiments: Sequence[ExperimentFolder], dev: pa.Table) -> list[Candidate]:
     """Every candidate, in the order of launch. Other experiments' are named `FOLDER:TRIAL`."""
     folds = set(dev["fold"].drop_null().to_pylist())
     folders = [experiment.root.name for experiment in experiments]

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN
-from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS
+from idiomsearch.ensemble.judge import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.records import Trial
 

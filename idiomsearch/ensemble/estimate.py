@@ -10,8 +10,8 @@ from sklearn.model_selection import GroupKFold
 from idiomsearch.config.ensemble import EnsembleSettings, Method
 from idiomsearch.ensemble.apply import combine
 from idiomsearch.ensemble.combiners import Evidence, fit_combiners
+from idiomsearch.ensemble.judge import MIN_EXPRESSIONS, Judge
 from idiomsearch.ensemble.rules import decide
-from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS, Judge
 from idiomsearch.experiment.ensembles import Combiner, Comparison, Rules
 
 METHODS: tuple[Method, ...] = get_args(Method)

@@ -10,18 +10,18 @@ from idiomsearch.data.examples import DEV
 from idiomsearch.ensemble.apply import combine
 from idiomsearch.ensemble.candidates import Candidate, scored_splits
 from idiomsearch.ensemble.caveats import caveats
+from idiomsearch.ensemble.judge import assess
 from idiomsearch.ensemble.rules import decide
-from idiomsearch.ensemble.scoring import assess
 from idiomsearch.experiment.ensembles import (
     ENSEMBLE_PREDICTION_SCHEMA,
     EnsembleRecord,
     write_ensemble,
 )
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 
 
 def score_and_store(
-    home: Experiment,
+    home: ExperimentFolder,
     examples: pa.Table,
     draft: EnsembleRecord,
     members: Sequence[Candidate],

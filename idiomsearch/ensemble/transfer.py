@@ -8,12 +8,12 @@ from idiomsearch.ensemble.rules import make_rules
 from idiomsearch.ensemble.store import score_and_store
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import EnsembleRecord, Member, member_experiment
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.metrics import macro_f1
 
 
 def transfer_ensemble(
-    record: EnsembleRecord, target: Experiment, trial_ids: Mapping[str, str]
+    record: EnsembleRecord, target: ExperimentFolder, trial_ids: Mapping[str, str]
 ) -> EnsembleRecord:
     """Store in `target`, under the same name, the same combiner and weights over other trials.
 
@@ -65,7 +65,7 @@ def transfer_ensemble(
     return score_and_store(target, examples, draft, list(successors.values()), None)
 
 
-def _successor(member: Member, target: Experiment, keys: Mapping[str, str]) -> Candidate:
+def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]) -> Candidate:
     prefix = f"{member.experiment}:" if member.experiment else ""
     replaced = {old: keys[prefix + old] for old in member.trial_ids if prefix + old in keys}
     if member.experiment and 0 < len(replaced) < len(member.trial_ids):

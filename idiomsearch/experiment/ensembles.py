@@ -16,7 +16,7 @@ from pydantic import Field
 from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
 from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_you_mean
-from idiomsearch.experiment.folder import Experiment, read_json, write_json
+from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION
 from idiomsearch.experiment.records import ANY_LANGUAGE, Record
 from idiomsearch.storage import Location
@@ -172,14 +172,14 @@ class Loan(Record):
     trial_ids: tuple[str, ...]
 
 
-def list_ensembles(experiment: Experiment) -> list[str]:
+def list_ensembles(experiment: ExperimentFolder) -> list[str]:
     """The names of the stored ensembles, `default` first."""
     folders = (experiment.root / "ensembles").children()
     names = [folder.name for folder in folders if (folder / "ensemble.json").exists()]
     return sorted(names, key=lambda name: (name != DEFAULT, name))
 
 
-def read_ensemble(experiment: Experiment, name: str = DEFAULT) -> EnsembleRecord:
+def read_ensemble(experiment: ExperimentFolder, name: str = DEFAULT) -> EnsembleRecord:
     file = ensemble_folder(experiment, name) / "ensemble.json"
     if not file.exists():
         known = list_ensembles(experiment)
@@ -188,7 +188,7 @@ def read_ensemble(experiment: Experiment, name: str = DEFAULT) -> EnsembleRecord
     return read_json(file, EnsembleRecord, newest_format=FORMAT_VERSION)
 
 
-def read_ensemble_predictions(experiment: Experiment, name: str = DEFAULT) -> pa.Table:
+def read_ensemble_predictions(experiment: ExperimentFolder, name: str = DEFAULT) -> pa.Table:
     """A row for each example of the record's `splits`, in the order of the examples."""
     file = ensemble_folder(experiment, name) / "predictions.parquet"
     if not file.exists():
@@ -197,7 +197,9 @@ def read_ensemble_predictions(experiment: Experiment, name: str = DEFAULT) -> pa
     return file.read_table()
 
 
-def write_ensemble(experiment: Experiment, record: EnsembleRecord, predictions: pa.Table) -> None:
+def write_ensemble(
+    experiment: ExperimentFolder, record: EnsembleRecord, predictions: pa.Table
+) -> None:
     """Store an ensemble, in place of any of the same name."""
     folder = ensemble_folder(experiment, record.name)
     stale = _lenders(experiment, record.name) - {member.experiment for member in record.members}
@@ -214,7 +216,7 @@ def write_ensemble(experiment: Experiment, record: EnsembleRecord, predictions: 
         (Location(lender) / "loans" / f"{key}.json").delete()
 
 
-def member_trials(experiment: Experiment) -> set[str]:
+def member_trials(experiment: ExperimentFolder) -> set[str]:
     """The trials whose weights some ensemble needs, here or in another experiment.
 
     A borrower that can't be found may only have moved, so its loan stands until it is deleted.
@@ -230,11 +232,11 @@ def member_trials(experiment: Experiment) -> set[str]:
     return own.union(*(loan.trial_ids for loan in loans))
 
 
-def member_experiment(home: Experiment, member: Member) -> Experiment:
+def member_experiment(home: ExperimentFolder, member: Member) -> ExperimentFolder:
     """The experiment that has the trials of a member of one of `home`'s ensembles."""
     if member.experiment is None:
         return home
-    if not (lender := Experiment(member.experiment)).exists():
+    if not (lender := ExperimentFolder(member.experiment)).exists():
         raise InputError(
             f"{home.root}: member {member.name} is in {member.experiment}, which is gone. "
             'Put it back, or run "idiomsearch ensemble" again with its new place.'
@@ -242,7 +244,7 @@ def member_experiment(home: Experiment, member: Member) -> Experiment:
     return lender
 
 
-def ensemble_folder(experiment: Experiment, name: str) -> Location:
+def ensemble_folder(experiment: ExperimentFolder, name: str) -> Location:
     if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
         raise InputError(
             f"{name!r} can't be an ensemble's name. "
@@ -251,7 +253,7 @@ def ensemble_folder(experiment: Experiment, name: str) -> Location:
     return experiment.root / "ensembles" / name
 
 
-def _lenders(experiment: Experiment, name: str) -> set[str]:
+def _lenders(experiment: ExperimentFolder, name: str) -> set[str]:
     try:
         members = read_ensemble(experiment, name).members
     except (InputError, DamagedFileError):  # a missing or damaged record is simply replaced

@@ -17,7 +17,7 @@ from idiomsearch.storage import Location
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Experiment:
+class ExperimentFolder:
     """Reads and writes one experiment, live or finished. Each read sees the folder as it is now."""
 
     def __init__(self, path: str | Path | Location) -> None:
@@ -25,7 +25,7 @@ class Experiment:
         self._seen: dict[str, tuple[tuple[int, int], Trial]] = {}
 
     @classmethod
-    def open(cls, path: str | Path | Location) -> "Experiment":
+    def open(cls, path: str | Path | Location) -> "ExperimentFolder":
         """An experiment that exists, in a format that this version knows."""
         experiment = cls(path)
         experiment.manifest()
@@ -106,8 +106,8 @@ class Experiment:
         (self.root / "trials.parquet").write_table(trial_table(trials))
 
 
-def experiment_for(space: str | Path, out: str | Path | None) -> Experiment:
-    return Experiment(out or f"experiments/{PurePath(space).stem}")
+def experiment_for(space: str | Path, out: str | Path | None) -> ExperimentFolder:
+    return ExperimentFolder(out or f"experiments/{PurePath(space).stem}")
 
 
 def write_json(file: Location, model: BaseModel) -> None:

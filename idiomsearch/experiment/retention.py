@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from idiomsearch.experiment.ensembles import member_trials
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
 
 
@@ -14,7 +14,9 @@ class Retention:
     even where that breaks the budget.
     """
 
-    def __init__(self, experiment: Experiment, budget_bytes: int, trials: Iterable[Trial]) -> None:
+    def __init__(
+        self, experiment: ExperimentFolder, budget_bytes: int, trials: Iterable[Trial]
+    ) -> None:
         self._experiment, self._budget_bytes = experiment, budget_bytes
         self._kept = [trial for trial in trials if experiment.has_weights(trial)]
         self._bytes = sum(trial.outcome.weights_bytes for trial in self._kept)

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.data.examples import EXAMPLE_SCHEMA
 from idiomsearch.ensemble.apply import MODEL, apply_ensemble, apply_rules, pool_expressions
-from idiomsearch.inference.system import System
+from idiomsearch.inference.spec import System
 
 BATCH_ROWS = 2048
 WHOLE_SENTENCE = "fallback:whole_sentence"
@@ -28,7 +28,7 @@ class LoadedSystem:
     def predict_examples(self, examples: pa.Table, progress: Progress | None = None) -> pa.Table:
         """`idiomatic_probability`, `label` and `decided_by` for a table of examples, in its order.
 
-        On a split of `Experiment.examples()`, this is what the ensemble stores.
+        On a split of `ExperimentFolder.examples()`, this is what the ensemble stores.
         """
         rules = self.system.ensemble.rules
         tables = [apply_rules(rules, EXAMPLE_SCHEMA.empty_table(), [])]

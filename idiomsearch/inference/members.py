@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.experiment.records import serving_steps
-from idiomsearch.inference.system import Pretrained, System, TrialModel
+from idiomsearch.inference.spec import Pretrained, System, TrialModel
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device

@@ -9,7 +9,7 @@ from idiomsearch.data.examples import IDIOMATIC
 from idiomsearch.data.making import make_examples
 from idiomsearch.errors import InputError
 from idiomsearch.inference.loaded import LoadedSystem, mark_fallbacks
-from idiomsearch.inference.system import open_system
+from idiomsearch.inference.spec import open_system
 
 _ROLES = {"sentence": "target", "expression": "mwe"} | {
     key: key for key in ("language", "previous", "next", "spans")

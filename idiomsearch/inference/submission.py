@@ -34,7 +34,7 @@ from idiomsearch.inference.entries import (
 )
 from idiomsearch.inference.files import check_new_columns
 from idiomsearch.inference.loaded import LoadedSystem, Progress
-from idiomsearch.inference.system import as_experiment, open_system, training_of, warn_if_outdated
+from idiomsearch.inference.spec import as_experiment, open_system, training_of, warn_if_outdated
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")

@@ -10,7 +10,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.data.answers import read_gold
 from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.errors import InputError, did_you_mean, some
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.storage import Location
 
 
@@ -22,7 +22,7 @@ class Gold:
     """By ID."""
 
 
-def gold_for(experiment: Experiment, split: str, path: str, settings: DataSettings) -> Gold:
+def gold_for(experiment: ExperimentFolder, split: str, path: str, settings: DataSettings) -> Gold:
     """The file must label every row of the split and no other, as IDs repeat across splits."""
     examples = experiment.examples()
     held_out = set(examples["split"].unique().to_pylist()) - {TRAIN, DEV}

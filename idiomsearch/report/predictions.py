@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idiomsearch.data.examples import DEV, TRAIN, labels_of
-from idiomsearch.ensemble.scoring import Judge
+from idiomsearch.ensemble.judge import Judge
 from idiomsearch.experiment.ensembles import Difference, Score
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import joined
 from idiomsearch.metrics import f1_by_language, macro_f1
 from idiomsearch.report.blocks import Basis
@@ -59,7 +59,7 @@ class Split:
         """A column of a predictions file, in the order of these rows; null where it has none."""
         return joined(predictions, name, self.name, self.rows)
 
-    def of_trials(self, experiment: Experiment, trial_ids: Sequence[str]) -> Probabilities:
+    def of_trials(self, experiment: ExperimentFolder, trial_ids: Sequence[str]) -> Probabilities:
         """The mean over those of these trials that scored each row."""
         tables = [experiment.predictions([trial_id]) for trial_id in trial_ids]
         columns = [self.column(table, "idiomatic_probability").to_numpy() for table in tables]

@@ -12,7 +12,7 @@ from idiomsearch.ensemble.apply import combine
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.ensembles import EnsembleRecord, Member
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import Standing, standings
@@ -38,7 +38,7 @@ class Options:
 @dataclass(frozen=True)
 class Results:
     name: str
-    experiment: Experiment
+    experiment: ExperimentFolder
     options: Options
     manifest: Manifest
     examples: pa.Table
@@ -123,7 +123,10 @@ class Results:
         """All NaN if the member's experiment is gone, or has other rows under this split's name."""
         home = self.experiment
         if member.experiment is not None:
-            home, ours = Experiment(member.experiment), self.manifest.checksums.get(split.name)
+            home, ours = (
+                ExperimentFolder(member.experiment),
+                self.manifest.checksums.get(split.name),
+            )
             if not home.exists() or home.manifest().checksums.get(split.name) != ours:
                 return np.full(len(split.gold), np.nan)
         return split.of_trials(home, member.trial_ids)
@@ -133,7 +136,7 @@ class Watcher:
     """Follows one folder, and reads again only what has changed."""
 
     def __init__(self, name: str, path: str, options: Options) -> None:
-        self.name, self.experiment, self._options = name, Experiment(path), options
+        self.name, self.experiment, self._options = name, ExperimentFolder(path), options
         self._read: dict[str, tuple[Any, Any]] = {}
         self._latest: Results | None = None
         self.changes = 0

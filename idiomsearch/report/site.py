@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from idiomsearch.errors import InputError
-from idiomsearch.report.pages import render_blocks
+from idiomsearch.report.render.html import render_blocks
 from idiomsearch.report.results import Options, Results, Watcher, pick
 from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, Block, experiments
 from idiomsearch.report.views.sentences import sentence_data

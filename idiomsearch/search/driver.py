@@ -6,7 +6,7 @@ from collections import Counter, deque
 from contextlib import suppress
 
 from idiomsearch.errors import DamagedFileError, IdiomSearchError, StorageError
-from idiomsearch.experiment.folder import Experiment, read_json
+from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Outcome, Trial
 from idiomsearch.experiment.retention import Retention
@@ -26,7 +26,7 @@ class Driver:
 
     def __init__(
         self,
-        experiment: Experiment,
+        experiment: ExperimentFolder,
         manifest: Manifest,
         request: Request,
         progress: Progress,
@@ -180,7 +180,7 @@ class Driver:
         )
 
 
-def everything_failed(experiment: Experiment, reason: str) -> IdiomSearchError:
+def everything_failed(experiment: ExperimentFolder, reason: str) -> IdiomSearchError:
     return IdiomSearchError(
         f"Every trial has failed so far, the last because {reason.rstrip('.')}. The details are in "
         f"{experiment.root / 'logs'}. Mend the cause and run the same command again."

@@ -15,7 +15,7 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import published_config
 from idiomsearch.search.backbones import configurations, model_names
 from idiomsearch.search.opening import check_experiment, check_ner_files, load_examples
@@ -45,7 +45,7 @@ class DryRun:
     warnings: list[str] = field(default_factory=list)
 
 
-def dry_run(space: SearchSpace, experiment: Experiment) -> DryRun:
+def dry_run(space: SearchSpace, experiment: ExperimentFolder) -> DryRun:
     """Raises what a search would raise about the space and data. Downloads no weights."""
     examples = load_examples(space)
     check_ner_files(space, check_experiment(experiment, space, examples))

@@ -9,7 +9,7 @@ import psutil
 import ray
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest, Run, package_versions
 from idiomsearch.search.capacity import Request, possible_nodes
@@ -37,7 +37,7 @@ def choose_executor(options: RunOptions, workers: int) -> str:
 
 
 def execute(
-    experiment: Experiment,
+    experiment: ExperimentFolder,
     manifest: Manifest,
     lease: Lease,
     options: RunOptions,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from idiomsearch.errors import SearchInterrupted
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def resumable(experiment: Experiment) -> Iterator[None]:
+def resumable(experiment: ExperimentFolder) -> Iterator[None]:
     """Turn Ctrl-C and SIGTERM into a message that says how to go on."""
     try:
         with interruptible():
@@ -32,11 +32,11 @@ def resumable(experiment: Experiment) -> Iterator[None]:
         raise _interrupted(experiment, "Stopped") from None
 
 
-def out_of_time(experiment: Experiment) -> SearchInterrupted:
+def out_of_time(experiment: ExperimentFolder) -> SearchInterrupted:
     return _interrupted(experiment, "The time limit is reached")
 
 
-def _interrupted(experiment: Experiment, why: str) -> SearchInterrupted:
+def _interrupted(experiment: ExperimentFolder, why: str) -> SearchInterrupted:
     return SearchInterrupted(
         f"{why}. Finished trials are kept in {experiment.root}; run the same command to go on."
     )

@@ -10,7 +10,7 @@ from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import checksums
 from idiomsearch.data.loading import load_data
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.search.backbones import configurations, pin_models, try_models
 from idiomsearch.search.compatibility import check_compatible
@@ -27,7 +27,7 @@ def load_examples(space: SearchSpace) -> pa.Table:
 
 
 def check_experiment(
-    experiment: Experiment, space: SearchSpace, examples: pa.Table
+    experiment: ExperimentFolder, space: SearchSpace, examples: pa.Table
 ) -> Manifest | None:
     """All that can be refused without a model. Returns the stored manifest, if there is one."""
     stored = experiment.manifest() if experiment.exists() else None
@@ -68,7 +68,7 @@ def settle_models(
 
 
 def open_experiment(
-    experiment: Experiment,
+    experiment: ExperimentFolder,
     space: SearchSpace,
     examples: pa.Table,
     revisions: Mapping[str, str],

@@ -14,7 +14,7 @@ from idiomsearch.experiment.ensembles import (
     member_experiment,
     read_ensemble,
 )
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
@@ -25,15 +25,15 @@ from idiomsearch.search.opening import check_experiment, load_examples, open_exp
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
 
-Originals = Mapping[str, tuple[Experiment, Trial]]
+Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
 """Members' trials by their names in `retrain_of`; a borrowed one's starts with its experiment."""
 
 
 def refit(
-    source: Experiment,
+    source: ExperimentFolder,
     name: str,
     data: DataSettings,
-    target: Experiment,
+    target: ExperimentFolder,
     options: RunOptions,
     resources: Mapping[str, Any] | None = None,
 ) -> EnsembleRecord:
@@ -60,7 +60,7 @@ def refit(
 
 
 def retrain(
-    experiment: Experiment,
+    experiment: ExperimentFolder,
     name: str,
     options: RunOptions,
     resources: Mapping[str, Any] | None = None,
@@ -76,7 +76,7 @@ def retrain(
         return _train_again(experiment, manifest, lease, record, originals, options, "retrain")
 
 
-def _with_resources(experiment: Experiment, changes: Mapping[str, Any] | None) -> SearchSpace:
+def _with_resources(experiment: ExperimentFolder, changes: Mapping[str, Any] | None) -> SearchSpace:
     """The stored space for this machine. What a folder says can't be what lets code run."""
     space, changes = experiment.manifest().space, changes or {}
     if space.resources.trust_remote_code and "trust_remote_code" not in changes:
@@ -87,7 +87,7 @@ def _with_resources(experiment: Experiment, changes: Mapping[str, Any] | None) -
     return space.model_copy(update={"resources": overridden(space.resources, changes)})
 
 
-def _originals(experiment: Experiment, members: Iterable[Member]) -> Originals:
+def _originals(experiment: ExperimentFolder, members: Iterable[Member]) -> Originals:
     originals = {}
     for member in members:
         home = member_experiment(experiment, member)
@@ -98,9 +98,9 @@ def _originals(experiment: Experiment, members: Iterable[Member]) -> Originals:
     return originals
 
 
-def _without_weights(experiment: Experiment, record: EnsembleRecord) -> Originals:
+def _without_weights(experiment: ExperimentFolder, record: EnsembleRecord) -> Originals:
     """A member's folds lie in one experiment, so a borrowed one is trained again whole."""
-    lost: dict[str, tuple[Experiment, Trial]] = {}
+    lost: dict[str, tuple[ExperimentFolder, Trial]] = {}
     for member in record.members:
         folds = _originals(experiment, [member])
         gone = {key: (home, t) for key, (home, t) in folds.items() if not home.has_weights(t)}
@@ -109,7 +109,7 @@ def _without_weights(experiment: Experiment, record: EnsembleRecord) -> Original
 
 
 def _train_again(
-    target: Experiment,
+    target: ExperimentFolder,
     manifest: Manifest,
     lease: Lease,
     record: EnsembleRecord,
@@ -152,7 +152,9 @@ def _train_again(
     return transfer_ensemble(record, target, {key: latest[key].trial_id for key in originals})
 
 
-def _with_model(target: Experiment, manifest: Manifest, home: Experiment, trial: Trial) -> Manifest:
+def _with_model(
+    target: ExperimentFolder, manifest: Manifest, home: ExperimentFolder, trial: Trial
+) -> Manifest:
     """The manifest with the very model that this trial started from, copied over if need be."""
     theirs, name = home.manifest(), trial.configuration.backbone
     revision = theirs.revisions[name]

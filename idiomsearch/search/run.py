@@ -4,7 +4,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.ensemble.candidates import has_candidate
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.experiment.state import proposals_made
@@ -22,7 +22,7 @@ from idiomsearch.search.options import RunOptions
 from idiomsearch.search.proposals import Proposer
 
 
-def run_search(space: SearchSpace, experiment: Experiment, options: RunOptions) -> bool:
+def run_search(space: SearchSpace, experiment: ExperimentFolder, options: RunOptions) -> bool:
     """Begin, resume or extend a search. False if the time limit cut it short.
 
     Either way the default ensemble is built, provided that some trial is complete.
@@ -47,7 +47,7 @@ def run_search(space: SearchSpace, experiment: Experiment, options: RunOptions) 
             return finished
 
 
-def require_result(experiment: Experiment, finished: bool) -> None:
+def require_result(experiment: ExperimentFolder, finished: bool) -> None:
     """Raise if the search was cut short, or has nothing to build an ensemble from."""
     if not finished:
         raise out_of_time(experiment)

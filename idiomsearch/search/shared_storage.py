@@ -6,14 +6,14 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from idiomsearch.errors import InputError, StorageError
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import is_folder
 from idiomsearch.search.ray_session import result_of
 from idiomsearch.storage import Location
 
 
-def check_shared_storage(experiment: Experiment, manifest: Manifest) -> None:
+def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> None:
     """Every node that can train must see this run's manifest, and the models that are folders."""
     if experiment.root.is_local and "/runtime_resources/working_dir_files/" in str(experiment.root):
         raise InputError(

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import ray
 
 from idiomsearch.data.entities import read_corpus
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.backbones import configurations
@@ -21,7 +21,7 @@ from idiomsearch.search.ray_session import result_of
 
 @dataclass(frozen=True)
 class Stages:
-    experiment: Experiment
+    experiment: ExperimentFolder
     request: Request
     progress: Progress
     options: RunOptions

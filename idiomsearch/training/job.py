@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
@@ -26,8 +26,8 @@ class Job:
     """The address of the machine that it runs on, filled in there."""
 
     @property
-    def experiment(self) -> Experiment:
-        return Experiment(self.root)
+    def experiment(self) -> ExperimentFolder:
+        return ExperimentFolder(self.root)
 
     @property
     def folder(self) -> Location:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.search import SearchSettings
 from idiomsearch.data.examples import TRAIN
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
 from idiomsearch.training.stopping import chance_loss, early_collapse
 
@@ -18,7 +18,7 @@ HOPELESS_EPOCHS = (0.5, 1, 1.5, 2, 3)
 
 
 def main(*folders: str) -> None:
-    stopped, unstopped = map(Experiment, folders)
+    stopped, unstopped = map(ExperimentFolder, folders)
     header("Hopeless trials", "Trials", "Collapsed", "Seeds that succeed", "with reseeds", "Epochs")
     for name, experiment in (("stopped", stopped), ("run to the end", unstopped)):
         trials = experiment.trials()

@@ -14,7 +14,7 @@ from pyarrow import fs
 
 from idiomsearch.cli import main
 from idiomsearch.errors import InputError, StorageError
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.search.ray_session import environment, ray_session
 from idiomsearch.storage import Location
@@ -112,7 +112,7 @@ def space(bucket, backbone, task, tmp_path_factory):
 @pytest.fixture(scope="module")
 def searched(space, local_ray):
     assert run("search", space, "--out", OUT, "--executor", "warm") == 0
-    return Experiment(OUT)
+    return ExperimentFolder(OUT)
 
 
 def test_a_search_is_extended_and_leaves_its_logs(searched, space, capsys):
@@ -154,7 +154,7 @@ def test_data_is_checked_and_converted_and_a_model_prefetched(space, root):
 
 
 def test_members_are_refitted_and_retrained(searched, root):
-    refitted, copy = Experiment(root / "refit"), Experiment(root / "copy")
+    refitted, copy = ExperimentFolder(root / "refit"), ExperimentFolder(root / "copy")
     assert run("refit", OUT, "--data", DATA, "--out", refitted.root, "--executor", "warm") == 0
     assert {trial.status for trial in refitted.trials()} == {"complete"}
     searched.root.copy_to(copy.root)

@@ -11,7 +11,7 @@ import ray
 
 import idiomsearch
 from idiomsearch.errors import IdiomSearchError
-from idiomsearch.experiment.folder import Experiment, write_json
+from idiomsearch.experiment.folder import ExperimentFolder, write_json
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search import execution, executors
 from tests.cluster.helpers import connected_cluster, extra_node, wait_until_idle
@@ -48,7 +48,7 @@ def test_trials_go_on_from_their_state_when_a_worker_and_a_node_are_killed(
     parameters = LONG | {"learning_rate": [3e-3, 4e-3]}
     search = SEARCH | {"pruning": False}
     space = write_space(tmp_path, backbone, task, parameters, search=search, resources=ALWAYS_SAVE)
-    experiment, cut = Experiment(tmp_path / "out"), {}
+    experiment, cut = ExperimentFolder(tmp_path / "out"), {}
 
     def kill_each_once():
         for name, trial in under_way(experiment).items():
@@ -93,7 +93,7 @@ def test_a_killed_driver_leaves_no_process_and_the_next_finishes_each_trial_once
         "sampler_seed": 4,
     }
     space = write_space(tmp_path, backbone, task, parameters, search=search, resources=ALWAYS_SAVE)
-    experiment = Experiment(tmp_path / "out")
+    experiment = ExperimentFolder(tmp_path / "out")
     with search_from_outside(cluster, space, experiment.root) as driver:
         try:
             wait_until(lambda: under_way(experiment) and len(experiment.trials()) == 2, driver, 900)
@@ -122,7 +122,7 @@ def search_with(backbone, task, tmp_path, monkeypatch):
         space = write_space(tmp_path, backbone, task, rates, search=settings, resources=resources)
         with pytest.raises(IdiomSearchError, match=r"no ensemble|Every trial has failed"):
             idiomsearch.run_search(space, out=tmp_path / "out", executor=executor)
-        return Experiment(tmp_path / "out").trials()
+        return ExperimentFolder(tmp_path / "out").trials()
 
     return search
 

@@ -12,7 +12,7 @@ from torch.testing import assert_close
 
 import idiomsearch
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.weights import read_tensors
 from tests.cluster.helpers import REPOSITORY, connected_cluster, extra_node, wait_until_idle
 from tests.search.helpers import make_driver, run_serially, write_space
@@ -60,7 +60,7 @@ def test_a_submitted_job_trains_on_both_nodes_and_builds_an_ensemble(
     assert trials["status"] == ["complete", "complete"]
     assert sorted(trials["node"]) == ["node-1", "node-2"]
     assert experiment.ensemble().members
-    assert Experiment(tmp_path / "out").manifest().runs[0].executor == "train"
+    assert ExperimentFolder(tmp_path / "out").manifest().runs[0].executor == "train"
     assert "t0001 complete" in job.stdout
     assert not re.search(r"Traceback|pid=\d+", job.stdout)
     wait_until_idle(cluster)
@@ -84,7 +84,7 @@ def test_two_workers_on_two_nodes_give_the_weights_of_one(cluster, backbone, tas
     idiomsearch.run_search(space, out=tmp_path / "two", overrides={"workers": 2})
 
     def results(folder):
-        experiment = Experiment(folder)
+        experiment = ExperimentFolder(folder)
         [trial] = experiment.trials()
         weights = read_tensors(experiment.weights_file(trial, trial.outcome.checkpoints["*"].step))
         return weights, experiment.predictions()["idiomatic_probability"].to_pylist()
@@ -111,7 +111,7 @@ def test_storage_that_a_node_does_not_share_is_caught_before_any_trial(
         pytest.raises(InputError, match="node apart-1 can't see it"),
     ):
         idiomsearch.run_search(write_space(tmp_path, backbone, task), out=disk / "out")
-    assert Experiment(disk / "out").trials() == []
+    assert ExperimentFolder(disk / "out").trials() == []
 
 
 def test_the_cluster_listens_on_loopback_alone_and_wants_its_token(cluster):

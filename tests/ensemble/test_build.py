@@ -15,7 +15,7 @@ from idiomsearch.experiment.ensembles import (
     member_trials,
     read_ensemble,
 )
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.retention import Retention
 from tests.ensemble.helpers import build, retrain, rows_of, stored, trial_probabilities
 from tests.synthetic import make_experiment
@@ -155,7 +155,7 @@ def test_borrowed_members_are_spared_while_an_ensemble_uses_them(experiment, tmp
     assert ours == pytest.approx(np.mean(both, axis=0))
     assert member_trials(experiment) == member_trials(lender) == {"t0000"}
 
-    moved = Experiment(shutil.copytree(tmp_path / "a", tmp_path / "moved"))
+    moved = ExperimentFolder(shutil.copytree(tmp_path / "a", tmp_path / "moved"))
     homes = {m.name: member_experiment(moved, m).root for m in record.members}
     assert homes == {"t0000": moved.root, "b:t0000": lender.root}
 

@@ -5,7 +5,7 @@ import pytest
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.combiners import fit_combiners
 from idiomsearch.ensemble.estimate import METHODS, choose, compare, out_of_fold
-from idiomsearch.ensemble.scoring import Judge
+from idiomsearch.ensemble.judge import Judge
 from idiomsearch.experiment.ensembles import Rules
 from tests.ensemble.helpers import evidence
 

@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 import idiomsearch
 from idiomsearch.cli import app
 from idiomsearch.experiment.ensembles import read_ensemble
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import FORMAT_VERSION
-from idiomsearch.inference.system import EXPORT_FORMAT
+from idiomsearch.inference.spec import EXPORT_FORMAT
 from idiomsearch.report.site import Site
 from idiomsearch.report.views import VIEWS
 from tests.search.helpers import make_driver, run_serially
@@ -61,7 +61,7 @@ def test_the_current_formats_have_a_fixture():
 
 
 def test_every_record_opens_whole(stored):
-    experiment = Experiment.open("experiment")
+    experiment = ExperimentFolder.open("experiment")
     assert_holds(experiment.manifest(), "experiment/experiment.json")
     for trial in experiment.trials():
         assert_holds(trial, f"experiment/records/{trial.trial_id}.json")
@@ -97,7 +97,7 @@ def test_it_is_shown_and_gives_the_same_ensemble_again(stored):
 
 
 def test_its_search_goes_on(stored):
-    before = Experiment("experiment").trials()
+    before = ExperimentFolder("experiment").trials()
     after = run_serially(make_driver("space.yaml", "experiment", reserve_seeds=[49, 81, 100]))
     assert after[:-1] == before
     assert (after[-1].seed, after[-1].status) == (100, "collapsed")

@@ -5,7 +5,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import checksums
 from idiomsearch.data.loading import load_data
 from idiomsearch.ensemble.build import build_ensemble
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.tagger import with_entities
@@ -20,7 +20,7 @@ def run_experiment(root, data, trials, *, tagger=None, **data_settings):
         "ner": {"tagger": tagger},
         "search": {"collapse_threshold": 0, "hopeless_epochs": None},
     }
-    experiment, resolved = Experiment(root), SearchSpace.model_validate(space)
+    experiment, resolved = ExperimentFolder(root), SearchSpace.model_validate(space)
     examples = load_data(str(data), resolved.data)
     if tagger:
         examples = with_entities(examples, Backbone.pin(tagger))

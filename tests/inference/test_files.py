@@ -11,11 +11,11 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.inference import files
+from idiomsearch.inference.file_scores import score_file
 from idiomsearch.inference.files import predict_file
 from idiomsearch.inference.loaded import LoadedSystem
 from idiomsearch.inference.predictor import Predictor
-from idiomsearch.inference.scoring import score_file
-from idiomsearch.inference.system import open_system
+from idiomsearch.inference.spec import open_system
 from tests.inference.experiments import add_ensemble
 
 HEADER = ["ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy"]

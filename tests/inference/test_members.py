@@ -2,7 +2,7 @@ import pyarrow.compute as pc
 import pytest
 
 from idiomsearch.inference.members import Members
-from idiomsearch.inference.system import open_system
+from idiomsearch.inference.spec import open_system
 from idiomsearch.models.classifier import Classifier
 from tests.inference.experiments import add_ensemble, run_experiment
 

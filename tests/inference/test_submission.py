@@ -10,7 +10,7 @@ import pytest
 
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
-from idiomsearch.inference.exporting import export_ensemble
+from idiomsearch.inference.export import export_ensemble
 from idiomsearch.inference.submission import Entry, write_submission
 from tests import tiny
 from tests.inference.experiments import add_ensemble, run_experiment
@@ -66,7 +66,7 @@ def test_stored_predictions_need_neither_weights_nor_torch(tmp_path, data, train
     copy = shutil.copytree(str(trained.root), tmp_path / "run", ignore=lambda *_: ["attempts"])
     out = tmp_path / "test.zip"
     script = (
-        "import sys; from idiomsearch.cli import app; import idiomsearch.inference.scoring\n"
+        "import sys; from idiomsearch.cli import app; import idiomsearch.inference.file_scores\n"
         "app(sys.argv[1:], standalone_mode=False); assert 'torch' not in sys.modules"
     )
     options = ["--zero-shot", copy, "--data", data, "--split", "test", "--out", out]

@@ -7,7 +7,7 @@ import sys
 import time
 
 from idiomsearch.config.loading import load_space
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.capacity import Request
 from idiomsearch.search.driver import Driver
 from idiomsearch.search.opening import load_examples, open_experiment, settle_models
@@ -37,7 +37,7 @@ def write_space(folder, backbone, task, parameters=None, **sections):
 
 
 def make_driver(file, out, **overrides):
-    space, experiment = load_space(file, overrides), Experiment(out)
+    space, experiment = load_space(file, overrides), ExperimentFolder(out)
     examples = load_examples(space)
     revisions = settle_models(space, examples, None)
     manifest = open_experiment(experiment, space, examples, revisions, Proposer(space).budget())

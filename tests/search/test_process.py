@@ -12,12 +12,12 @@ import sys
 import psutil
 import pytest
 
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from tests.search.helpers import make_driver, run_serially, start, story, wait_until, write_space
 
 
 def finished(out):
-    return [trial for trial in Experiment(out).trials() if trial.status != "running"]
+    return [trial for trial in ExperimentFolder(out).trials() if trial.status != "running"]
 
 
 def wait_for_the_end_of(processes):
@@ -61,7 +61,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
     assert search.returncode == 0, stderr
     wait_for_the_end_of(children)
     assert json.loads(stdout)["state"] == "finished"
-    trials = Experiment(out).trials()
+    trials = ExperimentFolder(out).trials()
     assert trials[: len(seen)] == seen
     assert {"complete", "pruned"} <= {trial.status for trial in trials}
     assert story(trials) == story(run_serially(make_driver(file, tmp_path / "whole")))

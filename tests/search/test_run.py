@@ -8,9 +8,9 @@ from sklearn.metrics import f1_score
 
 import idiomsearch
 from idiomsearch.config.data import DataSettings
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import standings
-from idiomsearch.inference.exporting import export_ensemble
+from idiomsearch.inference.export import export_ensemble
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.retraining import refit, retrain
 from tests import tiny
@@ -54,7 +54,7 @@ def test_an_exhausted_reserve_leaves_the_configuration_unstable(searched, trials
     overflowing = trials[trials.learning_rate == 1e30]
     assert sorted(overflowing.seed) == [2, 3, 4, *range(10, 22)]
     assert set(overflowing.reason) == {"the loss is not finite"}
-    last = standings(Experiment(searched.path).trials())[-1]
+    last = standings(ExperimentFolder(searched.path).trials())[-1]
     assert (last.configuration.learning_rate, last.status, last.collapsed) == (1e30, "unstable", 15)
 
 
@@ -100,13 +100,13 @@ def refitted(searched, tmp_path_factory):
     folder = tmp_path_factory.mktemp("refit")
     data = DataSettings(path=str(tiny.write_task(folder / "data", train=128, seed=1)))
     idiomsearch.build_ensemble(searched, name="safe", members=_safe_members(searched))
-    refit(Experiment(searched.path), "safe", data, Experiment(folder / "out"), WARM)
+    refit(ExperimentFolder(searched.path), "safe", data, ExperimentFolder(folder / "out"), WARM)
     return folder / "out"
 
 
 def test_a_refit_keeps_each_members_seed_and_stopping_point(searched, refitted):
-    originals = {trial.trial_id: trial for trial in Experiment(searched.path).trials()}
-    trials = Experiment(refitted).trials()
+    originals = {trial.trial_id: trial for trial in ExperimentFolder(searched.path).trials()}
+    trials = ExperimentFolder(refitted).trials()
     assert [trial.retrain_of for trial in trials] == _safe_members(searched)
     for trial in trials:
         original = originals[trial.retrain_of]
@@ -116,7 +116,7 @@ def test_a_refit_keeps_each_members_seed_and_stopping_point(searched, refitted):
 
 
 def test_a_member_without_weights_is_retrained_as_a_new_trial(refitted, tmp_path):
-    experiment = Experiment(copy := shutil.copytree(refitted, tmp_path / "copy"))
+    experiment = ExperimentFolder(copy := shutil.copytree(refitted, tmp_path / "copy"))
     lost, kept = experiment.trials()
     # As when the original experiment's member was its first trial too.
     experiment.write_trial(kept.model_copy(update={"retrain_of": lost.trial_id}))
@@ -136,13 +136,19 @@ def test_a_member_without_weights_is_retrained_as_a_new_trial(refitted, tmp_path
 
 
 def test_a_stored_experiment_cannot_grant_itself_remote_code(refitted, tmp_path):
-    experiment = Experiment(shutil.copytree(refitted, tmp_path / "copy"))
+    experiment = ExperimentFolder(shutil.copytree(refitted, tmp_path / "copy"))
     file = experiment.root / "experiment.json"
     file.write_bytes(file.read_bytes().replace(b'remote_code": false', b'remote_code": true'))
     with pytest.raises(idiomsearch.InputError, match="--trust-remote-code"):
         export_ensemble(experiment.root, tmp_path / "export", "safe")
     with pytest.raises(idiomsearch.InputError, match="--set trust_remote_code=true"):
-        refit(experiment, "safe", DataSettings(path="sample"), Experiment(tmp_path / "out"), WARM)
+        refit(
+            experiment,
+            "safe",
+            DataSettings(path="sample"),
+            ExperimentFolder(tmp_path / "out"),
+            WARM,
+        )
 
 
 def _safe_members(searched):

@@ -4,7 +4,7 @@ import pytest
 
 import idiomsearch
 from idiomsearch.config.loading import bundled_spaces, load_space
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.dry_run import dry_run
 from tests import tiny
 
@@ -21,7 +21,7 @@ PLANNED_TRIALS = {
 
 @pytest.mark.parametrize("name", bundled_spaces())
 def test_every_bundled_space_passes_a_dry_run(name, tmp_path):
-    result = dry_run(load_space(name, data="sample"), Experiment(tmp_path / "out"))
+    result = dry_run(load_space(name, data="sample"), ExperimentFolder(tmp_path / "out"))
     assert result.trials == PLANNED_TRIALS.get(name, result.trials) > 0
     assert result.cpu_hours > result.gpu_hours > 0
     assert not (tmp_path / "out").exists()
@@ -31,7 +31,7 @@ def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tm
     import torch
 
     space = load_space("hitachi", {"backbone": "nobody/nothing", "gpus": 1}, data="sample")
-    warnings = dry_run(space, Experiment(tmp_path)).warnings
+    warnings = dry_run(space, ExperimentFolder(tmp_path)).warnings
     assert 'Model "nobody/nothing" can\'t be reached' in warnings[0]
     assert torch.cuda.is_available() or "no GPU" in warnings[1]
 
@@ -66,4 +66,4 @@ def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(
     if name.startswith("neamer"):
         assert experiment.examples()["entity"].null_count == 0
     if name == "neamer":
-        assert Experiment(experiment.path).manifest().ner_stages[backbone].entity_f1 > 0.9
+        assert ExperimentFolder(experiment.path).manifest().ner_stages[backbone].entity_f1 > 0.9

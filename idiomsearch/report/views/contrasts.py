@@ -8,9 +8,9 @@ import numpy as np
 
 from idiomsearch.data.examples import FEATURES
 from idiomsearch.report.blocks import Cell, Table
+from idiomsearch.report.contenders import Contrast, Runs
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.predictions import Split
-from idiomsearch.report.runs import Contrast, Runs
 from idiomsearch.report.views.held_out import paired_cells, rough_intervals
 from idiomsearch.report.views.leaderboard import configuration_link
 

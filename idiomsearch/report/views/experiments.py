@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from idiomsearch.report.blocks import Basis, Cell, Link, Seconds, Table, interval, number
+from idiomsearch.report.contenders import Runs
 from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
-from idiomsearch.report.runs import Runs
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, method
 from idiomsearch.report.views.held_out import PAIRED_NOTE, contenders, paired_cells, rough_intervals
 from idiomsearch.report.views.stability import collapse_rate

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from idiomsearch.ensemble.candidates import Candidate
-from idiomsearch.ensemble.scoring import MIN_EXPRESSIONS
+from idiomsearch.ensemble.judge import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import Difference
 from idiomsearch.report.blocks import Cell, Table, interval, number
+from idiomsearch.report.contenders import Contender, Runs
 from idiomsearch.report.predictions import Split
-from idiomsearch.report.runs import Contender, Runs
 from idiomsearch.report.views.leaderboard import configuration_link
 
 PAIRED_NOTE = (

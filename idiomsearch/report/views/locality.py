@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from idiomsearch.data.examples import IDIOMATIC, TRAIN, TRAINED_ON, labels_of
 from idiomsearch.data.labels import LABEL_NAMES
 from idiomsearch.report.blocks import Cell, Number, Table
+from idiomsearch.report.contenders import Runs
 from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split, covers
 from idiomsearch.report.results import Results
-from idiomsearch.report.runs import Runs
 from idiomsearch.report.views.held_out import contenders
 
 _MISTAKES = 10

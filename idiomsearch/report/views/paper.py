@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from idiomsearch.data.examples import DEV
 from idiomsearch.experiment.ensembles import Score
 from idiomsearch.report.blocks import Basis, Cell, Note, Table, interval, number
+from idiomsearch.report.contenders import Runs
 from idiomsearch.report.plots import Plot
 from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
-from idiomsearch.report.runs import Runs
 from idiomsearch.report.views import contrasts, held_out, locality
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, member_cell, method
 from idiomsearch.report.views.stability import SUCCESS_NOTE, judged, success

@@ -15,7 +15,6 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.config.loading import load_space
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
-from idiomsearch.report import write
 from idiomsearch.report.site import Site
 from tests.report.helpers import NASTY, Parsed, predicted, rows_of
 from tests.synthetic import make_experiment
@@ -54,7 +53,7 @@ def out(finished, tmp_path_factory):
 @pytest.fixture
 def no_figures(monkeypatch):
     """They take most of a report's time."""
-    monkeypatch.setattr(write, "render_figure", lambda plot: {})
+    monkeypatch.setattr("idiomsearch.report.folder.render_figure", lambda plot: {})
 
 
 def test_it_has_each_kind_of_table_in_three_formats_and_figures_in_two(out):

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from idiomsearch.cli import app
 from idiomsearch.config.data import DataSettings
 from idiomsearch.errors import InputError
-from idiomsearch.inference.scoring import score_file
+from idiomsearch.inference.file_scores import score_file
 
 LANGUAGES = ["EN", "EN", "EN", "PT", "PT", "GL", "GL", "GL"]
 GOLD = [0, 1, 1, 0, 1, 0, 0, 1]

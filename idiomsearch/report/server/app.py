@@ -10,9 +10,9 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.types import Receive, Scope, Send
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.report.access import turn_away
 from idiomsearch.report.blocks import Note
-from idiomsearch.report.pages import render_blocks, render_shell
+from idiomsearch.report.render.html import render_blocks, render_shell
+from idiomsearch.report.server.access import turn_away
 from idiomsearch.report.site import Site
 
 _HEADERS = {

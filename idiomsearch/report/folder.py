@@ -9,12 +9,12 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from idiomsearch.errors import InputError
-from idiomsearch.report import formats
 from idiomsearch.report.blocks import Listing, Sentences, Table
-from idiomsearch.report.figures import render_figure
 from idiomsearch.report.gold import Gold
-from idiomsearch.report.pages import render_blocks, render_shell
 from idiomsearch.report.plots import Plot
+from idiomsearch.report.render import tables as formats
+from idiomsearch.report.render.figures import render_figure
+from idiomsearch.report.render.html import render_blocks, render_shell
 from idiomsearch.report.results import Options
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies

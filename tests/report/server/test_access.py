@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from idiomsearch.errors import InputError
-from idiomsearch.report import access
-from idiomsearch.report.access import free_port, given_token, required_token
+from idiomsearch.report.server import access
+from idiomsearch.report.server.access import free_port, given_token, required_token
 
 
 def test_a_port_that_serve_would_silently_share_is_refused():

@@ -13,7 +13,7 @@ import jinja2
 from markupsafe import Markup, escape
 
 from idiomsearch.report.blocks import BASES, Cell, Drill, Link, Number, Seconds, Tag, cell_text
-from idiomsearch.report.svg import Href, render_svg
+from idiomsearch.report.render.svg import Href, render_svg
 
 if TYPE_CHECKING:
     from idiomsearch.report.site import Site
@@ -23,7 +23,7 @@ _PROSE = 40
 """A cell with more characters than this may wrap."""
 
 _templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("idiomsearch.report", "assets"),
+    loader=jinja2.PackageLoader("idiomsearch.report.render", "assets"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -116,7 +116,9 @@ def _tag(tag: Tag, href: Href) -> str:
 
 @functools.cache
 def _asset(name: str) -> str:
-    return (resources.files("idiomsearch.report") / "assets" / name).read_text(encoding="utf-8")
+    return (resources.files("idiomsearch.report.render") / "assets" / name).read_text(
+        encoding="utf-8"
+    )
 
 
 def _digest(text: str) -> str:

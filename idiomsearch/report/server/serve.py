@@ -15,7 +15,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.report.access import free_port, given_token, required_token
+from idiomsearch.report.server.access import free_port, given_token, required_token
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -41,7 +41,7 @@ class Dashboard:
     def __init__(
         self, experiments: list[str], token: str | None, ray_dashboard: str | None, ours: bool
     ) -> None:
-        from idiomsearch.report.app import create_app
+        from idiomsearch.report.server.app import create_app
 
         if ours:
             _keep_replica_port_on_loopback()

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import write_json
-from idiomsearch.inference.card import model_card
 from idiomsearch.inference.members import pin
-from idiomsearch.inference.system import (
+from idiomsearch.inference.model_card import model_card
+from idiomsearch.inference.spec import (
     EXPORT_FILE,
     Pretrained,
     System,

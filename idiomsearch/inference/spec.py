@@ -15,7 +15,7 @@ from idiomsearch.experiment.ensembles import (
     member_experiment,
     read_ensemble,
 )
-from idiomsearch.experiment.folder import Experiment, read_json
+from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.records import Checkpoint, Record
 from idiomsearch.storage import Location
 
@@ -96,19 +96,19 @@ def open_system(path: str | Path | Location, ensemble: str | None = None) -> Sys
     return System(ensemble=record, training=training_of(experiment), trials=tuple(trials))
 
 
-def as_experiment(root: Location) -> Experiment | None:
+def as_experiment(root: Location) -> ExperimentFolder | None:
     """None for an export; an error for anything else."""
     if root.is_dir() and (root / EXPORT_FILE).exists():
         return None
-    if root.is_dir() and Experiment(root).exists():
-        return Experiment.open(root)
+    if root.is_dir() and ExperimentFolder(root).exists():
+        return ExperimentFolder.open(root)
     raise InputError(
         f"{root}: no model here (neither experiment.json nor {EXPORT_FILE}). "
         'Give a folder that "idiomsearch search" or "idiomsearch export" wrote.'
     )
 
 
-def warn_if_outdated(experiment: Experiment, record: EnsembleRecord) -> None:
+def warn_if_outdated(experiment: ExperimentFolder, record: EnsembleRecord) -> None:
     """A search builds only the default ensemble again, and not even that when it is stopped."""
     later = [
         trial
@@ -123,7 +123,7 @@ def warn_if_outdated(experiment: Experiment, record: EnsembleRecord) -> None:
         )
 
 
-def training_of(experiment: Experiment) -> Training:
+def training_of(experiment: ExperimentFolder) -> Training:
     data = experiment.manifest().space.data
     rows = experiment.examples().filter(TRAINED_ON)
     counts = rows["language"].value_counts().to_pylist()
@@ -136,7 +136,9 @@ def training_of(experiment: Experiment) -> Training:
     )
 
 
-def _trial_models(home: Experiment, record: EnsembleRecord, member: Member) -> list[TrialModel]:
+def _trial_models(
+    home: ExperimentFolder, record: EnsembleRecord, member: Member
+) -> list[TrialModel]:
     experiment = member_experiment(home, member)
     manifest, trials = experiment.manifest(), {t.trial_id: t for t in experiment.trials()}
     own_code, models = manifest.space.resources.trust_remote_code, []

@@ -17,7 +17,7 @@ import yaml
 from playwright.sync_api import expect, sync_playwright
 
 from idiomsearch.experiment.ensembles import read_ensemble
-from idiomsearch.report import write
+from idiomsearch.report.folder import write_report
 from idiomsearch.storage import Location
 from tests import tiny
 from tests.report.helpers import NASTY, NASTY_EXPRESSION, predicted, rows_of
@@ -154,8 +154,8 @@ def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(finis
 
 
 def test_the_report_works_from_a_file_and_sentences_stay_text(finished, tmp_path, monkeypatch):
-    monkeypatch.setattr(write, "render_figure", lambda plot: {})
-    write.write_report([str(finished.root)], Location(tmp_path))
+    monkeypatch.setattr("idiomsearch.report.folder.render_figure", lambda plot: {})
+    write_report([str(finished.root)], Location(tmp_path))
     rows = rows_of(finished, "dev")
     members = [member.name for member in read_ensemble(finished).members]
     with opened((tmp_path / "report.html").as_uri()) as page:

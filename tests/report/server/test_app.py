@@ -5,8 +5,8 @@ from starlette.testclient import TestClient
 
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
-from idiomsearch.report.access import given_token
-from idiomsearch.report.app import create_app
+from idiomsearch.report.server.access import given_token
+from idiomsearch.report.server.app import create_app
 from idiomsearch.report.views import VIEWS
 from tests.report.helpers import NASTY, Parsed, predicted, rewrite, with_ensemble
 from tests.synthetic import make_experiment

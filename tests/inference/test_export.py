@@ -18,12 +18,12 @@ from idiomsearch.cli import app
 from idiomsearch.config.ensemble import Method
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
-from idiomsearch.experiment.folder import Experiment
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.inference import members
-from idiomsearch.inference.exporting import export_ensemble
+from idiomsearch.inference.export import export_ensemble
 from idiomsearch.inference.loaded import LoadedSystem
 from idiomsearch.inference.predictor import Predictor
-from idiomsearch.inference.system import open_system
+from idiomsearch.inference.spec import open_system
 from tests import tiny
 from tests.inference.experiments import add_ensemble, run_experiment
 
@@ -116,7 +116,7 @@ def test_export_outlives_its_experiments_and_a_pickled_linked_backbone(tmp_path,
     weights.unlink()
     (model / "tokenizer.json").rename(source / "blob")
     (model / "tokenizer.json").symlink_to(source / "blob")
-    lender = Experiment(shutil.copytree(str(trained.root), source / "lender"))
+    lender = ExperimentFolder(shutil.copytree(str(trained.root), source / "lender"))
     home = run_experiment(source / "home", task, [{"backbone": str(model)}])
     assert len(add_ensemble(home, "default", lender).members) == 5
     expected = stored(home)
@@ -148,7 +148,9 @@ def test_missing_weights_point_to_retrain(tmp_path, trained):
 
 
 def test_a_borrowed_member_whose_experiment_was_searched_anew_is_refused(tmp_path, trained):
-    home, lender = (Experiment(shutil.copytree(str(trained.root), tmp_path / n)) for n in "ab")
+    home, lender = (
+        ExperimentFolder(shutil.copytree(str(trained.root), tmp_path / n)) for n in "ab"
+    )
     add_ensemble(home, "default", lender, members=["b:t0000"])
     lender.write_trial(lender.trials()[2].model_copy(update={"trial_id": "t0000"}))
     with pytest.raises(InputError, match="its t0000 is not the trial"):
@@ -156,7 +158,7 @@ def test_a_borrowed_member_whose_experiment_was_searched_anew_is_refused(tmp_pat
 
 
 def test_export_says_if_trials_are_newer_or_the_data_is_the_sample(tmp_path, trained, caplog):
-    copy = Experiment(shutil.copytree(str(trained.root), tmp_path / "run"))
+    copy = ExperimentFolder(shutil.copytree(str(trained.root), tmp_path / "run"))
     manifest = copy.manifest()
     data = manifest.space.data.model_copy(update={"path": "sample"})
     space = manifest.space.model_copy(update={"data": data})

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import Score
-from idiomsearch.inference.system import System
+from idiomsearch.inference.spec import System
 
 _USE = """## Use
 
