@@ -17,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from idiomsearch.data.locating import locate
+from idiomsearch.data.spans.locator import locate
 
 
 def magpie(data):

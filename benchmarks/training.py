@@ -144,7 +144,7 @@ def real_examples(path: str, backbone: Backbone) -> tuple[Inputs, Ints]:
     import pyarrow.compute as pc
 
     from idiomsearch.config.data import DataSettings
-    from idiomsearch.data.loading import load_data
+    from idiomsearch.data.dataset import load_data
 
     examples = load_data(path, DataSettings())
     train = examples.filter(pc.equal(examples["split"], "train"))

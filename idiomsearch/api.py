@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from idiomsearch.config.checks import explain
 from idiomsearch.config.ensemble import EnsembleSettings
-from idiomsearch.config.loading import load_space
+from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles, folder
 

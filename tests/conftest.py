@@ -51,7 +51,7 @@ def backbone(backbones):
 
 @pytest.fixture(scope="session")
 def tiny_examples():
-    from idiomsearch.data.making import make_examples
+    from idiomsearch.data.builder import make_examples
 
     return make_examples(tiny.task_rows())
 

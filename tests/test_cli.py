@@ -47,7 +47,7 @@ def test_a_users_mistake_is_one_line_and_status_2_unless_debugging():
 
 
 def test_a_printed_space_is_the_bundled_one(tmp_path):
-    from idiomsearch.config.loading import load_space
+    from idiomsearch.config.space_file import load_space
 
     (tmp_path / "mine.yaml").write_text(CliRunner().invoke(app, ["spaces", "quick"]).stdout)
     assert load_space(tmp_path / "mine.yaml") == load_space("quick")

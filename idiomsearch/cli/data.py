@@ -32,18 +32,18 @@ def fetch(
 
     Example: idiomsearch data fetch semeval2022
     """
-    from idiomsearch.data import fetching
+    from idiomsearch.data.files import semeval
 
-    new = fetching.fetch(
+    new = semeval.fetch(
         folder,
-        mirror or fetching.SOURCE,
+        mirror or semeval.SOURCE,
         on_download=lambda name: typer.echo(f"Downloading {name}", err=True),
     )
     if as_json:
-        print(json.dumps({"folder": folder, "commit": fetching.COMMIT, "downloaded": new}))
+        print(json.dumps({"folder": folder, "commit": semeval.COMMIT, "downloaded": new}))
     else:
-        print(f"{folder}: {len(fetching.SHA256)} files verified, {len(new)} of them downloaded.")
-        print(f"They are under GPL-3.0, from github.com/{fetching.REPOSITORY}.")
+        print(f"{folder}: {len(semeval.SHA256)} files verified, {len(new)} of them downloaded.")
+        print(f"They are under GPL-3.0, from github.com/{semeval.REPOSITORY}.")
 
 
 @app.command()
@@ -71,7 +71,7 @@ def check(
     """
     from idiomsearch.cli.data_view import check_as_json, print_check
     from idiomsearch.config.data import DataSettings
-    from idiomsearch.data.checking import TokenCounter, check_data, estimate_tokens
+    from idiomsearch.data.findings import TokenCounter, check_data, estimate_tokens
 
     base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
     settings = data_settings(base, column, label, span_format, missing_span, language, encoding)
@@ -107,9 +107,9 @@ def convert(
     Example: idiomsearch data convert corpus.csv --column target=Frase --out corpus.jsonl
     """
     from idiomsearch.config.data import DataSettings
-    from idiomsearch.data import converting
+    from idiomsearch.data.conversion import convert as convert_examples
 
     base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
     settings = data_settings(base, column, label, span_format, missing_span, language, encoding)
-    rows = converting.convert(path, out, settings, settings.missing_span if missing_span else None)
+    rows = convert_examples(path, out, settings, settings.missing_span if missing_span else None)
     print(json.dumps({"out": out, "rows": rows}) if as_json else f"Wrote {rows:,} rows to {out}.")

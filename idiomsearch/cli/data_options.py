@@ -66,7 +66,7 @@ def data_settings(
     from typing import get_args
 
     from idiomsearch.config.data import MissingSpan, SpanFormat
-    from idiomsearch.data.columns import ROLES
+    from idiomsearch.data.files.columns import ROLES
 
     columns, labels = dict(base.columns), dict(base.labels)
     for text in column or []:

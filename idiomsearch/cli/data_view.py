@@ -7,8 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.checking import FINDINGS, DataCheck
-from idiomsearch.data.reading import LABELLED_SPLITS, name_rows
+from idiomsearch.data.examples import LABELLED_SPLITS, name_rows
+from idiomsearch.data.findings import FINDINGS, DataCheck
 
 
 def check_as_json(result: DataCheck, max_length: int, backbone: str | None) -> dict[str, Any]:

@@ -50,7 +50,7 @@ def predict(
     Example:
       idiomsearch predict models/quick sentences.csv --out predictions.csv
     """
-    from idiomsearch.data.rows import read_rows
+    from idiomsearch.data.files.table import read_rows
     from idiomsearch.inference.files import predict_file
     from idiomsearch.inference.loaded import LoadedSystem
     from idiomsearch.inference.spec import open_system

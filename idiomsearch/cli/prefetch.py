@@ -14,7 +14,7 @@ def prefetch(
 
     Example: idiomsearch prefetch quick
     """
-    from idiomsearch.config.loading import load_space, parse_overrides
+    from idiomsearch.config.space_file import load_space, parse_overrides
     from idiomsearch.search.backbones import pin_models
 
     models = pin_models(load_space(space, parse_overrides(assignments or [])), {})

@@ -34,7 +34,7 @@ def refit(
     options = RunOptions(address=address, executor=executor, time_limit=time_limit)
 
     from idiomsearch.cli.ensemble_view import print_record
-    from idiomsearch.config.loading import parse_overrides
+    from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.experiment.folder import ExperimentFolder
     from idiomsearch.search import retraining
 

@@ -49,7 +49,7 @@ def search(
     options = RunOptions(address=address, executor=executor, time_limit=time_limit)
 
     from idiomsearch.cli import status_view
-    from idiomsearch.config.loading import load_space, parse_overrides
+    from idiomsearch.config.space_file import load_space, parse_overrides
     from idiomsearch.experiment.folder import experiment_for
 
     loaded = load_space(space, parse_overrides(assignments or []), data=data, trials=trials)

@@ -17,8 +17,8 @@ def spaces(
 
     Example: idiomsearch spaces quick > mine.yaml
     """
-    from idiomsearch.config.loading import bundled_spaces
     from idiomsearch.config.safe_yaml import parse
+    from idiomsearch.config.space_file import bundled_spaces
 
     texts = {space: path.read_text("utf-8") for space, path in bundled_spaces().items()}
     if name is not None:

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from idiomsearch.data.decoding import detect_encoding, read_lines
-from idiomsearch.data.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS
-from idiomsearch.data.rows import clean
+from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS
+from idiomsearch.data.files.text import detect_encoding, read_lines
+from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

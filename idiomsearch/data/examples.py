@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
+from idiomsearch.errors import and_more
+
 IDIOMATIC = 0
 LITERAL = 1
 
 TRAIN = "train"
 DEV = "dev"
 HOLDOUT = "holdout"
+LABELLED_SPLITS = (TRAIN, DEV, HOLDOUT)
+"""The splits whose every row needs a label and a span."""
 
 FEATURES = ("entity", "capitalised", "be_a", "the", "quotation", "parenthesis")
 """NEAMER's locality features. Each is a boolean column of the examples."""
@@ -54,6 +59,17 @@ def says_idiomatic(probabilities: ArrayLike) -> NDArray[np.bool_]:
 
 def labels_of(probabilities: ArrayLike) -> NDArray[np.int8]:
     return np.where(says_idiomatic(probabilities), IDIOMATIC, LITERAL).astype(np.int8)
+
+
+def name_rows(examples: Sequence[Example], limit: int = 10) -> str:
+    """Such as "train.csv, rows 4, 9 and 3 more", for a message."""
+    by_file: dict[str, list[str]] = {}
+    for example in examples[:limit]:
+        by_file.setdefault(example["file"], []).append(str(example["row"]))
+    listed = "; ".join(
+        f"{file}, row{'s' * (len(rows) > 1)} {', '.join(rows)}" for file, rows in by_file.items()
+    )
+    return listed + and_more(len(examples) - limit)
 
 
 def checksums(examples: pa.Table) -> dict[str, str]:

@@ -12,6 +12,17 @@ WORD = regex.compile(
     rf"(?V1){_LETTER}+(?:[\xad\u200c\u200d\u2060]+{_LETTER}+)*|[{_UNSPACED}]\p{{M}}*"
 )
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}]")
+_PADDING = " \0\t\n\ufeff\u200b"
+
+
+def clean(text: str) -> str:
+    """Text with composed accents, one kind of space and line end, and no blanks round it."""
+    return normalise(text).strip().strip(_PADDING).strip()
+
+
+def normalise(text: str) -> str:
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text)
 
 
 @functools.lru_cache(maxsize=1 << 17)

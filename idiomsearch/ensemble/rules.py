@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from idiomsearch.config.checks import ONE_SHOT_RULE_MISTAKE
 from idiomsearch.config.ensemble import Rule
 from idiomsearch.data.examples import TRAIN
-from idiomsearch.data.grouping import spelling_families
+from idiomsearch.data.splits.groups import spelling_families
 from idiomsearch.ensemble.apply import apply_rules, pool_expressions
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import Rules

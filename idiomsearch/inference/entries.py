@@ -8,10 +8,11 @@ from pathlib import PurePosixPath
 from typing import get_args
 
 from idiomsearch.config.data import DataSettings, Setting
-from idiomsearch.data.answers import ANSWER_ROLES, Answers, read_answers
-from idiomsearch.data.columns import is_task_layout, plain_name
-from idiomsearch.data.limits import MAX_LOADED_BYTES
-from idiomsearch.data.rows import Row, Rows, clean, read_rows
+from idiomsearch.data.files.columns import is_task_layout, plain_name
+from idiomsearch.data.files.gold import ANSWER_ROLES, Answers, read_answers
+from idiomsearch.data.files.limits import MAX_LOADED_BYTES
+from idiomsearch.data.files.table import Row, Rows, read_rows
+from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.answers import Answers, read_gold
-from idiomsearch.data.cells import original
+from idiomsearch.data.files.cells import original
+from idiomsearch.data.files.gold import Answers, read_gold
 from idiomsearch.errors import InputError, some
 from idiomsearch.experiment.records import Record
 from idiomsearch.inference.entries import read_predictions

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.columns import plain_name
+from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC
-from idiomsearch.data.rows import Rows, check_chosen_columns, read_rows
-from idiomsearch.data.streaming import stream_examples
+from idiomsearch.data.files.columns import plain_name
+from idiomsearch.data.files.table import Rows, check_chosen_columns, read_rows
 from idiomsearch.ensemble.apply import pool_expressions
 from idiomsearch.errors import InputError, and_more
 from idiomsearch.experiment.ensembles import Rules

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import IDIOMATIC
-from idiomsearch.data.making import make_examples
 from idiomsearch.errors import InputError
 from idiomsearch.inference.loaded import LoadedSystem, mark_fallbacks
 from idiomsearch.inference.spec import open_system

@@ -13,11 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.cells import inert
+from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN, checksums
-from idiomsearch.data.layout import data_location, find_sources
-from idiomsearch.data.rows import read_rows
-from idiomsearch.data.streaming import stream_examples
+from idiomsearch.data.files.cells import inert
+from idiomsearch.data.files.sources import data_location, find_sources
+from idiomsearch.data.files.table import read_rows
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
 from idiomsearch.experiment.ensembles import (
     DEFAULT,

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from idiomsearch.data.cells import inert
+from idiomsearch.data.files.cells import inert
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

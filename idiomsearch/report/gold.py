@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.answers import read_gold
 from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.data.files.gold import read_gold
 from idiomsearch.errors import InputError, did_you_mean, some
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.storage import Location

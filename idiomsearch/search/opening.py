@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.dataset import load_data
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import checksums
-from idiomsearch.data.loading import load_data
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest

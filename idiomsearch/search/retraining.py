@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.config.loading import overridden
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.config.space_file import overridden
 from idiomsearch.ensemble.transfer import transfer_ensemble
 from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.experiment.ensembles import (

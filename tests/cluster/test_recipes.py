@@ -13,7 +13,7 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.runtime_env import RuntimeEnv
 
 from idiomsearch.cli import app
-from idiomsearch.config.loading import load_space
+from idiomsearch.config.space_file import load_space
 from idiomsearch.search import autoscaling, capacity
 from tests.cluster.helpers import REPOSITORY
 

@@ -1,7 +1,7 @@
 import pytest
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.loading import load_space
+from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError
 
 

@@ -9,7 +9,7 @@ import pytest
 from pydantic import ByteSize
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.loading import SECTIONS, bundled_spaces, load_space
+from idiomsearch.config.space_file import SECTIONS, bundled_spaces, load_space
 
 PAGE = Path(__file__).parents[2] / "docs" / "search-spaces.md"
 SCHEMAS = {"parameters": Configuration, **SECTIONS}

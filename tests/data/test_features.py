@@ -1,7 +1,7 @@
 import pytest
 
+from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import FEATURES
-from idiomsearch.data.making import make_examples
 
 
 @pytest.mark.parametrize(

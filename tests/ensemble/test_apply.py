@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.loading import load_data
+from idiomsearch.data.dataset import load_data
 from idiomsearch.ensemble.apply import apply_ensemble, apply_rules, combine
 from idiomsearch.ensemble.estimate import METHODS
 from idiomsearch.ensemble.rules import decide, make_rules

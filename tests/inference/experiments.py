@@ -2,8 +2,8 @@
 
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.dataset import load_data
 from idiomsearch.data.examples import checksums
-from idiomsearch.data.loading import load_data
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.loading import load_data
+from idiomsearch.data.dataset import load_data
 from idiomsearch.experiment.records import PREDICTION_SCHEMA
 from idiomsearch.inference.submission import Entry, write_submission
 from tests.ensemble.helpers import build

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from idiomsearch.cli import app
 from idiomsearch.config.data import DataSettings
-from idiomsearch.config.loading import load_space
+from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.report.site import Site

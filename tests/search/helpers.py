@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from idiomsearch.config.loading import load_space
+from idiomsearch.config.space_file import load_space
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.capacity import Request
 from idiomsearch.search.driver import Driver

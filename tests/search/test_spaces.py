@@ -3,7 +3,7 @@
 import pytest
 
 import idiomsearch
-from idiomsearch.config.loading import bundled_spaces, load_space
+from idiomsearch.config.space_file import bundled_spaces, load_space
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.dry_run import dry_run
 from tests import tiny

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import pytest
 from torch.testing import assert_close
 
-from idiomsearch.data.making import make_examples
+from idiomsearch.data.builder import make_examples
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from idiomsearch.data.cells import inert
+from idiomsearch.data.files.cells import inert
 from idiomsearch.report.blocks import BASES, Cell, Drill, Number, Seconds, Table, cell_text
 from idiomsearch.report.plots import Plot
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from idiomsearch.data.examples import IDIOMATIC, TRAIN, TRAINED_ON, labels_of
-from idiomsearch.data.labels import LABEL_NAMES
+from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.report.blocks import Cell, Number, Table
 from idiomsearch.report.contenders import Runs
 from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split, covers

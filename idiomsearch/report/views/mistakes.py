@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from idiomsearch.data.examples import IDIOMATIC, labels_of
-from idiomsearch.data.labels import LABEL_NAMES
+from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.metrics import macro_f1
 from idiomsearch.report.blocks import (
     Cell,

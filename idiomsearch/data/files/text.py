@@ -6,7 +6,7 @@ import logging
 import re
 from collections.abc import Iterator
 
-from idiomsearch.data.limits import MAX_LINE_CHARACTERS
+from idiomsearch.data.files.limits import MAX_LINE_CHARACTERS
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

@@ -12,9 +12,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from idiomsearch.data.decoding import detect_encoding, read_lines
-from idiomsearch.data.delimited import report_rows_above
-from idiomsearch.data.limits import HEADER_SEARCH_ROWS, MAX_DOCUMENT_BYTES
+from idiomsearch.data.files.delimited import report_rows_above
+from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_DOCUMENT_BYTES
+from idiomsearch.data.files.text import detect_encoding, read_lines
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

@@ -1,7 +1,7 @@
 import pytest
 
-from idiomsearch.data.labels import LabelReader
-from idiomsearch.data.rows import read_rows
+from idiomsearch.data.files.labels import LabelReader
+from idiomsearch.data.files.table import read_rows
 from idiomsearch.errors import InputError
 from tests.data.helpers import write
 

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import regex
 
-from idiomsearch.data.aligning import align
-from idiomsearch.data.inflection import guess_lemmatiser, lemmatiser_for
+from idiomsearch.data.spans.alignment import align
+from idiomsearch.data.spans.inflection import guess_lemmatiser, lemmatiser_for
 from idiomsearch.data.words import WORD, fold
 
 Spans = list[list[int]]

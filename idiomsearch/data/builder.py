@@ -9,12 +9,12 @@ import pyarrow as pa
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, Example
 from idiomsearch.data.features import locality_features
-from idiomsearch.data.given_spans import parse_spans
+from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS, MAX_EXPRESSION_CHARACTERS
+from idiomsearch.data.files.table import Row, Rows
 from idiomsearch.data.languages import language_code
-from idiomsearch.data.limits import MAX_CELL_CHARACTERS, MAX_EXPRESSION_CHARACTERS
-from idiomsearch.data.locating import locate
-from idiomsearch.data.rows import Row, Rows, clean
-from idiomsearch.data.words import text_key
+from idiomsearch.data.spans.given import parse_spans
+from idiomsearch.data.spans.locator import locate
+from idiomsearch.data.words import clean, text_key
 from idiomsearch.errors import InputError
 
 PREDICT = "predict"

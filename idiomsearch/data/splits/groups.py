@@ -4,9 +4,9 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from idiomsearch.data.aligning import telling_words
 from idiomsearch.data.examples import Example
-from idiomsearch.data.inflection import lemma, lemmatiser_for
+from idiomsearch.data.spans.alignment import telling_words
+from idiomsearch.data.spans.inflection import lemma, lemmatiser_for
 from idiomsearch.data.words import WORD, text_key
 
 _ATTEMPTS = 20

@@ -5,10 +5,10 @@ import logging
 import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings, MissingSpan
-from idiomsearch.data.examples import Example
-from idiomsearch.data.making import to_table
-from idiomsearch.data.reading import LABELLED_SPLITS, name_rows, read_examples, require_complete
-from idiomsearch.data.splitting import arrange_splits
+from idiomsearch.data.builder import to_table
+from idiomsearch.data.corpus import read_examples, require_complete
+from idiomsearch.data.examples import LABELLED_SPLITS, Example, name_rows
+from idiomsearch.data.splits.arrangement import arrange_splits
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.making import example_from_row, to_table
-from idiomsearch.data.rows import read_rows
+from idiomsearch.data.builder import example_from_row, to_table
+from idiomsearch.data.files.table import read_rows
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")

@@ -6,18 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import IDIOMATIC, LITERAL, TRAIN, Example
-from idiomsearch.data.grouping import sentence_key, spelling_families
-from idiomsearch.data.loading import require_unique_ids
-from idiomsearch.data.locating import count_occurrences
-from idiomsearch.data.reading import (
-    LABELLED_SPLITS,
-    OpenFile,
-    examples_in,
-    open_files,
-    require_complete,
-)
-from idiomsearch.data.splitting import arrange_splits
+from idiomsearch.data.corpus import OpenFile, examples_in, open_files, require_complete
+from idiomsearch.data.dataset import require_unique_ids
+from idiomsearch.data.examples import IDIOMATIC, LABELLED_SPLITS, LITERAL, TRAIN, Example
+from idiomsearch.data.spans.locator import count_occurrences
+from idiomsearch.data.splits.arrangement import arrange_splits
+from idiomsearch.data.splits.groups import sentence_key, spelling_families
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

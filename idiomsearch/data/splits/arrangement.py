@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example
-from idiomsearch.data.grouping import deal, sentence_key, shuffle_key, spelling_families
-from idiomsearch.data.labels import LABEL_NAMES
-from idiomsearch.data.reading import name_rows
+from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, name_rows
+from idiomsearch.data.files.labels import LABEL_NAMES
+from idiomsearch.data.splits.groups import deal, sentence_key, shuffle_key, spelling_families
 from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")

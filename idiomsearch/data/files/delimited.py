@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
-from idiomsearch.data.decoding import detect_encoding, read_lines
-from idiomsearch.data.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
+from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
+from idiomsearch.data.files.text import detect_encoding, read_lines
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

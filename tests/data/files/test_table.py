@@ -10,7 +10,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.rows import read_rows
+from idiomsearch.data.files.table import read_rows
 from idiomsearch.errors import InputError
 from tests.data.helpers import HEADER, ROWS, as_csv, write
 

@@ -1,7 +1,7 @@
 import pytest
 
 from idiomsearch.config.duration import parse_duration
-from idiomsearch.config.loading import load_space, parse_overrides
+from idiomsearch.config.space_file import load_space, parse_overrides
 from idiomsearch.errors import InputError
 
 SPACE = """\

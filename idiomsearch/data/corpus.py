@@ -5,21 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.columns import missing_column, plain_name
-from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example
-from idiomsearch.data.given_spans import cuts_a_word
-from idiomsearch.data.labels import LabelReader
-from idiomsearch.data.layout import Source, contradicts, find_sources, split_name
-from idiomsearch.data.limits import MAX_LOADED_BYTES
-from idiomsearch.data.making import example_from_row
-from idiomsearch.data.rows import Row, Rows, read_rows
-from idiomsearch.errors import InputError, and_more
+from idiomsearch.data.builder import example_from_row
+from idiomsearch.data.examples import DEV, LABELLED_SPLITS, TRAIN, Example, name_rows
+from idiomsearch.data.files.columns import missing_column, plain_name
+from idiomsearch.data.files.labels import LabelReader
+from idiomsearch.data.files.limits import MAX_LOADED_BYTES
+from idiomsearch.data.files.sources import Source, contradicts, find_sources, split_name
+from idiomsearch.data.files.table import Row, Rows, read_rows
+from idiomsearch.data.spans.given import cuts_a_word
+from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
-
-LABELLED_SPLITS = (TRAIN, DEV, HOLDOUT)
-"""The splits whose every row needs a label and a span."""
 
 
 @dataclass(frozen=True)
@@ -80,17 +77,6 @@ def require_complete(examples: Sequence[Example]) -> None:
                 f"{name_rows(empty)}: no {what}. Fill it in or delete the row; if it is in "
                 f"another column, name that with --column {name}=NAME."
             )
-
-
-def name_rows(examples: Sequence[Example], limit: int = 10) -> str:
-    """Such as "train.csv, rows 4, 9 and 3 more", for a message."""
-    by_file: dict[str, list[str]] = {}
-    for example in examples[:limit]:
-        by_file.setdefault(example["file"], []).append(str(example["row"]))
-    listed = "; ".join(
-        f"{file}, row{'s' * (len(rows) > 1)} {', '.join(rows)}" for file, rows in by_file.items()
-    )
-    return listed + and_more(len(examples) - limit)
 
 
 def _open(source: Source, settings: DataSettings) -> Rows | None:

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from idiomsearch.data.fetching import fetch
+from idiomsearch.data.files.semeval import fetch
 from idiomsearch.errors import InputError, StorageError
 from tests.data.helpers import write
 

@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 import regex
 
-from idiomsearch.data.inflection import likeness, resembles_irregular_form, resembles_verb_form
+from idiomsearch.data.spans.inflection import (
+    likeness,
+    resembles_irregular_form,
+    resembles_verb_form,
+)
 from idiomsearch.data.words import WORD
 
 # Dictionaries write these where a sentence has any noun or pronoun. No lemmatiser relates the two.

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from idiomsearch.data.locating import count_occurrences, locate
+from idiomsearch.data.spans.locator import count_occurrences, locate
 from tests.data.helpers import pieces
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.loading import load_data
+from idiomsearch.data.dataset import load_data
 from idiomsearch.errors import InputError
 from tests.data.helpers import corpus, write
 

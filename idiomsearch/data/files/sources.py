@@ -6,7 +6,7 @@ from pathlib import Path
 
 from idiomsearch.config.data import SAMPLE
 from idiomsearch.data.examples import DEV, TRAIN
-from idiomsearch.data.rows import SUFFIXES
+from idiomsearch.data.files.table import SUFFIXES
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
@@ -30,7 +30,7 @@ class Source:
 
 def data_location(path: str | Location) -> Location:
     """The word `sample` is the bundled sample; a folder of that name is `./sample`."""
-    return Location(Path(__file__).parent / SAMPLE if path == SAMPLE else path)
+    return Location(Path(__file__).parents[1] / SAMPLE if path == SAMPLE else path)
 
 
 def official_folders(path: str | Location) -> tuple[Location, Location] | None:

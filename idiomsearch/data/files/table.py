@@ -1,32 +1,27 @@
 """The one reader: any supported file as numbered rows of text, with its columns' roles."""
 
 import logging
-import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data import structured
-from idiomsearch.data.columns import ROLES, assign_roles, count_known, missing_column, plain_name
-from idiomsearch.data.delimited import read_delimited
-from idiomsearch.data.limits import MAX_CELL_CHARACTERS
+from idiomsearch.data.files import structured
+from idiomsearch.data.files.columns import (
+    ROLES,
+    assign_roles,
+    count_known,
+    missing_column,
+    plain_name,
+)
+from idiomsearch.data.files.delimited import read_delimited
+from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS
+from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
 SUFFIXES = ("csv", "tsv", "tab", "txt", "jsonl", "ndjson", "json", "parquet", "pq", "xlsx", "xlsm")
-_PADDING = " \0\t\n\ufeff\u200b"
-
-
-def clean(text: str) -> str:
-    """Text with composed accents, one kind of space and line end, and no blanks round it."""
-    return normalise(text).strip().strip(_PADDING).strip()
-
-
-def normalise(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-    return unicodedata.normalize("NFC", text)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 import pytest
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.streaming import stream_examples
+from idiomsearch.data.batches import stream_examples
 from idiomsearch.errors import InputError
 from tests.data.helpers import write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from idiomsearch.data.given_spans import parse_spans
+from idiomsearch.data.spans.given import parse_spans
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import json
 import logging
 
 from idiomsearch.config.data import DataSettings, MissingSpan
-from idiomsearch.data.examples import TRAIN
-from idiomsearch.data.layout import data_location
-from idiomsearch.data.loading import settle_missing_spans
-from idiomsearch.data.making import to_table
-from idiomsearch.data.reading import name_rows, read_examples
+from idiomsearch.data.builder import to_table
+from idiomsearch.data.corpus import read_examples
+from idiomsearch.data.dataset import settle_missing_spans
+from idiomsearch.data.examples import TRAIN, name_rows
+from idiomsearch.data.files.sources import data_location
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

@@ -5,9 +5,10 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from idiomsearch.data.columns import is_task_layout, plain_name
 from idiomsearch.data.examples import IDIOMATIC, LITERAL
-from idiomsearch.data.rows import Row, Rows, clean
+from idiomsearch.data.files.columns import is_task_layout, plain_name
+from idiomsearch.data.files.table import Row, Rows
+from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.labels import LabelReader
+from idiomsearch.data.files.labels import LabelReader
+from idiomsearch.data.files.table import Row, Rows, check_chosen_columns, read_rows
 from idiomsearch.data.languages import language_code
-from idiomsearch.data.rows import Row, Rows, check_chosen_columns, read_rows
 from idiomsearch.data.words import text_key
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location

@@ -3,8 +3,7 @@
 import re
 
 from idiomsearch.config.data import SpanFormat
-from idiomsearch.data.rows import clean, normalise
-from idiomsearch.data.words import WORD
+from idiomsearch.data.words import WORD, clean, normalise
 
 
 def parse_spans(cell: str, sentence: str, form: SpanFormat) -> list[list[int]]:
