@@ -16,12 +16,12 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.folder import ExperimentFolder, write_json
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Evaluation, Outcome
-from idiomsearch.search.capacity import Request
 from idiomsearch.search.driver import Driver
-from idiomsearch.search.executors import trainable
 from idiomsearch.search.progress import Progress
-from idiomsearch.search.ray_session import ray_session
-from idiomsearch.search.tuning import run_trials
+from idiomsearch.search.ray.executors import trainable
+from idiomsearch.search.ray.session import ray_session
+from idiomsearch.search.ray.tuner import run_trials
+from idiomsearch.search.request import Request
 from idiomsearch.training.job import Job
 
 GOAL_RATIO = 2.0

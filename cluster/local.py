@@ -19,7 +19,7 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import write_ray_address
 
-from idiomsearch.search.ray_session import environment, loopback_only, temp_folder, usable_cpus
+from idiomsearch.search.ray.private import environment, loopback_only, temp_folder, usable_cpus
 
 
 def main() -> int:

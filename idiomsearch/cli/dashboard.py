@@ -47,7 +47,7 @@ def dashboard(
 
     from idiomsearch.report.server.serve import serve_dashboard
     from idiomsearch.search.interruption import interruptible
-    from idiomsearch.search.ray_session import cluster_address, ray_session
+    from idiomsearch.search.ray.session import cluster_address, ray_session
 
     private = cluster_address(address) is None
     with (

@@ -12,9 +12,9 @@ from idiomsearch.experiment.records import Outcome, Trial
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.experiment.rungs import Rungs, write_cutoffs
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.search.capacity import Request
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import Progress
+from idiomsearch.search.request import Request
 from idiomsearch.training.job import STATE_FILE, Job
 
 _FAILURES_TO_GIVE_UP = 3

@@ -143,6 +143,6 @@ def _cpu_flops() -> float:
 
 
 def _has_gpu() -> bool:
-    from ray._private.accelerators import NvidiaGPUAcceleratorManager
+    import torch
 
-    return bool(NvidiaGPUAcceleratorManager.get_current_node_num_accelerators())
+    return torch.cuda.is_available()

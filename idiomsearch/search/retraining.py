@@ -19,11 +19,11 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.search.execution import execute
 from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import check_experiment, load_examples, open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
+from idiomsearch.search.ray.execution import execute
 
 Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
 """Members' trials by their names in `retrain_of`; a borrowed one's starts with its experiment."""

@@ -9,7 +9,6 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.experiment.state import proposals_made
 from idiomsearch.search.driver import everything_failed
-from idiomsearch.search.execution import choose_executor, execute
 from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import (
     check_experiment,
@@ -20,6 +19,7 @@ from idiomsearch.search.opening import (
 )
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.proposals import Proposer
+from idiomsearch.search.ray.execution import choose_executor, execute
 
 
 def run_search(space: SearchSpace, experiment: ExperimentFolder, options: RunOptions) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import ray
 
-from idiomsearch.search.ray_session import environment, loopback_only
+from idiomsearch.search.ray.private import environment, loopback_only
 from tests.search.helpers import wait_until
 
 REPOSITORY = Path(__file__).parents[2]

@@ -16,7 +16,8 @@ from idiomsearch.cli import main
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
-from idiomsearch.search.ray_session import environment, ray_session
+from idiomsearch.search.ray.private import environment
+from idiomsearch.search.ray.session import ray_session
 from idiomsearch.storage import Location
 from tests.cluster.helpers import free_ports
 from tests.search.helpers import start, wait_until, write_space

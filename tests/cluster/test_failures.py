@@ -13,7 +13,7 @@ import idiomsearch
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.folder import ExperimentFolder, write_json
 from idiomsearch.experiment.records import Outcome
-from idiomsearch.search import execution, executors
+from idiomsearch.search.ray import execution, executors
 from tests.cluster.helpers import connected_cluster, extra_node, wait_until_idle
 from tests.search.helpers import make_driver, run_serially, start, story, wait_until, write_space
 

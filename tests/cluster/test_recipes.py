@@ -14,7 +14,8 @@ from ray.runtime_env import RuntimeEnv
 
 from idiomsearch.cli import app
 from idiomsearch.config.space_file import load_space
-from idiomsearch.search import autoscaling, capacity
+from idiomsearch.search.ray import capacity, private
+from idiomsearch.search.request import Request
 from tests.cluster.helpers import REPOSITORY
 
 CLUSTER = REPOSITORY / "cluster"
@@ -71,13 +72,13 @@ def test_the_launcher_file_fits_rays_schema():
 @pytest.mark.parametrize("recipe", ["kuberay", "launcher"])
 def test_a_head_with_no_worker_yet_plans_for_all_that_may_come(recipe, monkeypatch):
     if recipe == "kuberay":
-        config = autoscaling.kuberay_config(ray_cluster())
+        config = private.kuberay_config(ray_cluster())
     else:
         config = prepare_config(read("launcher.yaml"))
     monkeypatch.setattr(capacity, "autoscaler_config", lambda: config)
     monkeypatch.setattr(capacity.ray, "nodes", lambda: [{"Alive": True, "Resources": {}}])
     nodes = capacity.possible_nodes(may_scale=True)
-    request = capacity.Request.settle(load_space("gpu-zero-shot").resources, nodes)
+    request = Request.settle(load_space("gpu-zero-shot").resources, nodes)
     assert (request.gpus, request.fits(nodes)) == (1, 8)
 
 

@@ -11,7 +11,7 @@ def task(tmp_path_factory):
 @pytest.fixture(scope="module")
 def local_ray():
     """One private Ray for a module's searches, which saves starting it for each."""
-    from idiomsearch.search.ray_session import ray_session
+    from idiomsearch.search.ray.session import ray_session
 
     with ray_session("local"):
         yield

@@ -8,11 +8,11 @@ import time
 
 from idiomsearch.config.space_file import load_space
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.search.capacity import Request
 from idiomsearch.search.driver import Driver
 from idiomsearch.search.opening import load_examples, open_experiment, settle_models
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.proposals import Proposer
+from idiomsearch.search.request import Request
 from idiomsearch.training.loop import train
 
 LEARNS = {

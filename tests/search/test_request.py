@@ -2,8 +2,7 @@ import pytest
 
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.errors import InputError
-from idiomsearch.search.autoscaling import largest_cluster
-from idiomsearch.search.capacity import Node, Request
+from idiomsearch.search.request import Node, Request
 
 HEAD = Node(cpus=0, gpus=0)
 
@@ -32,15 +31,3 @@ def test_open_settings_follow_the_nodes(settings, nodes, expected, at_once):
 def test_what_can_never_fit_is_refused_with_the_numbers(settings):
     with pytest.raises(InputError, match=r"2 node\(s\) with 8 CPUs and 0 GPUs, the largest with 4"):
         Request.settle(ResourceSettings(**settings), [Node(4, 0), Node(4, 0)])
-
-
-def test_an_autoscalers_limits_hold_for_each_kind_of_node_and_for_all():
-    small, large = {"CPU": 4}, {"CPU": 8, "GPU": 1}
-    kinds = {
-        "head": {"resources": {"CPU": 0}, "max_workers": 0},
-        "small": {"resources": small, "max_workers": 5},
-        "large": {"resources": large, "max_workers": 2},
-    }
-    config = {"head_node_type": "head", "available_node_types": kinds, "max_workers": 3}
-    assert largest_cluster(config) == [{"CPU": 0}, large, large, small]
-    assert largest_cluster({}) == []

@@ -1,4 +1,4 @@
-"""How far an autoscaler may grow the cluster, from its settings: Ray has no call for that."""
+"""The nodes that a cluster has, or that its autoscaler may add."""
 
 import functools
 import logging
@@ -6,10 +6,24 @@ import os
 from pathlib import Path
 from typing import Any
 
+import ray
 import yaml
+
+from idiomsearch.search.ray.private import ask_kuberay
+from idiomsearch.search.request import Node
 
 _MOST_NODES_OF_A_TYPE = 1000  # KubeRay writes "no limit" as 2**31 - 1
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
+def possible_nodes(*, may_scale: bool) -> list[Node]:
+    """The nodes that the cluster has, or with an autoscaler the most that it can have."""
+    alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    scaled = largest_cluster(autoscaler_config()) if may_scale else []
+    return max(
+        ([Node(r.get("CPU", 0), r.get("GPU", 0)) for r in nodes] for nodes in (alive, scaled)),
+        key=lambda nodes: sum(node.cpus + node.gpus for node in nodes),
+    )
 
 
 def largest_cluster(config: dict[str, Any]) -> list[dict[str, float]]:
@@ -32,24 +46,9 @@ def autoscaler_config() -> dict[str, Any]:
     """That of KubeRay or the cluster launcher, if this machine is their head. Otherwise empty."""
     try:
         if (name := os.environ.get("RAY_CLUSTER_NAME")) and _POD_NAMESPACE.exists():
-            return _ask_kubernetes(name, _POD_NAMESPACE.read_text().strip())
+            return ask_kuberay(name, _POD_NAMESPACE.read_text().strip())
         launched = Path.home() / "ray_bootstrap_config.yaml"
         return dict(yaml.safe_load(launched.read_text()) or {}) if launched.exists() else {}
     except Exception as error:  # the head pod may ask only where autoscaling is on
         logging.getLogger("idiomsearch").warning("Counting only the nodes that are up: %s", error)
         return {}
-
-
-def kuberay_config(ray_cluster: dict[str, Any]) -> dict[str, Any]:
-    """A RayCluster resource as its autoscaler understands it."""
-    from ray.autoscaler._private.kuberay import autoscaling_config
-
-    if not ray_cluster["spec"].get("enableInTreeAutoscaling"):
-        return {}
-    return autoscaling_config._derive_autoscaling_config_from_ray_cr(ray_cluster)
-
-
-def _ask_kubernetes(name: str, namespace: str) -> dict[str, Any]:
-    from ray.autoscaler._private.kuberay.node_provider import KubernetesHttpApiClient
-
-    return kuberay_config(KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}"))

@@ -3,7 +3,7 @@ import socket
 import pytest
 
 from idiomsearch.errors import InputError
-from idiomsearch.search.ray_session import ray_session
+from idiomsearch.search.ray.session import ray_session
 
 
 def test_an_address_where_no_cluster_listens_is_refused_at_once():

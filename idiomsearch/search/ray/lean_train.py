@@ -9,6 +9,7 @@ import ray
 from ray.core.generated.gcs_pb2 import PlacementGroupTableData  # type: ignore[attr-defined]
 from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
+from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
 from ray.train.v2._internal.execution.scaling_policy import FixedScalingPolicy
 from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 from ray.util.placement_group import PlacementGroup, remove_placement_group
@@ -36,6 +37,10 @@ class _Unannounced(FixedScalingPolicy):
 
     def _cancel_resource_request(self) -> None:
         pass
+
+
+def is_lost_worker(error: Exception) -> bool:
+    return isinstance(error, WorkerHealthCheckFailedError)
 
 
 def free_worker_groups(*, in_use_too: bool = False) -> None:

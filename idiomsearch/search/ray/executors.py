@@ -15,8 +15,8 @@ from ray import tune
 from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.records import Outcome
-from idiomsearch.search.capacity import Request
-from idiomsearch.search.shared_storage import unshared_storage
+from idiomsearch.search.ray.shared_storage import unshared_storage
+from idiomsearch.search.request import Request
 from idiomsearch.training.job import Job
 
 Work = Callable[[Job], Iterator[Outcome]]
@@ -80,10 +80,9 @@ class _WarmWorker(tune.Trainable):
 
 def _fit(job: Job, request: Request, work: Work) -> None:
     from ray import train
-    from ray.train.v2._internal.exceptions import WorkerHealthCheckFailedError
     from ray.tune.integration.ray_train import TuneReportCallback
 
-    from idiomsearch.search.lean_train import LeanTrainer
+    from idiomsearch.search.ray.lean_train import LeanTrainer, is_lost_worker
 
     def worker() -> None:
         logging.getLogger().setLevel(logging.WARNING)  # or Train prints every report
@@ -96,7 +95,7 @@ def _fit(job: Job, request: Request, work: Work) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         backend = None  # one worker needs no process group, and then only it imports torch
         if request.workers > 1:
-            from idiomsearch.search.rendezvous import torch_config
+            from idiomsearch.search.ray.rendezvous import torch_config
 
             backend = torch_config(request.gpus, scratch)
         trainer = LeanTrainer(
@@ -117,7 +116,7 @@ def _fit(job: Job, request: Request, work: Work) -> None:
             trainer.fit()
         except train.WorkerGroupError as error:
             causes = list(error.worker_failures.values())
-            if not any(isinstance(cause, WorkerHealthCheckFailedError) for cause in causes):
+            if not any(map(is_lost_worker, causes)):
                 tune.report(_result(_failure(causes[0])))
         except train.TrainingFailedError as error:
             tune.report(_result(_failure(error)))

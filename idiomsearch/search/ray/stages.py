@@ -13,10 +13,10 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.backbones import configurations
-from idiomsearch.search.capacity import Request
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
-from idiomsearch.search.ray_session import result_of
+from idiomsearch.search.ray.session import result_of
+from idiomsearch.search.request import Request
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ray.tune.search import Searcher
 
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.driver import Driver
-from idiomsearch.search.ray_session import environment
+from idiomsearch.search.ray.private import environment
 
 _CAPACITY_SECONDS = 5
 

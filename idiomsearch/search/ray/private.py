@@ -1,11 +1,14 @@
-"""Joining a Ray cluster, or starting a private Ray that talks to nothing but loopback."""
+"""A Ray of our own on this machine, which talks to nothing but loopback.
+
+That takes Ray's private API, so the other calls to it are kept here too: check this file and
+`lean_train.py` before allowing a newer Ray.
+"""
 
 import functools
 import logging
 import os
 import secrets
 import site
-import socket
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,81 +16,16 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray._common.network_utils import parse_address  # type: ignore[attr-defined]
 from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import IdiomSearchError
 
-_CONNECT_SECONDS = 20
 _LONGEST_TEMP_PATH = 25  # Ray adds about 80 bytes, and a socket's path ends at 107
 
 
-def cluster_address(address: str | None) -> str | None:
-    """The cluster to join, or None for a private Ray. Inside a Ray job it is that job's cluster.
-
-    A `RAY_ADDRESS` that the user keeps for other work doesn't count.
-    """
-    if address is None and (ray.is_initialized() or "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ):
-        return "auto"
-    return None if address == "local" else address
-
-
 @contextmanager
-def ray_session(address: str | None, *, with_dashboard: bool = False) -> Iterator[str | None]:
-    """Ray for the length of the block, yielding the URL of its own dashboard if it has one.
-
-    A Ray that the caller has initialised is used and left running.
-    """
-    if ray.is_initialized():
-        yield None
-        return
-    address = cluster_address(address)
-    session = _private(with_dashboard) if address is None else _joined(address)
-    with session as dashboard:
-        yield f"http://{dashboard}" if dashboard else None
-
-
-@contextmanager
-def environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-
-
-@contextmanager
-def _joined(address: str) -> Iterator[str | None]:
-    if "://" in address:
-        raise InputError(
-            f"--address {address}: the driver has to run on a node of the cluster. Use "
-            '"ray job submit -- idiomsearch ...", or on a node --address auto or HOST:PORT.'
-        )
-    try:
-        if host_and_port := parse_address(address):  # Ray would go on trying for many minutes
-            host, port = host_and_port
-            socket.create_connection((host, int(port)), timeout=_CONNECT_SECONDS).close()
-        context = ray.init(address, logging_level=logging.WARNING)
-    except Exception as error:  # Ray raises its own kinds for tokens, versions and time-outs
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"--address {address}: can't join that Ray cluster ({cause}). "
-            "Check that it is running, and that this machine has its token."
-        ) from error
-    try:
-        yield context.dashboard_url
-    finally:
-        ray.shutdown()
-
-
-@contextmanager
-def _private(with_dashboard: bool) -> Iterator[str | None]:
+def private_ray(with_dashboard: bool) -> Iterator[str | None]:
     with temp_folder() as folder, loopback_only():
         # Ray asks cloud metadata addresses where it runs, unless this file is in the home folder.
         # So its daemons get a home of their own, and its workers the real one back.
@@ -163,11 +101,30 @@ def usable_cpus() -> int:
     )
 
 
-def result_of(reference: Any, timeout: float | None = None) -> Any:
-    """As `ray.get`, with our own errors unwrapped."""
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
     try:
-        return ray.get(reference, timeout=timeout)
-    except ray.exceptions.RayTaskError as error:
-        if isinstance(error.cause, IdiomSearchError):
-            raise error.cause from error
-        raise
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def ask_kuberay(name: str, namespace: str) -> dict[str, Any]:
+    """The autoscaler's settings for a KubeRay cluster. Ray has no public call for them."""
+    from ray.autoscaler._private.kuberay.node_provider import KubernetesHttpApiClient
+
+    return kuberay_config(KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}"))
+
+
+def kuberay_config(ray_cluster: dict[str, Any]) -> dict[str, Any]:
+    from ray.autoscaler._private.kuberay import autoscaling_config
+
+    if not ray_cluster["spec"].get("enableInTreeAutoscaling"):
+        return {}
+    return autoscaling_config._derive_autoscaling_config_from_ray_cr(ray_cluster)

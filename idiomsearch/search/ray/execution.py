@@ -12,18 +12,19 @@ from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest, Run, package_versions
-from idiomsearch.search.capacity import Request, possible_nodes
 from idiomsearch.search.driver import Driver
-from idiomsearch.search.executors import trainable
 from idiomsearch.search.interruption import interruptible
-from idiomsearch.search.lean_train import free_worker_groups
 from idiomsearch.search.log_file import logging_to
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
-from idiomsearch.search.ray_session import cluster_address, ray_session
-from idiomsearch.search.shared_storage import check_shared_storage
-from idiomsearch.search.stages import Stages
-from idiomsearch.search.tuning import run_trials
+from idiomsearch.search.ray.capacity import possible_nodes
+from idiomsearch.search.ray.executors import trainable
+from idiomsearch.search.ray.lean_train import free_worker_groups
+from idiomsearch.search.ray.session import cluster_address, ray_session
+from idiomsearch.search.ray.shared_storage import check_shared_storage
+from idiomsearch.search.ray.stages import Stages
+from idiomsearch.search.ray.tuner import run_trials
+from idiomsearch.search.request import Request
 
 
 def choose_executor(options: RunOptions, workers: int) -> str:

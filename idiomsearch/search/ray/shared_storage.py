@@ -9,7 +9,7 @@ from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import is_folder
-from idiomsearch.search.ray_session import result_of
+from idiomsearch.search.ray.session import result_of
 from idiomsearch.storage import Location
 
 

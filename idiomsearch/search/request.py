@@ -3,11 +3,8 @@
 import math
 from dataclasses import dataclass
 
-import ray
-
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.errors import InputError
-from idiomsearch.search.autoscaling import autoscaler_config, largest_cluster
 
 
 @dataclass(frozen=True)
@@ -68,16 +65,6 @@ class Request:
         by_cpus = int(_floor(node.cpus / self.cpus))
         # A fraction of a card can't straddle two.
         return min(by_cpus, int(node.gpus) * int(_floor(1 / self.gpus))) if self.gpus else by_cpus
-
-
-def possible_nodes(*, may_scale: bool) -> list[Node]:
-    """The nodes that the cluster has, or with an autoscaler the most that it can have."""
-    alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    scaled = largest_cluster(autoscaler_config()) if may_scale else []
-    return max(
-        ([Node(r.get("CPU", 0), r.get("GPU", 0)) for r in nodes] for nodes in (alive, scaled)),
-        key=lambda nodes: sum(node.cpus + node.gpus for node in nodes),
-    )
 
 
 def _floor(number: float, parts: int = 1) -> float:
