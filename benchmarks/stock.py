@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.tokens import ID, ROLE, SPAN, Ints
+from idiomsearch.models.tokens import FLAGS, ID, SPAN, Ints
 
 Row = dict[str, Tensor]
 
@@ -70,7 +70,7 @@ def dataset(inputs: Inputs, labels: NDArray[Any], rows: Ints) -> list[Row]:
         {
             "input_ids": torch.tensor(table[:, ID]).long(),
             "attention_mask": torch.ones(len(table)).long(),
-            "span": torch.tensor(table[:, ROLE] & SPAN > 0).float(),
+            "span": torch.tensor(table[:, FLAGS] & SPAN > 0).float(),
             "features": torch.tensor(inputs.features[row]).float(),
             "labels": torch.tensor(int(labels[row])),
         }

@@ -30,10 +30,10 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.tokens import ANY, EXAMPLE, ID, POSITION, ROLE, SPAN, Ints
-from idiomsearch.training.gradients import IdiomObjective
+from idiomsearch.models.tokens import ANY, EXAMPLE, FLAGS, ID, POSITION, SPAN, Ints
 from idiomsearch.training.learner import Learner
-from idiomsearch.training.prepare import apply_gpu_options
+from idiomsearch.training.objective import IdiomObjective
+from idiomsearch.training.preparation import apply_gpu_options
 from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.team import Team
 
@@ -159,7 +159,7 @@ def random_examples(vocabulary_size: int, rows: int = 4491) -> tuple[Inputs, Int
     tokens[:, ID] = rng.integers(4, max(5, int(0.07 * vocabulary_size)), len(tokens))
     tokens[:, EXAMPLE] = np.repeat(np.arange(rows), lengths)
     tokens[:, POSITION] = np.concatenate([np.arange(length) for length in lengths])
-    tokens[:, ROLE] = ANY | SPAN * np.isin(tokens[:, POSITION], (4, 5, 6))
+    tokens[:, FLAGS] = ANY | SPAN * np.isin(tokens[:, POSITION], (4, 5, 6))
     return Inputs(tokens, np.zeros((rows, 0), bool)), rng.integers(2, size=rows)
 
 

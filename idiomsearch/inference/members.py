@@ -17,7 +17,7 @@ from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.tagger import with_entities
+from idiomsearch.models.ner.tagger import with_entities
 from idiomsearch.models.tokens import Recipe
 from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location

@@ -22,7 +22,7 @@ class Head(nn.Module):
     """Called with the read tokens [R, hidden], it gives scores that `logits` and `losses` take."""
 
     reads: int
-    """The roles of the tokens that it needs."""
+    """The flags of the tokens that it needs."""
 
     def __init__(self, configuration: Configuration) -> None:
         super().__init__()
@@ -48,9 +48,9 @@ class Head(nn.Module):
         targets = idiomatic.to(scores.dtype)
         return functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
 
-    def _pooled(self, hidden: Tensor, batch: Batch, roles: list[int]) -> Tensor:
-        """The mean of each role's tokens, and the encoded features, side by side."""
-        means = [_mean(_has(batch, role), hidden) for role in roles]
+    def _pooled(self, hidden: Tensor, batch: Batch, flags: list[int]) -> Tensor:
+        """The mean of each flag's tokens, and the encoded features, side by side."""
+        means = [_mean(_has(batch, flag), hidden) for flag in flags]
         return torch.cat([*means, self.features(batch.features.to(hidden.dtype))], dim=1)
 
 
@@ -59,14 +59,14 @@ class SpanHead(Head):
 
     def __init__(self, configuration: Configuration, hidden_size: int, dropout: float) -> None:
         super().__init__(configuration)
-        self.roles = _POOLED_ROLES[configuration.pooling]
-        self.reads = sum(self.roles)
+        self.flags = _POOLED_ROLES[configuration.pooling]
+        self.reads = sum(self.flags)
         self.dropout = nn.Dropout(dropout)
-        self.output = nn.Linear(len(self.roles) * hidden_size + self.feature_width, 1)
+        self.output = nn.Linear(len(self.flags) * hidden_size + self.feature_width, 1)
         initialise(self.output)
 
     def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
-        scores: Tensor = self.output(self.dropout(self._pooled(hidden, batch, self.roles)))
+        scores: Tensor = self.output(self.dropout(self._pooled(hidden, batch, self.flags)))
         return scores[:, 0]
 
 
@@ -184,5 +184,5 @@ def _mean(members: Tensor, vectors: Tensor) -> Tensor:
     return shares @ vectors / shares.sum(1, keepdim=True).clamp(min=1)
 
 
-def _has(batch: Batch, role: int) -> Tensor:
-    return (batch.roles & role) != 0
+def _has(batch: Batch, flag: int) -> Tensor:
+    return (batch.flags & flag) != 0

@@ -15,9 +15,9 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.tokens import (
     EXAMPLE,
+    FLAGS,
     ID,
     POSITION,
-    ROLE,
     TYPE,
     Ints,
     Recipe,
@@ -40,7 +40,7 @@ class Batch:
     lengths: list[int]  # tokens in each sequence; an example has one sequence or two
     read: Tensor  # [R], indices of tokens
     read_lengths: list[int]  # read tokens in each sequence
-    roles: Tensor  # [B, R], a read token's roles in its own example, and 0 in the others
+    flags: Tensor  # [B, R], a read token's flags in its own example, and 0 in the others
     features: Tensor  # [B, features]
     expressions: Tensor  # [B], a digest of each example's expression
     frozen: Tensor | None  # [T, hidden], the frozen layers' output if it is cached
@@ -97,14 +97,14 @@ class Inputs:
         yield from (run for run in np.split(rows, np.flatnonzero(np.diff(runs)) + 1) if len(run))
 
     def batch(self, rows: Ints, reads: int, device: torch.device) -> Batch:
-        """These examples, for a head that reads the tokens with any of the roles in `reads`."""
+        """These examples, for a head that reads the tokens with any of the flags in `reads`."""
         indices = self.token_indices(rows)
         tokens = self.tokens[indices].astype(np.int64)
         examples = np.repeat(np.arange(len(rows)), self.lengths[rows])
         sequences = np.cumsum(tokens[:, POSITION] == 0) - 1
-        read = np.flatnonzero(tokens[:, ROLE] & reads)
-        roles = np.zeros((len(rows), len(read)), np.uint8)
-        roles[examples[read], np.arange(len(read))] = tokens[read, ROLE]
+        read = np.flatnonzero(tokens[:, FLAGS] & reads)
+        flags = np.zeros((len(rows), len(read)), np.uint8)
+        flags[examples[read], np.arange(len(read))] = tokens[read, FLAGS]
         columns = to_device(np.vstack([tokens.T, examples]), device)
         return Batch(
             ids=columns[ID],
@@ -114,7 +114,7 @@ class Inputs:
             lengths=np.bincount(sequences).tolist(),
             read=to_device(read, device),
             read_lengths=np.bincount(sequences[read], minlength=sequences[-1] + 1).tolist(),
-            roles=to_device(roles, device),
+            flags=to_device(flags, device),
             features=to_device(self.features[rows], device),
             expressions=to_device(self.expressions[rows], device),
             frozen=None if self.frozen is None else to_device(self.frozen[indices], device),

@@ -17,9 +17,9 @@ from idiomsearch.models.cache import Chunks, cached_array
 Ints = NDArray[np.integer[Any]]
 
 # The columns of a token table, which has a row for each token and no padding.
-ID, TYPE, POSITION, ROLE, EXAMPLE = range(5)
+ID, TYPE, POSITION, FLAGS, EXAMPLE = range(5)
 
-# A token's roles, as bits.
+# A token's flags, as bits.
 ANY = 1
 FIRST = 2
 SPAN = 4
@@ -84,14 +84,14 @@ class Template:
                 self._slots.append((segment, token, kind if has_types else 0))
         self.special_tokens = sum(segment is None for segment, _, _ in self._slots)
 
-    def fill(self, example: int, ids: Any, roles: Any, second: Sequence[int] = ()) -> Ints:
-        """One sequence's rows of a token table. `roles` are those of the first segment's tokens."""
+    def fill(self, example: int, ids: Any, flags: Any, second: Sequence[int] = ()) -> Ints:
+        """One sequence's rows of a token table. `flags` are those of the first segment's tokens."""
         table = np.zeros((self.special_tokens + len(ids) + len(second), 5), np.int32)
         start = 0
         for segment, token, kind in self._slots:
             tokens = [token] if segment is None else (ids, second)[segment]
             rows = table[start : start + len(tokens)]
-            rows[:, ID], rows[:, TYPE], rows[:, ROLE] = tokens, kind, roles if segment == 0 else 0
+            rows[:, ID], rows[:, TYPE], rows[:, FLAGS] = tokens, kind, flags if segment == 0 else 0
             start += len(tokens)
         table[:, POSITION], table[:, EXAMPLE] = np.arange(len(table)), example
         return table
@@ -126,8 +126,8 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
         second = expression if recipe.expression else []
         kept = _most_needed(rank, recipe.max_length - template.special_tokens - len(second))
         sequence = template.fill(first + i, ids[kept], SPAN * (rank[kept] == 0), second)
-        sequence[:, ROLE] |= ANY
-        sequence[0, ROLE] |= FIRST if in_span.any() else FIRST | SPAN  # no visible character
+        sequence[:, FLAGS] |= ANY
+        sequence[0, FLAGS] |= FIRST if in_span.any() else FIRST | SPAN  # no visible character
         yield sequence
         if recipe.alone:
             yield single.fill(first + i, expression, ALONE)

@@ -37,7 +37,7 @@ def try_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.
     from idiomsearch.models.device import Device
     from idiomsearch.models.encoder import count_layers
     from idiomsearch.models.inputs import Inputs
-    from idiomsearch.models.tagger import tag_names
+    from idiomsearch.models.ner.tagger import tag_names
 
     if space.ner.tagger is not None:
         tag_names(models[space.ner.tagger])

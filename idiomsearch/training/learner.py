@@ -10,7 +10,7 @@ from torch import Tensor
 
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.tokens import Ints
-from idiomsearch.training.gradients import Objective
+from idiomsearch.training.objective import Objective
 from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.team import Team
 

@@ -12,10 +12,10 @@ from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.records import Evaluation, Outcome, Status
 from idiomsearch.experiment.rungs import read_cutoffs
 from idiomsearch.models.weights import write_tensors
-from idiomsearch.training import scoring, stopping
+from idiomsearch.training import predictions, stopping
 from idiomsearch.training.job import Job
-from idiomsearch.training.prepare import Prepared, prepare
-from idiomsearch.training.resume import restore_state, save_state
+from idiomsearch.training.preparation import Prepared, prepare
+from idiomsearch.training.saved_state import restore_state, save_state
 from idiomsearch.training.selection import Selection
 
 Ending = tuple[Status, str]
@@ -92,7 +92,7 @@ def _evaluate(
     with learner.averaged():
         if prepared.exemplars:
             prepared.exemplars.remember()
-        probabilities = scoring.predict(
+        probabilities = predictions.predict(
             learner.model, prepared.inputs, splits.dev_rows, learner.team
         )
         predicted = labels_of(probabilities)
@@ -102,7 +102,7 @@ def _evaluate(
             seconds=time.perf_counter() - began,
             loss=loss if math.isfinite(loss + probabilities.sum()) else None,
             one_class=len(set(predicted)) == 1,
-            **scoring.scores(splits.dev, predicted),
+            **predictions.scores(splits.dev, predicted),
         )
         selection.add(evaluation, probabilities, learner.model.weights)
     return evaluation
@@ -127,15 +127,15 @@ def _conclude(job: Job, prepared: Prepared, selection: Selection, ending: Ending
     status, reason = ending or ("complete", "")
     if not (checkpoints := selection.checkpoints()):
         return Outcome(status="collapsed", reason=reason)
-    tables = [scoring.dev_predictions(trial.trial_id, splits.dev, selection)]
-    scores = scoring.scores(splits.dev, tables[0]["label"].to_numpy())
+    tables = [predictions.dev_predictions(trial.trial_id, splits.dev, selection)]
+    scores = predictions.scores(splits.dev, tables[0]["label"].to_numpy())
     collapse = stopping.final_collapse(selection.curve[-1], scores["dev_f1"], job.space.search)
     if collapse and not ending:
         status, reason = "collapsed", collapse
 
     weights_bytes = 0
     if status == "complete":
-        tables += scoring.other_predictions(
+        tables += predictions.other_predictions(
             trial.trial_id, splits.to_predict, model, selection, team
         )
         for step, weights in selection.weights.items() if team.leads else ():

@@ -19,7 +19,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs, to_device
-from idiomsearch.models.tagging import TaggingHead, best_tags, word_inputs
+from idiomsearch.models.ner.head import TaggingHead, best_tags, word_inputs
 from idiomsearch.models.tokens import Ints
 from idiomsearch.storage import Location
 from idiomsearch.training.learner import Learner

@@ -8,7 +8,7 @@ from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.tagger import with_entities
+from idiomsearch.models.ner.tagger import with_entities
 from idiomsearch.training.loop import train
 from tests import tiny
 

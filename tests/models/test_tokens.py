@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.tokens import ALONE, ID, POSITION, ROLE, SPAN, TYPE, Recipe, tokenise
+from idiomsearch.models.tokens import ALONE, FLAGS, ID, POSITION, SPAN, TYPE, Recipe, tokenise
 
 ROW = {
     "mwe": "red apple",
@@ -33,25 +33,25 @@ def test_span_is_the_one_in_the_target_not_in_the_context_or_second_segment(toke
     table, words = encode(tokenizer, context=True, expression=True)
     expected = "<s> a red apple . we saw red and apple . then left . </s> red apple </s>"
     assert " ".join(words) == expected
-    assert np.flatnonzero(table[:, ROLE] & SPAN).tolist() == [7, 9]
+    assert np.flatnonzero(table[:, FLAGS] & SPAN).tolist() == [7, 9]
     assert table[:, TYPE].tolist() == [0] * 15 + [1] * 3
 
 
 def test_markers_go_round_each_piece_and_are_not_pooled(tokenizer):
     table, words = encode(tokenizer, markers=True)
     assert " ".join(words) == "<s> we saw [ red ] and [ apple ] . </s>"
-    assert words[table[:, ROLE] & SPAN > 0].tolist() == ["red", "apple"]
+    assert words[table[:, FLAGS] & SPAN > 0].tolist() == ["red", "apple"]
 
 
 def test_expression_alone_is_a_sequence_of_its_own(tokenizer):
     table, words = encode(tokenizer, alone=True)
     assert table[-4:, POSITION].tolist() == [0, 1, 2, 3]
-    assert words[table[:, ROLE] & ALONE > 0].tolist() == ["red", "apple"]
+    assert words[table[:, FLAGS] & ALONE > 0].tolist() == ["red", "apple"]
 
 
 def test_row_with_no_span_has_its_sentence_and_no_context(tokenizer):
     table, words = encode(tokenizer, ROW | {"spans": []}, context=True)
-    assert " ".join(words[table[:, ROLE] & SPAN > 0]) == ROW["target"]
+    assert " ".join(words[table[:, FLAGS] & SPAN > 0]) == ROW["target"]
 
 
 def test_special_token_in_a_sentence_stays_text(tokenizer):
@@ -79,5 +79,5 @@ def test_truncation_cuts_context_first_and_never_the_span(
 
     fixed = 4 + 3 * expression + markers * (4 if gap else 2)
     assert len(words) == min(max_length, fixed + sum(sizes))
-    assert words[table[:, ROLE] & SPAN > 0].tolist() == ["red", "apple"]
+    assert words[table[:, FLAGS] & SPAN > 0].tolist() == ["red", "apple"]
     assert words.tolist().count("we") == min(left + gap + right, max_length - fixed)

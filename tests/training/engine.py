@@ -7,8 +7,8 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.training.gradients import IdiomObjective
 from idiomsearch.training.learner import Learner
+from idiomsearch.training.objective import IdiomObjective
 from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.splits import Splits
 from idiomsearch.training.team import Team

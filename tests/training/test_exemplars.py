@@ -16,7 +16,7 @@ from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.weights import read_tensors
 from idiomsearch.training.exemplars import NONE
 from idiomsearch.training.loop import train
-from idiomsearch.training.prepare import prepare
+from idiomsearch.training.preparation import prepare
 from tests import tiny
 from tests.training.engine import EXACT, run
 from tests.training.test_loop import ALWAYS_SAVE, finish, results

@@ -59,7 +59,7 @@ class Stages:
 
 
 def _tag(examples: pa.Table, tagger: Backbone) -> pa.Table:
-    from idiomsearch.models.tagger import with_entities
+    from idiomsearch.models.ner.tagger import with_entities
 
     untagged = pc.is_null(examples["entity"]).combine_chunks()
     tagged = with_entities(examples.filter(untagged), tagger)["entity"].combine_chunks()

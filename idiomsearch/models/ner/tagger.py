@@ -18,7 +18,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import cached_array
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
-from idiomsearch.models.tagging import TaggingHead, best_tags, word_inputs
+from idiomsearch.models.ner.head import TaggingHead, best_tags, word_inputs
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 _CHUNK_ROWS = 512

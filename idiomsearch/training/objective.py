@@ -70,7 +70,7 @@ def _steepest_direction(batch: Batch) -> Tensor:
     """The nudge's gradient at length 1 for each example, so that batching doesn't change it."""
     assert batch.nudge is not None and batch.nudge.grad is not None
     gradient = batch.nudge.grad  # [T, embedding]
-    squares = gradient.new_zeros(len(batch.roles))
+    squares = gradient.new_zeros(len(batch.flags))
     squares.index_add_(0, batch.examples, gradient.square().sum(1))
     # No gradient gives no nudge, and so does an overflow in fp16, whose step is skipped anyway.
     return (gradient / squares.sqrt()[batch.examples, None]).nan_to_num(0, 0, 0)

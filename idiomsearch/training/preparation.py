@@ -13,9 +13,9 @@ from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.packed import PackedEncoder
 from idiomsearch.training.exemplars import Exemplars
-from idiomsearch.training.gradients import IdiomObjective
 from idiomsearch.training.job import Job
 from idiomsearch.training.learner import Learner
+from idiomsearch.training.objective import IdiomObjective
 from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.splits import Splits
 from idiomsearch.training.stopping import chance_loss
