@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import SPAN
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.tokens import FLAGS, ID, SPAN, Ints
+from idiomsearch.models.tokens import FLAGS, ID, Ints
 
 Row = dict[str, Tensor]
 

@@ -25,12 +25,13 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from benchmarks import stock
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import ANY, SPAN
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.tokens import ANY, EXAMPLE, FLAGS, ID, POSITION, SPAN, Ints
+from idiomsearch.models.tokens import EXAMPLE, FLAGS, ID, POSITION, Ints
 from idiomsearch.training.learner import Learner
 from idiomsearch.training.objective import IdiomObjective
 from idiomsearch.training.preparation import apply_gpu_options

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from idiomsearch.config.heads import HEADS, POOLINGS, HeadNeeds
 from idiomsearch.config.section import Section
 
 
@@ -27,7 +28,7 @@ class Configuration(Section):
     reinit_layers: int = Field(default=0, ge=0)
     """How many top layers start from random weights."""
 
-    head: Literal["span", "first_token", "span_prediction", "neamer", "exemplar"] = "span"
+    head: Literal[*HEADS] = "span"  # type: ignore[valid-type]
     """`neamer` is `first_token` with features. `exemplar` compares with the one-shot examples."""
 
     pooling: Literal["span", "span+first_token", "span+expression"] = "span"
@@ -144,6 +145,15 @@ class Configuration(Section):
         return _uses(self.head, self.locality_features, name)
 
     @property
+    def needs(self) -> HeadNeeds:
+        return HEADS[self.head]
+
+    @property
+    def reads(self) -> tuple[int, ...]:
+        """The flags of the tokens that the head reads."""
+        return self.needs.reads or POOLINGS[self.pooling]
+
+    @property
     def features(self) -> tuple[str, ...]:
         """The locality features that the head reads, as columns of the examples."""
         switches = (name for name in _FEATURE_SWITCHES if self.uses(name) and getattr(self, name))
@@ -153,21 +163,23 @@ class Configuration(Section):
     def config_id(self) -> str:
         """A short digest, the same for every way of writing one model.
 
-        Defaults are left out of it, so that new parameters don't change it.
+        Defaults are left out of it, so a new parameter changes no old ID. A new feature must
+        default to off for the same reason.
         """
         spelt_out = {"head", "locality_features", *_FEATURE_SWITCHES}
         if self.evaluation_steps:
             spelt_out.add("evaluations_per_epoch")
         chosen = self.model_dump(exclude_defaults=True, exclude=spelt_out)
-        chosen["head"] = "first_token" if self.head == "neamer" else self.head
+        chosen["head"] = next(name for name in HEADS if HEADS[name].code == self.needs.code)
         chosen["features"] = self.features
         return "c" + hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:9]
 
 
 def _uses(head: object, locality_features: object, name: str) -> bool:
+    needs = HEADS.get(str(head), HEADS["span"])  # an unknown head is reported by its own field
     if name in _FEATURE_SWITCHES:
-        return head == "neamer" if locality_features is None else bool(locality_features)
-    return name != "pooling" or head == "span"
+        return needs.features if locality_features is None else bool(locality_features)
+    return name != "pooling" or needs.reads is None
 
 
 _FEATURE_SWITCHES = tuple(

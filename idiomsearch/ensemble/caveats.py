@@ -54,13 +54,8 @@ def caveats(
             "The rules exploit how the SemEval-2022 data was built, and may not carry over to "
             "other text. Report the score without them too."
         )
-    if record.setting == "one_shot" and any(t.configuration.head == "exemplar" for t in trials):
-        yield (
-            "The exemplar head learns what the one_shot rule assumes: an expression with examples "
-            "of one label keeps that label. That holds where an example was picked for each label, "
-            "as in SemEval-2022 or by idiomsearch. Expect less of examples collected blind, with "
-            "or without rules."
-        )
+    if record.setting == "one_shot":
+        yield from sorted({trial.configuration.needs.one_shot_caveat for trial in trials} - {""})
     if "pool" in record.rules.applied:
         yield (
             "The pool rule looks at other test rows: a sentence's label depends on what else is "

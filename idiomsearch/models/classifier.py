@@ -1,6 +1,7 @@
 """An encoder and a head: the model that a trial trains."""
 
 import hashlib
+import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -14,7 +15,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import cached_array
 from idiomsearch.models.device import Device
 from idiomsearch.models.encoder import Encoder
-from idiomsearch.models.heads import HEADS, Head
+from idiomsearch.models.heads.base import Head
 from idiomsearch.models.inputs import Batch, Inputs
 from idiomsearch.models.packed import PackedEncoder, can_pack
 from idiomsearch.models.stopwatch import Stopwatch
@@ -45,7 +46,9 @@ class Classifier(nn.Module):
         dropout = configuration.dropout
         if dropout is None:
             dropout = getattr(pretrained.config, "hidden_dropout_prob", 0.1)
-        make_head = make_head or HEADS[configuration.head]
+        make_head = make_head or pkgutil.resolve_name(
+            f"idiomsearch.models.heads.{configuration.needs.code}"
+        )
         self.head = make_head(configuration, self.encoder.hidden_size, dropout)
         self.to(device.place, device.weight_dtype).eval()
         self._scoring_tokens = SCORING_TOKENS
@@ -77,7 +80,7 @@ class Classifier(nn.Module):
         return hidden.to(self.device.weight_dtype)
 
     def batch(self, inputs: Inputs, rows: Ints) -> Batch:
-        return inputs.batch(rows, self.head.reads, self.device.place)
+        return inputs.batch(rows, sum(self.head.reads), self.device.place)
 
     def trained_parameters(self) -> dict[str, nn.Parameter]:
         return {name: p for name, p in self.named_parameters() if p.requires_grad}

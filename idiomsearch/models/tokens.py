@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import ALONE, ANY, FIRST, SPAN
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import Chunks, cached_array
 
@@ -18,12 +19,6 @@ Ints = NDArray[np.integer[Any]]
 
 # The columns of a token table, which has a row for each token and no padding.
 ID, TYPE, POSITION, FLAGS, EXAMPLE = range(5)
-
-# A token's flags, as bits.
-ANY = 1
-FIRST = 2
-SPAN = 4
-ALONE = 8  # a token of the expression, in a sequence of its own after the sentence's
 
 _TEXT_COLUMNS = ["mwe", "previous", "target", "next", "spans"]
 
@@ -43,7 +38,7 @@ class Recipe:
         return cls(
             context=configuration.input_form in ("context", "both"),
             expression=configuration.input_form in ("expression", "both"),
-            alone=configuration.pooling == "span+expression",
+            alone=ALONE in configuration.reads,
             markers=configuration.markers,
             max_length=min(configuration.max_length, backbone.max_tokens),
         )

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.checks import check_layer_counts
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import ANY
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.errors import InputError
@@ -108,9 +109,9 @@ class _Cost:
             steps = len(examples) * train / tokens.sum() / configuration.batch_size
             evaluations = math.ceil(steps / configuration.evaluation_steps)
         passes = 1 + bool(configuration.rdrop) + bool(configuration.adversarial)
-        passes += configuration.head == "exemplar"  # a row has about one exemplar of its own
+        passes += configuration.needs.exemplars  # a row has about one exemplar of its own
         run = kept if configuration.adversarial else trained
-        if run and configuration.head != "span_prediction":
+        if run and ANY not in configuration.reads:
             run -= 0.75  # the last layer is computed at a few tokens only
         forward = configuration.epochs * (3 * passes * train + evaluations * dev) + others
         self.flops = 2 * per_layer * run * forward

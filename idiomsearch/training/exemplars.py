@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from idiomsearch.models.classifier import SCORING_TOKENS, Classifier
-from idiomsearch.models.heads import ExemplarHead, span_means
+from idiomsearch.models.heads.exemplar import ExemplarHead, span_means
 from idiomsearch.models.inputs import Inputs, to_device
 from idiomsearch.models.tokens import Ints
 from idiomsearch.training.splits import Splits

@@ -43,7 +43,7 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
     apply_gpu_options(model, job.space.resources)
     if not configuration.adversarial:
         model.cache_frozen_layers(inputs)
-    exemplars = Exemplars(model, inputs, splits) if configuration.head == "exemplar" else None
+    exemplars = Exemplars(model, inputs, splits) if configuration.needs.exemplars else None
     objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration), exemplars)
     schedule = Schedule(configuration, splits.train_rows, trial.seed)
     idiomatic_share = float(np.average(objective.idiomatic, weights=objective.weights))
@@ -63,8 +63,6 @@ def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:
     ):
         encoder.attention = FlashAttention
     # A CUDA graph reuses its output's memory, so it can't run twice in a step.
-    runs_twice = (
-        configuration.rdrop or configuration.adversarial or configuration.head == "exemplar"
-    )
+    runs_twice = configuration.rdrop or configuration.adversarial or configuration.needs.exemplars
     if resources.compile and not runs_twice:
         encoder.compile_layers(mode="reduce-overhead")

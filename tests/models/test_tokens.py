@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from idiomsearch.config.heads import ALONE, SPAN
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.tokens import ALONE, FLAGS, ID, POSITION, SPAN, TYPE, Recipe, tokenise
+from idiomsearch.models.tokens import FLAGS, ID, POSITION, TYPE, Recipe, tokenise
 
 ROW = {
     "mwe": "red apple",

@@ -8,20 +8,20 @@ import torch
 from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import SPAN
 from idiomsearch.models.classifier import SCORING_TOKENS, Classifier
 from idiomsearch.models.encoder import initialise
-from idiomsearch.models.heads import Head
+from idiomsearch.models.heads.base import Head
 from idiomsearch.models.inputs import Batch, Inputs
-from idiomsearch.models.tokens import SPAN, Ints, Template
+from idiomsearch.models.tokens import Ints, Template
 
 
 class TaggingHead(Head):
     """Scores [R, tags] for the first token of each word."""
 
-    reads = SPAN
-
     def __init__(self, tags: int, configuration: Configuration, hidden_size: int, dropout: float):
         super().__init__(configuration)
+        self.reads = (SPAN,)
         self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(hidden_size, tags)
         initialise(self.output)

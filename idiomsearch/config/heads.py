@@ -1,0 +1,44 @@
+"""What each head needs. Code that treats heads differently asks here, never for a head's name."""
+
+from dataclasses import dataclass
+
+# A token's flags, as bits. A head reads the tokens that have one of its flags.
+ANY = 1  # every token of the input
+FIRST = 2  # the input's first token
+SPAN = 4  # a token of the expression, where it stands in the sentence
+ALONE = 8  # a token of the expression, encoded by itself in a second sequence
+
+POOLINGS = {"span": (SPAN,), "span+first_token": (SPAN, FIRST), "span+expression": (SPAN, ALONE)}
+
+
+@dataclass(frozen=True)
+class HeadNeeds:
+    """It stands apart from the head's code so that results can be read without torch."""
+
+    code: str
+    """Its module in `models/heads`, and its class."""
+    reads: tuple[int, ...] | None = None
+    """The flags of the tokens that it reads. None leaves them to the `pooling` parameter."""
+    features: bool = False
+    """Whether it gets the locality features when `locality_features` is not set."""
+    exemplars: bool = False
+    """Whether it compares a use with labelled uses of the same expression."""
+    one_shot_caveat: str = ""
+    """A warning that is printed beside the one-shot score of an ensemble that includes it."""
+
+
+HEADS = {
+    "span": HeadNeeds("span:SpanHead"),
+    "first_token": HeadNeeds("first_token:FirstTokenHead", (FIRST,)),
+    "span_prediction": HeadNeeds("span_prediction:SpanPredictionHead", (ANY,)),
+    "neamer": HeadNeeds("first_token:FirstTokenHead", (FIRST,), features=True),
+    "exemplar": HeadNeeds(
+        "exemplar:ExemplarHead",
+        (SPAN,),
+        exemplars=True,
+        one_shot_caveat="The exemplar head learns what the one_shot rule assumes: an expression "
+        "with examples of one label keeps that label. That holds where an example was picked for "
+        "each label, as in SemEval-2022 or by idiomsearch. Expect less of examples collected "
+        "blind, with or without rules.",
+    ),
+}
