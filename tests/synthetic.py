@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idiomsearch.config.configuration import FEATURES
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, FEATURES
+from idiomsearch.data.examples import EXAMPLE_SCHEMA
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, Run
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Checkpoint, Evaluation, Outcome, Trial

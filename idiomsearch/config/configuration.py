@@ -46,22 +46,22 @@ class Configuration(Section):
     locality_features: bool | None = None
     """Give the head NEAMER's locality features. `null` means on the `neamer` head only."""
 
-    feature_entity: bool = True
+    feature_entity: bool = Field(default=True, title="Entity")
     """Among the features: the expression is, or is in, a named entity. Needs `tagger`."""
 
-    feature_capitalised: bool = True
+    feature_capitalised: bool = Field(default=True, title="Capitalised")
     """Among the features: the expression's first and last words are capitalised."""
 
-    feature_be_a: bool = True
+    feature_be_a: bool = Field(default=True, title="“Be a *”")
     """Among the features: a form of "be" and an indefinite article come just before."""
 
-    feature_the: bool = True
+    feature_the: bool = Field(default=True, title="“The *”")
     """Among the features: the English "the" comes just before."""
 
-    feature_quotation: bool = True
+    feature_quotation: bool = Field(default=True, title="Quotation")
     """Among the features: the expression is in quotation marks."""
 
-    feature_parenthesis: bool = True
+    feature_parenthesis: bool = Field(default=True, title="Parenthesis")
     """Among the features: the expression is in parentheses."""
 
     learning_rate: float = Field(default=2e-5, gt=0)
@@ -182,6 +182,10 @@ def _uses(head: object, locality_features: object, name: str) -> bool:
     return name != "pooling" or needs.reads is None
 
 
-_FEATURE_SWITCHES = tuple(
-    name for name in Configuration.model_fields if name.startswith("feature_")
-)
+FEATURES = {
+    name.removeprefix("feature_"): field.title or name
+    for name, field in Configuration.model_fields.items()
+    if name.startswith("feature_")
+}
+"""Each locality feature's name, which is also its column of the examples, and its title."""
+_FEATURE_SWITCHES = tuple(f"feature_{name}" for name in FEATURES)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
+from idiomsearch.config.configuration import FEATURES
 from idiomsearch.errors import and_more
 
 IDIOMATIC = 0
@@ -20,9 +21,6 @@ DEV = "dev"
 HOLDOUT = "holdout"
 LABELLED_SPLITS = (TRAIN, DEV, HOLDOUT)
 """The splits whose every row needs a label and a span."""
-
-FEATURES = ("entity", "capitalised", "be_a", "the", "quotation", "parenthesis")
-"""NEAMER's locality features. Each is a boolean column of the examples."""
 
 EXAMPLE_SCHEMA = pa.schema(
     [

@@ -8,6 +8,7 @@ from typing import TypeVar
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
+from idiomsearch.data.features import with_new_features
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial
@@ -43,8 +44,8 @@ class ExperimentFolder:
         return read_json(self.root / "experiment.json", Manifest, newest_format=FORMAT_VERSION)
 
     def examples(self) -> pa.Table:
-        """Every split, in `EXAMPLE_SCHEMA`."""
-        return _read_table(self.root / "examples.parquet")
+        """Every split, with the columns of `EXAMPLE_SCHEMA`."""
+        return with_new_features(_read_table(self.root / "examples.parquet"))
 
     def trials(self) -> list[Trial]:
         """Every trial, in the order of launch. Only records that changed are read again."""

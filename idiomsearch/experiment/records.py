@@ -82,6 +82,8 @@ class Trial(Record):
     point: Point = Field(default_factory=dict)
     """What the sampler chose."""
     configuration: Configuration
+    config_id: str = Field(default_factory=lambda fields: fields["configuration"].config_id)
+    """Stored, so that no later version renames it. Records of 0.1.0 lack it."""
     seed: int
     planned_seed: int
     """The seed that it stands in for: its own, unless it is a reseed."""
@@ -102,10 +104,6 @@ class Trial(Record):
     @property
     def status(self) -> Status:
         return self.outcome.status
-
-    @property
-    def config_id(self) -> str:
-        return self.configuration.config_id
 
 
 def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str]) -> list[int]:

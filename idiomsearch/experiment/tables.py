@@ -57,7 +57,6 @@ def _row(trial: Trial) -> dict[str, Any]:
         **vars(trial),
         **vars(trial.configuration),  # last but for the derived ones: `precision` is the parameter
         **{f"dev_f1_{language}": f1 for language, f1 in outcome.f1_by_language.items()},
-        "config_id": trial.config_id,
         "variant": trial.point.get("variant"),
         "best_epoch": best.epoch if best else None,
         "epochs_run": outcome.curve[-1].epoch if outcome.curve else 0.0,

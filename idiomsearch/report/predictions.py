@@ -20,15 +20,6 @@ from idiomsearch.report.blocks import Basis
 Probabilities = NDArray[np.float64]
 """Of idiomatic use, for each row of a split. NaN where a system didn't score the row."""
 
-FEATURE_NAMES = {
-    "entity": "Entity",
-    "capitalised": "Capitalised",
-    "be_a": "“Be a *”",
-    "the": "“The *”",
-    "quotation": "Quotation",
-    "parenthesis": "Parenthesis",
-}
-
 
 class Split:
     """The labelled rows of one split."""

@@ -88,7 +88,7 @@ def open_experiment(
     if stored is not None and (experiment.root / "examples.parquet").exists():
         kept = experiment.examples()
         new = examples.filter(pc.invert(pc.is_in(examples["split"], kept["split"].unique())))
-        examples = pa.concat_tables([kept, new.cast(kept.schema)])
+        examples = pa.concat_tables([kept, new], promote_options="permissive")
     fields |= {"checksums": checksums(examples), "refit_of": refit_of}
     manifest = Manifest.model_validate((dict(stored) if stored else {}) | fields)
     experiment.write_examples(examples)

@@ -91,7 +91,8 @@ class Planner:
 
     def like(self, trial: Trial, **changes: Any) -> Trial:
         """A new trial of the same configuration."""
-        kept = ("purpose", "proposal", "point", "configuration", "fold", "retrain_of", "stop_at")
+        kept = ["purpose", "proposal", "point", "configuration", "config_id", "fold"]
+        kept += ["retrain_of", "stop_at"]
         return self.new_trial(**{name: getattr(trial, name) for name in kept} | changes)
 
     def _follow_up(self, group: Group) -> Trial | None:

@@ -24,3 +24,17 @@ def test_configurations_share_an_id_if_they_train_the_same_model(first, second, 
 def test_a_rule_that_the_setting_forbids_is_refused_before_any_training():
     with pytest.raises(InputError, match="--set rules: The one_shot rule"):
         load_space("quick", {"rules": "one_shot"})
+
+
+@pytest.mark.parametrize(
+    ("head", "released"),
+    [
+        ("span", "c807fc120b"),
+        ("neamer", "ce2f0dc5c3"),
+        ("span_prediction", "cccb234ec8"),
+        ("exemplar", "c38a718a3b"),
+    ],
+)
+def test_ids_are_those_of_the_first_release(head, released):
+    """If a new parameter or feature fails this, give it a default that changes no model."""
+    assert Configuration(head=head, locality_features=True).config_id == released

@@ -1,7 +1,8 @@
 import pytest
 
+from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.builder import make_examples
-from idiomsearch.data.examples import FEATURES
+from idiomsearch.data.features import with_new_features
 
 
 @pytest.mark.parametrize(
@@ -23,6 +24,8 @@ from idiomsearch.data.examples import FEATURES
     ],
 )
 def test_feature_is_set_only_by_its_own_pattern(language, target, expected):
-    (row,) = make_examples([{"mwe": "top dog", "target": target, "language": language}]).to_pylist()
+    examples = make_examples([{"mwe": "top dog", "target": target, "language": language}])
+    (row,) = examples.to_pylist()
+    assert with_new_features(examples.drop_columns(expected)).to_pylist() == [row]
     assert {name for name in FEATURES if row[name]} == expected
     assert row["entity"] is None

@@ -103,6 +103,20 @@ def test_its_search_goes_on(stored):
     assert (after[-1].seed, after[-1].status) == (100, "collapsed")
 
 
+def test_it_goes_on_when_the_examples_have_gained_columns(stored):
+    whole = ExperimentFolder("experiment").examples()
+    ExperimentFolder("experiment").write_examples(whole.drop_columns(["the", "capitalised"]))
+    after = run_serially(make_driver("space.yaml", "experiment", reserve_seeds=[49, 81, 100]))
+    assert after[-1].seed == 100
+    assert ExperimentFolder("experiment").examples().select(whole.column_names) == whole
+
+
+def test_a_stored_config_id_is_the_one_that_counts(stored):
+    experiment = ExperimentFolder("experiment")
+    experiment.write_trial(experiment.trials()[0].model_copy(update={"config_id": "c-kept"}))
+    assert ExperimentFolder("experiment").trial_table()["config_id"][0].as_py() == "c-kept"
+
+
 @pytest.mark.parametrize(
     ("file", "command"),
     [

@@ -7,8 +7,7 @@ import torch
 from torch.distributions import Bernoulli, kl_divergence
 from torch.testing import assert_close
 
-from idiomsearch.config.configuration import Configuration
-from idiomsearch.data.examples import FEATURES
+from idiomsearch.config.configuration import FEATURES, Configuration
 from idiomsearch.models.device import Device
 from idiomsearch.training.loop import train
 from idiomsearch.training.splits import Splits

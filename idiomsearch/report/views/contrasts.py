@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from idiomsearch.data.examples import FEATURES
+from idiomsearch.config.configuration import FEATURES
 from idiomsearch.report.blocks import Cell, Table
 from idiomsearch.report.contenders import Contrast, Runs
 from idiomsearch.report.plots import Plot, interval_plot

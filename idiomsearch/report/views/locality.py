@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.examples import IDIOMATIC, TRAIN, TRAINED_ON, labels_of
 from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.report.blocks import Cell, Number, Table
 from idiomsearch.report.contenders import Runs
-from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split, covers
+from idiomsearch.report.predictions import Probabilities, Split, covers
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.held_out import contenders
 
@@ -19,7 +20,7 @@ _MISTAKES = 10
 def label_counts(results: Results) -> Table:
     """NEAMER's Table 2. With cross-validation, the rows of the folds are training rows too."""
     train = Split(TRAIN, results.examples.filter(TRAINED_ON & pc.field("label").is_valid()), 0)
-    groups = {name: train.feature(feature) for feature, name in FEATURE_NAMES.items()}
+    groups = {name: train.feature(feature) for feature, name in FEATURES.items()}
     rows: list[list[Cell]] = []
     for name, kept in ({"All": np.ones(len(train.gold), dtype=bool)} | groups).items():
         if kept is None:
@@ -45,7 +46,7 @@ def _by_feature(split: Split, systems: dict[str, Probabilities]) -> Table:
     """NEAMER's Table 10."""
     right = [labels_of(probabilities) == split.gold for probabilities in systems.values()]
     rows: list[list[Cell]] = []
-    for feature, name in FEATURE_NAMES.items():
+    for feature, name in FEATURES.items():
         if (kept := split.feature(feature)) is not None and kept.any():
             rows.append([name, int(kept.sum()), *(Number(each[kept].mean()) for each in right)])
     return Table(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.metrics import macro_f1
@@ -24,7 +25,7 @@ from idiomsearch.report.blocks import (
     rate,
 )
 from idiomsearch.report.plots import GREY, Marks, Plot, linear_axis
-from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split
+from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import Results, pick
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, interval_text
 from idiomsearch.report.views.sentences import sentence_browser
@@ -121,7 +122,7 @@ def _confusion(split: Split, given: NDArray[np.int8]) -> Table:
 
 def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
     rows: list[list[Cell]] = []
-    for feature, name in FEATURE_NAMES.items():
+    for feature, name in FEATURES.items():
         if (kept := split.feature(feature)) is None:
             rows.append([f"{name} (not tagged)", None, None, None, None])
             continue

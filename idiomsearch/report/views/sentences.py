@@ -6,9 +6,10 @@ from urllib.parse import urlencode
 
 import numpy as np
 
+from idiomsearch.config.configuration import FEATURES
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.report.blocks import Sentences
-from idiomsearch.report.predictions import FEATURE_NAMES, Probabilities, Split
+from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import ENSEMBLE, Results, pick
 
 
@@ -26,7 +27,7 @@ def sentence_browser(
             "rows": query(),
             "system": query(system=system),
             "rivals": [[query(system=s), label] for s, label in systems.items() if s != system],
-            "features": FEATURE_NAMES,
+            "features": FEATURES,
             "version": [record.created_at, *(m.name for m in record.members)] if record else None,
         }
     )
@@ -41,7 +42,7 @@ def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
     """A split's rows; or, given a system, its probability for each and those of its members."""
     split: Split = pick("labelled split", route.get("split"), results.splits)
     if (system := route.get("system")) is None:
-        names = ["id", "language", "mwe", "expression", "label", *FEATURE_NAMES]
+        names = ["id", "language", "mwe", "expression", "label", *FEATURES]
         names += ["previous", "target", "next", "spans"] * results.options.text
         return dict(split.rows.select(names).to_pydict())
     data: dict[str, Any] = {"percent": _percent(results.probabilities(system, split))}

@@ -28,7 +28,8 @@ def note(blocks, name):
 
 def configure(experiment, trial, **parameters):
     configuration = type(trial.configuration)(**parameters)
-    experiment.write_trial(trial.model_copy(update={"configuration": configuration}))
+    changes = {"configuration": configuration, "config_id": configuration.config_id}
+    experiment.write_trial(trial.model_copy(update=changes))
 
 
 @pytest.mark.parametrize(
