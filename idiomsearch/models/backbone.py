@@ -3,8 +3,8 @@
 import functools
 import hashlib
 import json
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,19 +30,25 @@ class Backbone:
     revision: str
     """The hub's commit, or a digest of the folder."""
     trust_remote_code: bool = False
+    with_weights: bool = True
+    """False fetches only the configuration and the tokenizer, which is all that checks need."""
 
     @classmethod
     def pin(
-        cls, source: str, revision: str | None = None, *, trust_remote_code: bool = False
+        cls,
+        source: str,
+        revision: str | None = None,
+        *,
+        trust_remote_code: bool = False,
+        with_weights: bool = True,
     ) -> "Backbone":
         """Make sure that the model can be had, downloading it if need be.
 
         A model that is already on this machine is used without asking the hub for a newer one.
         """
         if not is_folder(source):
-            return cls(
-                source, _download(source, revision, trust_remote_code).name, trust_remote_code
-            )
+            folder = _download(source, revision, trust_remote_code, with_weights)
+            return cls(source, folder.name, trust_remote_code, with_weights)
         digest = _digest(Location(source))
         if revision not in (None, digest):
             raise InputError(
@@ -54,7 +60,7 @@ class Backbone:
     def folder(self) -> Path:
         """Where its files are on this machine."""
         if not is_folder(self.source):
-            return _download(self.source, self.revision, self.trust_remote_code)
+            return _download(self.source, self.revision, self.trust_remote_code, self.with_weights)
         location = Location(self.source)
         if location.is_local:
             return Path(str(location))
@@ -81,9 +87,21 @@ class Backbone:
         """The encoder in float32 with no head. Shared within the process: leave it as it is."""
         return _model(self)
 
+    def skeleton(self) -> Any:
+        """The encoder's modules without their weights, to look at its architecture."""
+        return _skeleton(self)
+
     def token_classifier(self) -> Any:
         """The model with the tagging head that it was published with."""
         return _load_whole(self, "AutoModelForTokenClassification")
+
+    @property
+    def has_token_types(self) -> bool:
+        """Whether the model tells a second segment by its token type.
+
+        The model decides: RemBERT's and ALBERT's tokenizers make types, but don't list them.
+        """
+        return (getattr(self.config(), "type_vocab_size", None) or 0) > 1
 
     @property
     def max_tokens(self) -> int:
@@ -130,8 +148,9 @@ def _digest(folder: Location) -> str:
 
 
 @functools.cache
-def _download(name: str, revision: str | None, with_code: bool) -> Path:
+def _download(name: str, revision: str | None, with_code: bool, with_weights: bool) -> Path:
     small = small_files(with_code)
+    wanted = _WEIGHT_FILES if with_weights else ["config.json"]
 
     def fetch(weights: str, *, offline: bool) -> Path | None:
         folder = Path(
@@ -151,7 +170,7 @@ def _download(name: str, revision: str | None, with_code: bool) -> Path:
                 return folder
     cause = "it has no PyTorch weights"
     try:
-        for weights in _WEIGHT_FILES:
+        for weights in wanted:
             if folder := fetch(weights, offline=False):
                 return folder
     except Exception as error:  # the hub's client and its HTTP library raise many kinds
@@ -162,21 +181,37 @@ def _download(name: str, revision: str | None, with_code: bool) -> Path:
     )
 
 
-def _load(backbone: Backbone, auto_class: str, **options: Any) -> Any:
+@contextmanager
+def _loading(backbone: Backbone) -> Iterator[Any]:
+    """Yields transformers, and explains what goes wrong with it."""
     import transformers  # seconds that `pin` alone needn't spend
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    folder = backbone.folder()
     try:
-        return getattr(transformers, auto_class).from_pretrained(
-            folder, trust_remote_code=backbone.trust_remote_code, **options
-        )
+        yield transformers
     except Exception as error:  # a damaged file surfaces as whatever its parser raises
         raise InputError(
             f'Model "{backbone.source}" can\'t be loaded ({_first_line(error)}). Use an encoder '
             "that transformers knows, or --set trust_remote_code=true if it brings its own code."
         ) from error
+
+
+def _load(backbone: Backbone, auto_class: str, **options: Any) -> Any:
+    folder = backbone.folder()
+    with _loading(backbone) as transformers:
+        return getattr(transformers, auto_class).from_pretrained(
+            folder, trust_remote_code=backbone.trust_remote_code, **options
+        )
+
+
+@functools.lru_cache(maxsize=2)
+def _skeleton(backbone: Backbone) -> Any:
+    import torch
+
+    config, trusted = backbone.config(), backbone.trust_remote_code
+    with _loading(backbone) as transformers, torch.device("meta"):
+        return transformers.AutoModel.from_config(config, trust_remote_code=trusted)
 
 
 @functools.lru_cache(maxsize=2)
@@ -207,7 +242,10 @@ def _model(backbone: Backbone) -> Any:
 
 
 def _load_whole(backbone: Backbone, auto_class: str) -> Any:
-    model, report = _load(backbone, auto_class, dtype="float32", output_loading_info=True)
+    # On a card, transformers would otherwise fetch kernels from the hub: code that nobody pinned.
+    model, report = _load(
+        backbone, auto_class, dtype="float32", use_kernels=False, output_loading_info=True
+    )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise InputError(
             f'Model "{backbone.source}" lacks weights that this use needs, such as {missing[0]}, '

@@ -75,7 +75,7 @@ class Classifier(nn.Module):
 
     def encode(self, batch: Batch) -> Tensor:
         """What the head reads: [R, hidden]."""
-        with self.device.autocast():
+        with self.device.computing():
             hidden: Tensor = self.encoder(batch)
         return hidden.to(self.device.weight_dtype)
 
@@ -158,6 +158,6 @@ class Classifier(nn.Module):
     def _frozen_outputs(self, inputs: Inputs) -> Iterator[NDArray[Any]]:
         assert isinstance(self.encoder, PackedEncoder)
         for rows in inputs.chunks(np.arange(len(inputs)), self._scoring_tokens):
-            with self.stopwatch, self.device.autocast():
+            with self.stopwatch, self.device.computing():
                 hidden = self.encoder.frozen_output(self.batch(inputs, rows))
             yield hidden.to(self.device.weight_dtype).cpu().numpy()

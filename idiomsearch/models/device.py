@@ -1,13 +1,20 @@
-"""Where a model runs, and in which precision."""
+"""Where a model runs, in which precision, and in how much of a card's memory."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from idiomsearch.errors import InputError
+from idiomsearch.errors import IdiomSearchError, InputError
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 _CHOICES = ("auto", "mixed")  # they leave the precision to the hardware
+_CONTEXT_BYTES = 600 * 10**6  # about what CUDA takes for a process, outside PyTorch's count
+# All but cuDNN's, which builds a plan for each new shape. Nearly every batch has a new one.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -16,8 +23,13 @@ class Device:
     precision: str
 
     @classmethod
-    def choose(cls, precision: str = "auto", *, gpu: bool | None = None) -> "Device":
-        """`gpu=None` takes a card if there is one."""
+    def choose(
+        cls, precision: str = "auto", *, gpu: bool | None = None, share: float = 1
+    ) -> "Device":
+        """`gpu=None` takes a card if there is one. A `share` under 1 limits this process's memory.
+
+        Ray only counts shares of a card, and doesn't enforce them.
+        """
         if gpu and not torch.cuda.is_available():
             raise InputError(
                 "This trial was given a GPU, but PyTorch can't use it. "
@@ -31,11 +43,15 @@ class Device:
             precision = (
                 "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
             )
-        return cls(torch.device("cuda", torch.cuda.current_device()), precision)
+        place = torch.device("cuda", torch.cuda.current_device())
+        if 0 < share < 1:
+            context = _CONTEXT_BYTES / torch.cuda.get_device_properties(place).total_memory
+            torch.cuda.set_per_process_memory_fraction(max(share - context, share / 2), place)
+        return cls(place, precision)
 
     @property
     def is_gpu(self) -> bool:
-        return self.place.type == "cuda"
+        return self.place.type != "cpu"
 
     @property
     def is_half(self) -> bool:
@@ -49,8 +65,35 @@ class Device:
     def weight_dtype(self) -> torch.dtype:
         return torch.float64 if self.precision == "fp64" else torch.float32
 
-    def autocast(self) -> torch.autocast:
-        return torch.autocast(self.place.type, _HALVES.get(self.precision), enabled=self.is_half)
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """Encoders run inside this: it sets the precision and the attention kernels."""
+        half = torch.autocast(self.place.type, _HALVES.get(self.precision), enabled=self.is_half)
+        with half, sdpa_kernel(_ATTENTION_KERNELS):
+            yield
+
+    def give_memory_back(self) -> None:
+        """PyTorch keeps freed memory for itself, which starves the card's other users."""
+        if self.is_gpu:
+            gc.collect()
+            torch.cuda.empty_cache()
+
+    @contextmanager
+    def explaining_memory(self, work: str, remedy: str) -> Iterator[None]:
+        """Turn running out of the card's memory into a message with the sizes and the remedy."""
+        try:
+            yield
+        except torch.OutOfMemoryError as error:
+            if not self.is_gpu:
+                raise
+            total = torch.cuda.get_device_properties(self.place).total_memory / 1e9
+            allowed = total * torch.cuda.get_per_process_memory_fraction(self.place)
+            raise IdiomSearchError(
+                f"{work} ran out of memory on the {self.name}. It held "
+                f"{torch.cuda.memory_allocated(self.place) / 1e9:.1f} GB and needed more; it may "
+                f"use {allowed:.1f} GB of the card's {total:.1f} GB, less what other programs "
+                f"hold. {remedy}"
+            ) from error
 
 
 def _cpu_has_bf16() -> bool:

@@ -20,6 +20,8 @@ class Job:
     root: Location
     """The experiment's folder."""
     gpu: bool = False
+    gpu_share: float = 1
+    """The part of the card's memory that it may use."""
     threads: int = 1
     prunable: bool = False
     node: str = ""

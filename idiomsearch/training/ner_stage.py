@@ -45,9 +45,20 @@ class _Tagged:
 
 
 def run_ner_stage(
-    backbone: Backbone, corpus: NerCorpus, settings: NerSettings, root: Location, gpu: bool
+    backbone: Backbone, corpus: NerCorpus, settings: NerSettings, root: Location, gpus: float
 ) -> NerStage:
-    """Train, score, and store the encoder in the experiment without its tagging head."""
+    """Train, score, and store the encoder in the experiment without its tagging head.
+
+    `gpus` is the share of a card to use; 0 is the CPU.
+    """
+    device = Device.choose(gpu=gpus > 0, share=gpus)
+    with device.explaining_memory("The NER stage", "Raise gpus, or lower ner_train_layers."):
+        return _fine_tune(backbone, corpus, settings, root, device)
+
+
+def _fine_tune(
+    backbone: Backbone, corpus: NerCorpus, settings: NerSettings, root: Location, device: Device
+) -> NerStage:
     began = time.perf_counter()
     configuration = Configuration(
         backbone=backbone.source,
@@ -67,7 +78,7 @@ def run_ner_stage(
         backbone,
         configuration,
         inputs.vocabulary(rows),
-        Device.choose(gpu=gpu),
+        device,
         seed=0,
         make_head=functools.partial(TaggingHead, len(names)),
     )

@@ -35,7 +35,7 @@ class Prepared:
 def prepare(job: Job, examples: pa.Table) -> Prepared:
     trial, configuration = job.trial, job.trial.configuration
     torch.set_num_threads(job.threads)
-    device = Device.choose(configuration.precision, gpu=job.gpu)
+    device = Device.choose(configuration.precision, gpu=job.gpu, share=job.gpu_share)
     splits = Splits(examples, trial.fold)
     inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True)
     vocabulary = inputs.vocabulary(splits.train_rows)

@@ -24,14 +24,21 @@ _WORD = re.compile(r"\w+|[^\w\s]")
 _CHUNK_ROWS = 512
 
 
-def with_entities(examples: pa.Table, tagger: Backbone, *, cache: bool = True) -> pa.Table:
-    """The examples with `entity` filled: the expression holds an entity, or an entity holds it."""
+def with_entities(
+    examples: pa.Table, tagger: Backbone, *, cache: bool = True, gpus: float | None = None
+) -> pa.Table:
+    """The examples with `entity` filled: the expression holds an entity, or an entity holds it.
+
+    `gpus` is the share of a card to use. 0 is the CPU, and None takes a card if there is one.
+    """
+    device = Device.choose("fp32", gpu=None if gpus is None else gpus > 0, share=gpus or 1)
     rows = examples.select(["target", "spans"]).to_pylist()
     flags: list[bool] = []
     for start in range(0, len(rows), _CHUNK_ROWS):
         chunk = rows[start : start + _CHUNK_ROWS]
-        found = _cached_flags(chunk, tagger) if cache else None
-        flags += (_flags(chunk, tagger) if found is None else found).tolist()
+        with device.explaining_memory("The tagger", "Raise gpus, or name a smaller tagger."):
+            found = _cached_flags(chunk, tagger, device) if cache else None
+            flags += (_flags(chunk, tagger, device) if found is None else found).tolist()
     column = examples.schema.get_field_index("entity")
     return examples.set_column(column, "entity", pa.array(flags, pa.bool_()))
 
@@ -46,18 +53,20 @@ def tag_names(tagger: Backbone) -> dict[int, str]:
     return names
 
 
-def _cached_flags(rows: Sequence[Any], tagger: Backbone) -> NDArray[np.bool_] | None:
+def _cached_flags(
+    rows: Sequence[Any], tagger: Backbone, device: Device
+) -> NDArray[np.bool_] | None:
     key = ("entity", tagger.revision, hashlib.sha256(json.dumps(rows).encode()).hexdigest())
-    return cached_array(key, bool, lambda: ((len(rows),), [_flags(rows, tagger)]))
+    return cached_array(key, bool, lambda: ((len(rows),), [_flags(rows, tagger, device)]))
 
 
-def _flags(rows: Sequence[Any], tagger: Backbone) -> NDArray[np.bool_]:
+def _flags(rows: Sequence[Any], tagger: Backbone, device: Device) -> NDArray[np.bool_]:
     names = tag_names(tagger)
     words = [list(_WORD.finditer(row["target"])) for row in rows]
     texts = [[word.group() for word in sentence] for sentence in words]
     inputs, seen = word_inputs(texts, tagger.tokenizer(), tagger.max_tokens)
     flags = np.zeros(len(rows), bool)
-    for i, tags in enumerate(best_tags(_model(tagger), inputs)):
+    for i, tags in enumerate(best_tags(_model(tagger, device), inputs)):
         if spans := rows[i]["spans"]:
             low, high = spans[0][0], spans[-1][1]
             for _, first, after in entities([names[tag] for tag in tags]):
@@ -67,7 +76,7 @@ def _flags(rows: Sequence[Any], tagger: Backbone) -> NDArray[np.bool_]:
 
 
 @functools.lru_cache(maxsize=1)
-def _model(tagger: Backbone) -> Classifier:
+def _model(tagger: Backbone, device: Device) -> Classifier:
     """The tagger's own head on our encoder, which needs no padding."""
     published = tagger.token_classifier()
     extra = {n.partition(".")[0] for n, _ in published.named_parameters()}
@@ -80,7 +89,7 @@ def _model(tagger: Backbone) -> Classifier:
         tagger,
         Configuration(backbone=tagger.source, train_layers=0),
         np.arange(0),
-        Device.choose("fp32"),
+        device,
         seed=0,
         make_head=functools.partial(TaggingHead, published.classifier.out_features),
     )
