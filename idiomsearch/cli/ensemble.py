@@ -5,7 +5,10 @@ from typing import Annotated, Any, get_args
 import typer
 
 from idiomsearch.cli.data_options import one_of
+from idiomsearch.config.ensemble import Method, Rule
 from idiomsearch.errors import InputError
+
+_METHODS = ("auto", *get_args(Method))
 
 
 def ensemble(
@@ -17,11 +20,7 @@ def ensemble(
     ],
     name: Annotated[str, typer.Option(help="Replaces any ensemble of this name.")] = "default",
     method: Annotated[
-        str | None,
-        typer.Option(
-            help="auto, mean, vote, best, top10, top5, top3, best_per_language, greedy, "
-            "probability_stacker or stacker."
-        ),
+        str | None, typer.Option(help=f"{', '.join(_METHODS[:-1])} or {_METHODS[-1]}.")
     ] = None,
     rule: Annotated[
         list[str] | None, typer.Option(help="one_shot, capitalised, pool, or none. Repeatable.")
@@ -57,7 +56,6 @@ def ensemble(
       idiomsearch ensemble experiments/quick --name stacked --method stacker --top 5
     """
     from idiomsearch.cli.ensemble_view import print_record
-    from idiomsearch.config.ensemble import Method, Rule
     from idiomsearch.ensemble.build import build_ensemble
     from idiomsearch.experiment.folder import ExperimentFolder
 
@@ -72,7 +70,7 @@ def ensemble(
         "neighbours": dict(stored.neighbours),
     }
     if method is not None:
-        given["method"] = one_of("--method", method, ["auto", *get_args(Method)])
+        given["method"] = one_of("--method", method, _METHODS)
     if rule:
         rules = [one_of("--rule", word, ["none", *get_args(Rule)]) for word in rule]
         given["rules"] = [word for word in rules if word != "none"]

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from idiomsearch.config.ensemble import METHOD_NAMES
+from idiomsearch.ensemble.combiners import COMBINERS
 from idiomsearch.experiment.ensembles import Difference, EnsembleRecord, Score, Scores
 from idiomsearch.experiment.records import ANY_LANGUAGE
 
@@ -25,7 +25,7 @@ def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> No
     """Members, scores, baselines, every combiner, every rule and the caveats, on stdout."""
     console = console or Console(highlight=False)
     title = (
-        f'Ensemble "{record.name}": {METHOD_NAMES[record.method]}, '
+        f'Ensemble "{record.name}": {COMBINERS[record.method].title}, '
         f"{len(record.members)} of {record.candidates} candidates"
     )
     if record.rules.applied:

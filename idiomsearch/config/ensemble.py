@@ -19,20 +19,7 @@ Method = Literal[
     "probability_stacker",
     "stacker",
 ]
-"""The combiners, from the one that takes least from dev to the one that takes most."""
-
-METHOD_NAMES = {
-    "mean": "mean probability",
-    "vote": "majority vote",
-    "best": "best single trial",
-    "top10": "top 10 per language",
-    "top5": "top 5 per language",
-    "top3": "top 3 per language",
-    "best_per_language": "best trial per language",
-    "greedy": "greedy selection",
-    "probability_stacker": "stacker on probabilities",
-    "stacker": "stacker on labels",
-}
+"""The names of the combiners in `ensemble/combiners/`, from the simplest to the most flexible."""
 
 Rule = Literal["one_shot", "capitalised", "pool"]
 """The rules, in order of precedence."""

@@ -14,8 +14,9 @@ from idiomsearch.ensemble.candidates import (
     pick_named,
     scored_splits,
 )
-from idiomsearch.ensemble.combiners import Evidence, fit_combiners
-from idiomsearch.ensemble.estimate import METHODS, choose, compare, out_of_fold
+from idiomsearch.ensemble.combiners import fit_combiners
+from idiomsearch.ensemble.combiners.base import Evidence
+from idiomsearch.ensemble.estimate import choose, compare, out_of_fold
 from idiomsearch.ensemble.judge import Judge
 from idiomsearch.ensemble.rules import make_rules
 from idiomsearch.ensemble.store import score_and_store
@@ -23,7 +24,6 @@ from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
-    Member,
     Scores,
     ensemble_folder,
     read_ensemble,
@@ -40,8 +40,6 @@ def build_ensemble(
 
     Raises InputError if no trial is complete, or if the experiments' train or dev data differ.
     """
-    if not experiments:
-        raise InputError("An ensemble needs an experiment. Give at least one.")
     home, *others = {experiment.root: experiment for experiment in experiments}.values()
     ensemble_folder(home, name)  # refuses a bad name before the work
     setting = home.manifest().space.data.setting
@@ -63,7 +61,7 @@ def build_ensemble(
         languages=dev.languages,
     )
 
-    fitted = fit_combiners(METHODS, evidence, settings)
+    fitted = fit_combiners(evidence, settings)
     estimates = out_of_fold(evidence, dev.expressions, settings)
     comparison = compare(fitted, estimates, evidence, dev, rules)
     method, reason = choose(comparison, settings)
@@ -79,17 +77,7 @@ def build_ensemble(
         method=method,
         reason=reason,
         candidates=len(candidates),
-        members=tuple(
-            Member(
-                name=candidate.name,
-                trial_ids=tuple(trial.trial_id for trial in candidate.trials),
-                experiment=None if candidate.experiment is home else str(candidate.experiment.root),
-                config_id=candidate.trials[0].config_id,
-                seed=candidate.trials[0].seed,
-                dev_f1=f1,
-            )
-            for candidate, f1 in chosen
-        ),
+        members=tuple(candidate.as_member(home, f1) for candidate, f1 in chosen),
         combiners=fitted[method],
         rules=rules,
         splits=(),
@@ -104,7 +92,7 @@ def build_ensemble(
 
 
 def _warn_of_dropped_settings(home: ExperimentFolder, settings: EnsembleSettings) -> None:
-    """Every search builds the default from its space, whatever `ensemble` had made of it."""
+    """Warn that a search is about to replace a default ensemble that had other settings."""
     try:
         earlier = read_ensemble(home).settings.model_dump(mode="json")
     except (InputError, StorageError):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.experiment.ensembles import Member
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial, joined
 
@@ -23,10 +24,10 @@ class Candidate:
     experiment: ExperimentFolder
     trials: tuple[Trial, ...]
     aliases: frozenset[str] = frozenset()
-    """What else `members` may call it."""
+    """The names by which the `members` setting may select it."""
 
     def probabilities(self, splits: Mapping[str, pa.Table]) -> dict[str, NDArray[np.float32]]:
-        """For each split that it covers in full, a probability for each example, joined by ID."""
+        """By split, a probability for each example. A split with a row missing is left out."""
         tables = [self.experiment.predictions([trial.trial_id]) for trial in self.trials]
         covered = {}
         for split, examples in splits.items():
@@ -40,6 +41,17 @@ class Candidate:
                 mean = np.where(known, by_trial, 0).sum(axis=0) / known.sum(axis=0)
                 covered[split] = mean.astype(np.float32)
         return covered
+
+    def as_member(self, home: ExperimentFolder, dev_f1: float) -> Member:
+        """Its record in an ensemble that `home` stores."""
+        return Member(
+            name=self.name,
+            trial_ids=tuple(trial.trial_id for trial in self.trials),
+            experiment=None if self.experiment is home else str(self.experiment.root),
+            config_id=self.trials[0].config_id,
+            seed=self.trials[0].seed,
+            dev_f1=dev_f1,
+        )
 
     def dev_probabilities(self, dev: pa.Table) -> NDArray[np.float32]:
         if (probabilities := self.probabilities({DEV: dev}).get(DEV)) is None:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN
+from idiomsearch.ensemble.combiners import COMBINERS
 from idiomsearch.ensemble.judge import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.records import Trial
@@ -17,7 +18,7 @@ def caveats(
     missing_splits: Sequence[str],
     trials: Sequence[Trial],
 ) -> Iterator[str]:
-    """`trials` are the members'."""
+    """The sentences to show beside the scores. `trials` are the members' trials."""
     scores = record.scores
     refitted = any(trial.purpose == "refit" for trial in trials)  # chosen in an earlier experiment
     if not record.retrained:
@@ -69,7 +70,7 @@ def caveats(
 
 
 def _about_overlap(examples: pa.Table, setting: str) -> Iterator[str]:
-    """Splits that were given are kept, even where training has what they score."""
+    """Warn where the user's own splits share sentences or expressions with training."""
     train = examples.filter(pc.field("split") == TRAIN)
     for split, name in ((DEV, "dev"), (HOLDOUT, "hold-out")):
         rows = examples.filter(pc.field("split") == split)
@@ -98,5 +99,5 @@ def _about_selection(record: EnsembleRecord) -> Iterator[str]:
     threshold = settings.member_threshold
     if threshold is not None and all(member.dev_f1 < threshold for member in record.members):
         yield f"No trial reaches the threshold of {threshold:g}, so the best one stands alone."
-    if "stacker" in record.method and (kind := record.combiner_for("").kind) in ("mean", "vote"):
-        yield f"Dev has too few rows of a label for a stacker, so this is the members' {kind}."
+    if caveat := COMBINERS[record.method].caveats.get(record.combiner_for("").kind):
+        yield caveat

@@ -1,20 +1,17 @@
-"""The estimate by folds of whole expressions, and the choice of a combiner by it."""
+"""Estimates each combiner's score by cross-validation over dev's expressions, and picks one."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold
 
 from idiomsearch.config.ensemble import EnsembleSettings, Method
-from idiomsearch.ensemble.apply import combine
-from idiomsearch.ensemble.combiners import Evidence, fit_combiners
+from idiomsearch.ensemble.combiners import COMBINERS, combine, fit_combiners
+from idiomsearch.ensemble.combiners.base import Evidence
 from idiomsearch.ensemble.judge import MIN_EXPRESSIONS, Judge
 from idiomsearch.ensemble.rules import decide
-from idiomsearch.experiment.ensembles import Combiner, Comparison, Rules
-
-METHODS: tuple[Method, ...] = get_args(Method)
+from idiomsearch.experiment.ensembles import Comparison, FittedCombiner, Rules
 
 
 def out_of_fold(
@@ -27,24 +24,24 @@ def out_of_fold(
     count = min(settings.estimate_folds, len(np.unique(expressions)))
     if count < 2:
         return {}
-    estimates = {method: np.empty(len(expressions), dtype=np.float32) for method in METHODS}
+    estimates = {method: np.empty(len(expressions), dtype=np.float32) for method in COMBINERS}
     folds = GroupKFold(count, shuffle=True, random_state=settings.ensemble_seed)
     for seen, unseen in folds.split(expressions, groups=expressions):
         held_out = evidence.on(unseen)
         probabilities = held_out.by_name()
-        for method, combiners in fit_combiners(METHODS, evidence.on(seen), settings).items():
+        for method, combiners in fit_combiners(evidence.on(seen), settings).items():
             estimates[method][unseen] = combine(combiners, held_out.languages, probabilities)
     return estimates
 
 
 def compare(
-    fitted: Mapping[Method, dict[str, Combiner]],
+    fitted: Mapping[Method, dict[str, FittedCombiner]],
     estimates: Mapping[Method, NDArray[np.float32]],
     evidence: Evidence,
     dev: Judge,
     rules: Rules,
 ) -> tuple[Comparison, ...]:
-    """Every combiner with these rules, simplest first, each against the highest estimate."""
+    """Score every combiner with these rules, and compare each with the highest estimate."""
     labels = {method: decide(rules, dev.rows, p)["label"] for method, p in estimates.items()}
     scores = {method: dev.score(predicted) for method, predicted in labels.items()}
     best = max(scores, key=lambda method: scores[method].f1, default=None)

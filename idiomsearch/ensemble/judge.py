@@ -1,7 +1,7 @@
 """An ensemble's scores, the effect of each rule, and the baselines."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -9,16 +9,24 @@ from numpy.typing import ArrayLike, NDArray
 
 from idiomsearch import metrics
 from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAINED_ON
-from idiomsearch.ensemble.apply import MODEL
-from idiomsearch.ensemble.rules import available_rules, decide, make_rules
-from idiomsearch.experiment.ensembles import Baseline, Difference, RuleEffect, Rules, Score, Scores
+from idiomsearch.ensemble.candidates import scored_splits
+from idiomsearch.ensemble.rules import MODEL, available_rules, decide, make_rules
+from idiomsearch.experiment.ensembles import (
+    Baseline,
+    Difference,
+    EnsembleRecord,
+    RuleEffect,
+    Rules,
+    Score,
+    Scores,
+)
 
 MIN_EXPRESSIONS = 10
 """With fewer, a bootstrap interval is too rough to tell two combiners apart."""
 
 
 class Judge:
-    """Scores labels for one labelled split."""
+    """Scores predicted labels against one split's true ones, with bootstrap intervals."""
 
     def __init__(self, rows: pa.Table, seed: int) -> None:
         self.rows, self.seed = rows, seed
@@ -46,17 +54,15 @@ class Judge:
         return Difference(**paired._asdict())
 
 
-def assess(
+def with_scores(
+    record: EnsembleRecord,
     examples: pa.Table,
-    splits: Mapping[str, pa.Table],
     combined: Mapping[str, NDArray[np.float32]],
     estimate: NDArray[np.float32] | None,
-    *,
-    rules: Rules,
-    setting: str,
-    seed: int,
-) -> dict[str, Any]:
-    """The record's fields that hold scores, given each split's probabilities before any rule."""
+) -> EnsembleRecord:
+    """The record with its scores filled in, from each split's probabilities before any rule."""
+    rules, setting, seed = record.rules, record.setting, record.settings.ensemble_seed
+    splits = scored_splits(examples)
     judges = {split: Judge(splits[split], seed) for split in (DEV, HOLDOUT) if split in combined}
 
     def score(split: str, using: Rules, probabilities: ArrayLike | None) -> Score | None:
@@ -71,9 +77,9 @@ def assess(
             holdout=score(HOLDOUT, using, combined.get(HOLDOUT)),
         )
 
-    fields: dict[str, Any] = {"scores": scores(rules), "without_rules": scores(Rules())}
+    record = record.model_copy(update={"scores": scores(rules), "without_rules": scores(Rules())})
     if DEV not in judges:
-        return fields
+        return record
     dev, headline = judges[DEV], combined[DEV] if estimate is None else estimate
     plain, effects = decide(Rules(), dev.rows, headline)["label"], []
     for rule in available_rules(setting):
@@ -89,35 +95,29 @@ def assess(
             gain=dev.difference(decisions["label"], plain),
         )
         effects.append(effect)
-    ours = decide(rules, dev.rows, headline)["label"]
-    return fields | {
-        "rule_effects": effects,
-        "baselines": _baselines(examples, judges, ours, setting),
-    }
+    baselines = _baselines(examples, judges, decide(rules, dev.rows, headline)["label"], setting)
+    return record.model_copy(update={"rule_effects": tuple(effects), "baselines": tuple(baselines)})
 
 
 def _baselines(
     examples: pa.Table, judges: Mapping[str, Judge], ours: ArrayLike, setting: str
-) -> list[Baseline]:
-    """Training's commoner label for every row; and idiomatic unless a rule says otherwise."""
+) -> Iterator[Baseline]:
+    """Two baselines: always training's commoner label, and idiomatic unless a rule says no."""
     seen = examples.filter(TRAINED_ON)["label"].to_numpy()
     majority = float(2 * (seen == IDIOMATIC).sum() >= len(seen))
     row_rules = make_rules([r for r in available_rules(setting) if r != "pool"], examples, setting)
-    systems: dict[Literal["majority_class", "rules_only"], tuple[Rules, float]] = {
+    predictors: dict[Literal["majority_class", "rules_only"], tuple[Rules, float]] = {
         "majority_class": (Rules(), majority),
         "rules_only": (row_rules, 1.0),
     }
-    baselines = []
-    for name, (rules, probability) in systems.items():
+    for name, (rules, probability) in predictors.items():
         labels = {
             split: decide(rules, judge.rows, np.full(len(judge.rows), probability))["label"]
             for split, judge in judges.items()
         }
-        baseline = Baseline(
+        yield Baseline(
             name=name,
             dev=judges[DEV].score(labels[DEV]),
             holdout=judges[HOLDOUT].score(labels[HOLDOUT]) if HOLDOUT in judges else None,
             lead=judges[DEV].difference(ours, labels[DEV]),
         )
-        baselines.append(baseline)
-    return baselines

@@ -1,20 +1,22 @@
-"""Which rules an experiment can use, and the tables that they need."""
+"""Rules that overrule the combiner on some rows: `one_shot`, `capitalised` and `pool`."""
 
 from collections import defaultdict
 from collections.abc import Collection
-from typing import get_args
+from typing import Any, get_args
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from idiomsearch.config.checks import ONE_SHOT_RULE_MISTAKE
 from idiomsearch.config.ensemble import Rule
-from idiomsearch.data.examples import TRAIN
+from idiomsearch.data.examples import IDIOMATIC, TRAIN, labels_of
 from idiomsearch.data.splits.groups import spelling_families
-from idiomsearch.ensemble.apply import apply_rules, pool_expressions
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import Rules
+
+MODEL = "model"
 
 
 def available_rules(setting: str) -> tuple[Rule, ...]:
@@ -32,7 +34,7 @@ def make_rules(wanted: Collection[Rule], examples: pa.Table, setting: str) -> Ru
 
 
 def _agreed_labels(examples: pa.Table) -> dict[str, int]:
-    """For each expression whose one-shot examples, under all its spellings, have one label."""
+    """The label of each expression whose one-shot examples, under all its spellings, agree."""
     # Outside the official folder, only the examples of dev's expressions are marked one_shot.
     to_predict = examples.filter(pc.field("split") != TRAIN)["expression"].unique()
     is_shot = pc.field("one_shot") | pc.field("expression").isin(to_predict)
@@ -45,7 +47,45 @@ def _agreed_labels(examples: pa.Table) -> dict[str, int]:
     return {name: min(seen[key]) for name, key in family.items() if len(seen[key]) == 1}
 
 
+def apply_rules(rules: Rules, examples: pa.Table, combined: ArrayLike) -> pa.Table:
+    """Each example's `idiomatic_probability`, `label` and `decided_by`, without `pool`."""
+    probability = np.array(combined, dtype=np.float32)
+    decided_by = np.full(len(probability), MODEL, dtype=object)
+    if "capitalised" in rules.applied:
+        names = examples["capitalised"].fill_null(False).to_numpy()
+        probability[names], decided_by[names] = 0, "rule:capitalised"
+    if "one_shot" in rules.applied:
+        expressions = examples["expression"].to_pylist()
+        labels = np.array([rules.one_shot_labels.get(key, -1) for key in expressions], dtype=int)
+        known = labels >= 0
+        probability[known], decided_by[known] = labels[known] == IDIOMATIC, "rule:one_shot"
+    return _decisions(probability, decided_by)
+
+
+def pool_expressions(rules: Rules, expressions: ArrayLike, decisions: pa.Table) -> pa.Table:
+    """Apply the `pool` rule, if it is on. This comes last, and needs all of a file's rows.
+
+    The rows of an expression that the model decided, if two or more, get their mean probability.
+    """
+    if "pool" not in rules.applied:
+        return decisions
+    probability = decisions["idiomatic_probability"].to_numpy().copy()
+    decided_by = decisions["decided_by"].to_numpy().copy()
+    rows = np.flatnonzero(decided_by == MODEL)
+    _, groups, sizes = np.unique(
+        np.asarray(expressions)[rows], return_inverse=True, return_counts=True
+    )
+    probability[rows] = (np.bincount(groups, probability[rows]) / sizes)[groups]
+    decided_by[rows[sizes[groups] > 1]] = "rule:pool"
+    return _decisions(probability, decided_by)
+
+
 def decide(rules: Rules, split: pa.Table, combined: ArrayLike) -> pa.Table:
     """The decisions on one whole split, after every rule."""
     decisions = apply_rules(rules, split, combined)
     return pool_expressions(rules, split["expression"].to_numpy(), decisions)
+
+
+def _decisions(probability: NDArray[np.float32], decided_by: NDArray[Any]) -> pa.Table:
+    columns = {"idiomatic_probability": probability, "label": labels_of(probability)}
+    return pa.table(columns | {"decided_by": pa.array(decided_by, pa.string())})

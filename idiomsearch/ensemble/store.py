@@ -1,4 +1,4 @@
-"""A fitted ensemble's predictions on an experiment's splits, scored and stored."""
+"""Predicts an experiment's splits with a fitted ensemble, and stores the scored result."""
 
 from collections.abc import Sequence
 
@@ -7,10 +7,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from idiomsearch.data.examples import DEV
-from idiomsearch.ensemble.apply import combine
 from idiomsearch.ensemble.candidates import Candidate, scored_splits
 from idiomsearch.ensemble.caveats import caveats
-from idiomsearch.ensemble.judge import assess
+from idiomsearch.ensemble.combiners import combine
+from idiomsearch.ensemble.judge import with_scores
 from idiomsearch.ensemble.rules import decide
 from idiomsearch.experiment.ensembles import (
     ENSEMBLE_PREDICTION_SCHEMA,
@@ -44,21 +44,24 @@ def score_and_store(
         for split, rows in splits.items()
         if all(split in covered for covered in probabilities.values())
     }
-    rules, seed = draft.rules, draft.settings.ensemble_seed
-    scores = assess(
-        examples, splits, combined, estimate, rules=rules, setting=draft.setting, seed=seed
-    )
-    record = EnsembleRecord.model_validate(dict(draft) | scores | {"splits": tuple(combined)})
+    record = with_scores(draft, examples, combined, estimate)
     missing = [split for split in splits if split not in combined]
     notes = caveats(record, examples, missing, [t for member in members for t in member.trials])
-    record = record.model_copy(update={"caveats": (*draft.caveats, *notes)})
+    record = record.model_copy(
+        update={"splits": tuple(combined), "caveats": (*draft.caveats, *notes)}
+    )
 
     tables = [ENSEMBLE_PREDICTION_SCHEMA.empty_table()]
     for split, probability in combined.items():
         rows, estimated = splits[split], pa.nulls(len(probability), pa.int8())
         if split == DEV and estimate is not None:
-            estimated = decide(rules, rows, estimate)["label"]
-        columns = [rows["split"], rows["id"], *decide(rules, rows, probability).columns, estimated]
+            estimated = decide(draft.rules, rows, estimate)["label"]
+        columns = [
+            rows["split"],
+            rows["id"],
+            *decide(draft.rules, rows, probability).columns,
+            estimated,
+        ]
         tables.append(pa.table(columns, schema=ENSEMBLE_PREDICTION_SCHEMA))
     write_ensemble(home, record, pa.concat_tables(tables))
     return record

@@ -33,16 +33,7 @@ def transfer_ensemble(
         new, f1 = successors[member.name], member.dev_f1
         if DEV in splits and (dev := new.probabilities({DEV: splits[DEV]})):
             f1 = macro_f1(splits[DEV]["label"], labels_of(dev[DEV]))
-        members.append(
-            Member(
-                name=new.name,
-                trial_ids=tuple(trial.trial_id for trial in new.trials),
-                experiment=None if new.experiment is target else member.experiment,
-                config_id=new.trials[0].config_id,
-                seed=new.trials[0].seed,
-                dev_f1=f1,
-            )
-        )
+        members.append(new.as_member(target, f1))
     combiners = {
         language: combiner.model_copy(
             update={"weights": {successors[n].name: w for n, w in combiner.weights.items()}}

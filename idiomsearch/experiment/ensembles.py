@@ -23,6 +23,9 @@ from idiomsearch.storage import Location
 
 DEFAULT = "default"
 
+Kind = Literal[Method, "logistic", "ridge"]
+"""A formula for combining. One that a combiner brings has that combiner's name."""
+
 ENSEMBLE_PREDICTION_SCHEMA = pa.schema(
     [
         ("split", pa.string()),
@@ -36,7 +39,7 @@ ENSEMBLE_PREDICTION_SCHEMA = pa.schema(
 
 
 class Member(Record):
-    """One trial, or with cross-validation one trial for each fold, whose mean it then is."""
+    """One trial of an ensemble. With cross-validation, the mean of one trial for each fold."""
 
     name: str
     """Its key in the weights."""
@@ -48,11 +51,10 @@ class Member(Record):
     dev_f1: float
 
 
-class Combiner(Record):
-    """A fitted way from members' probabilities of idiomatic use to the ensemble's."""
+class FittedCombiner(Record):
+    """The members and weights that a combiner chose, and the formula that applies them."""
 
-    kind: Literal["mean", "vote", "logistic", "ridge"]
-    """A weighted mean, a majority vote, or a linear stacker."""
+    kind: Kind
     weights: dict[str, float]
     """By member's name. A stacker's are its coefficients."""
     intercept: float = 0
@@ -78,7 +80,7 @@ class Score(Record):
 
 
 class Difference(Record):
-    """One system's macro F1 less another's, on the same bootstrap samples of expressions."""
+    """One predictor's macro F1 minus another's, on the same bootstrap samples of expressions."""
 
     difference: float
     low: float | None = None
@@ -90,7 +92,7 @@ class Scores(Record):
     fitted: Score | None = None
     """On dev, which chose the members and weights. None if there are no dev predictions."""
     estimated: Score | None = None
-    """On dev, each fold predicted by a choice made without it. None if it couldn't be made."""
+    """On dev, by cross-validating the choice of members and weights. None if that can't be done."""
     holdout: Score | None = None
     """On the expressions that no selection touches, if any were set aside."""
 
@@ -103,9 +105,9 @@ class Comparison(Record):
     fitted: Score
     estimated: Score | None = None
     against_best: Difference | None = None
-    """Its estimate less the highest estimate."""
+    """Its estimate minus the highest estimate."""
     tied_with_best: bool = True
-    """Whether the estimate can't tell it from the highest."""
+    """Whether its estimate is not significantly below the highest."""
 
 
 class RuleEffect(Record):
@@ -118,7 +120,7 @@ class RuleEffect(Record):
     correct: int
     scores: Scores
     gain: Difference
-    """Over no rules: in the estimate, or without one in the fitted score."""
+    """F1 with the rule minus F1 with none: estimated if there is an estimate, else fitted."""
 
 
 class Baseline(Record):
@@ -126,7 +128,7 @@ class Baseline(Record):
     dev: Score
     holdout: Score | None = None
     lead: Difference
-    """The ensemble's over it: in the estimate, or without one in the fitted score."""
+    """The ensemble's F1 minus the baseline's: estimated if there is an estimate, else fitted."""
 
 
 class EnsembleRecord(Record):
@@ -143,7 +145,7 @@ class EnsembleRecord(Record):
     candidates: int
     """How many members there were to choose from."""
     members: tuple[Member, ...]
-    combiners: dict[str, Combiner]
+    combiners: dict[str, FittedCombiner]
     """By language, neighbours included; `*` serves those not named."""
     rules: Rules = Rules()
     splits: tuple[str, ...]
@@ -160,12 +162,12 @@ class EnsembleRecord(Record):
     caveats: tuple[str, ...] = ()
     """Sentences to show wherever its scores are shown."""
 
-    def combiner_for(self, language: str) -> Combiner:
+    def combiner_for(self, language: str) -> FittedCombiner:
         return self.combiners.get(language, self.combiners[ANY_LANGUAGE])
 
 
 class Loan(Record):
-    """Kept by the experiment that has the trials, so that their weights are spared."""
+    """Tells an experiment to keep these trials' weights, which another's ensemble uses."""
 
     borrower: str
     ensemble: str
@@ -219,7 +221,7 @@ def write_ensemble(
 def member_trials(experiment: ExperimentFolder) -> set[str]:
     """The trials whose weights some ensemble needs, here or in another experiment.
 
-    A borrower that can't be found may only have moved, so its loan stands until it is deleted.
+    An experiment that can't be found may only have moved, so its file in `loans/` still counts.
     """
     own = {
         trial_id

@@ -87,7 +87,7 @@ class ExperimentFolder:
         return self.attempt_folder(trial) / f"weights-{step}.safetensors"
 
     def has_weights(self, trial: Trial) -> bool:
-        """False unless the trial is complete and the checkpoint budget has spared it."""
+        """Whether the trial is complete and its weights were not deleted to save space."""
         steps = {checkpoint.step for checkpoint in trial.outcome.checkpoints.values()}
         return trial.status == "complete" and all(
             self.weights_file(trial, step).exists() for step in steps
@@ -126,8 +126,14 @@ def read_json(file: Location, kind: type[Model], *, newest_format: int | None = 
             )
         return kind.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:
-        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else repr(error)
-        remedy = "Restore it from a copy"
+        cause, remedy = repr(error), "Restore it from a copy"
+        if isinstance(error, ValidationError):
+            cause = (first := error.errors()[0])["msg"]
+            if first["type"] == "literal_error":
+                cause = f'unknown {first["loc"][-1]} "{first["input"]}"'
+                remedy = (
+                    "Upgrade idiomsearch if a newer one wrote it. If not, restore it from a copy"
+                )
         if kind is Trial:
             remedy += ", or delete it and run the search again to repeat that trial"
         raise DamagedFileError(f"{file}: the file is damaged ({cause}). {remedy}.") from error

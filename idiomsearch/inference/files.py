@@ -16,7 +16,7 @@ from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC
 from idiomsearch.data.files.columns import plain_name
 from idiomsearch.data.files.table import Rows, check_chosen_columns, read_rows
-from idiomsearch.ensemble.apply import pool_expressions
+from idiomsearch.ensemble.rules import pool_expressions
 from idiomsearch.errors import InputError, and_more
 from idiomsearch.experiment.ensembles import Rules
 from idiomsearch.experiment.records import Record

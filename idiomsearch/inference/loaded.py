@@ -6,7 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.data.examples import EXAMPLE_SCHEMA
-from idiomsearch.ensemble.apply import MODEL, apply_ensemble, apply_rules, pool_expressions
+from idiomsearch.ensemble.combiners import combine
+from idiomsearch.ensemble.rules import MODEL, apply_rules, pool_expressions
 from idiomsearch.inference.spec import System
 
 BATCH_ROWS = 2048
@@ -39,7 +40,8 @@ class LoadedSystem:
     def predict_unpooled(self, batch: pa.Table, progress: Progress | None = None) -> pa.Table:
         """The same for one batch of a longer file, before the rule that looks at other rows."""
         probabilities = self._members.probabilities(batch, progress or (lambda rows: None))
-        return apply_ensemble(self.system.ensemble, batch, probabilities)
+        combined = combine(self.system.ensemble.combiners, batch["language"], probabilities)
+        return apply_rules(self.system.ensemble.rules, batch, combined)
 
 
 def mark_fallbacks(decisions: pa.Table, spans: pa.ChunkedArray) -> pa.Table:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from idiomsearch.ensemble.apply import combine
+from idiomsearch.ensemble.combiners import combine
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.ensembles import EnsembleRecord, Member

@@ -3,7 +3,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
-from idiomsearch.ensemble.combiners import Evidence
+from idiomsearch.ensemble.combiners.base import Evidence
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 
 

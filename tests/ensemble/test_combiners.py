@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
@@ -5,15 +7,16 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold, cross_validate, train_test_split
 
 from idiomsearch.config.ensemble import EnsembleSettings
-from idiomsearch.ensemble.apply import combine
-from idiomsearch.ensemble.combiners import fit_combiners
+from idiomsearch.ensemble.combiners import combine, fit_combiners
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.ensembles import FittedCombiner
 from tests.ensemble.helpers import evidence
 
 GOLD = [1, 0] * 5
 
 
 def fit(method, seen, **settings):
-    return fit_combiners([method], seen, EnsembleSettings(**settings))[method]
+    return fit_combiners(seen, EnsembleSettings(**settings))[method]
 
 
 def with_mistakes(*counts):
@@ -25,6 +28,38 @@ def noisy(seed, rows=120):
     gold = rng.random(rows) < 0.35
     logits = rng.uniform(0.2, 1, (5, 1)) * (2 * gold - 1) + rng.normal(size=(5, rows))
     return evidence(1 / (1 + np.exp(-logits)), gold)
+
+
+def vote(*probabilities):
+    members = {f"m{number}": [p] for number, p in enumerate(probabilities)}
+    return combine(
+        {"*": FittedCombiner(kind="vote", weights=dict.fromkeys(members, 1))}, [""], members
+    )[0]
+
+
+def test_a_majority_wins_however_sure_the_minority_is():
+    for size in (1, 3, 5, 6):
+        for yes in set(range(size + 1)) - {size / 2}:
+            for high, low in itertools.product((0.5, 1), (0, 0.499)):
+                assert (vote(*[high] * yes, *[low] * (size - yes)) >= 0.5) == (yes > size / 2)
+
+
+def test_a_tied_vote_goes_to_the_mean_probability():
+    assert vote(0.9, 0.4) > 0.5 > vote(0.6, 0.1)
+
+
+def test_each_language_reads_only_its_own_members():
+    combiners = {
+        "EN": FittedCombiner(kind="mean", weights={"a": 3, "b": 1}),
+        "*": FittedCombiner(kind="mean", weights={"c": 1}),
+    }
+    members = {"a": [0.8, np.nan], "b": [0.4, np.nan], "c": [np.nan, 0.2]}
+    assert combine(combiners, ["EN", "IT"], members) == pytest.approx([0.7, 0.2])
+
+
+def test_a_kind_without_a_formula_is_refused_and_not_averaged():
+    with pytest.raises(InputError, match='kind "top3" is unknown'):
+        combine({"*": FittedCombiner(kind="top3", weights={"a": 1})}, ["EN"], {"a": [0.9]})
 
 
 @pytest.mark.parametrize(

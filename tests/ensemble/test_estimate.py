@@ -3,8 +3,8 @@ import pyarrow as pa
 import pytest
 
 from idiomsearch.config.ensemble import EnsembleSettings
-from idiomsearch.ensemble.combiners import fit_combiners
-from idiomsearch.ensemble.estimate import METHODS, choose, compare, out_of_fold
+from idiomsearch.ensemble.combiners import COMBINERS, fit_combiners
+from idiomsearch.ensemble.estimate import choose, compare, out_of_fold
 from idiomsearch.ensemble.judge import Judge
 from idiomsearch.experiment.ensembles import Rules
 from tests.ensemble.helpers import evidence
@@ -15,7 +15,7 @@ EXPRESSIONS = np.repeat(np.arange(50), 10)
 
 def compared(seen):
     rows = {"label": 1 - seen.idiomatic, "language": seen.languages, "expression": EXPRESSIONS}
-    fitted = fit_combiners(METHODS, seen, SETTINGS)
+    fitted = fit_combiners(seen, SETTINGS)
     estimates = out_of_fold(seen, EXPRESSIONS, SETTINGS)
     return compare(fitted, estimates, seen, Judge(pa.table(rows), 0), Rules())
 
@@ -39,7 +39,7 @@ def test_with_pure_noise_the_fitted_score_rises_and_the_estimate_stays_at_chance
     assert (np.diff(fitted, axis=0) > 0).all()  # for every combiner
     assert fitted[-1].min() > 0.55
     # A stacker on noise leans to one label, and for that chance is under 0.5 in macro F1.
-    unstacked = ["stacker" not in method for method in METHODS]
+    unstacked = ["stacker" not in method for method in COMBINERS]
     assert np.array(estimated)[:, unstacked] == pytest.approx(0.5, abs=0.035)
     assert np.max(estimated) < 0.535
 
@@ -48,7 +48,7 @@ def test_an_expressions_labels_have_no_part_in_its_own_estimate():
     seen = of_skill(*[0.3] * 12)
     flipped = evidence(seen.probabilities, seen.idiomatic ^ (EXPRESSIONS == 7))
     before, after = (out_of_fold(e, EXPRESSIONS, SETTINGS) for e in (seen, flipped))
-    for method in METHODS:
+    for method in COMBINERS:
         assert list(before[method][EXPRESSIONS == 7]) == list(after[method][EXPRESSIONS == 7])
     assert list(before["probability_stacker"]) != list(after["probability_stacker"])
 

@@ -1,6 +1,7 @@
 """What any release stored opens whole. The expected values are those that the release wrote."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -131,3 +132,13 @@ def test_a_newer_format_is_refused_and_left_as_it_is(stored, file, command):
     with pytest.raises(idiomsearch.InputError, match=r"format 1000.*Upgrade idiomsearch"):
         run(command)
     assert Path(file).read_text() == newer
+
+
+@pytest.mark.parametrize("key", ["method", "kind"])
+@pytest.mark.parametrize("model", ["experiment", "export"])
+def test_an_unknown_combiner_is_refused_by_name(stored, model, key):
+    file = Path(model, "export.json" if model == "export" else "ensembles/default/ensemble.json")
+    file.write_text(re.sub(rf'"{key}": "\w+"', f'"{key}": "unheard_of"', file.read_text()))
+    message = rf'{file.name}: .*unknown {key} "unheard_of".*Upgrade idiomsearch'
+    with pytest.raises(idiomsearch.IdiomSearchError, match=message):
+        run(f"predict {model} task/test.csv --out out.csv")

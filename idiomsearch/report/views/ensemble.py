@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from idiomsearch.config.ensemble import METHOD_NAMES
 from idiomsearch.data.examples import DEV, labels_of
-from idiomsearch.experiment.ensembles import Combiner, EnsembleRecord, Member, Score
+from idiomsearch.ensemble.combiners import COMBINERS
+from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, Member, Score
 from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.report.blocks import (
     Basis,
@@ -66,7 +66,7 @@ def build(
 
 
 def method(record: EnsembleRecord, *, rules: bool = True) -> str:
-    name, applied = METHOD_NAMES[record.method], record.rules.applied
+    name, applied = COMBINERS[record.method].title, record.rules.applied
     return f"{name} + rules ({', '.join(applied)})" if rules and applied else name
 
 
@@ -103,7 +103,7 @@ def _comparison_plot(record: EnsembleRecord) -> Plot:
         "estimated": [interval(row.estimated) for row in record.comparison],
         "fitted": [interval(row.fitted) for row in record.comparison],
     }
-    names = [METHOD_NAMES[row.method] for row in record.comparison]
+    names = [COMBINERS[row.method].title for row in record.comparison]
     return interval_plot(
         "combiners",
         "Fitted and estimated scores",
@@ -118,7 +118,7 @@ def _comparison_plot(record: EnsembleRecord) -> Plot:
 def _comparison(record: EnsembleRecord) -> Table:
     rows: list[list[Cell]] = [
         [
-            METHOD_NAMES[row.method] + " ✓" * (row.method == record.method),
+            COMBINERS[row.method].title + " ✓" * (row.method == record.method),
             row.members,
             number(row.fitted.f1),
             number(row.estimated.f1 if row.estimated else None),
@@ -151,7 +151,7 @@ def _members(record: EnsembleRecord) -> Table:
     return Table("weights", "Members and weights", columns, rows, note, ["selected"], False)
 
 
-def _weight(combiner: Combiner, member: Member) -> float | None:
+def _weight(combiner: FittedCombiner, member: Member) -> float | None:
     """Its share of a mean or a vote, or its coefficient in a stacker."""
     weight = combiner.weights.get(member.name)
     if weight is None or combiner.kind not in ("mean", "vote"):

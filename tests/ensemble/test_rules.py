@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,44 +5,16 @@ from sklearn.metrics import f1_score
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.dataset import load_data
-from idiomsearch.ensemble.apply import apply_ensemble, apply_rules, combine
-from idiomsearch.ensemble.estimate import METHODS
-from idiomsearch.ensemble.rules import decide, make_rules
-from idiomsearch.experiment.ensembles import Combiner, Rules, read_ensemble
+from idiomsearch.ensemble.combiners import COMBINERS, combine
+from idiomsearch.ensemble.rules import apply_rules, decide, make_rules
+from idiomsearch.experiment.ensembles import Rules, read_ensemble
 from tests import tiny
 from tests.ensemble.helpers import build, rows_of, stored, trial_probabilities
 from tests.synthetic import make_experiment
 
 
-def vote(*probabilities):
-    members = {f"m{number}": [p] for number, p in enumerate(probabilities)}
-    return combine({"*": Combiner(kind="vote", weights=dict.fromkeys(members, 1))}, [""], members)[
-        0
-    ]
-
-
 def examples(expressions, capitalised):
     return pa.table({"expression": list(expressions), "capitalised": capitalised})
-
-
-def test_a_majority_wins_however_sure_the_minority_is():
-    for size in (1, 3, 5, 6):
-        for yes in set(range(size + 1)) - {size / 2}:
-            for high, low in itertools.product((0.5, 1), (0, 0.499)):
-                assert (vote(*[high] * yes, *[low] * (size - yes)) >= 0.5) == (yes > size / 2)
-
-
-def test_a_tied_vote_goes_to_the_mean_probability():
-    assert vote(0.9, 0.4) > 0.5 > vote(0.6, 0.1)
-
-
-def test_each_language_reads_only_its_own_members():
-    combiners = {
-        "EN": Combiner(kind="mean", weights={"a": 3, "b": 1}),
-        "*": Combiner(kind="mean", weights={"c": 1}),
-    }
-    members = {"a": [0.8, np.nan], "b": [0.4, np.nan], "c": [np.nan, 0.2]}
-    assert combine(combiners, ["EN", "IT"], members) == pytest.approx([0.7, 0.2])
 
 
 def test_one_shot_examples_outrank_capitals_and_pooling_takes_the_rest():
@@ -112,13 +82,19 @@ def experiment(tmp_path_factory):
     return make_experiment(tmp_path_factory.mktemp("apply"), one_shot=True, proposals=6)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", COMBINERS)
 def test_a_stored_record_applied_in_batches_gives_the_stored_predictions(experiment, method):
     build(experiment, method=method, rules=["capitalised"], estimate_folds=2)
     record, test = read_ensemble(experiment), rows_of(experiment.examples(), "test")
     members = {m.name: trial_probabilities(experiment, m.trial_ids, "test") for m in record.members}
+
+    def decided(rows):
+        given = {name: probabilities[rows] for name, probabilities in members.items()}
+        combined = combine(record.combiners, test[rows]["language"], given)
+        return apply_rules(record.rules, test[rows], combined)
+
     decisions = pa.concat_tables(
-        apply_ensemble(record, test[n : n + 53], {k: p[n : n + 53] for k, p in members.items()})
+        decided(slice(n, n + 53))
         for n in range(0, len(test) + 53, 53)  # the last batch is empty
     )
     assert decisions.equals(stored(experiment, "test").select(decisions.column_names))

@@ -1,0 +1,105 @@
+"""Stackers: linear models over the members' predictions, stored as their coefficients.
+
+scikit-learn is imported only to fit one, so that predicting starts sooner.
+"""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from idiomsearch.data.examples import says_idiomatic
+from idiomsearch.ensemble.combiners.base import (
+    Combiner,
+    Evidence,
+    Floats,
+    Shortlist,
+    equal_weights,
+    weighted_sum,
+)
+from idiomsearch.experiment.ensembles import FittedCombiner
+from idiomsearch.metrics import macro_f1
+
+MIN_ROWS = 20
+MIN_ROWS_OF_A_LABEL = 5
+_TOO_FEW = "Dev has too few rows of a label for a stacker, so this is the members' {}."
+
+
+def _can_stack(idiomatic: NDArray[np.bool_]) -> bool:
+    """Whether there are rows enough for both labels to be in the hold-out and in every fold."""
+    rarer = min(int(idiomatic.sum()), int((~idiomatic).sum()))
+    return len(idiomatic) >= MIN_ROWS and rarer >= MIN_ROWS_OF_A_LABEL
+
+
+def _fit_on_labels(shortlist: Shortlist) -> FittedCombiner:
+    """Hitachi's stacker. A tenth of the rows is held out, and the rest cut into three folds.
+
+    The mean fold score chooses logistic or ridge regression, and the tenth one of its three models.
+    """
+    from sklearn.linear_model import LogisticRegression, RidgeClassifier
+    from sklearn.model_selection import StratifiedKFold, train_test_split
+
+    top, seed = shortlist.top, shortlist.settings.ensemble_seed
+    if not _can_stack(idiomatic := top.idiomatic):
+        return equal_weights("vote", top.names)
+    features = says_idiomatic(top.probabilities.T).astype(np.float64)  # [rows, members]
+
+    def score(model: Any, rows: NDArray[np.intp]) -> float:
+        return macro_f1(idiomatic[rows], model.predict(features[rows]))
+
+    kept, held_out = train_test_split(
+        np.arange(len(idiomatic)), test_size=0.1, stratify=idiomatic, random_state=seed
+    )
+    splitter = StratifiedKFold(3, shuffle=True, random_state=seed)
+    folds = [(kept[fit], kept[test]) for fit, test in splitter.split(kept, idiomatic[kept])]
+    families = [
+        [make().fit(features[fit], idiomatic[fit]) for fit, _ in folds]
+        for make in (lambda: LogisticRegression(max_iter=1000), RidgeClassifier)
+    ]
+    models = max(families, key=lambda ms: sum(map(score, ms, (test for _, test in folds))))
+    return _coefficients(max(models, key=lambda model: score(model, held_out)), top, "labels")
+
+
+def _fit_on_probabilities(shortlist: Shortlist) -> FittedCombiner:
+    from sklearn.linear_model import LogisticRegression
+
+    if not _can_stack((top := shortlist.top).idiomatic):
+        return equal_weights("mean", top.names)
+    model = LogisticRegression(max_iter=1000).fit(top.probabilities.T.astype(float), top.idiomatic)
+    return _coefficients(model, top, "probabilities")
+
+
+def _coefficients(
+    model: Any, top: Evidence, reads: Literal["probabilities", "labels"]
+) -> FittedCombiner:
+    return FittedCombiner(
+        kind="logistic" if hasattr(model, "predict_proba") else "ridge",
+        weights=dict(zip(top.names.tolist(), np.ravel(model.coef_).tolist(), strict=True)),
+        intercept=np.ravel(model.intercept_)[0],
+        reads=reads,
+    )
+
+
+def _logistic(fitted: FittedCombiner, members: Floats) -> Floats:
+    return (1 + np.tanh((weighted_sum(fitted, members) + fitted.intercept) / 2)) / 2
+
+
+def _ridge(fitted: FittedCombiner, members: Floats) -> Floats:
+    """A regression on -1 and 1, mapped linearly to a probability."""
+    return np.clip((1 + weighted_sum(fitted, members) + fitted.intercept) / 2, 0, 1)
+
+
+PROBABILITY_STACKER = Combiner(
+    "probability_stacker",
+    "stacker on probabilities",
+    _fit_on_probabilities,
+    formulas={"logistic": _logistic},
+    caveats={"mean": _TOO_FEW.format("mean")},
+)
+STACKER = Combiner(
+    "stacker",
+    "stacker on labels",
+    _fit_on_labels,
+    formulas={"ridge": _ridge},
+    caveats={"vote": _TOO_FEW.format("vote")},
+)
