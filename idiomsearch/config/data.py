@@ -36,7 +36,7 @@ class DataSettings(Section):
     """The language of rows that name none, as with `--language`. It picks the lemmatiser."""
 
     encoding: str | None = None
-    """The encoding of text files that are not UTF-8, UTF-16 or Windows-1252, such as `cp1251`."""
+    """The encoding of all text files, such as `cp1251`. Unset: UTF-8, UTF-16 or Windows-1252."""
 
     span_format: SpanFormat | None = None
     """The form of the file's `spans` column. Unset, the expression is located in the sentence."""

@@ -81,7 +81,7 @@ def _scalar(node: yaml.ScalarNode, constructor: yaml.constructor.SafeConstructor
 
 
 def _measure(text: str, source: str) -> None:
-    """Before the tree is built, which takes time and recurses."""
+    """Refuse a huge or deep document before its tree is built, which is slow and recursive."""
     nodes = depth = 0
     for event in yaml.parse(text, _LOADER):
         nodes += isinstance(event, yaml.NodeEvent)

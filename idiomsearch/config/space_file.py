@@ -1,6 +1,5 @@
 """From a file or a bundled name, and `--set`, to a validated search space."""
 
-import codecs
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from idiomsearch.config.checks import Mistake, explain, find_mistakes
 from idiomsearch.config.domain import Domain
 from idiomsearch.config.section import Section
 from idiomsearch.config.space import PARAMETER_TYPES, SearchSpace
+from idiomsearch.encoding import encoding_of
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.storage import Location
 
@@ -102,13 +102,7 @@ def _read(space: str) -> str:
         file = Location(bundled[space])
     if file.size() > MAX_FILE_BYTES:
         raise InputError(f"{space}: over 1 MB is too large for a search space. Is it the data?")
-    content = file.read_bytes()
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{space}, line {line}: this isn't UTF-8. Save it as UTF-8.") from error
+    return file.read_bytes().decode(encoding_of(file), "replace")
 
 
 def _override(document: dict[str, Any], key: str, value: Any) -> None:
@@ -126,7 +120,7 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _with_absolute_models(space: SearchSpace) -> SearchSpace:
-    """Workers and later commands have other working directories."""
+    """Make local models' paths absolute, as workers and later commands run in other folders."""
 
     def absolute(model: Any) -> Any:
         is_here = model is not None and Path(model).expanduser().is_dir()

@@ -1,4 +1,4 @@
-"""All the examples under a path, as the files have them: before any is skipped or split off."""
+"""A corpus: all the examples under a path, before any is skipped or moved to another split."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.builder import example_from_row
 from idiomsearch.data.examples import DEV, LABELLED_SPLITS, TRAIN, Example, name_rows
-from idiomsearch.data.files.columns import missing_column, plain_name
+from idiomsearch.data.files.columns import missing_column
+from idiomsearch.data.files.gold import read_answers
 from idiomsearch.data.files.labels import LabelReader
-from idiomsearch.data.files.limits import MAX_LOADED_BYTES
+from idiomsearch.data.files.limits import refuse_if_large
 from idiomsearch.data.files.sources import Source, contradicts, find_sources, split_name
-from idiomsearch.data.files.table import Row, Rows, read_rows
+from idiomsearch.data.files.table import Row, Rows, check_chosen_columns, read_rows
 from idiomsearch.data.spans.given import cuts_a_word
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -68,7 +69,7 @@ def examples_in(
 
 
 def require_complete(examples: Sequence[Example]) -> None:
-    """Every row of the labelled splits has a sentence, an expression and a label."""
+    """Refuse a row of train, dev or the holdout with no sentence, expression or label."""
     for name, what in (("target", "sentence"), ("mwe", "expression"), ("label", "label")):
         if empty := [
             e for e in examples if e[name] in ("", None) and e["split"] in LABELLED_SPLITS
@@ -80,11 +81,8 @@ def require_complete(examples: Sequence[Example]) -> None:
 
 
 def _open(source: Source, settings: DataSettings) -> Rows | None:
-    if (size := source.file.size()) > MAX_LOADED_BYTES:
-        raise InputError(
-            f"{source.file}: {size >> 20:,} MB is over the limit of {MAX_LOADED_BYTES >> 20:,} MB. "
-            "Use a part of it here; `predict` takes files of any size."
-        )
+    remedy = "Use a part of it here; `predict` takes files of any size."
+    refuse_if_large(source.file, source.file.size(), remedy=remedy)
     try:
         return read_rows(source.file, settings)
     except InputError as error:
@@ -95,13 +93,10 @@ def _open(source: Source, settings: DataSettings) -> Rows | None:
 
 
 def _check_chosen_columns(files: list[Rows], sources: list[Source], settings: DataSettings) -> None:
-    """A name that no file has is a typing mistake, which must not pass as an absent column."""
-    first = files[0]
-    names = {plain_name(name) for rows in files for name in rows.header}
-    for role, name in settings.columns.items():
-        in_gold = role == "label" and any(source.gold for source in sources)
-        if name and plain_name(name) not in names and not in_gold:
-            raise missing_column(str(first.file), role, first.header, name)
+    first, chosen = files[0], dict(settings.columns)
+    if any(source.gold for source in sources):
+        chosen.pop("label", None)
+    check_chosen_columns(first, chosen, *files)
     with_spans = [rows for rows in files if "spans" in rows.roles]
     if settings.span_format and not with_spans:
         raise missing_column(str(first.file), "spans", first.header, None)
@@ -118,24 +113,25 @@ def _check_chosen_columns(files: list[Rows], sources: list[Source], settings: Da
 
 def _examples(opened: OpenFile, settings: DataSettings, need_labels: bool) -> Iterator[Example]:
     source, rows = opened.source, opened.rows
-    gold = _read_gold(source.gold, settings, opened.labels) if source.gold else None
+    gold = None
+    if source.gold:
+        gold_rows = read_rows(source.gold, settings, required=["id", "label"], wanted=[])
+        read_label = LabelReader(gold_rows, settings.labels)
+        gold = read_answers(gold_rows, gold_rows, read_label, strict=False)
+        opened.labels.update(read_label.seen)
     read_label, file, size = LabelReader(rows, settings.labels), str(rows.file), 0
     for row in rows:
         size += sum(map(len, row.cells))
-        if size > MAX_LOADED_BYTES:
-            raise InputError(
-                f"{file}: unpacked, it is over the limit of {MAX_LOADED_BYTES >> 20:,} MB. "
-                "Use a part of it."
-            )
+        refuse_if_large(rows.file, size)
         split = _split_of(source, rows, row)
         label = read_label(row, optional=split not in LABELLED_SPLITS)
         if gold and (answer := gold.get(row.id)) is not None:
-            if label not in (None, answer):
+            if label not in (None, answer.label):
                 raise InputError(
                     f'{rows.place(row)}: ID "{row.id}" has the other label in {source.gold}. '
                     "Keep the labels in one of the two files."
                 )
-            label = answer
+            label = answer.label
         if split in LABELLED_SPLITS and need_labels:
             if gold is not None and label is None:
                 raise InputError(
@@ -168,18 +164,3 @@ def _split_of(source: Source, rows: Rows, row: Row) -> str:
             "Give this file alone to follow its column, or ignore that with --column split="
         )
     return source.split
-
-
-def _read_gold(
-    file: Location, settings: DataSettings, meanings: dict[str, str]
-) -> dict[str, int | None]:
-    rows = read_rows(file, settings, required=["id", "label"], wanted=[])
-    read_label = LabelReader(rows, settings.labels)
-    gold: dict[str, int | None] = {}
-    for row in rows:
-        if gold.setdefault(row.id, label := read_label(row)) != label:
-            raise InputError(
-                f'{rows.place(row)}: ID "{row.id}" has another label further up. Keep one of them.'
-            )
-    meanings.update(read_label.seen)
-    return gold

@@ -54,9 +54,13 @@ def settle_missing_spans(examples: list[Example], choice: MissingSpan) -> list[E
         )
     if missing and choice == "skip":
         logger.warning(f"{name_rows(missing)}: skipped, as the expression is not found.")
-        examples = [e for e in examples if e["spans"] or e["split"] not in LABELLED_SPLITS]
+        examples = without_lost(examples)
     if whole := [example for example in examples if not example["spans"]]:
         logger.warning(
             f"{name_rows(whole)}: the expression is not found, so the whole sentence is used."
         )
     return examples
+
+
+def without_lost(examples: list[Example]) -> list[Example]:
+    return [e for e in examples if e["spans"] or e["split"] not in LABELLED_SPLITS]

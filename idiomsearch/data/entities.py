@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS
-from idiomsearch.data.files.text import detect_encoding, read_lines
+from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS, refuse_if_large
+from idiomsearch.data.files.text import read_lines, text_encoding
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -104,12 +104,9 @@ def _blocks(path: str) -> list[list[tuple[int, list[str]]]]:
     file = Location(path)
     if not file.exists() or file.is_dir():
         raise InputError(f"{path}: no such file. Check ner_train and ner_dev.")
-    if file.size() > MAX_DOCUMENT_BYTES:
-        raise InputError(
-            f"{path}: it is over the limit of {MAX_DOCUMENT_BYTES >> 20} MB. Use a part of it."
-        )
+    refuse_if_large(file, file.size(), MAX_DOCUMENT_BYTES)
     blocks: list[list[tuple[int, list[str]]]] = [[]]
-    for number, raw in enumerate(read_lines(file, detect_encoding(file, None)), 1):
+    for number, raw in enumerate(read_lines(file, text_encoding(file)), 1):
         line = clean(raw)
         cells = [cell.strip() for cell in line.split("\t" if "\t" in line else None)]
         if not cells or cells[0] == "-DOCSTART-":

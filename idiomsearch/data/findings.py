@@ -7,7 +7,7 @@ from typing import Any
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.corpus import OpenFile, examples_in, open_files, require_complete
-from idiomsearch.data.dataset import require_unique_ids
+from idiomsearch.data.dataset import require_unique_ids, without_lost
 from idiomsearch.data.examples import IDIOMATIC, LABELLED_SPLITS, LITERAL, TRAIN, Example
 from idiomsearch.data.spans.locator import count_occurrences
 from idiomsearch.data.splits.arrangement import arrange_splits
@@ -66,13 +66,7 @@ def check_data(
     try:
         require_complete(examples)
         require_unique_ids(examples)
-        usable = [
-            example
-            for example in examples
-            if example["spans"]
-            or settings.missing_span != "skip"
-            or example["split"] not in LABELLED_SPLITS
-        ]
+        usable = without_lost(examples) if settings.missing_span == "skip" else examples
         arranged = arrange_splits([dict(example) for example in usable], settings, str(path))
     except InputError as error:
         obstacles.append(str(error))

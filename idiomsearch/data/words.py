@@ -1,4 +1,4 @@
-"""The words of a text, and their spelling without what varies freely."""
+"""Clean text, its words, and keys that ignore case, accents and punctuation."""
 
 import functools
 import unicodedata

@@ -10,6 +10,7 @@ from typing import get_args
 from idiomsearch.config.data import DataSettings, Setting
 from idiomsearch.data.files.columns import is_task_layout, plain_name
 from idiomsearch.data.files.gold import ANSWER_ROLES, Answers, read_answers
+from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import MAX_LOADED_BYTES
 from idiomsearch.data.files.table import Row, Rows, read_rows
 from idiomsearch.data.words import clean
@@ -51,9 +52,8 @@ def read_setting(rows: Rows, row: Row, column: int) -> str:
 def _predictions(
     file: Location, shown: Location, settings: DataSettings
 ) -> dict[str | None, Answers]:
-    plain = DataSettings(encoding=settings.encoding)
     if is_task_layout(read_rows(file, settings, required=[], wanted=[]).header):
-        settings = plain
+        settings = DataSettings(encoding=settings.encoding)
     rows = replace(
         read_rows(file, settings, required=["id", "label"], wanted=ANSWER_ROLES), file=shown
     )
@@ -64,7 +64,7 @@ def _predictions(
         setting = None if column is None else read_setting(rows, row, column)
         groups.setdefault(setting, []).append(row)
     entered = {
-        setting: read_answers(rows, group, settings)
+        setting: read_answers(rows, group, LabelReader(rows, settings.labels))
         for setting, group in groups.items()
         if any(row["label"] for row in group)
     }

@@ -46,7 +46,7 @@ def test_a_mistake_is_reported_with_its_line(write, addition, message):
         load_space(write(SPACE + addition))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_a_space_saved_on_windows_reads_the_same(write, encoding):
     assert load_space(write(SPACE.replace("\n", "\r\n"), encoding)) == load_space(write(SPACE))
 

@@ -1,5 +1,9 @@
 import csv
 import io
+from pathlib import Path
+
+INPUTS = Path(__file__).parent / "inputs"
+"""Small files shaped like published corpora. They are model-written and model-labelled."""
 
 HEADER = ["id", "language", "mwe", "target", "label"]
 ROWS = [

@@ -28,7 +28,7 @@ def test_file_as_people_save_it_reads_as_the_clean_one(tmp_path, name):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.encode() + b"\xe9 O\n", "line 6: bytes that are not utf-8"),
+        (CLEAN.encode() + b"\xe9 O\n", "the text is not UTF-8"),
         ("a B-LOC\n" * 2001, "line 1: a sentence of 2,001 words is over the limit"),
     ],
     ids=["mixed encodings", "no empty lines"],

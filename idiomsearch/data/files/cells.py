@@ -1,9 +1,31 @@
-"""Text in a CSV cell that a spreadsheet won't run as a formula."""
+"""Cells: any value as text, and text that a spreadsheet won't run as a formula."""
 
+import json
 import re
+from collections.abc import Iterator
+from typing import Any
+
+Records = Iterator[tuple[int, list[str]]]
+"""What each format's reader yields: the header, then the rows, each with its number."""
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
+
+
+def as_text(value: Any) -> str:
+    """A typed cell as a CSV file would hold it: null is empty, 1.0 is 1, and a list is JSON."""
+    if isinstance(value, str):
+        # JSON can spell half a surrogate pair, which Arrow can't store.
+        return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    if isinstance(value, list | dict | bool):
+        return as_text(json.dumps(value, ensure_ascii=False, default=str))
+    return str(value)
 
 
 def inert(cell: str, *, may_be_number: bool = True) -> str:

@@ -37,7 +37,7 @@ def plain_name(name: str) -> str:
 
 
 def count_known(header: Sequence[str], chosen: Mapping[str, str]) -> int:
-    """How many of these cells name a role: the header is the row where most do."""
+    """How many of these cells name a role. The row with the most is taken for the header."""
     known = {*ROLES, *" ".join(_SYNONYMS.values()).split(), *map(plain_name, chosen.values())}
     return len({plain_name(cell) for cell in header} & known - {""})
 

@@ -10,8 +10,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+from idiomsearch.data.files.cells import Records
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
-from idiomsearch.data.files.text import detect_encoding, read_lines
+from idiomsearch.data.files.text import is_blank, read_lines
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
@@ -29,47 +30,37 @@ class _Dialect:
         self._quoted = re.compile(rf' *"((?:[^"]++|"")*+)" *(?={mark}|\Z)')
         self._loosely_quoted = re.compile(rf' *"(.*?)" *(?={mark}(?! )|\Z)')
         self._unclosed = re.compile(r' *"(?:[^"]++|"")*+\Z')
+        self._bare = re.compile(f"[^{mark}]*")
         self._opening = re.compile(r' *"')
 
     def standard(self, text: str) -> tuple[list[str] | None, bool]:
         """The cells, or None if a quote is out of place; and whether a cell is still open."""
-        cells: list[str] = []
-        start = 0
-        while start <= len(text):
-            if match := self._quoted.match(text, start):
-                cells.append(match[1].replace('""', '"'))
-                start = match.end() + 1
-            elif self._opening.match(text, start):
-                return None, bool(self._unclosed.match(text, start))
-            else:
-                start = self._take_bare(text, start, cells)
+        cells = []
+        for cell, bare_start in self._cut(text, self._quoted):
+            if bare_start is not None and self._opening.match(cell):
+                return None, bool(self._unclosed.match(text, bare_start))
+            cells.append(cell)
         return cells, False
 
     def lenient(self, text: str, *, inner_quotes: bool = False) -> list[str]:
         """The cells of one line, where a quote that is out of place is part of the text."""
-        cells: list[str] = []
-        start = 0
         quoted = self._loosely_quoted if inner_quotes else self._quoted
-        while start <= len(text):
-            if match := quoted.match(text, start):
-                cells.append(match[1].replace('""', '"'))
-                start = match.end() + 1
-            else:
-                start = self._take_bare(text, start, cells)
-        return cells
+        return [cell for cell, _ in self._cut(text, quoted)]
 
-    def _take_bare(self, text: str, start: int, cells: list[str]) -> int:
-        end = text.find(self.delimiter, start)
-        end = len(text) if end < 0 else end
-        cells.append(text[start:end])
-        return end + 1
+    def _cut(self, text: str, quoted: re.Pattern[str]) -> Iterator[tuple[str, int | None]]:
+        """Each cell, and where it starts if it is not a quoted one."""
+        start = 0
+        while start <= len(text):
+            match = quoted.match(text, start) or self._bare.match(text, start)
+            assert match
+            yield (match[1].replace('""', '"'), None) if match.re is quoted else (match[0], start)
+            start = match.end() + 1
 
 
 def read_delimited(
-    file: Location, encoding: str | None, score_header: Callable[[Sequence[str]], int]
-) -> Iterator[tuple[int, list[str]]]:
+    file: Location, encoding: str, score_header: Callable[[Sequence[str]], int]
+) -> Records:
     """The header, then each row, numbered as a spreadsheet numbers them."""
-    encoding = detect_encoding(file, encoding)
     top = list(islice(read_lines(file, encoding), HEADER_SEARCH_ROWS))
     if not any(line.strip() for line in top):
         return
@@ -97,14 +88,15 @@ def read_delimited(
         return islice(read_lines(file, encoding), position + height, None)
 
     if dialect.delimiter == "\t" and _is_unquoted(body(), dialect, len(header)):
-        yield from enumerate((line.split("\t") for line in body()), position + 2)
+        lines = enumerate(body(), position + 2)
+        yield from ((number, line.split("\t")) for number, line in lines if not is_blank(line))
     else:
         yield from _records(file, body(), dialect, len(header), position + 1)
 
 
 def report_rows_above(file: Location, rows: Sequence[str]) -> None:
-    """They are mostly a title, but sorting a sheet can put examples above its header."""
-    filled = [row for row in rows if re.search(r"\w", row) and not row.lower().startswith("sep=")]
+    """Warn of text above the header: mostly a title, but sorting can put examples there."""
+    filled = [row for row in rows if re.search(r"\w", row) and not re.match("(?i)sep=|```", row)]
     if filled:
         logger.warning(
             f"{file}: row {len(rows) + 1} is the header, so the text above it is skipped "
@@ -113,10 +105,10 @@ def report_rows_above(file: Location, rows: Sequence[str]) -> None:
 
 
 def _is_unquoted(lines: Iterator[str], dialect: _Dialect, width: int) -> bool:
-    """Whether each line is a full row as it stands, and some line can't be a quoted one."""
+    """Whether quotes are plain text here: every line is a full row, and some quote is stray."""
     stray_quote = False
     for line in lines:
-        if line.strip() and line.count(dialect.delimiter) != width - 1:
+        if not is_blank(line) and line.count(dialect.delimiter) != width - 1:
             return False
         if not stray_quote and '"' in line:
             stray_quote = dialect.standard(line)[0] is None or any(
@@ -127,7 +119,7 @@ def _is_unquoted(lines: Iterator[str], dialect: _Dialect, width: int) -> bool:
 
 def _records(
     file: Location, lines: Iterator[str], dialect: _Dialect, width: int, number: int
-) -> Iterator[tuple[int, list[str]]]:
+) -> Records:
     def fits(cells: list[str]) -> bool:
         return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
 
@@ -135,7 +127,7 @@ def _records(
     while (line := put_back.popleft() if put_back else next(lines, None)) is not None:
         number += 1
         if '"' not in line:
-            yield number, line.split(dialect.delimiter)
+            yield number, [] if is_blank(line) else line.split(dialect.delimiter)
             continue
         taken, size = [line], len(line)
         cells, is_open = dialect.standard(line)

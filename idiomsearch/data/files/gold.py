@@ -1,4 +1,4 @@
-"""A file's labels by ID."""
+"""Gold files, which hold the true labels by ID. Predictions are read back in the same way."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -25,27 +25,32 @@ Answers = dict[str, Answer]
 
 
 def read_gold(file: Location, settings: DataSettings) -> Answers:
-    """A file with no IDs has its rows numbered, as `predict` numbers them."""
+    """The labels to score against. With no IDs, rows are numbered as `predict` numbers them."""
     rows = read_rows(file, settings, required=["label"], wanted=ANSWER_ROLES)
     check_chosen_columns(
         rows, {r: n for r, n in settings.columns.items() if r in (*ANSWER_ROLES, "label")}
     )
-    if not (answers := read_answers(rows, rows, settings)):
+    if not (answers := read_answers(rows, rows, LabelReader(rows, settings.labels))):
         raise InputError(f"{file}: no rows under the header. Give a file with the true labels.")
     return answers
 
 
-def read_answers(rows: Rows, group: Iterable[Row], settings: DataSettings) -> Answers:
-    read_label = LabelReader(rows, settings.labels)
+def read_answers(
+    rows: Rows, group: Iterable[Row], read_label: LabelReader, *, strict: bool = True
+) -> Answers:
+    """Unless `strict`, a row may have no label, and an ID may be repeated with the same label."""
     answers: Answers = {}
     for row in group:
         if (label := read_label(row)) is None:
-            raise InputError(f'{rows.place(row)}: ID "{row.id}" has no label. Fill it in.')
-        if row.id in answers:
+            if strict:
+                raise InputError(f'{rows.place(row)}: ID "{row.id}" has no label. Fill it in.')
+        elif (first := answers.get(row.id)) and (strict or first.label != label):
             raise InputError(
-                f'{rows.place(row)}: ID "{row.id}" is also in row {answers[row.id].row}. Make the '
-                "IDs unique, or have the rows numbered with --column id= in predict and in score."
+                f'{rows.place(row)}: ID "{row.id}" is also in row {first.row}. Make the IDs unique'
+                + ", or have the rows numbered with --column id= in predict and in score" * strict
+                + "."
             )
-        language = language_code(row["language"])
-        answers[row.id] = Answer(label, language, text_key(row["mwe"]), row.number)
+        else:
+            language = language_code(row["language"])
+            answers[row.id] = Answer(label, language, text_key(row["mwe"]), row.number)
     return answers

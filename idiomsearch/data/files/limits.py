@@ -1,5 +1,8 @@
 """How much the reader accepts. Each limit is far above real use, and stops a wrong file early."""
 
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
 MAX_CELL_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 2_000_000
 MAX_EXPRESSION_CHARACTERS = 300
@@ -13,3 +16,14 @@ MAX_DOCUMENT_BYTES = 256 << 20
 """For JSON, unpacked xlsx and CoNLL files, which are not read a part at a time."""
 
 HEADER_SEARCH_ROWS = 30
+
+
+def refuse_if_large(
+    file: Location, size: int, limit: int = MAX_LOADED_BYTES, remedy: str = "Use a part of it."
+) -> None:
+    if size > limit:
+        raise InputError(f"{file}: its content is over the limit of {limit >> 20:,} MB. {remedy}")
+
+
+def refuse_large_document(file: Location, size: int) -> None:
+    refuse_if_large(file, size, MAX_DOCUMENT_BYTES, "Save it as CSV, JSON Lines or Parquet.")

@@ -1,8 +1,8 @@
 """Download the data of SemEval-2022 Task 2, Subtask A."""
 
-import hashlib
 import tempfile
 from collections.abc import Callable, Mapping
+from hashlib import sha256
 from pathlib import Path
 
 import pooch
@@ -52,7 +52,7 @@ def fetch(
         raise InputError(f"{folder}: this is a file. Give a folder to download into.")
     missing = [name for name in checksums if not (folder / name).exists()]
     for name, expected in checksums.items():
-        if name not in missing and _sha256((folder / name).read_bytes()) != expected:
+        if name not in missing and sha256((folder / name).read_bytes()).hexdigest() != expected:
             raise InputError(
                 f"{folder / name}: it differs from the published file. Move it away and run the "
                 "command again, or give another folder."
@@ -69,14 +69,10 @@ def fetch(
                     f"command again, or copy SubTaskA from github.com/{REPOSITORY}."
                 ) from error
             content = staged.read_bytes()
-            if _sha256(content) != checksums[name]:
+            if sha256(content).hexdigest() != checksums[name]:
                 raise StorageError(
                     f"{url}: the download has the wrong checksum and was not kept. Run the command "
                     "again; if it fails again, a proxy or the mirror is changing the file."
                 )
             (folder / name).write_bytes(content)
     return missing
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

@@ -1,11 +1,11 @@
-"""The one reader: any supported file as numbered rows of text, with its columns' roles."""
+"""Any supported file as numbered rows of text, with its columns' roles."""
 
 import logging
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.files import structured
+from idiomsearch.data.files.cells import Records
 from idiomsearch.data.files.columns import (
     ROLES,
     assign_roles,
@@ -14,7 +14,11 @@ from idiomsearch.data.files.columns import (
     plain_name,
 )
 from idiomsearch.data.files.delimited import read_delimited
+from idiomsearch.data.files.json_rows import read_json, read_json_lines
 from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS
+from idiomsearch.data.files.parquet import read_parquet
+from idiomsearch.data.files.text import text_encoding
+from idiomsearch.data.files.xlsx import read_workbook
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -55,7 +59,7 @@ class Rows:
     header: list[str]
     roles: dict[str, int]
     """The position in the header of each role that was found."""
-    _records: structured.Records
+    _records: Records
 
     def place(self, row: Row) -> str:
         return f"{self.file}, row {row.number}"
@@ -120,8 +124,7 @@ def read_rows(
 ) -> Rows:
     """Open a CSV, TSV, JSON Lines, JSON, Parquet or xlsx file and find its header.
 
-    Only the `wanted` and `required` roles are looked for. A gold or prediction file is read with
-    `required=["label"], wanted=["id", "language"]`, and its labels with `labels.LabelReader`.
+    Only the `wanted` and `required` roles are looked for.
     """
     file, settings = Location(path), settings or DataSettings()
     if file.is_dir():
@@ -147,7 +150,7 @@ def _is_workbook(file: Location) -> bool:
     return file.name.lower().endswith((".xlsx", ".xlsm"))
 
 
-def _records(file: Location, settings: DataSettings) -> structured.Records:
+def _records(file: Location, settings: DataSettings) -> Records:
     def score_header(cells: Sequence[str]) -> int:
         return count_known(cells, settings.columns)
 
@@ -155,24 +158,25 @@ def _records(file: Location, settings: DataSettings) -> structured.Records:
         head = bytes(stream.read(4096))
     name = file.name.lower()
     if head.startswith(b"PAR1") or name.endswith((".parquet", ".pq")):
-        return structured.read_parquet(file)
+        return read_parquet(file)
     if head.startswith((b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")) or name.endswith(".zip"):
         raise InputError(f"{file}: the file is compressed. Unpack it first.")
     if head.startswith(b"\xd0\xcf\x11\xe0") or name.endswith((".ods", ".numbers")):
         raise InputError(f"{file}: this kind of workbook can't be read. Save it as xlsx or CSV.")
     if head.startswith(b"PK\x03\x04") or _is_workbook(file):
-        return structured.read_workbook(file, score_header)
+        return read_workbook(file, score_header)
+    encoding = text_encoding(file, settings.encoding)
     start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if name.endswith((".jsonl", ".ndjson")) and not start.startswith(b"["):
-        return structured.read_json_lines(file, settings.encoding)
+        return read_json_lines(file, encoding)
     if name.endswith((".json", ".jsonl", ".ndjson")) or start.startswith((b'{"', b"[{")):
-        return structured.read_json(file, settings.encoding)
-    return read_delimited(file, settings.encoding, score_header)
+        return read_json(file, encoding)
+    return read_delimited(file, encoding, score_header)
 
 
-def check_chosen_columns(rows: Rows, chosen: Mapping[str, str]) -> None:
-    """A name that the file lacks is a typing mistake, which must not pass as an absent column."""
-    names = set(map(plain_name, rows.header))
+def check_chosen_columns(rows: Rows, chosen: Mapping[str, str], *others: Rows) -> None:
+    """Refuse a name that no file has: a typing mistake must not pass as an absent column."""
+    names = {plain_name(name) for file in (rows, *others) for name in file.header}
     for role, name in chosen.items():
         if name and plain_name(name) not in names:
             raise missing_column(str(rows.file), role, rows.header, name)

@@ -92,7 +92,7 @@ def _add_resemblances(
     words: list[str],
     lemmatiser: str | None,
 ) -> None:
-    """Weak evidence counts only near another of the expression's words."""
+    """Add to `places` the words that only resemble a form, if near a word that surely matches."""
     sure = [set(found) for found in places]
     for i, wanted in enumerate(pattern):
         others = {at for k, found in enumerate(sure) if k != i for at in found}
@@ -107,7 +107,7 @@ def _add_resemblances(
 def _best_placings(
     pattern: tuple[_Word, ...], places: list[dict[int, float]]
 ) -> list[tuple[float, _Placing]]:
-    """A beam search, from the weightiest and rarest word on. Of equals, the earliest is first."""
+    """The best ways to place the words, by a beam search. Ties go to the earliest place."""
     long_words = sum(len(word.text) > _SHORT_WORD_LETTERS for word in pattern)
     reach = 3 + _GAP_WORDS_PER_LONG_WORD * min(long_words, 3)
     beam: list[tuple[float, _Placing]] = [(0, {})]

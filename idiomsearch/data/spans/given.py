@@ -41,7 +41,7 @@ def parse_spans(cell: str, sentence: str, form: SpanFormat) -> list[list[int]]:
 
 
 def cuts_a_word(sentence: str, spans: list[list[int]]) -> bool:
-    """The sign of ranges that count from 1, include their end, or count bytes."""
+    """Whether a span starts or ends inside a word, as it does if counted from 1 or in bytes."""
     edges = [edge for span in spans for edge in span if 0 < edge < len(sentence)]
     return any(WORD.fullmatch(sentence[edge - 1 : edge + 1]) for edge in edges)
 

@@ -1,6 +1,7 @@
 """When two words are forms of one word. A lemmatiser is named by simplemma's language code."""
 
 import functools
+import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -83,7 +84,7 @@ def resembles_verb_form(wanted: str, word: str) -> bool:
 
 @functools.lru_cache(maxsize=1 << 17)
 def _forms(word: str, lemmatiser: str | None) -> frozenset[str]:
-    """The word, its lemma and that one's: a participle's lemma is often an adjective."""
+    """The word, its lemma and the lemma's lemma, as a participle's is often an adjective."""
     first = lemma(word, lemmatiser)
     return frozenset((fold(word), first, lemma(first, lemmatiser) if first else first))
 
@@ -99,7 +100,7 @@ def _irregular_forms(lemmatiser: str) -> dict[str, list[str]]:
 
 
 def _share_a_stem(one: str, other: str) -> bool:
-    """For what lemmatisers miss: derived words, attached pronouns, languages that have none."""
+    """Whether two words begin alike. This finds derived words, and serves without lemmas."""
     shared = _shared(one, other)
     shorter, longer = sorted((len(one), len(other)))
     if shared >= 4:
@@ -108,5 +109,4 @@ def _share_a_stem(one: str, other: str) -> bool:
 
 
 def _shared(one: str, other: str) -> int:
-    differences = (i for i, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071

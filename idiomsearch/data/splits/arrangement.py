@@ -82,7 +82,7 @@ def _deal(
 
 
 def _mark_one_shot_examples(examples: list[Example]) -> None:
-    """They are the training rows of the expressions that the given splits score."""
+    """Mark the training rows whose expression is also in dev or the holdout."""
     family = spelling_families(examples)
     scored = {family[e["expression"]] for e in _rows(examples, DEV, HOLDOUT)}
     for example in _rows(examples, TRAIN):
@@ -90,7 +90,7 @@ def _mark_one_shot_examples(examples: list[Example]) -> None:
 
 
 def _report_unused_labels(examples: list[Example], has_dev: bool, place: str) -> None:
-    """A misspelt "train", or a dev set under another name, would only be predicted."""
+    """Warn of labelled splits that are only predicted, as a misspelt "train" would be."""
     expected = (TRAIN, DEV, HOLDOUT, *(("test", "eval") if has_dev else ("test",)))
     counts = Counter(e["split"] for e in examples if e["label"] is not None)
     if unused := [f"{split} ({n:,})" for split, n in counts.items() if split not in expected]:
@@ -101,7 +101,7 @@ def _report_unused_labels(examples: list[Example], has_dev: bool, place: str) ->
 
 
 def _report_given_leaks(examples: list[Example], settings: DataSettings, place: str) -> None:
-    """Splits that were given are kept, but their scores may not mean what the setting says."""
+    """Warn if the user's splits share sentences, or don't fit the zero- or one-shot setting."""
     sides = ((TRAIN, DEV), (HOLDOUT,)) if settings.folds else ((TRAIN,), (DEV, HOLDOUT))
     trained, scored = (_rows(examples, *splits) for splits in sides)
     sentences = set(map(sentence_key, trained))
@@ -142,7 +142,7 @@ def _without_leaks(
 
 
 def _pool_training_rows(examples: list[Example]) -> None:
-    """Cross-validation scores the training rows too. They are renamed if their IDs clash."""
+    """Move the training rows to dev, as cross-validation scores all. Clashing IDs are renamed."""
     pooled = [example for example in _rows(examples, TRAIN) if not example["one_shot"]]
     dev_ids = {example["id"] for example in _rows(examples, DEV)}
     clash = any(example["id"] in dev_ids for example in pooled)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.files.table import read_rows
 from idiomsearch.errors import InputError
-from tests.data.helpers import HEADER, ROWS, as_csv, write
+from tests.data.helpers import HEADER, INPUTS, ROWS, as_csv, write
 
 CLEAN = as_csv([HEADER, *ROWS])
 OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
@@ -31,6 +31,8 @@ SAVED = {
     "old_mac.csv": CLEAN.replace("\n", "\r"),
     "semicolons.csv": "sep=;\n" + as_csv([HEADER, *ROWS], delimiter=";"),
     "fenced.csv": f"```csv\n{CLEAN}```\n",
+    "fenced.tsv": "```\n" + as_csv([HEADER, *ROWS], delimiter="\t") + "```",
+    "utf32.csv": CLEAN.encode("utf-32"),
     "hard_spaces.csv": CLEAN.replace(" ", "\xa0"),
     "title.csv": "My corpus, version 2\n\n" + CLEAN,
     "empty_rows.csv": as_csv([HEADER, [], ROWS[0], [""] * 5, *ROWS[1:], [" "]]),
@@ -128,7 +130,7 @@ def test_two_sheets_of_examples_are_refused(tmp_path):
 
 def test_other_code_page_is_refused_until_it_is_named(tmp_path):
     path = write(tmp_path / "a.csv", "mwe,target\nбить баклуши,Хватит бить\n".encode("cp1251"))
-    with pytest.raises(InputError, match="neither UTF-8 nor Windows-1252"):
+    with pytest.raises(InputError, match=r"not UTF-8, UTF-16 or Windows-1252.*--encoding"):
         read(path)
     assert read(path, encoding="cp1251")[0][2] == "бить баклуши"
 
@@ -142,7 +144,7 @@ def test_other_code_page_is_refused_until_it_is_named(tmp_path):
         ("a.csv", 'mwe,target\na,"cut sho', "row 2: the file ends inside a quoted cell"),
         ("a.csv", "mwe,frase\na,b\n", "no column for the sentence.*--column target=NAME"),
         ("a.csv", "mwe,sentence,target\na,b,1\n", "could each be the sentence"),
-        ("a.csv", "mwe,target\né,é\n".encode() + b"a,\xe9\n", "line 3: bytes that are not utf-8"),
+        ("a.csv", "mwe,target\n" + "red tape,So much red tape\n" * 9 + "a,\0", "line 11: bytes"),
         ("a.csv", "mwe,target\na," + "b" * 100_001, "row 2: a cell of 100,001 characters"),
         ("a.csv", "x" * 2_000_001, "line 1: longer than the limit"),
         ("a.csv", b"\x1f\x8b\x08", "compressed"),
@@ -180,7 +182,7 @@ def test_whatever_the_csv_module_writes_is_read_back(
     # A TSV file whose every line is a full row is read line by line.
     assume(len(lines) == len(rows) + 1 or any(line.count("\t") != 4 for line in lines))
     path = write(tmp_path_factory.getbasetemp() / "written.csv", text.encode(encoding))
-    assert read(path, encoding="cp1252") == rows
+    assert read(path, encoding=encoding) == rows
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -189,3 +191,25 @@ def test_unquoted_tsv_never_loses_a_row(tmp_path_factory, sentences):
     text = "id\tmwe\ttarget\n" + "".join(f"{i}\ta\t{s}\n" for i, s in enumerate(sentences))
     rows = read_rows(write(tmp_path_factory.getbasetemp() / "bare.tsv", text))
     assert [row.id for row in rows] == [str(i) for i in range(len(sentences))]
+
+
+def test_named_encoding_is_followed_even_where_the_bytes_are_valid_utf8():
+    rows = read(INPUTS / "iso-2022-jp.csv", encoding="iso2022_jp")
+    assert rows[0][2:4] == ["顔が広い", "あの先生は顔が広い。"]
+
+
+def test_line_that_is_not_in_the_named_encoding_is_named(tmp_path):
+    path = write(tmp_path / "a.csv", "mwe,target\né,é\n".encode() + b"a,\xe9\n")
+    with pytest.raises(InputError, match="line 3: bytes that are not utf-8"):
+        read(path, encoding="utf-8")
+
+
+def test_code_page_that_passes_for_windows_1252_is_shown_as_it_was_read(caplog):
+    read(INPUTS / "windows-1254.csv")
+    assert '"aðzý"' in caplog.text and "--encoding" in caplog.text
+    assert read(INPUTS / "windows-1254.csv", encoding="cp1254")[0][2] == "ağzı açık kalmak"
+
+
+def test_code_fence_inside_a_cell_is_kept():
+    sentence = "This flag is no silver bullet:\n```\nmake fast\n```\nit only hides the cost."
+    assert read(INPUTS / "fence-in-cell.csv")[0][3] == sentence
