@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-cluster lint
+.PHONY: install demo test test-cluster test-gpu lint
 
 install: .venv/installed
 
@@ -20,6 +20,10 @@ test: install
 
 test-cluster: install
 	$(BIN)/pytest -m cluster
+
+# It installs nothing, and takes the project's environment only if there is one.
+test-gpu:
+	$(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON)) -m benchmarks.gpu $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

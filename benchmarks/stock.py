@@ -23,7 +23,7 @@ class StockClassifier(nn.Module):
         super().__init__()
         cut = {"num_hidden_layers": configuration.keep_layers} if configuration.keep_layers else {}
         self.encoder = transformers.AutoModel.from_pretrained(
-            folder, dtype="float32", add_pooling_layer=False, **cut
+            folder, dtype="float32", add_pooling_layer=False, use_kernels=False, **cut
         )
         self.frozen: list[nn.Module] = []
         if configuration.train_layers is not None:
@@ -96,6 +96,7 @@ def arguments(configuration: Configuration, folder: str, **more: Any) -> Any:
     if torch.cuda.device_count() > 1:
         raise SystemExit("Trainer would use every card. Pick one with CUDA_VISIBLE_DEVICES=0.")
     device = Device.choose()
+    torch.backends.cuda.enable_cudnn_sdp(False)  # as in idiomsearch: it plans each new shape
     return transformers.TrainingArguments(
         folder,
         learning_rate=configuration.learning_rate,

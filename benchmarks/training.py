@@ -1,7 +1,7 @@
 """This engine against `transformers.Trainer`, on the same model, data and threads.
 
     python -m benchmarks.training --data semeval2022
-    python -m benchmarks.training --random-large --steps 279    # no data, download or Ray
+    python -m benchmarks.training --random large --steps 279    # no data, download or Ray
 
 On a GPU both sides use the same half precision. docs/benchmarks.md has the method.
 """
@@ -25,13 +25,13 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from benchmarks import stock
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.heads import ANY, SPAN
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.tokens import EXAMPLE, FLAGS, ID, POSITION, Ints
+from idiomsearch.models.tokens import Ints
+from idiomsearch.training.checkup import SHAPES, random_inputs, save_random_model
 from idiomsearch.training.learner import Learner
 from idiomsearch.training.objective import IdiomObjective
 from idiomsearch.training.preparation import apply_gpu_options
@@ -41,8 +41,8 @@ from idiomsearch.training.team import Team
 CONFIGURATION = Configuration(epochs=1)  # span head, sentence + expression, batch 16, all trained
 BATCH = CONFIGURATION.batch_size
 TRAINERS = ("padded_256", "padded_to_batch", "grouped")
-_LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "num_attention_heads": 16}
-_LARGE |= {"intermediate_size": 4096, "vocab_size": 250_002, "max_position_embeddings": 514}
+_VOCABULARY = 250_002  # XLM-R's
+_ROWS = 4491  # as in the official training set, which meets 7% of that vocabulary
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,9 @@ def run_engine(task: Task, batches: list[Ints]) -> Measured:
     vocabulary = task.inputs.vocabulary(rows)  # of the whole training set, as in a real trial
     model = Classifier(task.backbone, CONFIGURATION, vocabulary, Device.choose(), seed=0)
     apply_gpu_options(model, task.resources)
+    model.check_fast_path(task.inputs)
+    if model.fallback:
+        raise RuntimeError(model.fallback)
     objective = IdiomObjective(task.inputs, task.labels == 0, np.ones(len(rows)))
     learner = Learner(model, objective, Schedule(CONFIGURATION, rows, 0), Team())
     for step, batch in enumerate(task.warm_up + batches, 1):
@@ -141,7 +144,7 @@ def typical_batches(order: Ints, lengths: Ints, steps: int, *, padded: bool) -> 
     return list(batches[np.sort(np.argsort(costs)[ranks])])
 
 
-def real_examples(path: str, backbone: Backbone) -> tuple[Inputs, Ints]:
+def real_examples(path: str, backbone: Backbone, context: bool) -> tuple[Inputs, Ints]:
     import pyarrow.compute as pc
 
     from idiomsearch.config.data import DataSettings
@@ -149,23 +152,8 @@ def real_examples(path: str, backbone: Backbone) -> tuple[Inputs, Ints]:
 
     examples = load_data(path, DataSettings())
     train = examples.filter(pc.equal(examples["split"], "train"))
-    return Inputs.of(train, backbone, CONFIGURATION, cache=False), train["label"].to_numpy()
-
-
-def random_examples(vocabulary_size: int, rows: int = 4491) -> tuple[Inputs, Ints]:
-    """Like the official training set: 44 tokens on average, from 7% of the vocabulary."""
-    rng = np.random.default_rng(0)
-    lengths = np.clip(rng.lognormal(3.71, 0.38, rows), 12, 256).astype(int)
-    tokens = np.zeros((lengths.sum(), 5), np.int32)
-    tokens[:, ID] = rng.integers(4, max(5, int(0.07 * vocabulary_size)), len(tokens))
-    tokens[:, EXAMPLE] = np.repeat(np.arange(rows), lengths)
-    tokens[:, POSITION] = np.concatenate([np.arange(length) for length in lengths])
-    tokens[:, FLAGS] = ANY | SPAN * np.isin(tokens[:, POSITION], (4, 5, 6))
-    return Inputs(tokens, np.zeros((rows, 0), bool)), rng.integers(2, size=rows)
-
-
-def write_random_large(folder: str) -> None:
-    transformers.XLMRobertaModel(transformers.XLMRobertaConfig(**_LARGE)).save_pretrained(folder)
+    configuration = Configuration(input_form="both") if context else CONFIGURATION
+    return Inputs.of(train, backbone, configuration, cache=False), train["label"].to_numpy()
 
 
 def compare(options: argparse.Namespace, scratch: str) -> dict[str, Any]:
@@ -173,13 +161,17 @@ def compare(options: argparse.Namespace, scratch: str) -> dict[str, Any]:
     with ProcessPoolExecutor(
         1, multiprocessing.get_context("spawn"), max_tasks_per_child=1
     ) as pool:
-        if options.random_large:
-            pool.submit(write_random_large, scratch).result()
-        backbone = Backbone.pin(scratch if options.random_large else options.model)
+        if options.random:
+            pool.submit(save_random_model, scratch, options.random, _VOCABULARY).result()
+        backbone = Backbone.pin(scratch if options.random else options.model)
         if options.data:
-            inputs, labels = pool.submit(real_examples, options.data, backbone).result()
+            inputs, labels = pool.submit(
+                real_examples, options.data, backbone, options.context
+            ).result()
         else:
-            inputs, labels = random_examples(backbone.config().vocab_size)
+            met = max(5, int(0.07 * backbone.config().vocab_size))
+            inputs = random_inputs(_ROWS, met, context=options.context)
+            labels = np.arange(_ROWS) % 2
         shuffled = np.random.default_rng(0).permutation(len(inputs))
         generator = torch.Generator().manual_seed(0)
         sampler = LengthGroupedSampler(BATCH, lengths=inputs.lengths.tolist(), generator=generator)
@@ -189,19 +181,26 @@ def compare(options: argparse.Namespace, scratch: str) -> dict[str, Any]:
         few = padded if torch.cuda.is_available() else padded[:2]  # all cost the same at 256
         resources = ResourceSettings(flash_attention=options.flash, compile=options.compile)
         task = Task(backbone, inputs, labels, [shuffled[-BATCH:]], resources)
-        results = {
-            "idiomsearch": pool.submit(run_engine, task, packed).result(),
-            "padded_256": pool.submit(run_trainer, task, few, 256).result(),
-            "padded_to_batch": pool.submit(run_trainer, task, padded, None).result(),
-            "grouped": pool.submit(run_trainer, task, grouped, None).result(),
+        runs = {
+            "padded_256": (few, 256),
+            "padded_to_batch": (padded, None),
+            "grouped": (grouped, None),
         }
+        results = {"idiomsearch": pool.submit(run_engine, task, packed).result()}
+        for name in options.against:
+            results[name] = pool.submit(run_trainer, task, *runs[name]).result()
     ours = results["idiomsearch"]
     return {
         "device": Device.choose().name,
+        "precision": Device.choose().precision,
         "threads": torch.get_num_threads(),
         "results": {name: asdict(result) for name, result in results.items()},
-        "speedup": {n: ours.examples_per_second / results[n].examples_per_second for n in TRAINERS},
-        "memory_ratio": {name: ours.peak_bytes / results[name].peak_bytes for name in TRAINERS},
+        "speedup": {
+            n: ours.examples_per_second / results[n].examples_per_second for n in options.against
+        },
+        "memory_ratio": {
+            name: ours.peak_bytes / results[name].peak_bytes for name in options.against
+        },
         "times_the_floor": floor_examples_per_second(task, packed) / ours.examples_per_second,
     }
 
@@ -210,14 +209,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", help="the official folder; without it, random tokens")
     parser.add_argument("--model", default=CONFIGURATION.backbone)
-    parser.add_argument("--random-large", action="store_true", help="XLM-R large's shape")
+    parser.add_argument("--random", choices=SHAPES, help="a random XLM-R instead of --model")
+    parser.add_argument("--context", action="store_true", help="with the neighbouring sentences")
+    parser.add_argument("--against", nargs="*", choices=TRAINERS, default=TRAINERS)
     parser.add_argument("--steps", type=int, default=8, help="timed steps, an epoch at most")
     parser.add_argument("--flash", action="store_true", help="as flash_attention, on a GPU")
     parser.add_argument("--compile", action="store_true", help="as compile, on a GPU")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    if options.random_large and options.data:
-        parser.error("--random-large has no tokenizer, so it can't read --data")
+    if options.random and options.data:
+        parser.error("--random has no tokenizer, so it can't read --data")
     with tempfile.TemporaryDirectory() as scratch:
         report = compare(options, scratch)
     if options.json:

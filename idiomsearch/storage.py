@@ -117,10 +117,44 @@ class Location:
     @contextmanager
     def writer(self) -> Iterator[Any]:
         """A binary file to write, which takes this name only if the block ends without error."""
-        with self._explained("write"), self._staged() as staged, staged.open("wb") as file:
+        with self.staged() as path, path.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """The same, as the path of an empty local file that is renamed or uploaded afterwards."""
+        folder = Path(self._path).parent if self.is_local else Path(tempfile.gettempdir())
+        path = folder / f".{uuid.uuid4().hex}.part"
+        with self._explained("write"):
+            folder.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            try:
+                yield path
+                if self.is_local:
+                    with path.open("r+b") as file:
+                        os.fsync(file.fileno())
+                    path.replace(self._path)
+                else:  # in one call: a stream that Ctrl-C closed would publish what it had so far
+                    fs.copy_files(
+                        str(path),
+                        self._path,
+                        source_filesystem=fs.LocalFileSystem(),
+                        destination_filesystem=self._fs,
+                    )
+            finally:
+                path.unlink(missing_ok=True)
+
+    @contextmanager
+    def on_disk(self) -> Iterator[Path]:
+        """This file as a local path to read. One in a bucket is downloaded for the while."""
+        with self._explained("read"):
+            if self.is_local:
+                yield Path(self._path)
+                return
+            with tempfile.NamedTemporaryFile(suffix=".part") as copy, self.open() as source:
+                shutil.copyfileobj(source, copy, 1 << 23)
+                copy.flush()
+                yield Path(copy.name)
 
     def copy_to(self, destination: "Location") -> None:
         """Copy this file, or this folder with all that it holds."""
@@ -138,26 +172,6 @@ class Location:
                 self._fs.delete_dir(self._path)
             elif self.exists():
                 self._fs.delete_file(self._path)
-
-    @contextmanager
-    def _staged(self) -> Iterator[Path]:
-        """A local scratch file that is renamed or uploaded to this location afterwards."""
-        folder = Path(self._path).parent if self.is_local else Path(tempfile.gettempdir())
-        folder.mkdir(parents=True, exist_ok=True)
-        staged = folder / f".{uuid.uuid4().hex}.part"
-        try:
-            yield staged
-            if self.is_local:
-                staged.replace(self._path)
-            else:  # in one call: a stream that Ctrl-C closed would publish what it had so far
-                fs.copy_files(
-                    str(staged),
-                    self._path,
-                    source_filesystem=fs.LocalFileSystem(),
-                    destination_filesystem=self._fs,
-                )
-        finally:
-            staged.unlink(missing_ok=True)
 
     @property
     def _fs(self) -> Any:
@@ -196,4 +210,7 @@ def _bucket_file_system(endpoint: str | None, region: str | None, bucket: str) -
         # Only Amazon can be asked for a bucket's region; other servers accept the default one.
         region = "us-east-1" if endpoint else fs.resolve_s3_region(bucket)
     # With a delayed open, a small file takes one request instead of three.
-    return fs.S3FileSystem(endpoint_override=endpoint, region=region, allow_delayed_open=True)
+    # Background writes would queue a whole large file in memory.
+    return fs.S3FileSystem(
+        endpoint_override=endpoint, region=region, allow_delayed_open=True, background_writes=False
+    )

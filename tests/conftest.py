@@ -38,6 +38,13 @@ def pytest_sessionstart(session):
     atexit.register(leave)  # the first to be registered is the last to run
 
 
+def pytest_ignore_collect(collection_path, config):
+    """`pytest -m gpu` looks only in tests/gpu, since other tests import Ray."""
+    if config.option.markexpr == "gpu" and collection_path.parent == Path(__file__).parent:
+        return collection_path.name != "gpu"
+    return None
+
+
 @pytest.fixture(scope="session")
 def backbones(tmp_path_factory):
     """The folder of a tiny model, by architecture."""

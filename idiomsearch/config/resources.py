@@ -27,10 +27,10 @@ class ResourceSettings(Section):
     """A trial saves its whole state at the first evaluation after this long."""
 
     flash_attention: bool = False
-    """On a GPU, use the variable-length kernel instead of a mask. Unmeasured."""
+    """On a GPU, use FlashAttention's variable-length kernel, with no padding. Unmeasured."""
 
     compile: bool = False
-    """On a GPU, compile the layers into CUDA graphs over a few token counts. Unmeasured."""
+    """On a GPU, train the layers through `torch.compile`. Unmeasured."""
 
     trust_remote_code: bool = False
     """Let a backbone run code from its repository."""

@@ -70,6 +70,8 @@ class Outcome(Record):
     precision: str = ""
     device: str = ""
     node: str = ""
+    fallback: str | None = None
+    """Why a worker gave up the fast path for transformers' own code, if one did."""
 
 
 class Trial(Record):

@@ -29,6 +29,7 @@ _COLUMNS = {
     "attempts": pa.int64(),
     "device": pa.string(),
     "node": pa.string(),
+    "fallback": pa.string(),
 }
 
 

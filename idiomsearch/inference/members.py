@@ -65,7 +65,7 @@ class Members:
         totals = {name: np.zeros(len(examples)) for name in shares}
         counts = {name: np.zeros(len(examples)) for name in shares}
         encoded: dict[object, Inputs] = {}
-        frozen: dict[str, NDArray[Any] | None] = {}
+        frozen: dict[str, list[NDArray[Any]] | None] = {}
         for trial in self._trials:
             backbone, configuration = self._pinned[trial.backbone], trial.configuration
             read = np.array(

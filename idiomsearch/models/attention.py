@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -39,20 +40,28 @@ class LoopAttention:
         return torch.cat([output.transpose(0, 1) for output in outputs])
 
 
-class MaskedAttention:
-    """One row under a block-diagonal mask: one kernel launch, which is what counts on a GPU."""
+class PaddedAttention:
+    """All sequences in one call, which is what counts on a GPU. Only this call sees padding."""
 
     def __init__(self, query_lengths: list[int], key_lengths: list[int], device: torch.device):
-        queries, keys = (
-            to_device(np.repeat(np.arange(len(lengths)), lengths), device)
-            for lengths in (query_lengths, key_lengths)
-        )
-        self.mask = queries[:, None] == keys[None, :]
+        self.queries, real_queries = _grid(query_lengths, device)
+        self.keys, real_keys = _grid(key_lengths, device)
+        self.kept = to_device(np.flatnonzero(real_queries), device)
+        self.mask = to_device(real_keys[:, None, None, :], device)
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, probability: float) -> Tensor:
-        q, k, v = (tensor.transpose(0, 1)[None] for tensor in (query, key, value))
+        q, k, v = (  # [sequences, heads, longest, size]
+            tensor.index_select(0, grid.flatten()).unflatten(0, grid.shape).transpose(1, 2)
+            for tensor, grid in ((query, self.queries), (key, self.keys), (value, self.keys))
+        )
         output = functional.scaled_dot_product_attention(q, k, v, self.mask, probability)
-        return output[0].transpose(0, 1)
+        return output.transpose(1, 2).flatten(0, 1).index_select(0, self.kept)
+
+
+def _grid(lengths: list[int], device: torch.device) -> tuple[Tensor, NDArray[np.bool_]]:
+    """A row of token indices for each sequence, and which of them are real and not padding."""
+    real = np.arange(max(lengths)) < np.array(lengths)[:, None]
+    return to_device((real.cumsum() - 1).clip(0).reshape(real.shape), device), real
 
 
 class FlashAttention:
@@ -73,4 +82,4 @@ class FlashAttention:
         return output
 
 
-Attention = LoopAttention | MaskedAttention | FlashAttention
+Attention = LoopAttention | PaddedAttention | FlashAttention

@@ -1,16 +1,17 @@
 """Arrays that are computed once on a machine, and memory-mapped by every trial that needs them."""
 
+import functools
 import hashlib
 import logging
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
@@ -19,6 +20,7 @@ from idiomsearch.errors import InputError
 Chunks = tuple[tuple[int, ...], Iterable[NDArray[Any]]]
 """An array's shape, and its rows a few at a time."""
 
+_HEADER_BYTES = 128
 _VERSION = 1  # raise it when the code that fills the cache changes its results
 
 
@@ -42,23 +44,52 @@ def cached_array(key: object, dtype: Any, make: Callable[[], Chunks]) -> NDArray
     Processes that want the same array wait for the first. The arrays used longest ago make room.
     None means that it doesn't fit the limit or the disk, and the caller must do without.
     """
-    name = hashlib.sha256(repr((_VERSION, key, np.dtype(dtype).str)).encode()).hexdigest()[:32]
+    return _fetch(key, np.dtype(dtype), make, wait=True)
+
+
+def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDArray[Any]] | None:
+    """The same for a large array in pieces, so that processes that want it share the work.
+
+    Each makes the pieces that no other is making, and only then waits for the rest.
+    """
+    kind = np.dtype(dtype)
+    sizes = [math.prod(shape) * kind.itemsize + _HEADER_BYTES for shape, _ in pieces]
+    if sum(sizes) > cache_limit():
+        return None
+    arrays = {}
+    for wait in (False, True):
+        for index in sorted(set(range(len(pieces))) - arrays.keys()):
+            with suppress(Timeout):
+                make = functools.partial(pieces.__getitem__, index)
+                if (array := _fetch((key, index, len(pieces)), kind, make, wait=wait)) is None:
+                    return None
+                arrays[index] = array
+    return [arrays[index] for index in range(len(pieces))]
+
+
+def _fetch(
+    key: object, dtype: np.dtype[Any], make: Callable[[], Chunks], *, wait: bool
+) -> NDArray[Any] | None:
+    """Without `wait`, raises Timeout if another process is making the array."""
+    name = hashlib.sha256(repr((_VERSION, key, dtype.str)).encode()).hexdigest()[:32]
     file = cache_folder() / "arrays" / f"{name}.npy"
     part = file.with_suffix(".part")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(file.with_suffix(".lock")):
+        with FileLock(file.with_suffix(".lock"), timeout=-1 if wait else 0):
             with suppress(FileNotFoundError, ValueError, EOFError):
                 return _open(file)
             shape, chunks = make()
-            if not _reserve(part, math.prod(shape) * np.dtype(dtype).itemsize):
+            if not _reserve(part, math.prod(shape) * dtype.itemsize + _HEADER_BYTES):
                 return None
             try:
-                _write(part, shape, np.dtype(dtype), chunks)
+                _write(part, shape, dtype, chunks)
                 part.replace(file)
             finally:
                 part.unlink(missing_ok=True)
             return _open(file)
+    except Timeout:  # a kind of OSError
+        raise
     except OSError as error:
         logging.getLogger("idiomsearch").warning("Going on without the cache: %s", error)
         return None
@@ -71,7 +102,6 @@ def _open(file: Path) -> NDArray[Any]:
 
 def _reserve(part: Path, size: int) -> bool:
     """Make room, and claim it with a sparse file so that other writers count it."""
-    size += 128  # the header
     room = cache_limit() - size
     if room < 0:
         return False

@@ -1,9 +1,11 @@
 """An encoder and a head: the model that a trial trains."""
 
+import functools
 import hashlib
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -12,17 +14,23 @@ from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.cache import cached_array
+from idiomsearch.models.cache import Chunks, cached_arrays
 from idiomsearch.models.device import Device
 from idiomsearch.models.encoder import Encoder
+from idiomsearch.models.fast_path import fallback_reason
 from idiomsearch.models.heads.base import Head
 from idiomsearch.models.inputs import Batch, Inputs
 from idiomsearch.models.packed import PackedEncoder, can_pack
 from idiomsearch.models.stopwatch import Stopwatch
-from idiomsearch.models.tokens import Ints
+from idiomsearch.models.tokens import Ints, has_unlisted_token_types
+
+T = TypeVar("T")
 
 SCORING_TOKENS = 2048
 HELD_BYTES = 1 << 30
+_CHECKED_ROWS = 4
+_CACHE_PIECES = 32  # at most so many trials share the work, and so many files are open
+_TYPES_MARK = "saw_token_types"
 
 
 class Classifier(nn.Module):
@@ -51,7 +59,7 @@ class Classifier(nn.Module):
         )
         self.head = make_head(configuration, self.encoder.hidden_size, dropout)
         self.to(device.place, device.weight_dtype).eval()
-        self._scoring_tokens = SCORING_TOKENS
+        self._hides_token_types = self._is_checked = False
         self.stopwatch = Stopwatch()
 
     @classmethod
@@ -64,7 +72,7 @@ class Classifier(nn.Module):
     ) -> "Classifier":
         """The model that `weights()` was taken from. The caller's random state is left alone."""
         ids = [tensor.numpy() for name, tensor in weights.items() if name.endswith("trained_ids")]
-        with torch.random.fork_rng([device.place] if device.is_gpu else []):
+        with device.keeping_random_state():
             model = cls(backbone, configuration, ids[0] if ids else np.arange(0), device, seed=0)
         model.set_weights(weights)
         return model
@@ -80,7 +88,36 @@ class Classifier(nn.Module):
         return hidden.to(self.device.weight_dtype)
 
     def batch(self, inputs: Inputs, rows: Ints) -> Batch:
-        return inputs.batch(rows, sum(self.head.reads), self.device.place)
+        batch = inputs.batch(rows, sum(self.head.reads), self.device.place)
+        if self._hides_token_types:
+            return replace(batch, types=torch.zeros_like(batch.types), frozen=None)
+        return batch
+
+    def in_parts(self, inputs: Inputs, rows: Ints, compute: Callable[[Batch], T]) -> Iterator[T]:
+        """`compute` on these rows, a batch at a time. One that runs out of memory is halved."""
+        for chunk in inputs.chunks(rows, SCORING_TOKENS):
+            try:
+                yield compute(self.batch(inputs, chunk))
+                continue
+            except torch.OutOfMemoryError:
+                if len(chunk) == 1:
+                    raise
+            # Outside the handler, whose traceback holds on to the activations.
+            for half in np.array_split(chunk, 2):
+                yield from self.in_parts(inputs, half, compute)
+
+    @property
+    def fallback(self) -> str | None:
+        """Why the fast path gave way to the stock one, if it did."""
+        return self.encoder.fallback if isinstance(self.encoder, PackedEncoder) else None
+
+    def check_fast_path(self, inputs: Inputs) -> None:
+        """Take the stock path from now on, if the fast one fails on a few of these examples."""
+        if isinstance(self.encoder, PackedEncoder) and not self._is_checked and len(inputs):
+            rows = np.linspace(0, len(inputs) - 1, min(len(inputs), _CHECKED_ROWS), dtype=int)
+            check = functools.partial(fallback_reason, self.encoder, device=self.device)
+            self.encoder.fallback = next(self.in_parts(inputs, rows, check))
+            self._is_checked = len(rows) > 1 or bool(self.fallback)  # one row shows no packing
 
     def trained_parameters(self) -> dict[str, nn.Parameter]:
         return {name: p for name, p in self.named_parameters() if p.requires_grad}
@@ -90,6 +127,8 @@ class Classifier(nn.Module):
         ids = {name: b for name, b in self.named_buffers() if name.endswith("trained_ids")}
         remembered = dict(self.head.named_buffers("head"))
         tensors: dict[str, Tensor] = {**self.trained_parameters(), **ids, **remembered}
+        if not self._hides_token_types:
+            tensors[_TYPES_MARK] = torch.tensor(True)
         return {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
 
     @torch.no_grad()
@@ -98,6 +137,10 @@ class Classifier(nn.Module):
             parameter.copy_(weights[name])
         for name, buffer in list(self.head.named_buffers()):  # their sizes follow the data
             setattr(self.head, name, weights[f"head.{name}"].to(buffer, copy=True))
+        # Weights of 0.1.0 lack the mark. For RemBERT and ALBERT they learnt without token types.
+        self._hides_token_types = _TYPES_MARK not in weights and has_unlisted_token_types(
+            self.backbone
+        )
 
     @torch.no_grad()
     def probabilities(self, inputs: Inputs, rows: Ints | None = None) -> NDArray[np.float32]:
@@ -106,27 +149,16 @@ class Classifier(nn.Module):
         rows = np.arange(len(inputs)) if rows is None else rows
         found = np.zeros(len(inputs), np.float32)
         by_length = rows[np.argsort(inputs.lengths[rows], kind="stable")]  # spares padded encoders
-        while len(rows):
-            try:
-                batches = (
-                    self.batch(inputs, chunk)
-                    for chunk in inputs.chunks(by_length, self._scoring_tokens)
-                )
-                logits = torch.cat([self.head.logits(self(batch), batch) for batch in batches])
-                found[by_length] = logits.sigmoid().cpu().numpy()
-                break
-            except torch.OutOfMemoryError:
-                if self._scoring_tokens == 1:
-                    raise
-                self._scoring_tokens //= 2
+        if len(rows):
+            self.check_fast_path(inputs)
+            logits = self.in_parts(inputs, by_length, lambda b: self.head.logits(self(b), b))
+            found[by_length] = torch.cat(list(logits)).sigmoid().cpu().numpy()
         return found[rows]
 
     def cache_frozen_layers(self, inputs: Inputs) -> None:
         """Give `inputs` the output of the frozen layers, computed once on this machine."""
-        encoder = self.encoder
-        if not isinstance(encoder, PackedEncoder) or not encoder.frozen_layers:
+        if (encoder := self._with_frozen_layers(inputs)) is None:
             return
-
         key = (
             "frozen",
             self.backbone.revision,
@@ -134,30 +166,41 @@ class Classifier(nn.Module):
             hashlib.sha256(inputs.tokens.tobytes()).hexdigest(),
             (self.device.name, self.device.precision, encoder.attention, torch.__version__),
         )
-        shape = len(inputs.tokens), encoder.hidden_size
-        dtype = torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype
-        inputs.frozen = cached_array(key, dtype, lambda: (shape, self._frozen_outputs(inputs)))
+        chunks = list(inputs.chunks(np.arange(len(inputs)), SCORING_TOKENS))
+        size = -(-len(chunks) // _CACHE_PIECES)
+        pieces = [chunks[start : start + size] for start in range(0, len(chunks), size)]
 
-    def frozen_output(self, inputs: Inputs) -> NDArray[Any] | None:
+        def piece(chunks: list[Ints]) -> Chunks:
+            shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
+            return shape, (a for rows in chunks for a in self._frozen_outputs(inputs, rows))
+
+        dtype = torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype
+        arrays = cached_arrays(key, dtype, [piece(chunks) for chunks in pieces])
+        inputs.frozen = arrays and inputs.by_row(arrays)
+
+    def frozen_output(self, inputs: Inputs) -> list[NDArray[Any]] | None:
         """The same, held in memory. None if it is of no use to this encoder, or doesn't fit."""
-        if not isinstance(self.encoder, PackedEncoder) or not self.encoder.frozen_layers:
+        size = len(inputs.tokens) * self.encoder.hidden_size * self.device.weight_dtype.itemsize
+        if size > HELD_BYTES or self._with_frozen_layers(inputs) is None:
             return None
-        shape, dtype = (len(inputs.tokens), self.encoder.hidden_size), self.device.weight_dtype
-        if shape[0] * shape[1] * dtype.itemsize > HELD_BYTES:
-            return None
-        held, start = torch.empty(shape, dtype=dtype).numpy(), 0
-        try:
-            for output in self._frozen_outputs(inputs):
-                held[start : start + len(output)] = output
-                start += len(output)
-        except torch.OutOfMemoryError:
-            return None  # `probabilities` finds a size that the card can take
-        return held
+        return inputs.by_row(self._frozen_outputs(inputs, np.arange(len(inputs))))
 
     @torch.no_grad()
-    def _frozen_outputs(self, inputs: Inputs) -> Iterator[NDArray[Any]]:
-        assert isinstance(self.encoder, PackedEncoder)
-        for rows in inputs.chunks(np.arange(len(inputs)), self._scoring_tokens):
+    def _with_frozen_layers(self, inputs: Inputs) -> PackedEncoder | None:
+        """The encoder, if it has frozen layers whose output it can be given."""
+        self.check_fast_path(inputs)
+        usable = (
+            len(inputs)
+            and self.encoder.frozen_layers
+            and not (self.fallback or self._hides_token_types)
+        )
+        return self.encoder if usable and isinstance(self.encoder, PackedEncoder) else None
+
+    def _frozen_outputs(self, inputs: Inputs, rows: Ints) -> Iterator[NDArray[Any]]:
+        @torch.no_grad()
+        def compute(batch: Batch) -> NDArray[Any]:
+            assert isinstance(self.encoder, PackedEncoder)
             with self.stopwatch, self.device.computing():
-                hidden = self.encoder.frozen_output(self.batch(inputs, rows))
-            yield hidden.to(self.device.weight_dtype).cpu().numpy()
+                return self.encoder.frozen_output(batch).to(self.device.weight_dtype).cpu().numpy()
+
+        return self.in_parts(inputs, rows, compute)

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 import torch
@@ -71,6 +71,9 @@ class Device:
         half = torch.autocast(self.place.type, _HALVES.get(self.precision), enabled=self.is_half)
         with half, sdpa_kernel(_ATTENTION_KERNELS):
             yield
+
+    def keeping_random_state(self) -> AbstractContextManager[None]:
+        return torch.random.fork_rng([self.place] if self.place.type == "cuda" else [])
 
     def give_memory_back(self) -> None:
         """PyTorch keeps freed memory for itself, which starves the card's other users."""

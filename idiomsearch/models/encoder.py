@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 from idiomsearch.config.checks import check_layer_counts
 from idiomsearch.config.configuration import Configuration
@@ -111,12 +112,23 @@ def count_layers(model: Any) -> int:
 def initialise(module: nn.Module, deviation: float = _DEVIATION) -> None:
     """As BERT starts its layers and transformers its heads."""
     for part in module.modules():
-        if isinstance(part, nn.Linear):
+        if isinstance(part, nn.Linear | Conv1D):  # GPT-2's linear layer
             nn.init.normal_(part.weight, std=deviation)
             if part.bias is not None:
                 nn.init.zeros_(part.bias)
         elif isinstance(part, nn.LayerNorm):
             part.reset_parameters()
+        elif "Norm" in type(part).__name__ and getattr(part, "weight", None) is not None:
+            _reset_norm(part)
+
+
+@torch.no_grad()
+def _reset_norm(norm: Any) -> None:
+    """Each model has its own RMSNorm. Most multiply by the weight, and Gemma's by 1 + weight."""
+    for parameter in norm.parameters():
+        parameter.zero_()
+    if not norm(torch.ones_like(norm.weight)[None]).any():
+        norm.weight.fill_(1)
 
 
 def _layer_list(model: Any) -> nn.ModuleList:

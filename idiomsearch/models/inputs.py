@@ -1,7 +1,7 @@
 """Tokenised examples, and the batches that are cut from them."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,7 +57,8 @@ class Inputs:
         self.tokens = tokens
         self.features = features
         self.expressions = np.zeros(len(features), np.int64) if expressions is None else expressions
-        self.frozen: NDArray[Any] | None = None
+        self.frozen: list[NDArray[Any]] | None = None
+        """For each example, the frozen layers' output: [its tokens, hidden]."""
         self.lengths = np.bincount(tokens[:, EXAMPLE], minlength=len(features))
         self._starts = np.cumsum(self.lengths) - self.lengths
 
@@ -96,15 +97,23 @@ class Inputs:
         runs = (np.cumsum(self.lengths[rows]) - 1) // tokens
         yield from (run for run in np.split(rows, np.flatnonzero(np.diff(runs)) + 1) if len(run))
 
+    def by_row(self, arrays: Iterable[NDArray[Any]]) -> list[NDArray[Any]]:
+        """A view for each example, of arrays that hold whole examples' tokens in order."""
+        views: list[NDArray[Any]] = []
+        for array in arrays:
+            starts = self._starts[len(views) :] - self._starts[len(views)]
+            views += np.split(array, starts[1 : np.searchsorted(starts, len(array))])
+        return views
+
     def batch(self, rows: Ints, reads: int, device: torch.device) -> Batch:
         """These examples, for a head that reads the tokens with any of the flags in `reads`."""
-        indices = self.token_indices(rows)
-        tokens = self.tokens[indices].astype(np.int64)
+        tokens = self.tokens[self.token_indices(rows)].astype(np.int64)
         examples = np.repeat(np.arange(len(rows)), self.lengths[rows])
         sequences = np.cumsum(tokens[:, POSITION] == 0) - 1
         read = np.flatnonzero(tokens[:, FLAGS] & reads)
         flags = np.zeros((len(rows), len(read)), np.uint8)
         flags[examples[read], np.arange(len(read))] = tokens[read, FLAGS]
+        frozen = np.concatenate([self.frozen[row] for row in rows]) if self.frozen else None
         columns = to_device(np.vstack([tokens.T, examples]), device)
         return Batch(
             ids=columns[ID],
@@ -117,13 +126,13 @@ class Inputs:
             flags=to_device(flags, device),
             features=to_device(self.features[rows], device),
             expressions=to_device(self.expressions[rows], device),
-            frozen=None if self.frozen is None else to_device(self.frozen[indices], device),
+            frozen=None if frozen is None else to_device(frozen, device),
         )
 
 
 def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     tensor = torch.from_numpy(np.ascontiguousarray(array))
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 def _digest(expression: str) -> int:

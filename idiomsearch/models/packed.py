@@ -5,15 +5,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from idiomsearch.models.attention import Attention, LoopAttention, MaskedAttention
+from idiomsearch.models.attention import Attention, LoopAttention, PaddedAttention
 from idiomsearch.models.dropout import dropout
 from idiomsearch.models.encoder import Encoder
 from idiomsearch.models.inputs import Batch
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
-_COMPILED_TOKENS = 256
 
 
 def can_pack(model: Any) -> bool:
@@ -34,17 +32,21 @@ class PackedEncoder(Encoder):
     attention: type[Attention] | None = None
     """None takes what suits the device."""
 
-    _compiled: Callable[..., Tensor] | None = None
+    compiled: Callable[..., Tensor] | None = None
+
+    fallback: str | None = None
+    """Why it runs transformers' own forward pass instead of its own, if it does."""
 
     def forward(self, batch: Batch) -> Tensor:
+        return super().forward(batch) if self.fallback else self.packed_forward(batch)
+
+    def packed_forward(self, batch: Batch) -> Tensor:
         hidden = self.frozen_output(batch) if batch.frozen is None else batch.frozen
         if self.frozen_layers == len(self.layers):
             return hidden[batch.read]
         *inner, last = self.layers[self.frozen_layers :]
-        if inner and self._compiled is not None and self.training:
-            hidden = self._run_compiled(self._compiled, inner, hidden, batch)
-        elif inner:
-            hidden = _run_layers(inner, hidden, self._attention(batch.lengths, batch))
+        compiled = self.compiled if torch.is_grad_enabled() else None
+        hidden = self._run_layers(inner, hidden, batch, compiled or _run_layer)
         attention = self._attention(batch.read_lengths, batch)
         return _run_layer(last, hidden[batch.read], hidden, attention)
 
@@ -61,36 +63,28 @@ class PackedEncoder(Encoder):
             + embeddings.position_embeddings(batch.positions + first_position)
         )
         hidden = dropout(embeddings.LayerNorm(hidden), _rate(embeddings.dropout))
-        if not self.frozen_layers:
-            return hidden
-        frozen = self.layers[: self.frozen_layers]
-        return _run_layers(frozen, hidden, self._attention(batch.lengths, batch))
+        return self._run_layers(self.layers[: self.frozen_layers], hidden, batch, _run_layer)
 
     def compile_layers(self, **options: Any) -> None:
-        """Train the inner layers through `torch.compile`, on a few fixed token counts."""
-        torch.compiler.reset()  # an earlier trial's graphs hold its weights
-        self._compiled = torch.compile(_run_layers, dynamic=False, **options)
+        """Train the inner layers through `torch.compile`: one graph for all layers and sizes.
+
+        It uses no CUDA graphs, which need fixed sizes and can't add up micro-batches' gradients.
+        """
+        torch.compiler.reset()  # it gives up after eight variants, earlier trials' included
+        self.compiled = torch.compile(_run_layer, dynamic=True, **options)
+
+    def _run_layers(
+        self, layers: Sequence[Any], hidden: Tensor, batch: Batch, run: Callable[..., Tensor]
+    ) -> Tensor:
+        attention = self._attention(batch.lengths, batch) if layers else None
+        for layer in layers:
+            hidden = run(layer, hidden, hidden, attention)
+        return hidden
 
     def _attention(self, query_lengths: list[int], batch: Batch) -> Attention:
         device = batch.ids.device
-        kind = self.attention or (LoopAttention if device.type == "cpu" else MaskedAttention)
+        kind = self.attention or (LoopAttention if device.type == "cpu" else PaddedAttention)
         return kind(query_lengths, batch.lengths, device)
-
-    @staticmethod
-    def _run_compiled(
-        compiled: Callable[..., Tensor], layers: list[Any], hidden: Tensor, batch: Batch
-    ) -> Tensor:
-        filler = -len(hidden) % _COMPILED_TOKENS  # one more sequence, which nothing reads
-        lengths = [*batch.lengths, filler]
-        attention = MaskedAttention(lengths, lengths, hidden.device)
-        torch.compiler.cudagraph_mark_step_begin()
-        return compiled(layers, functional.pad(hidden, (0, 0, 0, filler)), attention)[: len(hidden)]
-
-
-def _run_layers(layers: Sequence[Any], hidden: Tensor, attention: Attention) -> Tensor:
-    for layer in layers:
-        hidden = _run_layer(layer, hidden, hidden, attention)
-    return hidden
 
 
 def _run_layer(layer: Any, queries: Tensor, hidden: Tensor, attention: Attention) -> Tensor:

@@ -32,6 +32,8 @@ class Recipe:
     alone: bool
     markers: bool
     max_length: int
+    token_types: bool = False
+    """Give token types even if the tokenizer doesn't list them among the model's inputs."""
 
     @classmethod
     def of(cls, configuration: Configuration, backbone: Backbone) -> "Recipe":
@@ -41,6 +43,7 @@ class Recipe:
             alone=ALONE in configuration.reads,
             markers=configuration.markers,
             max_length=min(configuration.max_length, backbone.max_tokens),
+            token_types=backbone.has_token_types,
         )
 
 
@@ -67,12 +70,21 @@ def tokenise(examples: pa.Table, tokenizer: Any, recipe: Recipe) -> Ints:
     return np.concatenate([np.empty((0, 5), np.int32), *sequences])
 
 
+def has_unlisted_token_types(backbone: Backbone) -> bool:
+    """Whether only `Recipe.token_types` gives this model's second segment its type."""
+    return (
+        backbone.has_token_types
+        and "token_type_ids" not in backbone.tokenizer().model_input_names
+        and any(backbone.tokenizer().backend_tokenizer.encode("a", "a").type_ids)
+    )
+
+
 class Template:
     """The special tokens that a tokenizer puts round one segment or two."""
 
-    def __init__(self, tokenizer: Any, *, pair: bool) -> None:
+    def __init__(self, tokenizer: Any, *, pair: bool, token_types: bool = False) -> None:
         probe = tokenizer.backend_tokenizer.encode("a", "a" if pair else None)
-        has_types = "token_type_ids" in tokenizer.model_input_names
+        has_types = token_types or "token_type_ids" in tokenizer.model_input_names
         self._slots: list[tuple[int | None, int, int]] = []  # segment or None, id, type
         for segment, token, kind in zip(probe.sequence_ids, probe.ids, probe.type_ids, strict=True):
             if segment is None or not self._slots or self._slots[-1][0] != segment:
@@ -102,7 +114,8 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
     texts = encode([b + r["target"] + a for b, r, a in zip(before, rows, after, strict=True)])
     expressions = encode([row["mwe"] for row in rows])
     markers = [encoding.ids[-1] for encoding in encode([" [", " ]"])]
-    template, single = Template(tokenizer, pair=recipe.expression), Template(tokenizer, pair=False)
+    template = Template(tokenizer, pair=recipe.expression, token_types=recipe.token_types)
+    single = Template(tokenizer, pair=False)
 
     for i, row in enumerate(rows):
         ids = np.array(texts[i].ids, np.int32)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from idiomsearch.models.classifier import SCORING_TOKENS, Classifier
+from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.heads.exemplar import ExemplarHead, span_means
 from idiomsearch.models.inputs import Inputs, to_device
 from idiomsearch.models.tokens import Ints
@@ -77,8 +77,7 @@ class Exemplars:
             return self._spans(rows)
 
     def _spans(self, rows: Ints) -> Tensor:
-        spans = [self.head.spans[:0]]
-        for chunk in self.inputs.chunks(rows, SCORING_TOKENS):
-            batch = self.model.batch(self.inputs, chunk)
-            spans.append(span_means(self.model.encode(batch), batch))
-        return torch.cat(spans)
+        parts = self.model.in_parts(
+            self.inputs, rows, lambda batch: span_means(self.model.encode(batch), batch)
+        )
+        return torch.cat([self.head.spans[:0], *parts])

@@ -83,11 +83,9 @@ class Learner:
         self.model.set_weights(subtree(state, "model"))
         for index, tensor in enumerate(self.average):
             tensor.copy_(state[f"average/{index}"])
-        moments: dict[int, dict[str, Tensor]] = defaultdict(dict)
-        for key, tensor in subtree(state, "optimiser").items():
-            owner, name = key.split("/")
-            moments[int(owner)][name] = tensor
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        for index, moments in self.optimiser.state_dict()["state"].items():
+            for name, tensor in subtree(state, f"optimiser/{index}").items():
+                moments[name].copy_(tensor)  # in place, so that a card never holds two sets
         if scaler := subtree(state, "scaler"):
             self.scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
 
@@ -132,10 +130,20 @@ def _adamw(model: Classifier) -> torch.optim.AdamW:
         rate = configuration.learning_rate * configuration.layer_decay ** depths.get(parameter, 0)
         decay = configuration.weight_decay if parameter.ndim > 1 else 0.0
         groups[rate, decay].append(parameter)
-    return torch.optim.AdamW(
+    optimiser = torch.optim.AdamW(
         [
             {"params": parameters, "peak_lr": rate, "weight_decay": decay}
             for (rate, decay), parameters in groups.items()
         ],
         fused=True,
     )
+    # AdamW would allocate its moments in its first step, where no smaller batch can help. Held from
+    # the start, they leave the batches to run out of memory instead.
+    for group in optimiser.param_groups:
+        for parameter in group["params"]:
+            optimiser.state[parameter] = {
+                "step": parameter.new_zeros((), dtype=torch.float32),
+                "exp_avg": torch.zeros_like(parameter),
+                "exp_avg_sq": torch.zeros_like(parameter),
+            }
+    return optimiser

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import pyarrow as pa
 import torch
@@ -14,7 +14,7 @@ from idiomsearch.experiment.rungs import read_cutoffs
 from idiomsearch.models.weights import write_tensors
 from idiomsearch.training import predictions, stopping
 from idiomsearch.training.job import Job
-from idiomsearch.training.preparation import Prepared, prepare
+from idiomsearch.training.preparation import Prepared, device_for, prepare
 from idiomsearch.training.saved_state import restore_state, save_state
 from idiomsearch.training.selection import Selection
 
@@ -27,6 +27,18 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
 
     Every worker of a trial runs this, and all yield the same.
     """
+    device = device_for(job)
+    remedy = (
+        "Smaller batches didn't or can't help: a trained weight takes 16 bytes, with its gradient "
+        "and AdamW's state. Lower train_layers, keep_layers or max_length, or raise gpus up to 1."
+    )
+    with device.explaining_memory(f'Training "{job.trial.configuration.backbone}"', remedy):
+        final = yield from _train(job, examples)
+    device.give_memory_back()
+    yield final
+
+
+def _train(job: Job, examples: pa.Table) -> Generator[Outcome, None, Outcome]:
     began = time.perf_counter()
     prepared = prepare(job, examples)
     learner, trial = prepared.learner, job.trial
@@ -42,6 +54,7 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
 
     earlier = restore_state(job, learner, selection)
     began -= earlier.seconds
+    fallback = next(filter(None, team.gather(model.fallback)), earlier.fallback)
     saved_at = time.perf_counter()
     scored_step = earlier.curve[-1].step if earlier.curve else 0
 
@@ -52,6 +65,7 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
             "model_seconds": earlier.model_seconds + model.stopwatch.seconds,
             "precision": model.device.precision,
             "device": model.device.name,
+            "fallback": fallback,
             "node": job.node,
         }
         return outcome.model_copy(update=progress)
@@ -81,7 +95,7 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
     final = with_progress(_conclude(job, prepared, selection, ending))
     if team.leads:
         write_json(job.outcome_file, final)
-    yield final
+    return final
 
 
 def _evaluate(

@@ -82,6 +82,7 @@ def _fine_tune(
         seed=0,
         make_head=functools.partial(TaggingHead, len(names)),
     )
+    model.check_fast_path(inputs)
     model.cache_frozen_layers(inputs)
     schedule = Schedule(configuration, rows, seed=0)
     learner = Learner(model, _Tagged(inputs, tags), schedule, Team())

@@ -32,15 +32,20 @@ class Prepared:
     exemplars: Exemplars | None
 
 
+def device_for(job: Job) -> Device:
+    return Device.choose(job.trial.configuration.precision, gpu=job.gpu, share=job.gpu_share)
+
+
 def prepare(job: Job, examples: pa.Table) -> Prepared:
     trial, configuration = job.trial, job.trial.configuration
     torch.set_num_threads(job.threads)
-    device = Device.choose(configuration.precision, gpu=job.gpu, share=job.gpu_share)
+    device = device_for(job)
     splits = Splits(examples, trial.fold)
     inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True)
     vocabulary = inputs.vocabulary(splits.train_rows)
     model = Classifier(job.backbone, configuration, vocabulary, device, seed=trial.seed)
     apply_gpu_options(model, job.space.resources)
+    model.check_fast_path(inputs)
     if not configuration.adversarial:
         model.cache_frozen_layers(inputs)
     exemplars = Exemplars(model, inputs, splits) if configuration.needs.exemplars else None
@@ -53,7 +58,7 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
 
 def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:
     """Each option is passed over where it can't apply."""
-    encoder, configuration = model.encoder, model.configuration
+    encoder = model.encoder
     if not model.device.is_gpu or not isinstance(encoder, PackedEncoder):
         return
     if (
@@ -62,7 +67,5 @@ def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:
         and torch.cuda.get_device_capability()[0] >= 8
     ):
         encoder.attention = FlashAttention
-    # A CUDA graph reuses its output's memory, so it can't run twice in a step.
-    runs_twice = configuration.rdrop or configuration.adversarial or configuration.needs.exemplars
-    if resources.compile and not runs_twice:
-        encoder.compile_layers(mode="reduce-overhead")
+    if resources.compile:
+        encoder.compile_layers()

@@ -10,6 +10,8 @@ from idiomsearch.models.tokens import Ints
 
 T = TypeVar("T")
 
+_BUCKET_BYTES = 25 << 20
+
 
 @dataclass(frozen=True)
 class Team:
@@ -33,13 +35,25 @@ class Team:
         return rows[self.rank :: self.size]
 
     def add_up(self, tensors: list[Tensor]) -> None:
-        """Replace each tensor by its sum over the workers."""
+        """Replace each tensor by its sum over the workers, a few at a time to spare memory."""
+        bucket: list[Tensor] = []
+        for tensor in tensors if self.size > 1 else ():
+            bucket.append(tensor)
+            if tensor is tensors[-1] or sum(held.nbytes for held in bucket) >= _BUCKET_BYTES:
+                joined = torch.cat([held.flatten() for held in bucket])
+                distributed.all_reduce(joined)
+                for held, part in zip(
+                    bucket, joined.split([t.numel() for t in bucket]), strict=True
+                ):
+                    held.copy_(part.view_as(held))
+                bucket = []
+
+    def gather(self, value: T) -> list[T]:
+        """Every worker's value."""
+        values = [value] * self.size
         if self.size > 1:
-            joined = torch.cat([tensor.flatten() for tensor in tensors])
-            distributed.all_reduce(joined)
-            parts = joined.split([tensor.numel() for tensor in tensors])
-            for tensor, part in zip(tensors, parts, strict=True):
-                tensor.copy_(part.view_as(tensor))
+            distributed.all_gather_object(values, value)
+        return values
 
     def agree(self, value: T) -> T:
         """The leader's value, for decisions that rest on a clock or a file."""

@@ -1,10 +1,14 @@
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
+from torch.testing import assert_close
 
-from idiomsearch.models.cache import cached_array
+from idiomsearch.models.cache import cached_array, cached_arrays
+from idiomsearch.models.packed import PackedEncoder
 from tests import tiny
 from tests.training.engine import logits, make_learner
 
@@ -30,6 +34,48 @@ def test_concurrent_trials_compute_an_array_once(folder):
         arrays = list(pool.map(lambda _: fetch(7, made), range(4)))
     assert made == [7]
     assert all(array.tolist() == [7] * 1000 for array in arrays)
+
+
+def test_trials_that_want_the_same_pieces_share_the_work(folder):
+    made, both_at_work = [], threading.Barrier(2, timeout=30)
+
+    def chunks(index):
+        made.append(index)
+        if index < 2:
+            both_at_work.wait()  # it breaks if one only waits for the other
+        yield np.full(10, index)
+
+    def fetch_all(_):
+        return cached_arrays("key", np.int64, [((10,), chunks(index)) for index in range(5)])
+
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(fetch_all, range(2))
+    assert sorted(made) == [0, 1, 2, 3, 4]
+    assert (
+        [a.tolist() for a in first] == [a.tolist() for a in second] == [[i] * 10 for i in range(5)]
+    )
+
+
+def test_pieces_that_fit_only_one_by_one_are_not_made(folder, monkeypatch):
+    monkeypatch.setenv("IDIOMSEARCH_CACHE_SIZE", "20kB")
+    assert cached_arrays("key", np.int64, [((1000,), [np.zeros(1000)])] * 3) is None
+
+
+def test_frozen_layers_in_many_pieces_and_little_memory_equal_uncached(
+    folder, backbone, tiny_examples, monkeypatch
+):
+    expected = logits(make_learner(tiny_examples, backbone, train_layers=1, cache=False))
+    frozen_output = PackedEncoder.frozen_output
+
+    def with_room_for_two(encoder, batch):
+        if len(batch.lengths) > 2:
+            raise torch.OutOfMemoryError
+        return frozen_output(encoder, batch)
+
+    monkeypatch.setattr(PackedEncoder, "frozen_output", with_room_for_two)
+    monkeypatch.setattr("idiomsearch.models.classifier.SCORING_TOKENS", 40)
+    assert_close(logits(make_learner(tiny_examples, backbone, train_layers=1)), expected)
+    assert len(list(folder.glob("*.npy"))) > 16
 
 
 def test_least_recently_used_array_makes_room_and_its_readers_go_on(folder, monkeypatch):

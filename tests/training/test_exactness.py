@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from idiomsearch.models.attention import MaskedAttention
+from idiomsearch.models.attention import PaddedAttention
 from idiomsearch.models.packed import PackedEncoder
 from tests import tiny
 from tests.training.engine import logits, make_learner, run
@@ -121,12 +121,28 @@ def test_only_the_rows_that_training_meets_are_checkpointed(backbone, tiny_examp
     assert len(rows) == len(met) + len(["<s>", "</s>"])
 
 
-def test_the_attention_and_fixed_token_counts_of_a_gpu_equal_the_cpu_path(backbone, tiny_examples):
-    plain = run(make_learner(tiny_examples, backbone), steps=4)
-    masked = make_learner(tiny_examples, backbone)
-    masked.model.encoder.attention = MaskedAttention
-    masked.model.encoder.compile_layers(backend="eager")
-    assert_close(logits(run(masked, steps=4)), logits(plain), **TIGHT)
+@pytest.mark.parametrize("parameters", [{}, {"pooling": "span+expression"}], ids=str)
+def test_the_attention_of_a_gpu_equals_that_of_a_cpu(parameters, backbone, tiny_examples):
+    plain = run(make_learner(tiny_examples, backbone, **parameters), steps=4)
+    padded = make_learner(tiny_examples, backbone, **parameters)
+    padded.model.encoder.attention = PaddedAttention
+    assert_close(logits(run(padded, steps=4)), logits(plain), **TIGHT)
+    assert padded.model.fallback is None
+
+
+def test_one_compiled_graph_serves_every_size_and_micro_batch(backbone, tiny_examples):
+    graphs = []
+
+    def backend(graph, example_inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    plain = run(make_learner(tiny_examples, backbone, batch_size=8, rdrop=1))
+    compiled = make_learner(tiny_examples, backbone, batch_size=8, rdrop=1)
+    compiled.model.encoder.attention, compiled.micro_batch_size = PaddedAttention, 3
+    compiled.model.encoder.compile_layers(backend=backend, fullgraph=True)
+    assert_close(run(compiled).model.weights(), plain.model.weights(), **TIGHT)
+    assert 1 <= len(graphs) <= 2
 
 
 @pytest.mark.parametrize("parameters", [{}, {"adversarial": 0.5, "class_weights": True}], ids=str)

@@ -18,6 +18,7 @@ from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.weights import read_tensors
+from idiomsearch.training import team
 from idiomsearch.training.job import STATE_FILE
 from idiomsearch.training.loop import train
 from tests import tiny
@@ -98,7 +99,7 @@ def test_trial_sees_nothing_of_the_one_before_and_leaves_nothing(backbone, tiny_
     for job in jobs:
         outcomes = train(job, tiny_examples)
         next(outcomes)
-        model = weakref.ref(outcomes.gi_frame.f_locals["model"])
+        model = weakref.ref(outcomes.gi_yieldfrom.gi_frame.f_locals["model"])
         list(outcomes)
         gc.collect(0)
         assert model() is None
@@ -151,6 +152,7 @@ def test_stopping_point_is_kept_whatever_dev_says(backbone, tiny_examples, tmp_p
 
 def _worker(rank, job, examples, meeting):
     torch.distributed.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=2)
+    team._BUCKET_BYTES = 20_000  # several buckets
     group = weakref.ref(torch.distributed.group.WORLD)
     finish(job, examples)
     # Gloo's threads live as long as the group, and can abort a Python that is exiting.

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import SPAN
-from idiomsearch.models.classifier import SCORING_TOKENS, Classifier
+from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.encoder import initialise
 from idiomsearch.models.heads.base import Head
 from idiomsearch.models.inputs import Batch, Inputs
@@ -58,8 +58,10 @@ def word_inputs(
 def best_tags(model: Classifier, inputs: Inputs) -> list[Ints]:
     """For each sentence, the likeliest tag of each word that the head sees."""
     model.eval()
-    found: list[Ints] = []
-    for rows in inputs.chunks(np.arange(len(inputs)), SCORING_TOKENS):
-        batch = model.batch(inputs, rows)
-        found += np.split(model(batch).argmax(1).cpu().numpy(), np.cumsum(batch.read_lengths)[:-1])
-    return found
+    model.check_fast_path(inputs)
+
+    def by_sentence(batch: Batch) -> list[Ints]:
+        return np.split(model(batch).argmax(1).cpu().numpy(), np.cumsum(batch.read_lengths)[:-1])
+
+    parts = model.in_parts(inputs, np.arange(len(inputs)), by_sentence)
+    return [tags for part in parts for tags in part]

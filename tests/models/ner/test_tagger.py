@@ -4,8 +4,8 @@ import transformers
 
 from idiomsearch.data.entities import entities, entity_f1, read_tagged
 from idiomsearch.errors import InputError
-from idiomsearch.models import tagger
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.ner import tagger
 from tests import tiny
 
 TAGS = ["O", "B-LOC", "I-LOC"]
