@@ -15,7 +15,7 @@ from starlette.testclient import TestClient
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.report.server.app import create_app
+from idiomsearch.report.server.app import DashboardApp
 from idiomsearch.report.views import VIEWS
 from tests.synthetic import make_experiment
 
@@ -57,7 +57,7 @@ def main() -> None:
         folder = options.folder or scratch
         if not (experiment := ExperimentFolder(folder)).exists():
             write_experiment(folder, options.trials, options.rows)
-        client = TestClient(create_app([folder]), base_url="http://localhost")
+        client = TestClient(DashboardApp([folder]), base_url="http://localhost")
 
         def seconds(query: str, *, changed: bool = False) -> float:
             if changed:

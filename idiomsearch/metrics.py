@@ -1,7 +1,8 @@
-"""Scores and intervals."""
+"""Macro F1, and bootstrap intervals that resample whole expressions."""
 
 import functools
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,13 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 BOOTSTRAP_SAMPLES = 2000
 
 
-class PairedComparison(NamedTuple):
-    """One system's macro F1 less another's. With one expression there is only the difference."""
+@dataclass(frozen=True)
+class Difference:
+    """One predictor's macro F1 minus another's. The rest is None if there is one expression."""
 
     difference: float
-    low: float | None
-    high: float | None
-    p_value: float | None
+    low: float | None = None
+    high: float | None = None
+    p_value: float | None = None
 
 
 def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
@@ -46,30 +48,30 @@ def bootstrap_interval(
 
 def paired_comparison(
     gold: ArrayLike, first: ArrayLike, second: ArrayLike, expressions: ArrayLike, *, seed: int = 0
-) -> PairedComparison:
-    """`first` less `second` on the same samples of whole expressions. The p-value is two-sided.
+) -> Difference:
+    """`first` minus `second` on the same samples of whole expressions. The p-value is two-sided.
 
-    A side may be several runs, [runs, rows]. It then counts as their mean, and each sample also
-    draws its runs anew, so that the interval covers the luck of training.
+    A side may be several trials, [trials, rows]. It then has their mean F1, and each sample also
+    draws its trials anew, so that the interval covers the luck of training.
     """
     sides = np.atleast_2d(first), np.atleast_2d(second)
-    first_f1, second_f1 = (np.mean([macro_f1(gold, run) for run in runs]) for runs in sides)
+    first_f1, second_f1 = (np.mean([macro_f1(gold, each) for each in side]) for side in sides)
     difference = float(first_f1 - second_f1)
     if len(np.unique(np.asarray(expressions))) < 2:
-        return PairedComparison(difference, None, None, None)
+        return Difference(difference)
     rng, means = np.random.default_rng([seed, 1]), []
-    for runs in sides:
-        scores = np.array([_resampled_f1(gold, run, expressions, seed) for run in runs])
-        drawn = rng.integers(len(runs), size=scores.shape)  # [runs, samples]
+    for side in sides:
+        scores = np.array([_resampled_f1(gold, each, expressions, seed) for each in side])
+        drawn = rng.integers(len(side), size=scores.shape)  # [trials, samples]
         means.append(np.take_along_axis(scores, drawn, axis=0).mean(axis=0))
     ours, theirs = means
     tail = min(int((ours <= theirs).sum()), int((ours >= theirs).sum()))
     p_value = min(1.0, 2 * (tail + 1) / (BOOTSTRAP_SAMPLES + 1))
-    return PairedComparison(difference, *_central(ours - theirs), p_value)
+    return Difference(difference, *_central(ours - theirs), p_value)
 
 
 def f1_of_counts(agree_0: ArrayLike, agree_1: ArrayLike, wrong: ArrayLike) -> NDArray[np.float64]:
-    """`macro_f1` of many systems at once, from their rows right on each label, and wrong."""
+    """Many macro F1 scores at once, from counts of rows: right with 0, right with 1, and wrong."""
     right = 2 * np.array([agree_0, agree_1], dtype=np.float64)
     totals = right + np.asarray(wrong)
     scores = (right / np.maximum(totals, 1)).sum(axis=0) / np.maximum((totals > 0).sum(axis=0), 1)

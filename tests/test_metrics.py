@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from idiomsearch.metrics import (
+    Difference,
     bootstrap_interval,
     f1_by_language,
     f1_of_counts,
@@ -52,12 +53,12 @@ def test_copies_of_an_expressions_rows_do_not_narrow_the_interval():
 
 def test_one_expression_gives_no_interval():
     assert bootstrap_interval([0, 1], [0, 1], ["a", "a"]) is None
-    assert paired_comparison([0, 1], [0, 1], [1, 0], ["a", "a"]) == (1, None, None, None)
+    assert paired_comparison([0, 1], [0, 1], [1, 0], ["a", "a"]) == Difference(1, None, None, None)
 
 
 def test_a_system_does_not_differ_from_itself():
     gold, predicted, expressions = clustered()
-    assert paired_comparison(gold, predicted, predicted, expressions) == (0, 0, 0, 1)
+    assert paired_comparison(gold, predicted, predicted, expressions) == Difference(0, 0, 0, 1)
 
 
 def test_pairing_finds_a_steady_gain_that_overlapping_intervals_hide():
@@ -77,7 +78,7 @@ def test_a_comparison_of_means_is_as_wide_as_the_runs_differ():
     scores = [f1_score(gold, run, average="macro") for run in (lucky, unlucky)]
     steady = paired_comparison(gold, [lucky, lucky], [lucky, lucky], expressions)
     mixed = paired_comparison(gold, [lucky, unlucky], [lucky, lucky], expressions)
-    assert steady[:3] == (0, 0, 0)
+    assert (steady.difference, steady.low, steady.high) == (0, 0, 0)
     assert mixed.difference == pytest.approx((scores[1] - scores[0]) / 2)
     # A quarter of the samples draw the lucky run twice, and a quarter the unlucky one.
     assert mixed.high == 0 and mixed.low < scores[1] - scores[0]

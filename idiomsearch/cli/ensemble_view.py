@@ -1,4 +1,4 @@
-"""An ensemble in the terminal."""
+"""Prints an ensemble in the terminal."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,10 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from idiomsearch.ensemble.combiners import COMBINERS
-from idiomsearch.experiment.ensembles import Difference, EnsembleRecord, Score, Scores
-from idiomsearch.experiment.records import ANY_LANGUAGE
-
-_BASELINES = {"majority_class": "majority class", "rules_only": "rules only"}
+from idiomsearch.experiment.ensembles import EnsembleRecord, Score, Scores
+from idiomsearch.report.blocks import Cell, cell_text, interval, number
 
 
 def print_record(record: EnsembleRecord, *, as_json: bool) -> None:
@@ -44,53 +42,46 @@ def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> No
 
 
 def _members(record: EnsembleRecord) -> Table:
-    languages = sorted(record.combiners, key=lambda language: (language == ANY_LANGUAGE, language))
-    headers = [name if name != ANY_LANGUAGE else "others" for name in languages]
-    rows = []
+    combiners, rows = record.combiners_by_label, []
     for member in record.members:
-        weights = [record.combiners[name].weights.get(member.name) for name in languages]
-        shown = ["" if weight is None else f"{weight:.3g}" for weight in weights]
+        weights = [number(c.weights.get(member.name), ".3g") for c in combiners.values()]
         rows.append(
-            [member.name, member.config_id, str(member.seed), f"{member.dev_f1:.3f}", *shown]
+            [member.name, member.config_id, str(member.seed), number(member.dev_f1), *weights]
         )
-    headers = headers if len(headers) > 1 else ["weight"]
+    headers = combiners if len(combiners) > 1 else ["weight"]
     return _table(["member", "configuration", "seed", "dev F1", *headers], rows)
 
 
 def _scores(record: EnsembleRecord) -> Table:
-    named = _named(record.scores, "")
+    named, leads = _named(record.scores, ""), []
     if record.rules.applied:
-        named += _named(record.without_rules, ", no rules")
+        named |= _named(record.without_rules, ", no rules")
     for baseline in record.baselines:
-        named.append((f"{_BASELINES[baseline.name]}, dev", baseline.dev))
-        if baseline.holdout:
-            named.append((f"{_BASELINES[baseline.name]}, hold-out", baseline.holdout))
-    languages = sorted({language for _, score in named for language in score.by_language})
-    rows = [
-        [name, _score(score), *(decimals(score.by_language.get(key)) for key in languages)]
-        for name, score in named
+        name = baseline.name.replace("_", " ")
+        named |= {f"{name}, dev": baseline.dev, f"{name}, hold-out": baseline.holdout}
+        leads.append(f"Lead over {name}: {cell_text(interval(baseline.lead))}")
+    scores = {name: score for name, score in named.items() if score}
+    languages = sorted({language for score in scores.values() for language in score.by_language})
+    rows: list[list[Cell]] = [
+        [name, interval(score), *(number(score.by_language.get(key)) for key in languages)]
+        for name, score in scores.items()
     ]
-    leads = [f"Lead over {_BASELINES[b.name]}: {_difference(b.lead)}" for b in record.baselines]
     return _table(["score", "macro F1 [95% interval]", *languages], rows, "\n".join(leads))
 
 
-def _named(scores: Scores, suffix: str) -> list[tuple[str, Score]]:
-    named = {
-        "estimated": scores.estimated,
-        "fitted on dev": scores.fitted,
-        "hold-out": scores.holdout,
-    }
-    return [(name + suffix, score) for name, score in named.items() if score]
+def _named(scores: Scores, suffix: str) -> dict[str, Score | None]:
+    names = (name + suffix for name in ("estimated", "fitted on dev", "hold-out"))
+    return dict(zip(names, (scores.estimated, scores.fitted, scores.holdout), strict=True))
 
 
 def _comparison(record: EnsembleRecord) -> Table:
-    rows = [
+    rows: list[list[Cell]] = [
         [
             row.method + (" *" if row.method == record.method else ""),
             str(row.members),
-            decimals(row.fitted.f1),
-            decimals(row.estimated.f1 if row.estimated else None),
-            _difference(row.against_best),
+            number(row.fitted.f1),
+            number(row.estimated.f1 if row.estimated else None),
+            interval(row.against_best),
         ]
         for row in record.comparison
     ]
@@ -99,23 +90,21 @@ def _comparison(record: EnsembleRecord) -> Table:
 
 
 def _rules(record: EnsembleRecord) -> Table:
-    rows = []
-    for effect in record.rule_effects:
-        score = effect.scores.estimated or effect.scores.fitted
-        rows.append(
-            [
-                effect.rule,
-                "on" if effect.applied else "off",
-                f"{effect.correct:,} of {effect.rows:,}",
-                decimals(score.f1 if score else None),
-                _difference(effect.gain),
-            ]
-        )
+    rows: list[list[Cell]] = [
+        [
+            effect.rule,
+            "on" if effect.applied else "off",
+            f"{effect.correct:,} of {effect.rows:,}",
+            number(s.f1 if (s := effect.scores.estimated or effect.scores.fitted) else None),
+            interval(effect.gain),
+        ]
+        for effect in record.rule_effects
+    ]
     kind = "estimated" if record.scores.estimated else "fitted"
     return _table(["rule, alone", "", "right on dev", kind, "against no rules"], rows)
 
 
-def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str = "") -> Table:
+def _table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], caption: str = "") -> Table:
     table = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,
@@ -123,24 +112,12 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], caption: str =
         caption=Text(caption) if caption else None,
         caption_justify="left",
     )
-    for number, header in enumerate(headers):
-        table.add_column(Text(header), justify="right" if number else "left", overflow="fold")
+    for place, header in enumerate(headers):
+        table.add_column(Text(header), justify="right" if place else "left", overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text("" if cell is None else cell_text(cell)) for cell in row))
     return table
 
 
 def decimals(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
-
-
-def _score(score: Score) -> str:
-    interval = "" if score.low is None else f" [{score.low:.3f}, {score.high:.3f}]"
-    return decimals(score.f1) + interval
-
-
-def _difference(gap: Difference | None) -> str:
-    if gap is None:
-        return ""
-    interval = "" if gap.low is None else f" [{gap.low:+.3f}, {gap.high:+.3f}]"
-    return f"{gap.difference:+.3f}{interval}"

@@ -13,13 +13,13 @@ from idiomsearch.ensemble.candidates import scored_splits
 from idiomsearch.ensemble.rules import MODEL, available_rules, decide, make_rules
 from idiomsearch.experiment.ensembles import (
     Baseline,
-    Difference,
     EnsembleRecord,
     RuleEffect,
     Rules,
     Score,
     Scores,
 )
+from idiomsearch.metrics import Difference
 
 MIN_EXPRESSIONS = 10
 """With fewer, a bootstrap interval is too rough to tell two combiners apart."""
@@ -48,10 +48,7 @@ class Judge:
         )
 
     def difference(self, first: ArrayLike, second: ArrayLike) -> Difference:
-        paired = metrics.paired_comparison(
-            self.gold, first, second, self.expressions, seed=self.seed
-        )
-        return Difference(**paired._asdict())
+        return metrics.paired_comparison(self.gold, first, second, self.expressions, seed=self.seed)
 
 
 def with_scores(

@@ -19,6 +19,7 @@ from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_y
 from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION
 from idiomsearch.experiment.records import ANY_LANGUAGE, Record
+from idiomsearch.metrics import Difference
 from idiomsearch.storage import Location
 
 DEFAULT = "default"
@@ -77,15 +78,6 @@ class Score(Record):
     by_language: dict[str, float] = Field(default_factory=dict)
     rows: int
     expressions: int
-
-
-class Difference(Record):
-    """One predictor's macro F1 minus another's, on the same bootstrap samples of expressions."""
-
-    difference: float
-    low: float | None = None
-    high: float | None = None
-    p_value: float | None = None
 
 
 class Scores(Record):
@@ -161,6 +153,13 @@ class EnsembleRecord(Record):
     """Whether its members were trained again after it was fitted."""
     caveats: tuple[str, ...] = ()
     """Sentences to show wherever its scores are shown."""
+
+    @property
+    def combiners_by_label(self) -> dict[str, FittedCombiner]:
+        """For a table: the languages in order, and then "others"."""
+        named = dict(sorted(self.combiners.items()))
+        named["others"] = named.pop(ANY_LANGUAGE)
+        return named
 
     def combiner_for(self, language: str) -> FittedCombiner:
         return self.combiners.get(language, self.combiners[ANY_LANGUAGE])

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from idiomsearch.experiment.ensembles import Difference, Score
+from idiomsearch.experiment.ensembles import Score
+from idiomsearch.metrics import Difference
 
 Basis = Literal["selected", "estimated", "held_out"]
 
@@ -54,7 +55,7 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """Leads to another view of the same experiment, unless `route` names another."""
+    """A link to another view, of the same experiment unless `route` names one."""
 
     text: str
     route: Mapping[str, str]
@@ -62,7 +63,7 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Drill:
-    """Shows the sentences that pass these filters of the sentence browser."""
+    """A button that sets these filters in the sentence browser."""
 
     text: str | int
     filters: Mapping[str, str]
@@ -108,16 +109,13 @@ class Table:
 
 @dataclass(frozen=True)
 class Tile:
+    """One figure in large type. Tiles that follow each other share a row, as pickers do."""
+
     label: str
     value: str
     detail: str = ""
     basis: Basis | None = None
     progress: float | None = None
-
-
-@dataclass(frozen=True)
-class Tiles:
-    tiles: Sequence[Tile]
 
 
 @dataclass(frozen=True)
@@ -139,11 +137,6 @@ class Picker:
     label: str
     options: Mapping[str, str]
     chosen: str
-
-
-@dataclass(frozen=True)
-class Pickers:
-    pickers: Sequence[Picker]
 
 
 @dataclass(frozen=True)

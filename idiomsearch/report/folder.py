@@ -11,14 +11,14 @@ from urllib.parse import parse_qsl
 from idiomsearch.errors import InputError
 from idiomsearch.report.blocks import Listing, Sentences, Table
 from idiomsearch.report.gold import Gold
-from idiomsearch.report.plots import Plot
-from idiomsearch.report.render import tables as formats
+from idiomsearch.report.plots import Block, Plot
+from idiomsearch.report.render import tables
 from idiomsearch.report.render.figures import render_figure
 from idiomsearch.report.render.html import render_blocks, render_shell
 from idiomsearch.report.results import Options
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies
-from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, Block
+from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS
 from idiomsearch.report.views.sentences import data_queries
 from idiomsearch.storage import Location
 
@@ -38,7 +38,7 @@ def write_report(
 
     `gold` is by experiment's location, then by split. With several experiments, each has a folder
     for its tables and figures. What an earlier report wrote there and this one doesn't is removed,
-    so that no sentence outlives `text=False`. Other files stay.
+    so that `text=False` leaves no sentence behind. Other files stay.
     """
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: this is a file. Give a folder to --out.")
@@ -47,8 +47,7 @@ def write_report(
     exported: dict[str, list[tuple[str, Block]]] = {}
     for route, is_default in _routes(site):
         blocks = site.blocks(route)
-        base = {"experiment": route["experiment"]}
-        views.append((route, render_blocks(blocks, base)))
+        views.append((route, render_blocks(blocks, {"experiment": route["experiment"]})))
         for block in blocks:
             if isinstance(block, Sentences):
                 for query in data_queries(block):
@@ -57,11 +56,12 @@ def write_report(
         if is_default:
             shared = len(site.watchers) == 1 or route["view"] == EXPERIMENTS
             folder = "" if shared else f"experiments/{route['experiment']}/"
-            if SAMPLE_NOTE in blocks:
-                blocks = [_with_note(block, SAMPLE_NOTE.text) for block in blocks]
-            exported.setdefault(folder, []).extend((route["view"], block) for block in blocks)
+            for block in blocks:
+                if SAMPLE_NOTE in blocks and isinstance(block, Table | Plot):
+                    block = replace(block, note=f"{block.note} {SAMPLE_NOTE.text}".lstrip())
+                exported.setdefault(folder, []).append((route["view"], block))
 
-    files = {"report.html": render_shell(site, views=views, data=data).encode()}
+    files = {"report.html": render_shell(site.watchers, site.tabs, views=views, data=data).encode()}
     for folder, named in exported.items():
         files |= {folder + name: content for name, content in _paper_files(named)}
     if optuna:
@@ -80,14 +80,8 @@ def _routes(site: Site) -> Iterator[tuple[dict[str, str], bool]]:
             yield {"experiment": name, "view": EXPERIMENTS}, not turn
 
 
-def _with_note(block: Block, words: str) -> Block:
-    if isinstance(block, Table | Plot):
-        return replace(block, note=f"{block.note} {words}".lstrip())
-    return block
-
-
 def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, bytes]]:
-    tables, plots, reproducibility = [], [], []
+    for_paper, plots, reproducibility = [], [], []
     for view, block in blocks:
         if isinstance(block, Plot) and not block.is_empty:
             plots.append(block)
@@ -95,19 +89,19 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
                 yield f"figures/{block.name}.{suffix}", content
         elif isinstance(block, Listing):
             yield block.name, block.text.encode()
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", block.text))])
+            fence = "`" * (1 + max(map(len, re.findall("`+", f"`` {block.text}"))))
             reproducibility.append(f"{block.title}.\n\n{fence}yaml\n{block.text}{fence}\n")
         elif isinstance(block, Table) and block.rows:
             if view == "reproducibility":
-                reproducibility.append(formats.to_markdown(block))
+                reproducibility.append(tables.to_markdown(block))
             if view in (*_PAPER_VIEWS, "reproducibility"):
-                tables.append(block)
-                yield f"tables/{block.name}.md", formats.to_markdown(block).encode()
-                yield f"tables/{block.name}.tex", formats.to_latex(block).encode()
-            yield f"tables/{block.name}.csv", formats.to_csv(block).encode()
-    yield "tables.tex", formats.latex_document(tables).encode()
+                for_paper.append(block)
+                yield f"tables/{block.name}.md", tables.to_markdown(block).encode()
+                yield f"tables/{block.name}.tex", tables.to_latex(block).encode()
+            yield f"tables/{block.name}.csv", tables.to_csv(block).encode()
+    yield "tables.tex", tables.latex_document(for_paper).encode()
     if plots:
-        yield "figures/captions.md", formats.figure_captions(plots).encode()
+        yield "figures/captions.md", tables.figure_captions(plots).encode()
     if reproducibility:
         yield "reproducibility.md", "\n".join(["# Reproducibility\n", *reproducibility]).encode()
 

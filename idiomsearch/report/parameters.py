@@ -11,7 +11,7 @@ from idiomsearch.report.plots import short
 
 
 class Parameters:
-    """Those that differ between an experiment's trials."""
+    """The parameters that differ between an experiment's trials, and how to show their values."""
 
     def __init__(self, space: SearchSpace, trials: Sequence[Trial]) -> None:
         self._space = space
@@ -50,7 +50,7 @@ class Parameters:
         return short(value) if isinstance(value, float) else str(value)
 
     def cells(self, configuration: Configuration) -> list[Cell]:
-        """One for each of `varied`."""
+        """A table cell for each parameter in `varied`."""
         cells: list[Cell] = []
         for name in self.varied:
             value = getattr(configuration, name)

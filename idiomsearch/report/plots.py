@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from idiomsearch.report.blocks import Basis, Number
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from idiomsearch.report.blocks import Basis, Listing, Note, Number, Picker, Sentences, Table, Tile
 
 BLUE, ORANGE, GREEN, GREY, INK = "#2563b0", "#d9730d", "#1b8a6b", "#a9b2bf", "#1d2733"
 PALETTE = (BLUE, ORANGE, GREEN, "#b5519c", "#4fb0dd", "#8a6d1d", "#6a55c2", "#c8402f")
@@ -28,7 +30,7 @@ class Axis:
     grid: bool = True
 
     def place(self, value: float) -> float:
-        """0 at `low` and 1 at `high`."""
+        """Where a value lies on the axis: 0 at `low` and 1 at `high`."""
         if self.log:
             return math.log(value / self.low) / math.log(self.high / self.low)
         return (value - self.low) / (self.high - self.low)
@@ -70,27 +72,31 @@ class Plot:
         return {marks.legend: marks.colour for marks in self.marks if marks.legend and marks.points}
 
 
+Block = Table | Plot | Tile | Note | Listing | Picker | Sentences
+
+
 def linear_axis(label: str, values: Iterable[float]) -> Axis:
-    """From a round number under the values to one over them."""
+    """An axis that holds the values, and starts and ends on round numbers."""
     known = list(values) or [0, 1]
     low, high = min(known), max(known)
     if high - low < 1e-12:
         margin = abs(low) * 0.05 or 1
         low, high = max(low - margin, min(low, 0)), high + margin
-    unit = 10.0 ** math.floor(math.log10((high - low) / 6))
-    step = next(unit * n for n in (1, 2, 5, 10, 20) if (high - low) / (unit * n) <= 6)
-    first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
-    style = f".{-math.floor(math.log10(step) + 1e-9)}f" if 1e-3 <= step < 1 else "g"
-    ticks = [(n * step, format(round(n * step, 14), style)) for n in range(first, last + 1)]
-    return Axis(label, first * step, last * step, ticks)
+    ticks = [float(t) for t in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)]
+    step = ticks[1] - ticks[0]
+    style = f".{-math.floor(math.log10(step) + 1e-9)}f" if 9e-4 < step < 0.9 else "g"
+    return Axis(label, ticks[0], ticks[-1], [(t, format(round(t, 14) + 0, style)) for t in ticks])
+
+
+def f1_axis(marks: Iterable[Marks]) -> Axis:
+    return linear_axis("Dev macro F1", (y for group in marks for _, y in group.points))
 
 
 def log_axis(label: str, values: Iterable[float]) -> Axis:
     known = list(values) or [1e-5, 1e-3]
     low, high = min(known) / 1.25, max(known) * 1.25
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    steps = (1,) if high / low > 300 else (1, 2, 5)
-    ticks = [n * 10.0**power for power in powers for n in steps if low <= n * 10.0**power <= high]
+    locator = LogLocator(subs=(1,) if high / low > 300 else (1, 2, 5), numticks=99)
+    ticks = [float(tick) for tick in locator.tick_values(low, high) if low <= tick <= high]
     if len(ticks) < 2:
         ticks = sorted({min(known), max(known)})
     return Axis(label, low, high, [(tick, short(tick)) for tick in ticks], log=True)
@@ -108,9 +114,8 @@ def interval_plot(
     label: str,
     series: Mapping[str, Sequence[Number | None]],
     rows: Sequence[str],
-    *,
-    note: str = "",
-    basis: Sequence[Basis] = (),
+    note: str,
+    basis: Sequence[Basis],
 ) -> Plot:
     """For each row, a dot for each series, with a whisker for its interval or spread."""
     marks = []

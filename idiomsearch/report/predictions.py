@@ -1,7 +1,7 @@
 """The labelled splits, and what each trial and ensemble predicts on them."""
 
-import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,40 +11,38 @@ from numpy.typing import NDArray
 
 from idiomsearch.data.examples import DEV, TRAIN, labels_of
 from idiomsearch.ensemble.judge import Judge
-from idiomsearch.experiment.ensembles import Difference, Score
+from idiomsearch.experiment.ensembles import Score
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import joined
-from idiomsearch.metrics import f1_by_language, macro_f1
-from idiomsearch.report.blocks import Basis
+from idiomsearch.metrics import Difference, f1_by_language, macro_f1
+from idiomsearch.report.blocks import Basis, Table
 
 Probabilities = NDArray[np.float64]
-"""Of idiomatic use, for each row of a split. NaN where a system didn't score the row."""
+"""The probability of idiomatic use for each row of a split. NaN where there is none."""
 
 
 class Split:
     """The labelled rows of one split."""
 
     def __init__(self, name: str, rows: pa.Table, seed: int) -> None:
-        self.name, self.rows, self._seed = name, rows.combine_chunks(), seed
-        self.gold: NDArray[np.int8] = self.rows["label"].to_numpy()
+        self.name, self.rows = name, rows.combine_chunks()
+        self.judge = Judge(self.rows, seed)
+        self.gold = self.judge.gold
+        self.languages: list[str] = sorted(filter(None, rows["language"].unique().to_pylist()))
         self.title = "Hold-out" if name == "holdout" else name.capitalize()
         self.basis: Basis = "selected" if name == DEV else "held_out"
 
-    @functools.cached_property
-    def judge(self) -> Judge:
-        return Judge(self.rows, self._seed)
-
-    @functools.cached_property
-    def languages(self) -> list[str]:
-        return sorted(filter(None, self.rows["language"].unique().to_pylist()))
+    def table(self, name: str, *content: Any, **options: Any) -> Table:
+        """A `Table` of scores on this split, which says how far they can be trusted."""
+        return replace(Table(f"{name}_{self.name}", *content, **options), basis=[self.basis])
 
     def feature(self, name: str) -> NDArray[np.bool_] | None:
-        """Which rows have it; None if the rows were never tagged for it."""
+        """Which rows have this locality feature. None if it was never computed."""
         column = self.rows[name]
         return None if column.null_count == len(column) else column.fill_null(False).to_numpy()
 
     def only(self, kept: NDArray[np.bool_]) -> "Split":
-        return self if kept.all() else Split(self.name, self.rows.filter(kept), self._seed)
+        return self if kept.all() else Split(self.name, self.rows.filter(kept), self.judge.seed)
 
     def column(self, predictions: pa.Table, name: str) -> Any:
         """A column of a predictions file, in the order of these rows; null where it has none."""
@@ -59,11 +57,11 @@ class Split:
             return np.asarray(np.nansum(stacked, axis=0) / np.isfinite(stacked).sum(axis=0))
 
     def score(self, probabilities: Probabilities) -> Score | None:
-        """With its interval. None unless every row was scored."""
+        """Macro F1 with its interval. None unless every row was scored."""
         return self.judge.score(labels_of(probabilities)) if covers(probabilities) else None
 
     def f1(self, probabilities: Probabilities) -> dict[str, float]:
-        """By language, and under "" on all rows. Empty unless every row was scored."""
+        """Macro F1 by language, and under "" for all rows. Empty unless every row was scored."""
         if not covers(probabilities):
             return {}
         given = labels_of(probabilities)
@@ -71,7 +69,7 @@ class Split:
         return {"": macro_f1(self.gold, given)} | by_language
 
     def difference(self, first: Probabilities, second: Probabilities) -> Difference | None:
-        """Either may be several runs, [runs, rows], which count as their mean."""
+        """Either side may be several trials, [trials, rows], and then has their mean F1."""
         if not (covers(first) and covers(second)):
             return None
         return self.judge.difference(labels_of(first), labels_of(second))

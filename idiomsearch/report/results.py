@@ -1,9 +1,9 @@
-"""One experiment as it is at one moment, and the means to notice that it has changed."""
+"""A snapshot of an experiment (`Results`), and a `Watcher` that takes a new one on a change."""
 
 import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -21,14 +21,16 @@ from idiomsearch.report.gold import Gold
 from idiomsearch.report.parameters import Parameters
 from idiomsearch.report.predictions import Probabilities, Split, covers, labelled_splits
 
+_Item = TypeVar("_Item")
+
 ENSEMBLE = "ensemble:"
-"""A system is a trial's ID, or this and an ensemble's name."""
+"""A predictor is named by a trial's ID, or by this prefix and an ensemble's name."""
 
 
 @dataclass(frozen=True)
 class Options:
     offline: bool = False
-    """For a report, which holds only so many systems."""
+    """True for a report, which shows one moment and only the best trials' mistakes."""
     text: bool = True
     """Whether sentences may be shown."""
     gold: Mapping[str, Mapping[str, Gold]] = field(default_factory=dict)
@@ -86,34 +88,33 @@ class Results:
         return sum(trial.status in statuses for trial in self.trials)
 
     def reason(self, trial: Trial) -> str:
-        """Without text, an error is cut to its kind, as its message may quote a sentence."""
+        """Why it ended. With --no-text an error is cut to its type, as it may quote a sentence."""
         if trial.status != "failed" or self.options.text:
             return trial.outcome.reason
         kind = trial.outcome.reason.partition(":")[0]
         return kind if kind.isidentifier() else "an error"
 
-    def systems(self, trials: int | None = None) -> dict[str, str]:
-        """The label of each ensemble, and of this many of the best trials."""
+    def predictors(self, trials: int | None = None) -> dict[str, str]:
+        """A label for each ensemble and for this many of the best trials, by predictor's name."""
         named = {ENSEMBLE + name: ensemble_label(record) for name, record in self.ensembles.items()}
         for trial in self.ranked[:trials]:
             score = "" if trial.outcome.dev_f1 is None else f", dev {trial.outcome.dev_f1:.3f}"
             named[trial.trial_id] = f"{trial.trial_id} ({trial.status}{score})"
         return named
 
-    def probabilities(self, system: str, split: Split) -> Probabilities:
-        if system.startswith(ENSEMBLE):
-            column = self.ensemble_column(system, split, "idiomatic_probability")
+    def probabilities(self, predictor: str, split: Split) -> Probabilities:
+        if predictor.startswith(ENSEMBLE):
+            column = self.ensemble_column(predictor, split, "idiomatic_probability")
             return np.asarray(column.to_numpy(), dtype=np.float64)
-        trial = pick("trial", system, {trial.trial_id: trial for trial in self.ranked})
+        trial = pick("trial", predictor, {trial.trial_id: trial for trial in self.ranked})
         return split.of_trials(self.experiment, [trial.trial_id])
 
-    def ensemble_column(self, system: str, split: Split, column: str) -> Any:
-        name = pick("ensemble", system.removeprefix(ENSEMBLE), self.ensembles).name
+    def ensemble_column(self, predictor: str, split: Split, column: str) -> Any:
+        name = pick("ensemble", predictor.removeprefix(ENSEMBLE), self.ensembles).name
         return split.column(ensembles.read_ensemble_predictions(self.experiment, name), column)
 
-    def without_rules(self, name: str, split: Split) -> Probabilities:
-        """An ensemble's, before its rules. All NaN unless every member scored every row."""
-        record = self.ensembles[name]
+    def without_rules(self, record: EnsembleRecord, split: Split) -> Probabilities:
+        """An ensemble's probabilities before its rules. NaN unless all members scored all rows."""
         members = {m.name: self.member_probabilities(m, split) for m in record.members}
         if not all(map(covers, members.values())):
             return np.full(len(split.gold), np.nan)
@@ -123,10 +124,8 @@ class Results:
         """All NaN if the member's experiment is gone, or has other rows under this split's name."""
         home = self.experiment
         if member.experiment is not None:
-            home, ours = (
-                ExperimentFolder(member.experiment),
-                self.manifest.checksums.get(split.name),
-            )
+            home = ExperimentFolder(member.experiment)
+            ours = self.manifest.checksums.get(split.name)
             if not home.exists() or home.manifest().checksums.get(split.name) != ours:
                 return np.full(len(split.gold), np.nan)
         return split.of_trials(home, member.trial_ids)
@@ -139,10 +138,12 @@ class Watcher:
         self.name, self.experiment, self._options = name, ExperimentFolder(path), options
         self._read: dict[str, tuple[Any, Any]] = {}
         self._latest: Results | None = None
-        self.changes = 0
-        """Goes up with every change."""
-        self.settled_changes = 0
-        """The same, but for the progress of running trials."""
+        self._changes = {"curves": 0, "endings": 0}
+
+    def version(self, follows: str) -> int:
+        """A count of changes: all for "curves", and all but trials' progress for "endings"."""
+        self.results()
+        return self._changes[follows]
 
     def results(self) -> Results:
         experiment, old = self.experiment, self._latest
@@ -159,13 +160,13 @@ class Watcher:
             records[name] = self._cached(ENSEMBLE + name, files, read)
         trials = experiment.trials()
         same = old is not None and old.examples is examples
-        if old and same and (old.manifest, old.ensembles) == (manifest, records):
-            if old.trials == trials:
-                return old
-            self.settled_changes += _settled(old.trials) != _settled(trials)
+        if not (old and same and (old.manifest, old.ensembles) == (manifest, records)):
+            self._changes["endings"] += 1
+        elif old.trials == trials:
+            return old
         else:
-            self.settled_changes += 1
-        self.changes += 1
+            self._changes["endings"] += _settled(old.trials) != _settled(trials)
+        self._changes["curves"] += 1
         self._latest = Results(
             self.name, experiment, self._options, manifest, examples, splits, trials, records
         )
@@ -187,8 +188,8 @@ def ensemble_label(record: EnsembleRecord) -> str:
     return f"ensemble {record.name}" + " + rules" * bool(record.rules.applied)
 
 
-def pick(kind: str, name: str | None, known: Mapping[str, Any]) -> Any:
-    """What has this name; the first of all if no name is given."""
+def pick(kind: str, name: str | None, known: Mapping[str, _Item]) -> _Item:
+    """The item of this name, or the first item if no name is given."""
     if name is None and known:
         return next(iter(known.values()))
     if name is None or name not in known:

@@ -4,9 +4,10 @@ import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from idiomsearch.errors import InputError
+from idiomsearch.report.plots import Block
 from idiomsearch.report.render.html import render_blocks
-from idiomsearch.report.results import Options, Results, Watcher, pick
-from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, Block, experiments
+from idiomsearch.report.results import Options, Watcher, pick
+from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, experiments
 from idiomsearch.report.views.sentences import sentence_data
 from idiomsearch.storage import Location
 
@@ -34,50 +35,41 @@ class Site:
         return tabs | ({EXPERIMENTS: "Compare"} if len(self.watchers) > 1 else {})
 
     def blocks(self, route: Mapping[str, str]) -> list[Block]:
+        shown = [watcher.results() for watcher in self._shown(route)]
+        notice = [SAMPLE_NOTE] * any(each.manifest.space.data.is_sample for each in shown)
         if route.get("view") == EXPERIMENTS:
-            everyone = [each.results() for each in self.watchers.values()]
-            return _with_notice(experiments.build(everyone), everyone)
-        view, results = pick("view", route.get("view"), VIEWS), self._watcher(route).results()
-        return _with_notice(view.build(results, route), [results])
+            return [*notice, *experiments.build(shown)]
+        return [*notice, *pick("view", route.get("view"), VIEWS).build(shown[0], route)]
 
     def view(self, route: Mapping[str, str]) -> str:
         """A view as HTML."""
-        watcher = self._watcher(route)
-        base = {"experiment": watcher.name}
-        if route.get("view") == EXPERIMENTS:
-            for each in self.watchers.values():
-                each.results()
-            version = tuple(each.settled_changes for each in self.watchers.values())
-            return self._kept(
-                "view", route, version, lambda: render_blocks(self.blocks(route), base)
-            )
-        view, results = pick("view", route.get("view"), VIEWS), watcher.results()
-
-        def render() -> str:
-            return render_blocks(_with_notice(view.build(results, route), [results]), base)
-
-        if view.follows == "clock":
-            return render()
-        changes = watcher.changes if view.follows == "curves" else watcher.settled_changes
-        return self._kept("view", route, changes, render)
+        base, name = {"experiment": self._watcher(route).name}, route.get("view")
+        follows = "endings" if name == EXPERIMENTS else pick("view", name, VIEWS).follows
+        if follows == "clock":
+            return render_blocks(self.blocks(route), base)
+        version = tuple(watcher.version(follows) for watcher in self._shown(route))
+        return self._kept("view", route, version, lambda: render_blocks(self.blocks(route), base))
 
     def data(self, route: Mapping[str, str]) -> str:
         """What the sentence browser asks for, as JSON."""
         watcher = self._watcher(route)
-        results = watcher.results()
 
         def encode() -> str:
-            return json.dumps(sentence_data(results, route), separators=(",", ":"))
+            return json.dumps(sentence_data(watcher.results(), route), separators=(",", ":"))
 
-        return self._kept("data", route, watcher.settled_changes, encode)
+        return self._kept("data", route, watcher.version("endings"), encode)
 
     def _watcher(self, route: Mapping[str, str]) -> Watcher:
-        watcher: Watcher = pick("experiment", route.get("experiment"), self.watchers)
-        return watcher
+        return pick("experiment", route.get("experiment"), self.watchers)
+
+    def _shown(self, route: Mapping[str, str]) -> Iterable[Watcher]:
+        everyone = route.get("view") == EXPERIMENTS
+        return self.watchers.values() if everyone else [self._watcher(route)]
 
     def _kept(
         self, kind: str, route: Mapping[str, str], version: Hashable, make: Callable[[], str]
     ) -> str:
+        """The answer for this route, made again only if the version has changed."""
         key = (kind, *sorted(route.items()))
         kept = self._answers.pop(key, None)
         if kept is None or kept[0] != version:
@@ -86,11 +78,3 @@ class Site:
         if len(self._answers) > _KEPT_ANSWERS:
             del self._answers[next(iter(self._answers))]
         return kept[1]
-
-
-def _with_notice(blocks: Iterable[Block], shown: Sequence[Results]) -> list[Block]:
-    return (
-        [SAMPLE_NOTE, *blocks]
-        if any(each.manifest.space.data.is_sample for each in shown)
-        else list(blocks)
-    )

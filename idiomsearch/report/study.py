@@ -29,7 +29,7 @@ def reached(standing: Standing) -> float | None:
 
 
 def importances(results: Results) -> dict[str, float]:
-    """By fANOVA on `reached`, largest first. Empty if there is too little to go by."""
+    """Each parameter's importance by fANOVA, largest first. Empty with too few scores."""
     scored = [(s, value) for s in results.standings if (value := reached(s)) is not None]
     if len(scored) < MIN_CONFIGURATIONS or len({value for _, value in scored}) < 2:
         return {}

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
-from idiomsearch.report.blocks import Table, Tiles
+from idiomsearch.report.blocks import Table, Tile
 from idiomsearch.report.site import Site
 
 NASTY = "=1+1 😀 </script><script>window.hit=1</script> 100% a_b $x^$ \\end{table} [a](b) | & 漢"
@@ -65,9 +65,7 @@ def table(blocks, name):
 
 
 def tiles(blocks):
-    return {
-        tile.label: tile for block in blocks if isinstance(block, Tiles) for tile in block.tiles
-    }
+    return {block.label: block for block in blocks if isinstance(block, Tile)}
 
 
 class Parsed(HTMLParser):

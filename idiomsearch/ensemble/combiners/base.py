@@ -3,8 +3,8 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,17 +73,14 @@ class Shortlist:
         return ranked | {a: ranked[b] for a, b in neighbours if a not in ranked and b in ranked}
 
 
-@dataclass(frozen=True)
-class Combiner:
+class Combiner(NamedTuple):
     name: Method
     title: str
     fit: Callable[[Shortlist], FittedCombiner | dict[str, FittedCombiner]]
     """Chooses the members and their weights, for all languages at once or for each."""
-    formulas: Mapping[Kind, Callable[[FittedCombiner, Floats], Floats]] = field(
-        default_factory=dict
-    )
+    formulas: Mapping[Kind, Callable[[FittedCombiner, Floats], Floats]] = {}
     """The kinds that it introduces. Each maps probabilities [members, rows] to one for each row."""
-    caveats: Mapping[Kind, str] = field(default_factory=dict)
+    caveats: Mapping[Kind, str] = {}
     """What to tell the reader if `fit` gives this kind."""
 
 

@@ -3,10 +3,11 @@
 import base64
 import functools
 import hashlib
+import itertools
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlencode
 
 import jinja2
@@ -14,9 +15,6 @@ from markupsafe import Markup, escape
 
 from idiomsearch.report.blocks import BASES, Cell, Drill, Link, Number, Seconds, Tag, cell_text
 from idiomsearch.report.render.svg import Href, render_svg
-
-if TYPE_CHECKING:
-    from idiomsearch.report.site import Site
 
 _SCRIPTS = ("tables.js", "sentences.js", "router.js")
 _PROSE = 40
@@ -32,7 +30,7 @@ _templates = jinja2.Environment(
 
 
 def render_blocks(blocks: Iterable[Any], base: Mapping[str, str]) -> str:
-    """`base` is the part of the route that links keep."""
+    """The blocks as HTML. Every link keeps the route keys in `base`."""
 
     def href(route: Mapping[str, str]) -> str:
         return "#" + urlencode({**base, **route})
@@ -42,8 +40,11 @@ def render_blocks(blocks: Iterable[Any], base: Mapping[str, str]) -> str:
         cells = (zip(row, sides, strict=True) for row in table.rows)
         return Markup("".join(f"<tr>{''.join(_td(*c, href) for c in row)}</tr>" for row in cells))
 
+    sections: list[tuple[str, Any]] = []
+    for kind, group in itertools.groupby(blocks, lambda block: type(block).__name__):
+        sections += [(kind, each) for each in ([[*group]] if kind in ("Tile", "Picker") else group)]
     return _templates.get_template("blocks.html").render(
-        blocks=[(type(block).__name__, block) for block in blocks],
+        blocks=sections,
         bases=BASES,
         rows=rows,
         svg=functools.partial(render_svg, href=href),
@@ -52,13 +53,14 @@ def render_blocks(blocks: Iterable[Any], base: Mapping[str, str]) -> str:
 
 
 def render_shell(
-    site: "Site",
+    experiments: Iterable[str],
+    tabs: Mapping[str, str],
     *,
     ray_dashboard: str | None = None,
     views: Sequence[tuple[Mapping[str, str], str]] = (),
     data: Mapping[str, Any] | None = None,
 ) -> str:
-    """The page. Given `views` and `data` it holds everything, and otherwise it asks the server."""
+    """The whole page. A report passes its `views` and `data`; a live page asks the server."""
     style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
@@ -68,8 +70,8 @@ def render_shell(
         policy=policy if views else f"{policy}; connect-src 'self'",
         style=Markup(style),
         script=Markup(script),
-        experiments=list(site.watchers),
-        tabs=site.tabs,
+        experiments=list(experiments),
+        tabs=tabs,
         ray_dashboard=ray_dashboard,
         views=[(json.dumps(route), Markup(html)) for route, html in views],
         data=data,
@@ -86,10 +88,8 @@ def _td(cell: Cell, side: str, href: Href) -> str:
                 content += f" <small>{detail}</small>"
             if cell.shade is not None:
                 style += f" shade{min(5, max(0, round(cell.shade * 5 + 0.49)))}"
-        case Seconds():
-            value, content = cell.value, cell_text(cell)
-        case int():
-            value, content = cell, cell_text(cell)
+        case Seconds(value) | int(value):
+            content = cell_text(cell)
         case Link():
             content = f'<a href="{escape(href(cell.route))}">{escape(cell.text)}</a>'
         case Drill():

@@ -24,7 +24,7 @@ def is_loopback(host: str) -> bool:
 
 
 def given_token(token: str | None) -> str | None:
-    """This one or else the environment's, unless it is too weak to protect anything."""
+    """The given token, or else the one in the environment. A weak one is refused."""
     if token is None:
         token = os.environ.get("IDIOMSEARCH_DASHBOARD_TOKEN") or None
     if token is not None and not re.fullmatch(r"[\w.~+/=-]{12,200}", token, re.ASCII):

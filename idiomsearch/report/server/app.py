@@ -24,10 +24,19 @@ _HEADERS = {
 
 
 class DashboardApp:
-    """`/` is the page, `/view` one view's HTML, and `/data` what the sentence browser reads."""
+    """`/` is the page, `/view` one view's HTML, and `/data` what the sentence browser reads.
 
-    def __init__(self, site: Site, token: str | None, ray_dashboard: str | None) -> None:
-        self._site, self._token, self._ray_dashboard = site, token, ray_dashboard
+    Without a token, it answers only requests addressed to this machine. It never writes.
+    """
+
+    def __init__(
+        self, experiments: Sequence[str], token: str | None = None, ray_dashboard: str | None = None
+    ) -> None:
+        site, self._token = Site(experiments), token
+        self._site, self._page = (
+            site,
+            render_shell(site.watchers, site.tabs, ray_dashboard=ray_dashboard),
+        )
         self._lock = threading.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -48,7 +57,7 @@ class DashboardApp:
         if not path:
             return RedirectResponse(f"{root}/")
         if path == "/":
-            return HTMLResponse(render_shell(self._site, ray_dashboard=self._ray_dashboard))
+            return HTMLResponse(self._page)
         if path not in ("/view", "/data"):
             return PlainTextResponse("There is no such page.", 404)
         try:
@@ -63,10 +72,3 @@ class DashboardApp:
             return Response(status_code=304, headers=tag)
         kind = "text/html" if path == "/view" else "application/json"
         return Response(content, headers=tag, media_type=kind)
-
-
-def create_app(
-    experiments: Sequence[str], *, token: str | None = None, ray_dashboard: str | None = None
-) -> DashboardApp:
-    """Without a token, it answers only to the names of loopback. It never writes."""
-    return DashboardApp(Site(experiments), token, ray_dashboard)

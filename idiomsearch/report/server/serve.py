@@ -41,11 +41,11 @@ class Dashboard:
     def __init__(
         self, experiments: list[str], token: str | None, ray_dashboard: str | None, ours: bool
     ) -> None:
-        from idiomsearch.report.server.app import create_app
+        from idiomsearch.report.server.app import DashboardApp
 
         if ours:
             _keep_replica_port_on_loopback()
-        self._app = create_app(experiments, token=token, ray_dashboard=ray_dashboard)
+        self._app = DashboardApp(experiments, token=token, ray_dashboard=ray_dashboard)
 
     async def __call__(self, request: Request) -> Response:
         return await self._app.respond(request)

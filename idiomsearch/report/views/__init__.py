@@ -1,50 +1,39 @@
-"""The views. Each turns an experiment's results and a route into blocks."""
+"""What each page says. A view is a module here, with a line in `VIEWS`.
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+Its `build(results, route)` yields the page's blocks. If the page has variants, its
+`routes(results)` lists those that a report holds, default first. The other modules are page parts.
+"""
+
+import importlib
 from typing import Literal
 
 from idiomsearch.config.data import SAMPLE_WARNING
-from idiomsearch.report.blocks import Listing, Note, Pickers, Sentences, Table, Tiles
-from idiomsearch.report.plots import Plot
-from idiomsearch.report.results import Results
-from idiomsearch.report.views import (
-    ensemble,
-    leaderboard,
-    mistakes,
-    paper,
-    progress,
-    reproducibility,
-    stability,
-    trial,
-)
-
-Block = Table | Plot | Tiles | Note | Listing | Pickers | Sentences
+from idiomsearch.report.blocks import Note
 
 EXPERIMENTS = "experiments"
-"""The one view of all experiments at once."""
+"""The page that compares several experiments. It is not in `VIEWS`, whose pages show one."""
 
 SAMPLE_NOTE = Note(SAMPLE_WARNING, "warning")
 
 
-@dataclass(frozen=True)
 class View:
-    tab: str
-    """Empty for a view that only links lead to."""
-    build: Callable[[Results, Mapping[str, str]], Iterable[Block]]
-    follows: Literal["clock", "curves", "endings"] = "endings"
-    """What makes it stale."""
-    routes: Callable[[Results], list[dict[str, str]]] = lambda _: [{}]
-    """The forms of it that a report holds, the default first."""
+    def __init__(self, name: str, tab: str, follows: Literal["clock", "curves", "endings"]) -> None:
+        """`tab` is empty if only links lead to the page. `follows` is what makes it outdated."""
+        module = importlib.import_module(f"{__name__}.{name}")
+        self.name, self.tab, self.follows = name, tab, follows
+        self.build, self.routes = module.build, getattr(module, "routes", lambda results: [{}])
 
 
 VIEWS = {
-    "progress": View("How is it going?", progress.build, "clock"),
-    "leaderboard": View("What wins?", leaderboard.build, "curves"),
-    "stability": View("What is unstable?", stability.build),
-    "ensemble": View("Which ensemble?", ensemble.build, routes=ensemble.routes),
-    "mistakes": View("Where is it wrong?", mistakes.build, routes=mistakes.routes),
-    "tables": View("Paper tables", paper.build),
-    "reproducibility": View("Reproducibility", reproducibility.build, "curves"),
-    "trial": View("", trial.build, "curves", trial.routes),
+    view.name: view
+    for view in (
+        View("progress", "How is it going?", "clock"),
+        View("leaderboard", "What wins?", "curves"),
+        View("stability", "What is unstable?", "endings"),
+        View("ensemble", "Which ensemble?", "endings"),
+        View("mistakes", "Where is it wrong?", "endings"),
+        View("tables", "Paper tables", "endings"),
+        View("reproducibility", "Reproducibility", "curves"),
+        View("trial", "", "curves"),
+    )
 }

@@ -1,4 +1,4 @@
-"""What one choice is worth: Hitachi's Tables 5 to 7, and its Figures 2 and 3."""
+"""Scores by head, input form and backbone, as in Hitachi's Tables 5 to 7 and Figures 2 and 3."""
 
 import itertools
 from collections import Counter
@@ -8,38 +8,38 @@ import numpy as np
 
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.report.blocks import Cell, Table
-from idiomsearch.report.contenders import Contrast, Runs
+from idiomsearch.report.lineup import Contrast, Lineup
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.predictions import Split
-from idiomsearch.report.views.held_out import paired_cells, rough_intervals
+from idiomsearch.report.views.held_out import PAIR_COLUMNS, paired_cells, rough_intervals
 from idiomsearch.report.views.leaderboard import configuration_link
 
 _PAIRED_LEVELS = 7
 
 
-def build(runs: Runs) -> Iterator[Table | Plot]:
-    results = runs.results
+def build(lineup: Lineup) -> Iterator[Table | Plot]:
+    results = lineup.results
     of_the_head = ["head", "pooling"]
     if results.parameters.seen["locality_features"] == [None]:  # then only one head has features
         of_the_head += [f"feature_{name}" for name in FEATURES]
     contrasts = {
-        "head": runs.contrast(lambda c: c.head, of_the_head),
-        "input form": runs.contrast(lambda c: c.input_form, ["input_form"]),
-        "backbone": runs.contrast(
+        "head": lineup.contrast(lambda c: c.head, of_the_head),
+        "input form": lineup.contrast(lambda c: c.input_form, ["input_form"]),
+        "backbone": lineup.contrast(
             results.parameters.backbone, ["backbone", "keep_layers", "ner_stage"]
         ),
     }
     variants = {t.config_id: t.point["variant"] for t in results.trials if "variant" in t.point}
     if len(set(variants.values())) > 1:
-        contrasts["variant"] = runs.contrast(lambda c: str(variants.get(c.config_id)), [])
+        contrasts["variant"] = lineup.contrast(lambda c: str(variants.get(c.config_id)), [])
     for name, contrast in contrasts.items():
-        yield _means(runs, name, contrast)
+        yield _means(lineup, name, contrast)
         for split in results.splits.values() if len(contrast.levels) > 1 else ():
-            yield _differences(runs, name, contrast, split)
+            yield _differences(lineup, name, contrast, split)
     for name, contrast in contrasts.items():
         for split in results.splits.values() if len(contrast.levels) > 1 else ():
             series = {
-                level: [runs.mean(standing, split, key) for key in ("", *split.languages)]
+                level: [lineup.mean(standing, split, key) for key in ("", *split.languages)]
                 for level, standing in contrast.levels.items()
             }
             yield interval_plot(
@@ -54,13 +54,13 @@ def build(runs: Runs) -> Iterator[Table | Plot]:
             )
 
 
-def _means(runs: Runs, name: str, contrast: Contrast) -> Table:
-    splits = runs.results.splits.values()
+def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
+    splits = lineup.results.splits.values()
     rows: list[list[Cell]] = [
         [
             level,
-            *(runs.mean(standing, split) for split in splits),
-            len(runs.of(standing)),
+            *(lineup.mean(standing, split) for split in splits),
+            len(lineup.of(standing)),
             standing.collapsed,
             configuration_link(standing),
         ]
@@ -73,7 +73,9 @@ def _means(runs: Runs, name: str, contrast: Contrast) -> Table:
         note += "Each row is its best configuration on dev, so other hyperparameters differ too."
     else:
         note += f"Only one {name} has a complete run; this is its best configuration on dev."
-    if len(rows) > 1 and any(len(runs.of(standing)) == 1 for standing in contrast.levels.values()):
+    if len(rows) > 1 and any(
+        len(lineup.of(standing)) == 1 for standing in contrast.levels.values()
+    ):
         note += " A single run has no spread, and its difference may be the seed's."
     for level, trials in contrast.missing.items():
         counts = Counter(trial.status for trial in trials)
@@ -81,18 +83,18 @@ def _means(runs: Runs, name: str, contrast: Contrast) -> Table:
         note += f" No run of {level} is complete ({endings})."
     columns = [name.capitalize(), *(s.title for s in splits), "Runs", "Collapsed", "Configuration"]
     slug = f"by_{name.replace(' ', '_')}"
-    return Table(slug, f"By {name}", columns, rows, note, runs.results.bases, wide=len(splits) > 1)
+    return Table(
+        slug, f"By {name}", columns, rows, note, lineup.results.bases, wide=len(splits) > 1
+    )
 
 
-def _differences(runs: Runs, name: str, contrast: Contrast, split: Split) -> Table:
+def _differences(lineup: Lineup, name: str, contrast: Contrast, split: Split) -> Table:
     levels = {
-        level: np.array([runs.probabilities(run, split) for run in runs.of(standing)])
+        level: np.array([lineup.probabilities(each, split) for each in lineup.of(standing)])
         for level, standing in itertools.islice(contrast.levels.items(), _PAIRED_LEVELS)
     }
-    rows: list[list[Cell]] = [
-        [first, second, *paired_cells(split.difference(levels[first], levels[second]))]
-        for first, second in itertools.combinations(levels, 2)
-    ]
+    pairs = itertools.combinations(levels, 2)
+    rows = [[a, b, *paired_cells(split.difference(levels[a], levels[b]))] for a, b in pairs]
     note = (
         f"The first's mean macro F1 less the second's, for the rows of the table by {name}"
         + f" (its first {_PAIRED_LEVELS})" * (len(contrast.levels) > _PAIRED_LEVELS)
@@ -100,12 +102,5 @@ def _differences(runs: Runs, name: str, contrast: Contrast, split: Split) -> Tab
         "side's runs. Few runs make it too narrow. It is not corrected for multiple comparisons."
         + rough_intervals([split])
     )
-    return Table(
-        f"by_{name.replace(' ', '_')}_paired_{split.name}",
-        f"Differences by {name}, on {split.name}",
-        ["First", "Second", "Difference", "p"],
-        rows,
-        note,
-        [split.basis],
-        wide=False,
-    )
+    slug, title = f"by_{name.replace(' ', '_')}_paired", f"Differences by {name}, on {split.name}"
+    return split.table(slug, title, PAIR_COLUMNS, rows, note, wide=False)

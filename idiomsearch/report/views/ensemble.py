@@ -1,4 +1,4 @@
-"""Which ensemble?"""
+"""The page "Which ensemble?": its scores, combiners, members, baselines and rules."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,6 @@ import numpy as np
 from idiomsearch.data.examples import DEV, labels_of
 from idiomsearch.ensemble.combiners import COMBINERS
 from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, Member, Score
-from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.report.blocks import (
     Basis,
     Cell,
@@ -16,16 +15,14 @@ from idiomsearch.report.blocks import (
     Note,
     Number,
     Picker,
-    Pickers,
     Table,
     Tile,
-    Tiles,
     interval,
     number,
     rate,
     trial_link,
 )
-from idiomsearch.report.plots import Plot, interval_plot
+from idiomsearch.report.plots import Block, Plot, interval_plot
 from idiomsearch.report.predictions import covers
 from idiomsearch.report.results import Results, pick
 
@@ -37,9 +34,7 @@ def routes(results: Results) -> list[dict[str, str]]:
     return [{"ensemble": name} for name in results.ensembles] or [{}]
 
 
-def build(
-    results: Results, route: Mapping[str, str]
-) -> Iterator[Pickers | Tiles | Note | Table | Plot]:
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if not results.ensembles:
         yield Note(
             'There is no ensemble yet. The search builds one as it ends, and "idiomsearch '
@@ -48,12 +43,13 @@ def build(
             else "There is no ensemble, as no trial is complete."
         )
         return
-    record: EnsembleRecord = pick("ensemble", route.get("ensemble"), results.ensembles)
+    record = pick("ensemble", route.get("ensemble"), results.ensembles)
     if len(results.ensembles) > 1:
         names = {name: name for name in results.ensembles}
-        yield Pickers([Picker("ensemble", "Ensemble", names, record.name)])
+        yield Picker("ensemble", "Ensemble", names, record.name)
     size = f"{len(record.members)} of {record.candidates} candidates"
-    yield Tiles([Tile(f"Ensemble {record.name}", method(record), size), *_score_tiles(record)])
+    yield Tile(f"Ensemble {record.name}", method(record), size)
+    yield from _score_tiles(record)
     if words := " ".join(filter(None, (record.reason, *record.caveats))):
         yield Note(words)
     if record.comparison:
@@ -104,15 +100,8 @@ def _comparison_plot(record: EnsembleRecord) -> Plot:
         "fitted": [interval(row.fitted) for row in record.comparison],
     }
     names = [COMBINERS[row.method].title for row in record.comparison]
-    return interval_plot(
-        "combiners",
-        "Fitted and estimated scores",
-        "Dev macro F1",
-        series,
-        names,
-        note=INTERVAL_NOTE,
-        basis=["selected", "estimated"],
-    )
+    title, basis = "Fitted and estimated scores", list[Basis](["selected", "estimated"])
+    return interval_plot("combiners", title, "Dev macro F1", series, names, INTERVAL_NOTE, basis)
 
 
 def _comparison(record: EnsembleRecord) -> Table:
@@ -132,20 +121,19 @@ def _comparison(record: EnsembleRecord) -> Table:
 
 
 def _members(record: EnsembleRecord) -> Table:
-    languages = sorted(record.combiners, key=lambda name: (name == ANY_LANGUAGE, name))
+    by_language = record.combiners_by_label
     rows: list[list[Cell]] = [
         [
             member_cell(member),
             member.config_id,
             str(member.seed),
             number(member.dev_f1),
-            *(number(_weight(record.combiners[name], member)) for name in languages),
+            *(number(_weight(combiner, member)) for combiner in by_language.values()),
         ]
         for member in record.members
     ]
-    weights = [f"Weight, {'others' if name == ANY_LANGUAGE else name}" for name in languages]
     columns = ["Member", "Configuration", "Seed", "Dev F1"]
-    columns += weights if len(weights) > 1 else ["Weight"]
+    columns += [f"Weight, {name}" for name in by_language] if len(by_language) > 1 else ["Weight"]
     kind = record.combiner_for("").kind
     note = f"Weights are the coefficients of a {kind} stacker." * (kind in ("logistic", "ridge"))
     return Table("weights", "Members and weights", columns, rows, note, ["selected"], False)

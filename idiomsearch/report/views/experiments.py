@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from idiomsearch.report.blocks import Basis, Cell, Link, Seconds, Table, interval, number
-from idiomsearch.report.contenders import Runs
+from idiomsearch.report.blocks import Cell, Link, Seconds, Table, interval, number
+from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, method
-from idiomsearch.report.views.held_out import PAIRED_NOTE, contenders, paired_cells, rough_intervals
+from idiomsearch.report.views.held_out import PAIRED_NOTE, paired_cells, rough_intervals
 from idiomsearch.report.views.stability import collapse_rate
 
 
@@ -30,25 +30,24 @@ def build(experiments: Sequence[Results]) -> Iterator[Table]:
     columns = ["Experiment", "Setting", "Trials", "Complete", "Collapsed", "Compute"]
     columns += ["Ensemble", "Dev, estimated"]
     yield Table("experiments", "Experiments", columns, rows, INTERVAL_NOTE, ["estimated"])
-    everyone = [runs for runs in map(Runs, experiments) if runs.all]
-    for name in dict.fromkeys(name for runs in everyone for name in runs.results.splits):
-        yield _on_split(name, [runs for runs in everyone if name in runs.results.splits])
+    everyone = [lineup for lineup in map(Lineup, experiments) if lineup.candidates]
+    for name in dict.fromkeys(name for lineup in everyone for name in lineup.results.splits):
+        yield _on_split(name, [lineup for lineup in everyone if name in lineup.results.splits])
 
 
-def _on_split(name: str, everyone: Sequence[Runs]) -> Table:
-    """Each experiment's leading system, paired with the first's where the rows are the same."""
-    splits = [runs.results.splits[name] for runs in everyone]
+def _on_split(name: str, everyone: Sequence[Lineup]) -> Table:
+    """Each experiment's first predictor, compared with the first's if the rows are the same."""
+    splits = [lineup.results.splits[name] for lineup in everyone]
     languages = sorted({language for split in splits for language in split.languages})
-    leaders = [next(iter(contenders(runs).items())) for runs in everyone]
-    reference = everyone[0].probabilities(leaders[0][1], splits[0])
+    pairs = list(zip(everyone, splits, strict=True))
+    leaders = [next(iter(lineup.leaders(split).items())) for lineup, split in pairs]
     rows: list[list[Cell]] = []
-    for runs, split, (label, system) in zip(everyone, splits, leaders, strict=True):
-        ours = runs.probabilities(system, split)
+    for (lineup, split), (label, ours) in zip(pairs, leaders, strict=True):
         score, same = split.score(ours), _same_rows(split, splits[0])
-        gap = split.difference(ours, reference) if same and rows else None
+        gap = split.difference(ours, leaders[0][1]) if same and rows else None
         rows.append(
             [
-                runs.results.name,
+                lineup.results.name,
                 label,
                 interval(score),
                 *(number(score.by_language.get(key) if score else None) for key in languages),
@@ -57,10 +56,9 @@ def _on_split(name: str, everyone: Sequence[Runs]) -> Table:
         )
     first = everyone[0].results.name
     columns = ["Experiment", "System", "All", *languages, f"Against {first}", "p"]
-    basis: list[Basis] = [splits[0].basis]
     note = PAIRED_NOTE.replace("the first less that of the second", "each less that of the first")
     note += rough_intervals(splits[:1])
-    return Table(f"experiments_{name}", f"Experiments on {name}", columns, rows, note, basis)
+    return splits[0].table("experiments", f"Experiments on {name}", columns, rows, note)
 
 
 def _same_rows(first: Split, second: Split) -> bool:

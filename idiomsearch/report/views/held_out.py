@@ -1,12 +1,11 @@
-"""What only a held-out split can tell: the spread over seeds, and paired comparisons."""
+"""Paper tables for held-out splits: the spread over seeds, and paired comparisons."""
 
 from collections.abc import Iterable, Iterator
 
-from idiomsearch.ensemble.candidates import Candidate
 from idiomsearch.ensemble.judge import MIN_EXPRESSIONS
-from idiomsearch.experiment.ensembles import Difference
+from idiomsearch.metrics import Difference
 from idiomsearch.report.blocks import Cell, Table, interval, number
-from idiomsearch.report.contenders import Contender, Runs
+from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.predictions import Split
 from idiomsearch.report.views.leaderboard import configuration_link
 
@@ -14,20 +13,15 @@ PAIRED_NOTE = (
     "Macro F1 of the first less that of the second, with a 95% interval and a two-sided p-value "
     "from a paired bootstrap over whole expressions, not corrected for multiple comparisons."
 )
+PAIR_COLUMNS = ("First", "Second", "Difference", "p")
 _CONFIGURATIONS = 10
 
 
-def build(runs: Runs) -> Iterator[Table]:
-    for split in runs.results.splits.values():
+def build(lineup: Lineup) -> Iterator[Table]:
+    for split in lineup.results.splits.values():
         if split.basis == "held_out":
-            yield _seeds(runs, split)
-            yield _paired(runs, split)
-
-
-def contenders(runs: Runs) -> dict[str, Contender]:
-    """Each ensemble, then the run that was best on dev for each model. By label."""
-    best = runs.best_by(runs.results.parameters.model)
-    return {**runs.ensembles(), **{f"{model} ({run.name})": run for model, run in best.items()}}
+            yield _seeds(lineup, split)
+            yield _paired(lineup, split)
 
 
 def rough_intervals(splits: Iterable[Split]) -> str:
@@ -42,49 +36,30 @@ def paired_cells(gap: Difference | None) -> list[Cell]:
     return [interval(gap), number(gap.p_value if gap else None)]
 
 
-def _seeds(runs: Runs, split: Split) -> Table:
+def _seeds(lineup: Lineup, split: Split) -> Table:
     rows: list[list[Cell]] = []
-    for standing in runs.standings[:_CONFIGURATIONS]:
-        scores = runs.scores(standing, split)
+    for standing in lineup.standings[:_CONFIGURATIONS]:
+        scores = lineup.scores(standing, split)
         rows.append(
             [
                 configuration_link(standing),
-                runs.mean(standing, split),
+                lineup.mean(standing, split),
                 number(min(scores, default=None)),
                 number(max(scores, default=None)),
                 len(scores),
                 standing.collapsed,
-                *runs.results.parameters.cells(standing.configuration),
+                *lineup.results.parameters.cells(standing.configuration),
             ]
         )
     columns = ["Configuration", split.title, "Lowest", "Highest", "Runs", "Collapsed"]
-    return Table(
-        f"seeds_{split.name}",
-        f"Spread over seeds on {split.name}",
-        columns + runs.results.parameters.headers,
-        rows,
-        "Mean macro F1 ± standard deviation over the complete runs of the best configurations, "
-        "in their order on dev.",
-        [split.basis],
-    )
+    columns += lineup.results.parameters.headers
+    note = "Mean macro F1 ± standard deviation over the complete runs of the best configurations, "
+    note += "in their order on dev."
+    return split.table("seeds", f"Spread over seeds on {split.name}", columns, rows, note)
 
 
-def _paired(runs: Runs, split: Split) -> Table:
-    systems = contenders(runs)
-    listed = {system.name for system in systems.values() if isinstance(system, Candidate)}
-    for head, run in runs.best_by(lambda configuration: configuration.head).items():
-        if run.name not in listed:
-            systems[f"{head} head ({run.name})"] = run
-    (first, ours), *others = ((n, runs.probabilities(s, split)) for n, s in systems.items())
-    rows: list[list[Cell]] = [
-        [first, second, *paired_cells(split.difference(ours, theirs))] for second, theirs in others
-    ]
-    return Table(
-        f"paired_{split.name}",
-        f"Paired comparisons on {split.name}",
-        ["First", "Second", "Difference", "p"],
-        rows,
-        PAIRED_NOTE + rough_intervals([split]),
-        [split.basis],
-        empty="There is only one system.",
-    )
+def _paired(lineup: Lineup, split: Split) -> Table:
+    (first, ours), *others = lineup.leaders(split, heads=True).items()
+    rows = [[first, name, *paired_cells(split.difference(ours, theirs))] for name, theirs in others]
+    title, note = f"Paired comparisons on {split.name}", PAIRED_NOTE + rough_intervals([split])
+    return split.table("paired", title, PAIR_COLUMNS, rows, note, empty="There is only one system.")

@@ -1,11 +1,11 @@
-"""What wins?"""
+"""The page "What wins?": configurations and trials, ranked by dev F1."""
 
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import Standing
 from idiomsearch.report.blocks import Cell, Link, Note, Seconds, Table, Tag, number, trial_link
-from idiomsearch.report.plots import GREY, PALETTE, Marks, Plot, linear_axis
+from idiomsearch.report.plots import GREY, PALETTE, Block, Marks, Plot, f1_axis, linear_axis
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import landscape
 
@@ -13,7 +13,7 @@ _COLOURED_CURVES = 6
 _CURVES = 100
 
 
-def build(results: Results, route: Mapping[str, str]) -> Iterator[Note | Table | Plot]:
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if not results.trials:
         yield Note("No trial has started yet, so there is nothing to rank.")
         return
@@ -26,7 +26,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Note | Table |
 
 
 def configuration_link(standing: Standing) -> Link:
-    """Leads to its best trial, which lists the others."""
+    """A link to the configuration's best trial, whose page lists the others."""
     best = max(standing.trials, key=lambda t: (t.status == "complete", t.outcome.dev_f1 or 0))
     return Link(standing.config_id, trial_link(best.trial_id).route)
 
@@ -49,13 +49,8 @@ def _configurations(results: Results) -> Table:
         for standing in results.standings
     ]
     columns = ["Configuration", "Status", "Dev F1", *(["Fresh seeds"] if fresh else [])]
-    columns += [
-        *results.languages,
-        "Complete",
-        "Collapsed",
-        *["Pruned"] * mixed,
-        *results.parameters.headers,
-    ]
+    columns += [*results.languages, "Complete", "Collapsed", *["Pruned"] * mixed]
+    columns += results.parameters.headers
     over = "seeds and folds" if results.manifest.space.data.folds else "seeds"
     note = f"Mean macro F1 ± standard deviation over the complete {over}."
     if mixed:
@@ -102,16 +97,8 @@ def _curves(results: Results) -> Plot:
     marks = [line(trial, GREY, "others", 0.6) for trial in sampled]
     marks += [line(trial, PALETTE[-1], "running", 1.3) for trial in running]
     marks += [line(t, colour, t.trial_id, 1) for t, colour in zip(best, PALETTE, strict=False)]
-    points = [point for group in marks for point in group.points]
     note = "The best trials are in colour."
     if len(sampled) < len(rest):
         note += f" Of the {len(rest):,} others, {len(sampled)} are drawn, evenly spread by rank."
-    return Plot(
-        "learning_curves",
-        "Learning curves",
-        linear_axis("Epoch", [0, *(x for x, _ in points)]),
-        linear_axis("Dev macro F1", (y for _, y in points)),
-        marks,
-        note,
-        ["selected"],
-    )
+    x = linear_axis("Epoch", [0, *(x for group in marks for x, _ in group.points)])
+    return Plot("learning_curves", "Learning curves", x, f1_axis(marks), marks, note, ["selected"])

@@ -9,10 +9,9 @@ from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.examples import IDIOMATIC, TRAIN, TRAINED_ON, labels_of
 from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.report.blocks import Cell, Number, Table
-from idiomsearch.report.contenders import Runs
+from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.predictions import Probabilities, Split, covers
 from idiomsearch.report.results import Results
-from idiomsearch.report.views.held_out import contenders
 
 _MISTAKES = 10
 
@@ -32,52 +31,47 @@ def label_counts(results: Results) -> Table:
     return Table("feature_labels", "Training labels by locality feature", columns, rows, wide=False)
 
 
-def scores(runs: Runs) -> Iterator[Table]:
-    for split in runs.results.splits.values():
-        known = {n: runs.probabilities(system, split) for n, system in contenders(runs).items()}
-        if systems := {name: given for name, given in known.items() if covers(given)}:
-            yield _by_feature(split, systems)
-            yield _confusion(split, systems)
-            if runs.results.options.text:
-                yield _mistakes(split, *next(iter(systems.items())))
+def scores(lineup: Lineup) -> Iterator[Table]:
+    for split in lineup.results.splits.values():
+        known = lineup.leaders(split)
+        if predictors := {name: given for name, given in known.items() if covers(given)}:
+            yield _by_feature(split, predictors)
+            yield _confusion(split, predictors)
+            if lineup.results.options.text:
+                yield _mistakes(split, *next(iter(predictors.items())))
 
 
-def _by_feature(split: Split, systems: dict[str, Probabilities]) -> Table:
+def _by_feature(split: Split, predictors: dict[str, Probabilities]) -> Table:
     """NEAMER's Table 10."""
-    right = [labels_of(probabilities) == split.gold for probabilities in systems.values()]
+    right = [labels_of(probabilities) == split.gold for probabilities in predictors.values()]
     rows: list[list[Cell]] = []
     for feature, name in FEATURES.items():
         if (kept := split.feature(feature)) is not None and kept.any():
             rows.append([name, int(kept.sum()), *(Number(each[kept].mean()) for each in right)])
-    return Table(
-        f"features_{split.name}",
-        f"Micro F1 by locality feature on {split.name}",
-        ["Feature", "Rows", *systems],
-        rows,
-        "Micro F1 is accuracy here.",
-        [split.basis],
-        wide=len(systems) > 2,
-        empty="No row has a locality feature.",
+    title, note = f"Micro F1 by locality feature on {split.name}", "Micro F1 is accuracy here."
+    columns, empty = ["Feature", "Rows", *predictors], "No row has a locality feature."
+    return split.table(
+        "features", title, columns, rows, note, wide=len(predictors) > 2, empty=empty
     )
 
 
-def _confusion(split: Split, systems: dict[str, Probabilities]) -> Table:
+def _confusion(split: Split, predictors: dict[str, Probabilities]) -> Table:
     """NEAMER's Table 11."""
     kept, which, note = split.feature("entity"), "named entities", ""
     if kept is None:
         kept, which = split.feature("capitalised"), "capitalised expressions"
         note = "These stand in for named entities, which this experiment did not tag."
     rows: list[list[Cell]] = []
-    for system, probabilities in systems.items() if kept is not None else ():
+    for predictor, probabilities in predictors.items() if kept is not None else ():
         for gold, name in LABEL_NAMES.items():
             said = labels_of(probabilities)[(split.gold == gold) & np.asarray(kept)]
-            rows.append([system, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
+            rows.append([predictor, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
     columns = ["System", "Gold", *(f"Called {name}" for name in LABEL_NAMES.values())]
     title = f"Confusion matrix for {which} on {split.name}"
-    return Table(f"entity_confusion_{split.name}", title, columns, rows, note, [split.basis], False)
+    return split.table("entity_confusion", title, columns, rows, note, wide=False)
 
 
-def _mistakes(split: Split, system: str, probabilities: Probabilities) -> Table:
+def _mistakes(split: Split, predictor: str, probabilities: Probabilities) -> Table:
     wrong = np.flatnonzero(labels_of(probabilities) != split.gold)
     worst = wrong[np.argsort(-abs(probabilities[wrong] - 0.5), kind="stable")][:_MISTAKES]
     rows: list[list[Cell]] = [
@@ -91,7 +85,7 @@ def _mistakes(split: Split, system: str, probabilities: Probabilities) -> Table:
         f"The most confident mistakes on {split.name}",
         ["ID", "Expression", "Sentence", "Gold", "P(idiomatic)"],
         rows,
-        f"The system is {system}."
-        + " A rule gives a probability of 0 or 1." * system.endswith("+ rules"),
+        f"The system is {predictor}."
+        + " A rule gives a probability of 0 or 1." * predictor.endswith("+ rules"),
         empty="It makes none.",
     )

@@ -1,6 +1,8 @@
-"""Where is it wrong?"""
+"""The page "Where is it wrong?": one predictor's mistakes on one split."""
 
+import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,16 +17,13 @@ from idiomsearch.report.blocks import (
     Note,
     Number,
     Picker,
-    Pickers,
-    Sentences,
     Table,
     Tile,
-    Tiles,
     count_of,
     interval,
     rate,
 )
-from idiomsearch.report.plots import GREY, Marks, Plot, linear_axis
+from idiomsearch.report.plots import GREY, Block, Marks, Plot, linear_axis
 from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import Results, pick
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, interval_text
@@ -35,27 +34,24 @@ _ROC_POINTS = 300
 
 
 def routes(results: Results) -> list[dict[str, str]]:
-    systems = _systems(results)
-    return [{"system": s, "split": split} for s in systems for split in results.splits] or [{}]
+    pairs = itertools.product(_predictors(results), results.splits)
+    return [{"system": predictor, "split": split} for predictor, split in pairs] or [{}]
 
 
-def build(
-    results: Results, route: Mapping[str, str]
-) -> Iterator[Pickers | Tiles | Note | Table | Plot | Sentences]:
-    systems = _systems(results)
-    if not systems or not results.splits:
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
+    predictors = _predictors(results)
+    if not predictors or not results.splits:
         yield Note("No trial has predicted a labelled split, so there are no mistakes to show.")
         return
-    system = pick("system", route.get("system"), {name: name for name in systems})
-    whole: Split = pick("labelled split", route.get("split"), results.splits)
+    predictor = pick("system", route.get("system"), {name: name for name in predictors})
+    whole = pick("labelled split", route.get("split"), results.splits)
     titles = {name: split.title for name, split in results.splits.items()}
-    yield Pickers(
-        [Picker("system", "System", systems, system), Picker("split", "Split", titles, whole.name)]
-    )
-    probabilities = results.probabilities(system, whole)
+    yield Picker("system", "System", predictors, predictor)
+    yield Picker("split", "Split", titles, whole.name)
+    probabilities = results.probabilities(predictor, whole)
     known = np.isfinite(probabilities)
     if not known.any():
-        yield Note(f"{systems[system]} has no predictions for {whole.name}.")
+        yield Note(f"{predictors[predictor]} has no predictions for {whole.name}.")
         return
     if not known.all():
         yield Note(f"It scored {known.sum():,} of {len(known):,} rows: those of its own fold.")
@@ -63,23 +59,19 @@ def build(
     given = labels_of(probabilities)
     score, wrong = split.judge.score(given), int((given != split.gold).sum())
     spread = interval_text(score)
-    yield Tiles(
-        [
-            Tile(f"Macro F1 on {split.name}", f"{score.f1:.3f}", spread, split.basis),
-            Tile("Wrong", f"{wrong:,}", f"{wrong / len(given):.1%} of the rows"),
-            Tile("Rows", f"{len(given):,}", count_of(score.expressions, "expression")),
-        ]
-    )
+    yield Tile(f"Macro F1 on {split.name}", f"{score.f1:.3f}", spread, split.basis)
+    yield Tile("Wrong", f"{wrong:,}", f"{wrong / len(given):.1%} of the rows")
+    yield Tile("Rows", f"{len(given):,}", count_of(score.expressions, "expression"))
     yield _by_language(split, given)
     yield _confusion(split, given)
     yield _by_feature(split, given)
     yield _roc(split, probabilities)
     yield _by_expression(split, given)
-    yield sentence_browser(results, system, whole, systems)
+    yield sentence_browser(results, predictor, whole, predictors)
 
 
-def _systems(results: Results) -> dict[str, str]:
-    return results.systems(_TRIALS_IN_A_REPORT if results.options.offline else None)
+def _predictors(results: Results) -> dict[str, str]:
+    return results.predictors(_TRIALS_IN_A_REPORT if results.options.offline else None)
 
 
 def _errors(wrong: NDArray[np.bool_], filters: Mapping[str, str]) -> list[Cell]:
@@ -94,17 +86,8 @@ def _by_language(split: Split, given: NDArray[np.int8]) -> Table:
         errors = _errors((given != split.gold)[kept], {"language": language})
         rows.append([Drill(language, {"language": language}), *errors, interval(score)])
     columns = ["Language", "Rows", "Wrong", "Macro F1"]
-    empty = "The rows name no language."
-    return Table(
-        f"by_language_{split.name}",
-        "By language",
-        columns,
-        rows,
-        INTERVAL_NOTE,
-        [split.basis],
-        False,
-        empty,
-    )
+    table = split.table("by_language", "By language", columns, rows, INTERVAL_NOTE, wide=False)
+    return replace(table, empty="The rows name no language.")
 
 
 def _confusion(split: Split, given: NDArray[np.int8]) -> Table:
@@ -115,9 +98,7 @@ def _confusion(split: Split, given: NDArray[np.int8]) -> Table:
         rows.append([name, *cells, rate(int((said == gold).sum()), len(said))])
     columns = ["Gold", *(f"Called {name}" for name in LABEL_NAMES.values()), "Recall"]
     note = "Click a count to see its sentences."
-    return Table(
-        f"confusion_{split.name}", "Confusion matrix", columns, rows, note, [split.basis], False
-    )
+    return split.table("confusion", "Confusion matrix", columns, rows, note, wide=False)
 
 
 def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
@@ -134,15 +115,7 @@ def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
         rows.append([Drill(name, {"feature": feature}), *errors, *scores])
     columns = ["Feature", "Rows", "Wrong", "Accuracy", "Macro F1"]
     note = "The rows whose expression has each of NEAMER's locality features."
-    return Table(
-        f"by_locality_{split.name}",
-        "By locality feature",
-        columns,
-        rows,
-        note,
-        [split.basis],
-        False,
-    )
+    return split.table("by_locality", "By locality feature", columns, rows, note, wide=False)
 
 
 def _roc(split: Split, probabilities: Probabilities) -> Plot:
@@ -184,4 +157,4 @@ def _by_expression(split: Split, given: NDArray[np.int8]) -> Table:
     ]
     columns = ["Expression", "Language", "Rows", "Idiomatic", "Wrong", "Accuracy"]
     note = "Most mistakes first. Click an expression to see its sentences."
-    return Table(f"by_expression_{split.name}", "By expression", columns, rows, note, [split.basis])
+    return split.table("by_expression", "By expression", columns, rows, note)

@@ -1,4 +1,4 @@
-"""How is it going?"""
+"""The page "How is it going?": progress, time left and failures."""
 
 import statistics
 import time
@@ -15,20 +15,20 @@ from idiomsearch.report.blocks import (
     Seconds,
     Table,
     Tile,
-    Tiles,
     count_of,
     duration,
     number,
     trial_link,
 )
-from idiomsearch.report.plots import INK, STATUS_COLOURS, Marks, Plot, linear_axis
+from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, f1_axis, linear_axis
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import headline_tile
+from idiomsearch.report.views.stability import status_dots
 
 
-def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note | Plot | Table]:
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     live = is_live(results.experiment.root)
-    yield Tiles(list(_tiles(results, live)))
+    yield from _tiles(results, live)
     if not results.trials:
         yield Note("No trial has started yet." + " The first will appear here." * live)
         return
@@ -50,7 +50,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note |
 
 
 def seconds_left(results: Results) -> float | None:
-    """From the mean cost of the proposals that have ended. None until one has."""
+    """A forecast from the mean cost of the proposals that have ended. None until one has."""
     spent, unfinished = defaultdict[int, float](float), set()
     for trial in results.trials:
         if trial.purpose == "search":
@@ -72,7 +72,7 @@ def seconds_left(results: Results) -> float | None:
 
 
 def _elapsed(trial: Trial) -> float:
-    """With its start-up, unless it was tried again: the pause between attempts isn't work."""
+    """A trial's time with its start-up. After several attempts, only its training time."""
     if trial.ended_at is None or trial.attempts > 1:
         return trial.outcome.seconds
     return max(trial.ended_at - trial.started_at, trial.outcome.seconds)
@@ -117,33 +117,21 @@ def _best_against_compute(results: Results) -> Plot:
     )
     total = sum(trial.outcome.seconds for trial in ended)
     unit, length = ("hours", 3600) if total > 14400 else ("minutes", 60)
-    scored = defaultdict[str, list[tuple[float, float, str]]](list)
-    spent, best = 0.0, list[tuple[float, float]]()
+    spent, best, ends = 0.0, list[tuple[float, float]](), {}
     for trial in ended:
-        spent += trial.outcome.seconds / length
-        if (f1 := trial.outcome.dev_f1) is not None:
-            scored[trial.status].append((spent, f1, trial.trial_id))
-            if trial.status == "complete" and (not best or f1 > best[-1][1]):
-                best += [*([(spent, best[-1][1])] if best else []), (spent, f1)]
+        ends[trial.trial_id] = spent = spent + trial.outcome.seconds / length
+        f1 = trial.outcome.dev_f1
+        if trial.status == "complete" and f1 is not None and (not best or f1 > best[-1][1]):
+            best += [*([(spent, best[-1][1])] if best else []), (spent, f1)]
     marks = [Marks("line", best and [*best, (spent, best[-1][1])], INK, "best so far")]
-    for status, colour in STATUS_COLOURS.items():
-        dots = scored[status]
-        marks.append(
-            Marks(
-                "dots",
-                [(x, y) for x, y, _ in dots],
-                colour,
-                status,
-                [f"{name}: {f1:.3f}" for _, f1, name in dots],
-                [trial_link(name).route for *_, name in dots],
-                size=1.2 if len(ended) < 200 else 0.7,
-            )
-        )
+    marks += status_dots(
+        ended, lambda t: ends[t.trial_id], lambda t: f"{t.trial_id}: {t.outcome.dev_f1:.3f}"
+    )
     return Plot(
         "progress",
         "Best score against compute",
         linear_axis(f"Compute ({unit} of trials)", [0, spent]),
-        linear_axis("Dev macro F1", (y for group in marks for _, y in group.points)),
+        f1_axis(marks),
         marks,
         "A dot for each trial, when it ended."
         + " Each is scored on its own fold alone." * bool(results.manifest.space.data.folds),

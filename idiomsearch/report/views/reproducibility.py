@@ -1,4 +1,4 @@
-"""What somebody else needs in order to repeat the experiment."""
+"""The page "Reproducibility": what somebody else needs to repeat the experiment."""
 
 import datetime
 from collections import Counter
@@ -10,13 +10,13 @@ import yaml
 from idiomsearch.config.domain import Domain
 from idiomsearch.metrics import BOOTSTRAP_SAMPLES
 from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration
-from idiomsearch.report.plots import STATUS_COLOURS
+from idiomsearch.report.plots import STATUS_COLOURS, Block
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import method
 from idiomsearch.report.views.stability import collapse_rate
 
 
-def build(results: Results, route: Mapping[str, str]) -> Iterator[Table | Listing]:
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     yield _search(results)
     yield _space(results)
     if results.ensembles:

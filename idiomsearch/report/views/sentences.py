@@ -7,26 +7,29 @@ from urllib.parse import urlencode
 import numpy as np
 
 from idiomsearch.config.configuration import FEATURES
-from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.report.blocks import Sentences
 from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import ENSEMBLE, Results, pick
 
 
 def sentence_browser(
-    results: Results, system: str, split: Split, systems: Mapping[str, str]
+    results: Results, predictor: str, split: Split, predictors: Mapping[str, str]
 ) -> Sentences:
-    """Each piece of data is named by a query: the server answers it, or the report holds it."""
+    """The browser's block. It names its data by queries, which the server or report answers."""
 
     def query(**more: str) -> str:
         return urlencode({"experiment": results.name, "split": split.name, **more})
 
-    record = results.ensembles.get(system.removeprefix(ENSEMBLE)) if ENSEMBLE in system else None
+    record = (
+        results.ensembles.get(predictor.removeprefix(ENSEMBLE)) if ENSEMBLE in predictor else None
+    )
     return Sentences(
         {
             "rows": query(),
-            "system": query(system=system),
-            "rivals": [[query(system=s), label] for s, label in systems.items() if s != system],
+            "system": query(system=predictor),
+            "rivals": [
+                [query(system=s), label] for s, label in predictors.items() if s != predictor
+            ],
             "features": FEATURES,
             "version": [record.created_at, *(m.name for m in record.members)] if record else None,
         }
@@ -39,16 +42,16 @@ def data_queries(browser: Sentences) -> list[str]:
 
 
 def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
-    """A split's rows; or, given a system, its probability for each and those of its members."""
-    split: Split = pick("labelled split", route.get("split"), results.splits)
-    if (system := route.get("system")) is None:
+    """A split's rows or, if the route names a predictor, its and its members' probabilities."""
+    split = pick("labelled split", route.get("split"), results.splits)
+    if (predictor := route.get("system")) is None:
         names = ["id", "language", "mwe", "expression", "label", *FEATURES]
         names += ["previous", "target", "next", "spans"] * results.options.text
         return dict(split.rows.select(names).to_pydict())
-    data: dict[str, Any] = {"percent": _percent(results.probabilities(system, split))}
-    if system.startswith(ENSEMBLE):
-        record: EnsembleRecord = results.ensembles[system.removeprefix(ENSEMBLE)]
-        decided_by = results.ensemble_column(system, split, "decided_by").to_pylist()
+    data: dict[str, Any] = {"percent": _percent(results.probabilities(predictor, split))}
+    if predictor.startswith(ENSEMBLE):
+        record = results.ensembles[predictor.removeprefix(ENSEMBLE)]
+        decided_by = results.ensemble_column(predictor, split, "decided_by").to_pylist()
         data["rules"] = {row: by for row, by in enumerate(decided_by) if by and by != "model"}
         data["members"] = []
         for member in record.members:

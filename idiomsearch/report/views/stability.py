@@ -1,8 +1,8 @@
-"""What is unstable?"""
+"""The page "What is unstable?": collapses and reseeds."""
 
 import bisect
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from idiomsearch.experiment.records import Trial
 from idiomsearch.report.blocks import (
@@ -12,7 +12,6 @@ from idiomsearch.report.blocks import (
     Table,
     Tag,
     Tile,
-    Tiles,
     count_of,
     number,
     rate,
@@ -21,9 +20,10 @@ from idiomsearch.report.blocks import (
 from idiomsearch.report.plots import (
     INK,
     STATUS_COLOURS,
+    Block,
     Marks,
     Plot,
-    linear_axis,
+    f1_axis,
     log_axis,
     short,
 )
@@ -37,7 +37,7 @@ SUCCESS_NOTE = (
 _RATE_COLUMNS = 6
 
 
-def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note | Table | Plot]:
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     trials = judged(results)
     if not trials:
         yield Note("No trial has trained to an end, so nothing is known about stability.")
@@ -46,21 +46,17 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note |
     recovered = sum(chain[-1].status in ("complete", "pruned") for chain in chains)
     unstable = sum(standing.status == "unstable" for standing in results.standings)
     share = f"{collapsed:,} of {count_of(len(trials), 'trial')}"
-    yield Tiles(
-        [
-            Tile("Collapse rate", f"{collapsed / len(trials):.1%}", share),
-            Tile("Reseeds", f"{sum(len(chain) - 1 for chain in chains):,}", "on reserve seeds"),
-            Tile("Made good", f"{recovered:,} of {len(chains):,}", "chains that ended in success"),
-            Tile("Unstable", f"{unstable:,}", "configurations whose collapse was not made good"),
-        ]
-    )
+    yield Tile("Collapse rate", f"{collapsed / len(trials):.1%}", share)
+    yield Tile("Reseeds", f"{sum(len(chain) - 1 for chain in chains):,}", "on reserve seeds")
+    yield Tile("Made good", f"{recovered:,} of {len(chains):,}", "chains that ended in success")
+    yield Tile("Unstable", f"{unstable:,}", "configurations whose collapse was not made good")
     yield _by_backbone_and_rate(results, trials)
     yield _scatter(results, trials)
     yield _chain_table(results, chains)
 
 
 def judged(results: Results) -> list[Trial]:
-    """Those that count in a rate. A retrained trial repeats a known success, so it doesn't."""
+    """The trials that count in a success rate. Retrained ones repeat a known success, so don't."""
     ended = (t for t in results.trials if t.status in ("complete", "pruned", "collapsed"))
     return [trial for trial in ended if trial.purpose != "retrain"]
 
@@ -78,10 +74,8 @@ def _by_backbone_and_rate(results: Results, trials: list[Trial]) -> Table:
     rates = sorted({trial.configuration.learning_rate for trial in trials})
     count = len(rates) if len(rates) <= _RATE_COLUMNS else 4
     bands = [rates[n * len(rates) // count : (n + 1) * len(rates) // count] for n in range(count)]
-    starts, groups = (
-        [band[0] for band in bands],
-        defaultdict[str, list[list[Trial]]](lambda: [[] for _ in bands]),
-    )
+    starts = [band[0] for band in bands]
+    groups = defaultdict[str, list[list[Trial]]](lambda: [[] for _ in bands])
     for trial in trials:
         column = bisect.bisect_right(starts, trial.configuration.learning_rate) - 1
         groups[results.parameters.model(trial.configuration)][column].append(trial)
@@ -98,24 +92,38 @@ def _by_backbone_and_rate(results: Results, trials: list[Trial]) -> Table:
     return Table("success_by_rate", title, ["Backbone", *names, "All"], rows, SUCCESS_NOTE)
 
 
+def status_dots(
+    trials: Sequence[Trial],
+    x: Callable[[Trial], float],
+    tip: Callable[[Trial], str],
+    opacity: float = 1,
+) -> Iterator[Marks]:
+    """A dot at each trial's dev F1, in its status's colour, that links to the trial."""
+    size = 1.2 if len(trials) < 200 else 0.7
+    for status, colour in STATUS_COLOURS.items():
+        ours = [t for t in trials if t.status == status and t.outcome.dev_f1 is not None]
+        points, tips = [(x(t), t.outcome.dev_f1 or 0) for t in ours], list(map(tip, ours))
+        links = [trial_link(trial.trial_id).route for trial in ours]
+        yield Marks("dots", points, colour, status, tips, links, size, opacity)
+
+
 def _scatter(results: Results, trials: list[Trial]) -> Plot:
     threshold = results.manifest.space.search.collapse_threshold
     x = log_axis("Learning rate", (trial.configuration.learning_rate for trial in trials))
     marks = [Marks("dashes", [(x.low, threshold), (x.high, threshold)], INK, size=0.6)]
-    for status, colour in STATUS_COLOURS.items():
-        ours = [t for t in trials if t.status == status and t.outcome.dev_f1 is not None]
-        points = [(t.configuration.learning_rate, t.outcome.dev_f1 or 0) for t in ours]
-        tips = [f"{t.trial_id}, {results.parameters.model(t.configuration)}" for t in ours]
-        links = [trial_link(trial.trial_id).route for trial in ours]
-        size = 1.2 if len(trials) < 200 else 0.7
-        marks.append(Marks("dots", points, colour, status, tips, links, size, 0.85))
-    y = linear_axis("Dev macro F1", (y for group in marks for _, y in group.points))
+    marks += status_dots(
+        trials,
+        lambda trial: trial.configuration.learning_rate,
+        lambda trial: f"{trial.trial_id}, {results.parameters.model(trial.configuration)}",
+        opacity=0.85,
+    )
+    y = f1_axis(marks)
     note = f"The dashed line is the collapse threshold, {threshold:g}."
     return Plot("stability", "Score by learning rate", x, y, marks, note, ["selected"], wide=True)
 
 
 def _chains(results: Results) -> list[list[Trial]]:
-    """Each starts at a collapsed trial that is no reseed itself."""
+    """Each collapsed trial that is not a reseed, followed by its reseeds in order."""
     reseeds = {trial.reseed_of: trial for trial in results.trials if trial.reseed_of}
     chains = [[t] for t in judged(results) if t.status == "collapsed" and not t.reseed_of]
     for chain in chains:

@@ -1,4 +1,4 @@
-"""One trial."""
+"""The page of one trial: its curves, its parameters and the other seeds."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,12 +11,11 @@ from idiomsearch.report.blocks import (
     Table,
     Tag,
     Tile,
-    Tiles,
     duration,
     number,
     trial_link,
 )
-from idiomsearch.report.plots import INK, PALETTE, Marks, Plot, linear_axis
+from idiomsearch.report.plots import INK, PALETTE, Block, Marks, Plot, f1_axis, linear_axis
 from idiomsearch.report.results import Results, pick
 
 _IN_A_REPORT = 200
@@ -27,26 +26,22 @@ def routes(results: Results) -> list[dict[str, str]]:
     return [{"trial": name} for name in list(names)[:_IN_A_REPORT]]
 
 
-def build(results: Results, route: Mapping[str, str]) -> Iterator[Tiles | Note | Plot | Table]:
-    trial: Trial = pick("trial", route.get("trial"), results.by_id)
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
+    trial = pick("trial", route.get("trial"), results.by_id)
     outcome = trial.outcome
     origin = f"reseed of {trial.reseed_of}" if trial.reseed_of else f"{trial.purpose} trial"
-    tiles = [Tile("Trial", trial.trial_id, f"{trial.status}, seed {trial.seed}, {origin}")]
+    yield Tile("Trial", trial.trial_id, f"{trial.status}, seed {trial.seed}, {origin}")
     if outcome.dev_f1 is not None:
         by_language = ", ".join(f"{name} {f1:.3f}" for name, f1 in outcome.f1_by_language.items())
-        tiles.append(Tile("Macro F1", f"{outcome.dev_f1:.3f}", by_language, "selected"))
+        yield Tile("Macro F1", f"{outcome.dev_f1:.3f}", by_language, "selected")
     if kept := outcome.checkpoints.get(ANY_LANGUAGE):
         own = [f"{k} {c.epoch:.2f}" for k, c in outcome.checkpoints.items() if k != ANY_LANGUAGE]
-        tiles.append(
-            Tile("Checkpoint", f"epoch {kept.epoch:.2f}", ", ".join(own) or f"step {kept.step}")
-        )
+        yield Tile("Checkpoint", f"epoch {kept.epoch:.2f}", ", ".join(own) or f"step {kept.step}")
     where = ", ".join(filter(None, (outcome.device, outcome.precision, outcome.node)))
-    yield Tiles([*tiles, Tile("Time", duration(outcome.seconds), where)])
+    yield Tile("Time", duration(outcome.seconds), where)
     if reason := results.reason(trial):
-        yield Note(
-            f"{trial.status.capitalize()}: {reason}",
-            "problem" if trial.status == "failed" else "warning",
-        )
+        text = f"{trial.status.capitalize()}: {reason}"
+        yield Note(text, "problem" if trial.status == "failed" else "warning")
     if outcome.curve:
         yield from _curves(trial)
     yield _parameters(results, trial)
@@ -61,8 +56,7 @@ def _curves(trial: Trial) -> Iterator[Plot]:
         points = [(p.epoch, p.f1_by_language[name]) for p in curve if name in p.f1_by_language]
         marks.append(Marks("line", points, PALETTE[turn % len(PALETTE)], name, size=0.8))
     marks.append(Marks("line", [(p.epoch, p.dev_f1) for p in curve], INK, "all", size=1.3))
-    scores = linear_axis("Dev macro F1", (y for group in marks for _, y in group.points))
-    yield Plot("trial_f1", "Learning curve", epochs, scores, marks, basis=["selected"])
+    yield Plot("trial_f1", "Learning curve", epochs, f1_axis(marks), marks, basis=["selected"])
     losses = [(p.epoch, p.loss) for p in curve if p.loss is not None]
     axis = linear_axis("Loss", (y for _, y in losses))
     line = [Marks("line", losses)]

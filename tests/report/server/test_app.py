@@ -6,7 +6,7 @@ from starlette.testclient import TestClient
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.report.server.access import given_token
-from idiomsearch.report.server.app import create_app
+from idiomsearch.report.server.app import DashboardApp
 from idiomsearch.report.views import VIEWS
 from tests.report.helpers import NASTY, Parsed, predicted, rewrite, with_ensemble
 from tests.synthetic import make_experiment
@@ -16,7 +16,7 @@ TOKEN = "a-long-enough-token"
 
 def client(folder, host="localhost:8270", **options):
     """In this process: no socket is opened, whatever the host."""
-    return TestClient(create_app([str(folder)], **options), base_url=f"http://{host}")
+    return TestClient(DashboardApp([str(folder)], **options), base_url=f"http://{host}")
 
 
 def test_the_page_names_no_outside_address_but_the_link_to_rays_dashboard(finished):
@@ -112,7 +112,7 @@ def test_a_token_that_protects_nothing_is_refused(token):
 
 
 def test_it_works_under_a_prefix_as_beside_other_serve_apps(finished):
-    app = create_app([str(finished.root)])
+    app = DashboardApp([str(finished.root)])
     browser = TestClient(app, base_url="http://localhost", root_path="/idiomsearch-1")
     assert browser.get("/idiomsearch-1").url.path == "/idiomsearch-1/"
     assert "Best score against compute" in browser.get("/idiomsearch-1/view").text

@@ -1,13 +1,13 @@
-"""The kinds of table that the two papers have, filled from this experiment."""
+"""The page "Paper tables": the tables of the Hitachi and NEAMER papers, for this experiment."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.data.examples import DEV
-from idiomsearch.experiment.ensembles import Score
+from idiomsearch.experiment.ensembles import Member, Score
 from idiomsearch.report.blocks import Basis, Cell, Note, Table, interval, number
-from idiomsearch.report.contenders import Runs
-from idiomsearch.report.plots import Plot
+from idiomsearch.report.lineup import Lineup
+from idiomsearch.report.plots import Block
 from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
@@ -17,9 +17,9 @@ from idiomsearch.report.views.stability import SUCCESS_NOTE, judged, success
 _MODELS_WITHOUT_ENSEMBLE = 7
 
 
-def build(results: Results, route: Mapping[str, str]) -> Iterator[Note | Table | Plot]:
-    runs = Runs(results)
-    if not runs.all or not results.splits:
+def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
+    lineup = Lineup(results)
+    if not lineup.candidates or not results.splits:
         yield Note("The tables of scores need a complete trial, and there is none.")
     else:
         if set(results.splits) == {DEV}:
@@ -28,41 +28,30 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Note | Table |
                 'not, run "idiomsearch report" with --gold SPLIT=FILE.',
                 "warning",
             )
-        yield _systems(runs)
+        yield _predictors(lineup)
         for split in results.splits.values():
-            yield _by_language(runs, split)
-        yield from contrasts.build(runs)
-        yield _models(runs)
-        yield from held_out.build(runs)
-        yield from locality.scores(runs)
+            yield _by_language(lineup, split)
+        yield from contrasts.build(lineup)
+        yield _models(lineup)
+        yield from held_out.build(lineup)
+        yield from locality.scores(lineup)
     yield _success(results)
     yield locality.label_counts(results)
 
 
-def _systems(runs: Runs) -> Table:
+def _predictors(lineup: Lineup) -> Table:
     """Hitachi's Table 4."""
-    results, best = runs.results, runs.all[0]
+    results, best = lineup.results, next(iter(lineup.candidates))
     splits = results.splits.values()
-    rows: list[list[Cell]] = [
-        [
-            f"best trial ({best.name})",
-            "no ensemble",
-            1,
-            *(interval(split.score(runs.probabilities(best, split))) for split in splits),
-            interval(_estimate_of_the_best(runs)),
-        ]
-    ]
-    for label, system in runs.ensembles().items():
-        record = results.ensembles[system.name]
-        rows.append(
-            [
-                label,
-                method(record, rules=system.rules),
-                len(record.members),
-                *(interval(split.score(runs.probabilities(system, split))) for split in splits),
-                interval((record.scores if system.rules else record.without_rules).estimated),
-            ]
-        )
+
+    def scores(name: str, estimated: Score | None) -> list[Cell]:
+        measured = [split.score(lineup.probabilities(name, split)) for split in splits]
+        return [interval(score) for score in (*measured, estimated)]
+
+    rows = [[f"best trial ({best})", "no ensemble", 1, *scores(best, _estimate_of_best(lineup))]]
+    for label, (record, rules) in lineup.ensembles.items():
+        cells = scores(label, (record.scores if rules else record.without_rules).estimated)
+        rows.append([label, method(record, rules=rules), len(record.members), *cells])
     note = INTERVAL_NOTE + held_out.rough_intervals(splits)
     if any("pool" in record.rules.applied for record in results.ensembles.values()):
         note += " With the pool rule, a row's label depends on the other rows of its split."
@@ -73,56 +62,42 @@ def _systems(runs: Runs) -> Table:
     return Table("systems", "Systems", columns, rows, note, basis)
 
 
-def _estimate_of_the_best(runs: Runs) -> Score | None:
-    """What picking the best run scores on expressions that didn't pick it, if that was measured."""
-    for record in runs.results.ensembles.values():
+def _estimate_of_best(lineup: Lineup) -> Score | None:
+    """The cross-validated score of picking the best trial, if an ensemble has measured it."""
+    for record in lineup.results.ensembles.values():
         own = not any(member.experiment for member in record.members)
-        if own and record.candidates == len(runs.all) and not record.rules.applied:
+        if own and record.candidates == len(lineup.candidates) and not record.rules.applied:
             return next((row.estimated for row in record.comparison if row.method == "best"), None)
     return None
 
 
-def _by_language(runs: Runs, split: Split) -> Table:
+def _by_language(lineup: Lineup, split: Split) -> Table:
     """NEAMER's Table 6."""
     rows: list[list[Cell]] = []
-    for label, system in held_out.contenders(runs).items():
-        scores = split.f1(runs.probabilities(system, split))
+    for label, probabilities in lineup.leaders(split).items():
+        scores = split.f1(probabilities)
         rows.append([label, *(number(scores.get(name)) for name in ("", *split.languages))])
     title, columns = f"Macro F1 by language on {split.name}", ["System", "All", *split.languages]
     note = "A model's row is its single best run on dev."
-    return Table(f"languages_{split.name}", title, columns, rows, note, [split.basis], wide=False)
+    return split.table("languages", title, columns, rows, note, wide=False)
 
 
-def _models(runs: Runs) -> Table:
+def _models(lineup: Lineup) -> Table:
     """Hitachi's Table 9. A member of another experiment shows its scores alone."""
-    results = runs.results
+    results = lineup.results
     splits, parameters = results.splits.values(), results.parameters
 
-    def row(name: Cell, trial_id: str | None, seed: int, f1: list[dict[str, float]]) -> list[Cell]:
-        trial = results.by_id.get(trial_id or "")
+    def row(name: Cell, member: Member) -> list[Cell]:
+        trial = None if member.experiment else results.by_id.get(member.trial_ids[0])
         values = parameters.cells(trial.configuration) if trial else [None] * len(parameters.varied)
-        pairs = zip(splits, f1, strict=True)
-        scores = [number(known.get(key)) for s, known in pairs for key in (*s.languages, "")]
-        return [name, *values, str(seed), *scores]
+        f1 = {split: split.f1(results.member_probabilities(member, split)) for split in splits}
+        scores = [number(f1[split].get(key)) for split in splits for key in (*split.languages, "")]
+        return [name, *values, str(member.seed), *scores]
 
     members = {m.name: m for record in results.ensembles.values() for m in record.members}
-    rows = [
-        row(
-            member_cell(member),
-            None if member.experiment else member.trial_ids[0],
-            member.seed,
-            [split.f1(results.member_probabilities(member, split)) for split in splits],
-        )
-        for member in members.values()
-    ] or [
-        row(
-            run.name,
-            run.trials[0].trial_id,
-            run.trials[0].seed,
-            [split.f1(runs.probabilities(run, split)) for split in splits],
-        )
-        for run in runs.all[:_MODELS_WITHOUT_ENSEMBLE]
-    ]
+    best = list(lineup.candidates.values())[:_MODELS_WITHOUT_ENSEMBLE]
+    rows = [row(member_cell(member), member) for member in members.values()]
+    rows = rows or [row(c.name, c.as_member(results.experiment, 0)) for c in best]
     scores = [f"{split.title} {key}" for split in splits for key in (*split.languages, "all")]
     title = "Models in the ensembles" if members else "Best models"
     columns = ["Model", *parameters.headers, "Seed", *scores]

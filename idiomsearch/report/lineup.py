@@ -1,5 +1,6 @@
-"""Complete runs, grouped as a paper compares them."""
+"""The complete trials and the ensembles, grouped as a paper compares them."""
 
+import functools
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import DEV
-from idiomsearch.ensemble.candidates import Candidate, find_candidates
+from idiomsearch.ensemble.candidates import find_candidates
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import Standing
@@ -24,21 +25,14 @@ class Contrast:
     controlled: bool
     """Whether they differ in that parameter only. If not, each is its value's best on dev."""
     missing: Mapping[str, Sequence[Trial]]
-    """The trials of each value that has no complete run."""
+    """The trials of each value that has no complete one."""
 
 
-@dataclass(frozen=True)
-class NamedEnsemble:
-    name: str
-    rules: bool = True
-    """False leaves out the rules that it applies."""
+class Lineup:
+    """`candidates` are complete trials (or sets of folds) by name, best on dev first.
 
-
-Contender = Candidate | NamedEnsemble
-
-
-class Runs:
-    """A run is a complete trial, or with cross-validation one for each fold. Best on dev first."""
+    `ensembles` has, by label, each record and whether its rules apply: one with rules comes twice.
+    """
 
     def __init__(self, results: Results) -> None:
         self.results = results
@@ -49,41 +43,34 @@ class Runs:
             found = []
         # A live search may have completed more since the results were read.
         complete = {trial.trial_id for trial in results.trials if trial.status == "complete"}
-        found = [run for run in found if all(t.trial_id in complete for t in run.trials)]
-        self.all = sorted(found, key=lambda run: -_recorded(run))
-        self._by_configuration = defaultdict(list)
-        for run in self.all:
-            self._by_configuration[run.trials[0].config_id].append(run)
+        found = [c for c in found if all(t.trial_id in complete for t in c.trials)]
+        found.sort(key=lambda c: -statistics.fmean(t.outcome.dev_f1 or 0 for t in c.trials))
+        self.candidates = {candidate.name: candidate for candidate in found}
+        self._by_configuration = defaultdict[str, list[str]](list)
+        for candidate in found:
+            self._by_configuration[candidate.trials[0].config_id].append(candidate.name)
         self.standings = [s for s in results.standings if s.config_id in self._by_configuration]
-        self._known: dict[tuple[NamedEnsemble | str, str], Probabilities] = {}
+        self.ensembles = {}
+        for name, record in results.ensembles.items():
+            self.ensembles[ensemble_label(record)] = record, True
+            if record.rules.applied:
+                self.ensembles[f"ensemble {name}, no rules"] = record, False
+        self.probabilities = functools.cache(self._probabilities)
 
-    def of(self, standing: Standing) -> list[Candidate]:
+    def of(self, standing: Standing) -> list[str]:
         return self._by_configuration[standing.config_id]
 
-    def ensembles(self) -> dict[str, NamedEnsemble]:
-        """By label. One that applies rules is followed by itself without them."""
-        named = {}
-        for name, record in self.results.ensembles.items():
-            named[ensemble_label(record)] = NamedEnsemble(name)
-            if record.rules.applied:
-                named[f"ensemble {name}, no rules"] = NamedEnsemble(name, rules=False)
-        return named
-
-    def probabilities(self, system: Contender, split: Split) -> Probabilities:
-        key = system if isinstance(system, NamedEnsemble) else system.name, split.name
-        if key not in self._known:
-            if isinstance(system, Candidate):
-                found = split.of_trials(system.experiment, [t.trial_id for t in system.trials])
-            elif system.rules:
-                found = self.results.probabilities(ENSEMBLE + system.name, split)
-            else:
-                found = self.results.without_rules(system.name, split)
-            self._known[key] = found
-        return self._known[key]
+    def _probabilities(self, name: str, split: Split) -> Probabilities:
+        if found := self.candidates.get(name):
+            return split.of_trials(found.experiment, [trial.trial_id for trial in found.trials])
+        record, with_rules = self.ensembles[name]
+        if with_rules:
+            return self.results.probabilities(ENSEMBLE + record.name, split)
+        return self.results.without_rules(record, split)
 
     def scores(self, standing: Standing, split: Split, language: str = "") -> list[float]:
-        """The macro F1 of each run that predicted this split."""
-        each = (split.f1(self.probabilities(run, split)) for run in self.of(standing))
+        """The macro F1 of each of its candidates that predicted this split."""
+        each = (split.f1(self.probabilities(name, split)) for name in self.of(standing))
         return [scores[language] for scores in each if language in scores]
 
     def mean(self, standing: Standing, split: Split, language: str = "") -> Number | None:
@@ -93,7 +80,10 @@ class Runs:
         return Number(statistics.fmean(scores), spread=spread)
 
     def contrast(self, level: Callable[[Configuration], str], fields: Sequence[str]) -> Contrast:
-        """`fields` are those that make a level. Of controlled sets, the one with most runs wins."""
+        """Compare the values of `level`, which is made from the parameters in `fields`.
+
+        It prefers configurations that differ in nothing else, and then those with most seeds.
+        """
         best: dict[str, Standing] = {}
         alike = defaultdict[tuple[object, ...], dict[str, Standing]](dict)
         for standing in self.standings:
@@ -111,12 +101,16 @@ class Runs:
         levels = max(whole, key=lambda c: min(len(self.of(s)) for s in c.values()))
         return Contrast(levels, controlled=True, missing=missing)
 
-    def best_by(self, level: Callable[[Configuration], str]) -> dict[str, Candidate]:
-        best: dict[str, Candidate] = {}
-        for run in self.all:
-            best.setdefault(level(run.trials[0].configuration), run)
-        return best
-
-
-def _recorded(run: Candidate) -> float:
-    return statistics.fmean(trial.outcome.dev_f1 or 0 for trial in run.trials)
+    def leaders(self, split: Split, *, heads: bool = False) -> dict[str, Probabilities]:
+        """By label: each ensemble, each model's best candidate and, with `heads`, each head's."""
+        models, by_head = dict[str, str](), dict[str, str]()
+        for name, candidate in self.candidates.items():
+            configuration = candidate.trials[0].configuration
+            models.setdefault(self.results.parameters.model(configuration), name)
+            by_head.setdefault(f"{configuration.head} head", name)
+        others = {
+            head: name for head, name in by_head.items() if heads and name not in models.values()
+        }
+        names = {label: label for label in self.ensembles}
+        names |= {f"{kind} ({name})": name for kind, name in (models | others).items()}
+        return {label: self.probabilities(name, split) for label, name in names.items()}
