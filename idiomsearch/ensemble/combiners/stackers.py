@@ -81,7 +81,7 @@ def _coefficients(
 
 
 def _logistic(fitted: FittedCombiner, members: Floats) -> Floats:
-    return (1 + np.tanh((weighted_sum(fitted, members) + fitted.intercept) / 2)) / 2
+    return np.asarray((1 + np.tanh((weighted_sum(fitted, members) + fitted.intercept) / 2)) / 2)
 
 
 def _ridge(fitted: FittedCombiner, members: Floats) -> Floats:

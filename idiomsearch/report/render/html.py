@@ -88,8 +88,8 @@ def _td(cell: Cell, side: str, href: Href) -> str:
                 content += f" <small>{detail}</small>"
             if cell.shade is not None:
                 style += f" shade{min(5, max(0, round(cell.shade * 5 + 0.49)))}"
-        case Seconds(value) | int(value):
-            content = cell_text(cell)
+        case Seconds() | int():
+            value, content = cell.value if isinstance(cell, Seconds) else cell, cell_text(cell)
         case Link():
             content = f'<a href="{escape(href(cell.route))}">{escape(cell.text)}</a>'
         case Drill():

@@ -5,7 +5,7 @@ Its `build(results, route)` yields the page's blocks. If the page has variants, 
 """
 
 import importlib
-from typing import Literal
+from typing import Any, Literal
 
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.report.blocks import Note
@@ -20,8 +20,8 @@ class View:
     def __init__(self, name: str, tab: str, follows: Literal["clock", "curves", "endings"]) -> None:
         """`tab` is empty if only links lead to the page. `follows` is what makes it outdated."""
         module = importlib.import_module(f"{__name__}.{name}")
-        self.name, self.tab, self.follows = name, tab, follows
-        self.build, self.routes = module.build, getattr(module, "routes", lambda results: [{}])
+        self.name, self.tab, self.follows, self.build = name, tab, follows, module.build
+        self.routes: Any = getattr(module, "routes", lambda results: [{}])
 
 
 VIEWS = {
