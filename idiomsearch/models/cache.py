@@ -56,7 +56,7 @@ def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDA
     sizes = [math.prod(shape) * kind.itemsize + _HEADER_BYTES for shape, _ in pieces]
     if sum(sizes) > cache_limit():
         return None
-    arrays = {}
+    arrays: dict[int, NDArray[Any]] = {}
     for wait in (False, True):
         for index in sorted(set(range(len(pieces))) - arrays.keys()):
             with suppress(Timeout):

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
@@ -51,7 +51,7 @@ def fallback_reason(encoder: PackedEncoder, batch: Batch, device: Device) -> str
 
 
 def _problem(
-    encoder: PackedEncoder, batch: Batch, device: Device, watched: list[Tensor]
+    encoder: PackedEncoder, batch: Batch, device: Device, watched: Sequence[Tensor]
 ) -> str | None:
     def results(forward: Callable[[Batch], Tensor], on: Device) -> list[Tensor]:
         with on.computing():
