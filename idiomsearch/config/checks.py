@@ -20,7 +20,7 @@ MODEL_PARAMETERS = (
     "reinit_layers",
     "layer_decay",
 )
-"""Those that a model may be unable to serve."""
+"""The parameters whose values are checked against the backbone."""
 
 ONE_SHOT_RULE_MISTAKE = (
     "The one_shot rule follows examples of the scored expressions, which a zero-shot "

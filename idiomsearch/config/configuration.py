@@ -134,7 +134,7 @@ class Configuration(Section):
     @model_validator(mode="before")
     @classmethod
     def _drop_what_the_head_ignores(cls, values: Any) -> Any:
-        """So that two configurations that train the same model are the same configuration."""
+        """Reset unused parameters, so that configurations of the same model are equal."""
         if not isinstance(values, dict):
             return values
         head, features = values.get("head", "span"), values.get("locality_features")

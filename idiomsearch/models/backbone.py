@@ -76,7 +76,7 @@ class Backbone:
         return _load(self, "AutoConfig")
 
     def tokenizer(self) -> Any:
-        """Shared within the process: leave it as it is."""
+        """It is shared within the process, so don't change it."""
         return _tokenizer(self)
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
@@ -84,7 +84,7 @@ class Backbone:
         return [len(ids) for ids in encoded["input_ids"]]
 
     def model(self) -> Any:
-        """The encoder in float32 with no head. Shared within the process: leave it as it is."""
+        """The encoder in float32, with no head. It is shared too, so don't change it."""
         return _model(self)
 
     def skeleton(self) -> Any:
@@ -105,7 +105,7 @@ class Backbone:
 
     @property
     def max_tokens(self) -> int:
-        """The longest input that it has positions for. RoBERTa's kin spend two on padding."""
+        """The longest input that it has positions for. RoBERTa and XLM-R reserve two of them."""
         return int(getattr(self.config(), "max_position_embeddings", None) or 514) - 2
 
 

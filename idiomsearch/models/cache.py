@@ -48,7 +48,7 @@ def cached_array(key: object, dtype: Any, make: Callable[[], Chunks]) -> NDArray
 
 
 def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDArray[Any]] | None:
-    """The same for a large array in pieces, so that processes that want it share the work.
+    """As `cached_array`, in pieces, so that processes that want one array share the work.
 
     Each makes the pieces that no other is making, and only then waits for the rest.
     """

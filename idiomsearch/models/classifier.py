@@ -82,7 +82,7 @@ class Classifier(nn.Module):
         return scores
 
     def encode(self, batch: Batch) -> Tensor:
-        """What the head reads: [R, hidden]."""
+        """The encoder's output at the tokens that the head reads: [R, hidden]."""
         with self.device.computing():
             hidden: Tensor = self.encoder(batch)
         return hidden.to(self.device.weight_dtype)
@@ -179,7 +179,7 @@ class Classifier(nn.Module):
         inputs.frozen = arrays and inputs.by_row(arrays)
 
     def frozen_output(self, inputs: Inputs) -> list[NDArray[Any]] | None:
-        """The same, held in memory. None if it is of no use to this encoder, or doesn't fit."""
+        """The frozen layers' output, in memory. None if there are none, or it is too large."""
         size = len(inputs.tokens) * self.encoder.hidden_size * self.device.weight_dtype.itemsize
         if size > HELD_BYTES or self._with_frozen_layers(inputs) is None:
             return None

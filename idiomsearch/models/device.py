@@ -100,6 +100,6 @@ class Device:
 
 
 def _cpu_has_bf16() -> bool:
-    """In hardware. Emulated, it is several times slower than fp32."""
+    """Whether the CPU has bf16 instructions. Without them, bf16 is far slower than fp32."""
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

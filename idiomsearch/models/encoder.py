@@ -95,7 +95,7 @@ class Encoder(nn.Module):
         return depths
 
     def stock_model(self) -> Any:
-        """The trained model as transformers would hold it. This encoder is spent afterwards."""
+        """The trained model as transformers would hold it. Don't use this encoder afterwards."""
         table = self.model.get_input_embeddings()
         if isinstance(table, PartialEmbedding):
             self.model.set_input_embeddings(nn.Embedding.from_pretrained(table.whole_table()))
@@ -110,7 +110,7 @@ def count_layers(model: Any) -> int:
 
 
 def initialise(module: nn.Module, deviation: float = _DEVIATION) -> None:
-    """As BERT starts its layers and transformers its heads."""
+    """Give a module fresh random weights, the way BERT's were drawn before pretraining."""
     for part in module.modules():
         if isinstance(part, nn.Linear | Conv1D):  # GPT-2's linear layer
             nn.init.normal_(part.weight, std=deviation)
@@ -132,7 +132,7 @@ def _reset_norm(norm: Any) -> None:
 
 
 def _layer_list(model: Any) -> nn.ModuleList:
-    """The one list with an entry for each layer; empty if there is none, as in ALBERT."""
+    """The model's list of layers. Empty if they share weights (ALBERT) or are two lists (T5)."""
     count = getattr(model.config, "num_hidden_layers", None)
     lists = [m for m in model.modules() if isinstance(m, nn.ModuleList) and len(m) == count]
     return lists[0] if len(lists) == 1 else nn.ModuleList()

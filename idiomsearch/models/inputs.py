@@ -93,9 +93,9 @@ class Inputs:
         return np.unique(self.tokens[self.token_indices(rows), ID])
 
     def chunks(self, rows: Ints, tokens: int) -> Iterator[Ints]:
-        """The rows in order, in runs of about this many tokens."""
-        runs = (np.cumsum(self.lengths[rows]) - 1) // tokens
-        yield from (run for run in np.split(rows, np.flatnonzero(np.diff(runs)) + 1) if len(run))
+        """The rows in order, in groups of about this many tokens."""
+        groups = (np.cumsum(self.lengths[rows]) - 1) // tokens
+        yield from filter(len, np.split(rows, np.flatnonzero(np.diff(groups)) + 1))
 
     def by_row(self, arrays: Iterable[NDArray[Any]]) -> list[NDArray[Any]]:
         """A view for each example, of arrays that hold whole examples' tokens in order."""

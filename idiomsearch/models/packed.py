@@ -15,7 +15,7 @@ _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
 
 
 def can_pack(model: Any) -> bool:
-    """Only for architectures that the tests compare with transformers' own forward pass."""
+    """True for the architectures that `PackedEncoder` has been tested to run correctly."""
     return (
         type(model).__module__.startswith("transformers.models.")
         and model.config.model_type in _FAMILIES
@@ -30,7 +30,7 @@ class PackedEncoder(Encoder):
     """
 
     attention: type[Attention] | None = None
-    """None takes what suits the device."""
+    """How attention is computed. None takes the way that suits the device."""
 
     compiled: Callable[..., Tensor] | None = None
 
@@ -56,7 +56,7 @@ class PackedEncoder(Encoder):
         words = embeddings.word_embeddings(batch.ids)
         if batch.nudge is not None:
             words = words + batch.nudge
-        first_position = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa's kin start later
+        first_position = getattr(embeddings, "padding_idx", -1) + 1  # RoBERTa's start at 2
         hidden = (
             words
             + embeddings.token_type_embeddings(batch.types)

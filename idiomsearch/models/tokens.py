@@ -48,7 +48,7 @@ class Recipe:
 
 
 def cached_tokens(examples: pa.Table, backbone: Backbone, recipe: Recipe) -> Ints:
-    """`tokenise`, once on a machine. A hit doesn't load the tokenizer."""
+    """As `tokenise`, but cached on this machine. Reading the cache doesn't load the tokenizer."""
 
     def make() -> Chunks:
         table = tokenise(examples, backbone.tokenizer(), recipe)
@@ -61,7 +61,7 @@ def cached_tokens(examples: pa.Table, backbone: Backbone, recipe: Recipe) -> Int
 
 
 def tokenise(examples: pa.Table, tokenizer: Any, recipe: Recipe) -> Ints:
-    """The token table. An example with no span has its whole sentence for one."""
+    """The table of all tokens. If an example has no span, its whole sentence is the span."""
     sequences = [
         sequence
         for start in range(0, len(examples), 1024)

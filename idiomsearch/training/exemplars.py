@@ -19,7 +19,7 @@ _REMEMBERED = 4  # rows of each expression and label, besides those marked as on
 
 
 class Exemplars:
-    """Every training row is made a one-shot task, from the other rows of its expression."""
+    """In training, each row gets other rows of its expression as its labelled examples."""
 
     def __init__(self, model: Classifier, inputs: Inputs, splits: Splits) -> None:
         assert isinstance(model.head, ExemplarHead)

@@ -9,7 +9,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
 STATE_FILE = "state.safetensors"
-"""What a later attempt resumes from."""
+"""The file that a later attempt resumes from."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Job:
 
     @property
     def folder(self) -> Location:
-        """This attempt's own, and the only place that it writes to."""
+        """The folder of this attempt, which writes nowhere else."""
         return self.experiment.attempt_folder(self.trial)
 
     @property

@@ -69,7 +69,7 @@ class Learner:
             self._swap_average()
 
     def state(self) -> dict[str, Tensor]:
-        """All that the next step depends on."""
+        """The weights, their moving average, and the optimiser's and loss scaler's state."""
         state = {f"model/{name}": tensor for name, tensor in self.model.weights().items()}
         state |= {f"average/{index}": tensor.cpu() for index, tensor in enumerate(self.average)}
         for index, moments in self.optimiser.state_dict()["state"].items():
@@ -90,7 +90,7 @@ class Learner:
             self.scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
 
     def _gradient(self, batch: Ints) -> Tensor:
-        """Out of memory, start the batch again in smaller parts, and keep to that size."""
+        """Compute the gradient. If memory runs out, split this batch and all later ones."""
         rows = self.team.share(batch)
         while True:
             loss = self.parameters[0].new_zeros(())

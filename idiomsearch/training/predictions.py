@@ -33,7 +33,7 @@ def predict(model: Classifier, inputs: Inputs, rows: Ints, team: Team) -> Probab
 
 
 def scores(dev: pa.Table, predicted: Any) -> dict[str, Any]:
-    """The fields that an evaluation and an outcome share."""
+    """Dev F1, overall and by language, as fields of an evaluation or an outcome."""
     gold, languages = dev["label"].to_numpy(), dev["language"].to_numpy()
     return {
         "dev_f1": macro_f1(gold, predicted),
@@ -42,7 +42,7 @@ def scores(dev: pa.Table, predicted: Any) -> dict[str, Any]:
 
 
 def dev_predictions(trial_id: str, dev: pa.Table, selection: Selection) -> pa.Table:
-    """The very probabilities that the chosen checkpoints were scored by."""
+    """Dev's predictions, as they were when the chosen checkpoints were scored."""
     return _table(trial_id, dev, selection, lambda s, rows: selection.dev_probabilities[s][rows])
 
 

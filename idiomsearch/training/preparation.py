@@ -26,7 +26,7 @@ from idiomsearch.training.team import Team
 class Prepared:
     splits: Splits
     inputs: Inputs
-    """Of `splits.labelled`."""
+    """The tokens of `splits.labelled`."""
     learner: Learner
     chance_loss: float
     exemplars: Exemplars | None
@@ -57,7 +57,7 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
 
 
 def apply_gpu_options(model: Classifier, resources: ResourceSettings) -> None:
-    """Each option is passed over where it can't apply."""
+    """Switch on `flash_attention` and `compile`, if the device and the encoder support them."""
     encoder = model.encoder
     if not model.device.is_gpu or not isinstance(encoder, PackedEncoder):
         return

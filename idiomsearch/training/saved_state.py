@@ -14,7 +14,7 @@ from idiomsearch.training.selection import Selection
 
 
 def save_state(job: Job, learner: Learner, selection: Selection, outcome: Outcome) -> None:
-    """One file, so that a kill leaves the old state or the new. Random state follows the step."""
+    """Write one file, so that a kill leaves a whole state. Each step sets its own random seed."""
     progress = torch.frombuffer(bytearray(outcome.model_dump_json().encode()), dtype=torch.uint8)
     write_tensors(
         job.folder / STATE_FILE, learner.state() | selection.state() | {"outcome": progress}

@@ -10,7 +10,7 @@ from idiomsearch.models.tokens import Ints
 
 
 class Schedule:
-    """All of it follows from the seed and the step, so resuming needs no more than those."""
+    """Everything is computed from the seed and the step, so a resumed trial needs only those."""
 
     def __init__(self, configuration: Configuration, rows: Ints, seed: int) -> None:
         self.configuration, self.rows, self.seed = configuration, rows, seed
@@ -28,7 +28,7 @@ class Schedule:
                     yield step, order[index * size : (index + 1) * size]
 
     def rate_factor(self, step: int) -> float:
-        """As transformers' `get_linear_schedule_with_warmup`."""
+        """The share of the peak learning rate, as in `get_linear_schedule_with_warmup`."""
         done = step - 1
         if done < self.warmup_steps:
             return done / self.warmup_steps

@@ -19,7 +19,7 @@ def chance_loss(idiomatic_share: float) -> float:
 def early_collapse(
     curve: Sequence[Evaluation], settings: SearchSettings, warmup_steps: int, chance: float
 ) -> str | None:
-    """Why there is no point in going on, if there is none."""
+    """The reason to stop this trial as collapsed, or None if it should go on."""
     latest = curve[-1]
     if latest.loss is None:
         return "the loss is not finite"
@@ -53,7 +53,7 @@ def final_collapse(last: Evaluation, dev_f1: float, settings: SearchSettings) ->
 def pruning(
     curve: Sequence[Evaluation], settings: SearchSettings, cutoffs: Sequence[float]
 ) -> str | None:
-    """Why the trial stops at a rung that it has just reached. One that may collapse never does."""
+    """The reason to prune the trial now, or None. A trial that may collapse is never pruned."""
     if final_collapse(curve[-1], max(evaluation.dev_f1 for evaluation in curve), settings):
         return None
     scores = rung_scores(curve, settings)

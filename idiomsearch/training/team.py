@@ -15,7 +15,7 @@ _BUCKET_BYTES = 25 << 20
 
 @dataclass(frozen=True)
 class Team:
-    """Every worker must make the same calls in the same order. Alone, they cost nothing."""
+    """Every worker must make the same calls in the same order. With one worker, they do nothing."""
 
     rank: int = 0
     size: int = 1
