@@ -6,10 +6,10 @@ import unicodedata
 import regex
 
 # Scripts written without spaces are matched a character at a time.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}ʼ]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}ʼ]]"
 WORD = regex.compile(
-    rf"(?V1){_LETTER}+(?:[\xad\u200c\u200d\u2060]+{_LETTER}+)*|[{_UNSPACED}]\p{{M}}*"
+    rf"(?V1){_LETTER}+(?:[\xad\u200c\u200d\u2060]+{_LETTER}+)*|[{UNSPACED}]\p{{M}}*"
 )
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}]")
 _PADDING = " \0\t\n\ufeff\u200b"

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 import regex
 
+from idiomsearch.data.spans.function_words import is_function_word
 from idiomsearch.data.spans.inflection import (
+    VERB_LAST,
     likeness,
     resembles_irregular_form,
     resembles_verb_form,
 )
+from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.words import WORD
 
 # Dictionaries write these where a sentence has any noun or pronoun. No lemmatiser relates the two.
@@ -20,8 +23,10 @@ _PLACEHOLDER = regex.compile(
     r"|etwas)\b|\[[^\]]*\]|<[^>]*>|\{[^}]*\}|\([^)]*\)"
 )
 
-_SHORT_WORD_LETTERS = 3  # such a word is mostly an article or a preposition, which vary freely
+_SHORT_WORD_LETTERS = 3
+_FUNCTION_WORD_REACH = 5  # how many words from the rest of the expression it may stand
 _MAX_FILLER_WORDS = 3
+_MAX_FILLER_LETTERS = 5  # in place of an article: "their", but not "railway"
 _GAP_WORDS_PER_LONG_WORD = 8  # the more there is to match, the less likely a match by chance
 _BEAM = 16
 
@@ -29,7 +34,7 @@ _BEAM = 16
 _GAP_COST = 0.025
 _BREAK_COST = 0.1
 _ORDER_COST = 0.12
-_STRAY_COST = 0.45
+_STRAY_COST = 0.05  # on top of the word's own weight
 
 
 class _Word(NamedTuple):
@@ -37,6 +42,8 @@ class _Word(NamedTuple):
     weight: float
     """What finding it is worth. A word that weighs less than 1 may be absent."""
     after_placeholder: bool
+    may_stray: bool
+    """An article or the like that may be absent, and that the sentence may have elsewhere."""
 
 
 _Placing = dict[int, int]
@@ -48,7 +55,7 @@ def align(mwe: str, words: list[str], lemmatiser: str | None, *, loosely: bool) 
 
     `loosely` also takes forms that only resemble a word, and lets a long expression lose one.
     """
-    pattern = _pattern(mwe)
+    pattern = _pattern(mwe, lemmatiser)
     places = [likeness(word.text, words, lemmatiser) for word in pattern]
     if loosely:
         _add_resemblances(pattern, places, words, lemmatiser)
@@ -58,32 +65,39 @@ def align(mwe: str, words: list[str], lemmatiser: str | None, *, loosely: bool) 
         lost = any(word.weight == 1 and i not in placing for i, word in enumerate(pattern))
         enough = (loosely and found >= 0.7 * total) if lost else found >= 0.55 * total
         if placing and enough and score >= 0.4 * total:
-            return set(placing.values()) | _fillers(pattern, placing)
+            return set(placing.values()) | _fillers(pattern, placing, words)
     return set()
 
 
 def telling_words(mwe: str) -> list[str]:
     """The words without placeholders, and without the short ones if two long ones remain."""
-    words = [word.text for word in _pattern(mwe)]
+    words = [word.text for word in _pattern(mwe, None)]
     long_words = [word for word in words if len(word) > _SHORT_WORD_LETTERS]
     return long_words if len(long_words) > 1 else words
 
 
 @functools.lru_cache(maxsize=4096)
-def _pattern(mwe: str) -> tuple[_Word, ...]:
+def _pattern(mwe: str, lemmatiser: str | None) -> tuple[_Word, ...]:
     parts = [WORD.findall(part) for part in _PLACEHOLDER.split(mwe)]
     words = [(w, n > 0 and i == 0) for n, part in enumerate(parts) for i, w in enumerate(part)]
-    long_words = sum(len(text) > _SHORT_WORD_LETTERS for text, _ in words)
+    function_words = {text for text, _ in words if is_function_word(text, lemmatiser)}
+    long_words = [text for text, _ in words if _is_long(text) and text not in function_words]
+    pattern = []
+    for position, (text, after_placeholder) in enumerate(words):
+        if text in long_words:
+            weight = 1.0
+        elif 0 < position < len(words) - 1 or _is_long(text):
+            weight = 0.4 if text in function_words else 0.7
+        else:  # without two long words, the short ones at the ends carry it: "on the go"
+            weight = 1 if len(long_words) < 2 else 0.7
+        pattern.append(
+            _Word(text, weight, after_placeholder, weight < 1 and text in function_words)
+        )
+    return tuple(pattern)
 
-    def weight(position: int, text: str) -> float:
-        if len(text) > _SHORT_WORD_LETTERS:
-            return 1
-        if 0 < position < len(words) - 1:
-            return 0.4
-        # Without two long words, the short ones at the ends carry the expression: "on the go".
-        return 1 if long_words < 2 else 0.7
 
-    return tuple(_Word(text, weight(i, text), after) for i, (text, after) in enumerate(words))
+def _is_long(word: str) -> bool:
+    return len(word) > _SHORT_WORD_LETTERS or (len(word) > 1 and is_korean(word))
 
 
 def _add_resemblances(
@@ -93,6 +107,7 @@ def _add_resemblances(
     lemmatiser: str | None,
 ) -> None:
     """Add to `places` the words that only resemble a form, if near a word that surely matches."""
+    verbs = (0, len(pattern) - 1) if lemmatiser in VERB_LAST else (0,)
     sure = [set(found) for found in places]
     for i, wanted in enumerate(pattern):
         others = {at for k, found in enumerate(sure) if k != i for at in found}
@@ -100,7 +115,7 @@ def _add_resemblances(
             if wanted.weight == 1 and 0 <= position < len(words):
                 if resembles_irregular_form(wanted.text, words[position], lemmatiser):
                     places[i][position] = 0.6
-                elif i == 0 and resembles_verb_form(wanted.text, words[position]):
+                elif i in verbs and resembles_verb_form(wanted.text, words[position]):
                     places[i][position] = 0.5
 
 
@@ -108,8 +123,8 @@ def _best_placings(
     pattern: tuple[_Word, ...], places: list[dict[int, float]]
 ) -> list[tuple[float, _Placing]]:
     """The best ways to place the words, by a beam search. Ties go to the earliest place."""
-    long_words = sum(len(word.text) > _SHORT_WORD_LETTERS for word in pattern)
-    reach = 3 + _GAP_WORDS_PER_LONG_WORD * min(long_words, 3)
+    long_words = sum(_is_long(word.text) for word in pattern)
+    reach = max(len(pattern), 3 + _GAP_WORDS_PER_LONG_WORD * min(long_words, 3))
     beam: list[tuple[float, _Placing]] = [(0, {})]
     for i in sorted(range(len(pattern)), key=lambda i: (-pattern[i].weight, len(places[i]))):
         grown = list(beam)
@@ -129,19 +144,29 @@ def _score(pattern: tuple[_Word, ...], places: list[dict[int, float]], placing: 
     score = sum(pattern[i].weight * places[i][at] for i, at in placing.items())
     score -= _GAP_COST * (max(placing.values()) - min(placing.values()) + 1 - len(placing))
     for (i, at), (k, following) in pairwise(sorted(placing.items())):
-        if following < at:
-            # A verb may follow its object, but an article doesn't follow its noun.
-            score -= _STRAY_COST if pattern[i].weight < 0.5 < pattern[k].weight else _ORDER_COST
+        if pattern[i].may_stray and _strays(at, following, pattern[k], placing):
+            score -= _STRAY_COST + pattern[i].weight
+        elif following < at:
+            score -= _ORDER_COST
         elif following - at > k - i + pattern[k].after_placeholder:
             score -= _BREAK_COST
     return round(score, 6)
 
 
-def _fillers(pattern: tuple[_Word, ...], placing: _Placing) -> set[int]:
+def _strays(at: int, following: int, next_word: _Word, placing: _Placing) -> bool:
+    """Whether an article or preposition follows its noun, or stands far from all the rest."""
+    nearest = min(abs(at - other) for other in placing.values() if other != at)
+    return (following < at and next_word.weight > 0.5) or nearest > _FUNCTION_WORD_REACH
+
+
+def _fillers(pattern: tuple[_Word, ...], placing: _Placing, words: list[str]) -> set[int]:
     """The few words that stand where the expression has a placeholder or an absent short word."""
     fillers: set[int] = set()
     for (i, at), (k, following) in pairwise(sorted(placing.items())):
         open_slot = any(word.after_placeholder for word in pattern[i + 1 : k + 1])
         if following - at - 1 <= k - i - 1 + open_slot * _MAX_FILLER_WORDS:
-            fillers.update(range(at + 1, following))
+            between = range(at + 1, following)
+            articles_only = not open_slot and all(word.may_stray for word in pattern[i + 1 : k])
+            if not (articles_only and any(len(words[p]) > _MAX_FILLER_LETTERS for p in between)):
+                fillers.update(between)
     return fillers

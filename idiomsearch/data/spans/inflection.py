@@ -12,9 +12,18 @@ from simplemma.strategies.dictionaries.dictionary_factory import (
     SUPPORTED_LANGUAGES,
 )
 
+from idiomsearch.data.spans.function_words import CONTRACTIONS
+from idiomsearch.data.spans.korean import is_form, is_korean
 from idiomsearch.data.words import fold
 
 _GUESSED_LANGUAGES = ("en", "it", "es", "pt", "fr", "de")
+
+VERB_LAST = ("de", "nl")
+"""Languages that cite an idiom with its verb last, and whose verbs have separable prefixes."""
+_SEPARABLE = re.compile(
+    "(?:zusammen|zurück|heraus|hinaus|herunter|durch|nach|fest|über|unter|weg|auf|aus|bei|ein|her"
+    "|hin|los|mit|vor|ab|an|um|zu|terug|door|voor|over|aan|uit|mee|bij|toe|af|in|om|op)(?=.{4})"
+)
 
 
 def lemmatiser_for(language: str) -> str | None:
@@ -43,7 +52,11 @@ def lemma(word: str, lemmatiser: str | None) -> str:
 
 
 def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[int, float]:
-    """The position of each form of `wanted`: 1 as written, 0.9 by lemma, 0.8 by stem."""
+    """The position of each form of `wanted`: 1 as written, 0.9 by lemma, less by stem."""
+    if is_korean(wanted):
+        forms = {i: word for i, word in enumerate(words) if is_form(wanted, word)}
+        return {i: 1 if word == wanted else 0.9 for i, word in forms.items()}
+    contractions = CONTRACTIONS.get(fold(wanted), "").split()
     folded, ones = fold(wanted), _forms(wanted, lemmatiser)
     beginnings = {one[:3] for one in ones}
     found = {}
@@ -51,11 +64,20 @@ def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[
         others = _forms(word, lemmatiser)
         if not ones.isdisjoint(others):
             found[position] = 1 if fold(word) == folded else 0.9
+        elif fold(word) in contractions:
+            found[position] = 0.9
         elif fold(word)[:3] in beginnings and any(
             _share_a_stem(one, other) for one in ones for other in others
         ):
-            found[position] = 0.8
+            found[position] = 0.8 if fold(word).startswith(folded) else 0.7
     return found
+
+
+def separated(mwe: str, lemmatiser: str | None) -> str | None:
+    """ "Atem halten an" for "Atem anhalten", if the last word may have a separable prefix."""
+    rest, _, verb = mwe.rpartition(" ")
+    prefix = _SEPARABLE.match(verb) if lemmatiser in VERB_LAST else None
+    return prefix and f"{rest} {verb[prefix.end() :]} {prefix[0]}"
 
 
 def resembles_irregular_form(wanted: str, word: str, lemmatiser: str | None) -> bool:
@@ -86,7 +108,10 @@ def resembles_verb_form(wanted: str, word: str) -> bool:
 def _forms(word: str, lemmatiser: str | None) -> frozenset[str]:
     """The word, its lemma and the lemma's lemma, as a participle's is often an adjective."""
     first = lemma(word, lemmatiser)
-    return frozenset((fold(word), first, lemma(first, lemmatiser) if first else first))
+    forms = {fold(word), first, lemma(first, lemmatiser) if first else first}
+    if lemmatiser in VERB_LAST and re.match("ge.{5}", word):  # "gefallen" is also a lemma itself
+        forms.add(lemma(word[2:], lemmatiser))
+    return frozenset(forms)
 
 
 @functools.cache

@@ -1,14 +1,18 @@
 """Find an expression in a sentence."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import pairwise
 
 import regex
 
 from idiomsearch.data.spans.alignment import align
-from idiomsearch.data.spans.inflection import guess_lemmatiser, lemmatiser_for
+from idiomsearch.data.spans.inflection import guess_lemmatiser, lemmatiser_for, separated
+from idiomsearch.data.spans.unspaced import find_unspaced, is_unspaced
 from idiomsearch.data.words import WORD, fold
 
 Spans = list[list[int]]
+
+_SENTENCE_END = regex.compile(r"[.!?…।؟]\S*\s|[。！？]")
 
 
 def locate(mwe: str, sentence: str, language: str = "") -> Spans:
@@ -16,13 +20,20 @@ def locate(mwe: str, sentence: str, language: str = "") -> Spans:
 
     The first occurrence as written wins, whatever its case, accents and hyphens. Failing that, the
     closest arrangement of forms of its words; words in between are left out, unless they fill a
-    placeholder. Without a language, English is tried and then a guess from the sentence.
+    placeholder. A match across a full stop is taken only if there is no other. Without a language,
+    English is tried and then a guess from the sentence.
     """
     matches = list(WORD.finditer(sentence))
     words = [match[0] for match in matches]
-    positions = _as_written(mwe, words) or _inflected(mwe, words, language)
+    positions: Collection[int] = _as_written(mwe, words)
+    if not positions and is_unspaced(mwe) and (pieces := find_unspaced(mwe, sentence)):
+        return pieces
+    positions = positions or _inflected(mwe, words, language)
     if not positions:
-        return _unspaced(mwe, sentence)
+        return _inside_a_word(mwe, sentence)
+    covered = sentence[matches[min(positions)].end() : matches[max(positions)].start()]
+    if _SENTENCE_END.search(covered) and not _SENTENCE_END.search(mwe):
+        positions = _in_one_sentence(mwe, sentence, matches, language, len(positions)) or positions
     spans: Spans = []
     for position in sorted(positions):
         if position - 1 in positions:
@@ -34,30 +45,59 @@ def locate(mwe: str, sentence: str, language: str = "") -> Spans:
 
 def count_occurrences(mwe: str, sentence: str) -> int:
     """How often the expression stands in the sentence as written, case and hyphens apart."""
-    words, count = WORD.findall(sentence), 0
-    while positions := _as_written(mwe, words):
-        words, count = words[positions[-1] + 1 :], count + 1
-    return count
+    return sum(1 for _ in _occurrences(mwe, WORD.findall(sentence)))
 
 
-def _as_written(mwe: str, words: list[str]) -> range:
-    """The first run of words with the expression's letters: spaced as it is, or else anyhow."""
-    wanted, folded = list(map(fold, WORD.findall(mwe))), list(map(fold, words))
-    letters, respaced = "".join(wanted), range(0)
+def _occurrences(mwe: str, words: list[str]) -> Iterator[range]:
+    """Each run of words that has the expression's letters, however they are spaced."""
+    letters, folded = "".join(map(fold, WORD.findall(mwe))), list(map(fold, words))
     if not letters or letters not in "".join(folded):
-        return respaced
+        return
+    taken = 0
     for start, joined in enumerate(folded):
-        if not letters.startswith(joined):
+        if start < taken or not letters.startswith(joined):
             continue
         end = start + 1
         while end < len(folded) and joined != letters and letters.startswith(joined):
             joined += folded[end]
             end += 1
         if joined == letters:
-            if folded[start:end] == wanted:
-                return range(start, end)
-            respaced = respaced or range(start, end)
+            taken = end
+            yield range(start, end)
+
+
+def _as_written(mwe: str, words: list[str]) -> range:
+    """The first occurrence that is spaced as the expression is, or else the first of all."""
+    wanted, respaced = list(map(fold, WORD.findall(mwe))), range(0)
+    for run in _occurrences(mwe, words):
+        if [fold(words[i]) for i in run] == wanted:
+            return run
+        respaced = respaced or run
     return respaced
+
+
+def _in_one_sentence(
+    mwe: str, text: str, matches: list[regex.Match], language: str, words_found: int
+) -> Collection[int]:
+    """The first match within one sentence of the text: as written, or else inflected."""
+    starts = [
+        i
+        for i, (before, word) in enumerate(pairwise(matches), 1)
+        if _SENTENCE_END.search(text, before.end(), word.start())
+    ]
+    sentences = [
+        (start, [match[0] for match in matches[start:end]])
+        for start, end in pairwise([0, *starts, len(matches)])
+    ]
+    for start, words in sentences:
+        if run := _as_written(mwe, words):
+            return range(start + run.start, start + run.stop)
+    language = language or guess_lemmatiser([match[0] for match in matches])
+    for start, words in sentences:
+        found = _inflected(mwe, words, language)
+        if len(found) >= max(min(2, words_found), words_found - 1):
+            return {start + position for position in found}
+    return ()
 
 
 def _inflected(mwe: str, words: list[str], language: str) -> Collection[int]:
@@ -67,6 +107,10 @@ def _inflected(mwe: str, words: list[str], language: str) -> Collection[int]:
     if not language:
         lemmatiser = guess_lemmatiser(WORD.findall(mwe.lower()) + words)
         if lemmatiser != "en" and (found := align(mwe, words, lemmatiser, loosely=False)):
+            return found
+    if apart := separated(mwe, lemmatiser):
+        found = align(apart, words, lemmatiser, loosely=False)
+        if any(words[position] == apart.split()[-1] for position in found):
             return found
     return _compounded(mwe, words) or align(mwe, words, lemmatiser, loosely=True)
 
@@ -83,7 +127,7 @@ def _compounded(mwe: str, words: list[str]) -> range:
     return range(0)
 
 
-def _unspaced(mwe: str, sentence: str) -> Spans:
+def _inside_a_word(mwe: str, sentence: str) -> Spans:
     """At either end of a longer word: scraped text loses spaces, and hashtags have none."""
     words = WORD.findall(mwe)
     if len(words) < 2 or sum(map(len, words)) < 7:

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from idiomsearch.data.spans import locator
 from idiomsearch.data.spans.locator import count_occurrences, locate
+from idiomsearch.data.words import fold
 from tests.data.helpers import pieces
 
 
@@ -33,6 +35,37 @@ from tests.data.helpers import pieces
             "Ieri sera i due hanno tagliato la corda.",
             ["tagliato la corda"],
         ),
+        ("DE", "auf Eis legen", "Wir legen den Plan auf Eis.", ["legen", "auf Eis"]),
+        ("DE", "an hut stecken", "Steck dir das an den Hut.", ["Steck", "an", "Hut"]),
+        (
+            "DE",
+            "zu Sprache bringen",
+            "Zu Hause wird es zur Sprache gebracht.",
+            ["zur Sprache gebracht"],
+        ),
+        ("DE", "den Atem anhalten", "Sie hielt kurz den Atem an.", ["hielt", "den Atem an"]),
+        ("DE", "ins Gras beißen", "Er hat ins Gras gebissen.", ["ins Gras gebissen"]),
+        ("NL", "door de mand vallen", "Hij is door de mand gevallen.", ["door de mand gevallen"]),
+        ("NL", "op de kop tikken", "Zij tikte een fiets op de kop.", ["tikte", "op de kop"]),
+        ("PT", "pôr em linha", "Em casa, ela quis pôr na linha o filho.", ["pôr na linha"]),
+        ("EN", "in deep water", "In May the firm was near deep water.", ["deep water"]),
+        ("EN", "big fish", "It is big. Fish fear it, as two big fishes do.", ["big fishes"]),
+        ("EN", "big fish", "It is big. Fish fear it.", ["big. Fish"]),
+        ("EN", "Mr. Right", "She met Mr. Right, not Mr Right.", ["Mr. Right"]),
+        ("ZH", "吃醋", "她还在吃你的醋。", ["吃", "醋"]),
+        ("ZH", "开夜车", "他昨天开了一个夜车。", ["开", "夜车"]),
+        ("ZH", "拍马屁", "这个马屁拍得不好。", ["马屁", "拍"]),
+        ("ZH", "吃醋", "他吃了饭，然后去买醋。", []),
+        ("JA", "顔が広い", "顔の広い人だ。", ["顔の広い"]),
+        ("JA", "手を焼く", "先生も手をずいぶん焼いた。", ["手を", "焼いた"]),
+        ("JA", "気がする", "そんな気がした。", ["気がした"]),
+        ("JA", "腹をくくる", "やっと腹をくくった。", ["腹をくくった"]),
+        ("JA", "足を洗う", "手を洗った。", []),
+        ("KO", "손이 크다", "어머니는 손이 정말 커요.", ["손이", "커요"]),
+        ("KO", "입이 무겁다", "그는 입도 무거워서 믿을 만하다.", ["입도 무거워서"]),
+        ("KO", "미역국을 먹다", "시험에서 미역국 먹었어.", ["미역국 먹었어"]),
+        ("KO", "발이 넓다", "방이 넓어요.", []),
+        ("TH", "หัวเสีย", "เขาหัวไม่เสียเลย", ["หัว", "เสีย"]),
         ("EN", "kick the bucket", "He kicked the ball.", []),
         ("EN", "black sheep", "A blue sheep.", []),
         ("EN", "red tape", "He ordered tapestries.", []),
@@ -48,6 +81,18 @@ def test_first_of_several_occurrences_is_taken():
     sentence = "Top dog or top-dog?"
     assert locate("top dog", sentence, "EN") == [[0, 7]]
     assert count_occurrences("top dog", sentence) == 2
+
+
+@pytest.mark.parametrize("unit", ["top dog ", "top dogs ", "top. dog. "])
+def test_work_is_linear_in_the_repeats(monkeypatch, unit):
+    def words_read(repeats):
+        calls = []
+        monkeypatch.setattr(locator, "fold", lambda word: calls.append(word) or fold(word))
+        locate("top dog", unit * repeats, "EN")
+        assert count_occurrences("top dog", unit * repeats) == repeats * ("dogs" not in unit)
+        return len(calls)
+
+    assert words_read(1000) < 11 * words_read(100)
 
 
 FILLER = st.lists(st.sampled_from(["we", "İ", "saw,", "😀", "straße", "“so”", "\n"]), max_size=5)
