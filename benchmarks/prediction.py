@@ -40,10 +40,10 @@ def write_rows(file: Path, rows: int) -> None:
 def measure(folder: Path, sizes: tuple[int, ...]) -> list[tuple[float, int]]:
     """For each size the seconds, and the process's peak bytes so far."""
     from idiomsearch.inference.files import predict_file
-    from idiomsearch.inference.loaded import LoadedSystem
-    from idiomsearch.inference.spec import open_system
+    from idiomsearch.inference.loaded import LoadedEnsemble
+    from idiomsearch.inference.spec import open_spec
 
-    loaded, results = LoadedSystem(open_system(folder / "export")), []
+    loaded, results = LoadedEnsemble(open_spec(folder / "export")), []
     predict_file(loaded, folder / "data" / "dev.csv", folder / "out.csv")  # loads the models
     for rows in sizes:
         write_rows(folder / "rows.csv", rows)

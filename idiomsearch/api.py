@@ -17,7 +17,10 @@ from idiomsearch.experiment import ensembles, folder
 
 @dataclass(frozen=True)
 class Ensemble:
-    """A stored ensemble. Scores are macro F1, and None where they couldn't be had."""
+    """A stored ensemble. Scores are macro F1, and None where they couldn't be computed.
+
+    >>> Experiment("experiments/demo").ensemble().estimated_f1
+    """
 
     name: str
     method: str
@@ -25,7 +28,7 @@ class Ensemble:
     fitted_f1: float | None
     """On dev, which chose the members and weights."""
     estimated_f1: float | None
-    """On dev, with that choice made again without each fold of expressions."""
+    """On dev, with that choice cross-validated over expressions."""
     estimated_interval: tuple[float, float] | None
     """Its 95% bootstrap interval by expression."""
     holdout_f1: float | None
@@ -35,7 +38,10 @@ class Ensemble:
 
 
 class Experiment:
-    """An experiment folder, live or finished. Tables are Arrow; `.to_pandas()` converts them."""
+    """The experiment at `path`, a folder or an s3:// address. Its search may still be running.
+
+    >>> Experiment("experiments/demo").trials().to_pandas()  # tables are Arrow tables
+    """
 
     def __init__(self, path: str | Path) -> None:
         self._folder = folder.ExperimentFolder.open(path)
@@ -45,6 +51,7 @@ class Experiment:
 
     @property
     def path(self) -> str:
+        """The folder's full path or address."""
         return str(self._folder.root)
 
     def trials(self) -> pa.Table:
@@ -52,14 +59,15 @@ class Experiment:
         return self._folder.trial_table()
 
     def examples(self) -> pa.Table:
-        """Every split, with labels, spans and locality features."""
+        """A row for each example of every split, with its label, spans and locality features."""
         return self._folder.examples()
 
     def predictions(self) -> pa.Table:
-        """Every trial's, to be joined with the examples by `split` and `id`."""
+        """Every trial's predictions. Join them with `examples()` on `split` and `id`."""
         return self._folder.predictions()
 
     def ensemble(self, name: str = ensembles.DEFAULT) -> Ensemble:
+        """The stored ensemble called `name`, as in `experiment.ensemble("vote")`."""
         record = ensembles.read_ensemble(self._folder, name)
         fitted, estimated = record.scores.fitted, record.scores.estimated
         interval = None
@@ -89,9 +97,19 @@ def run_search(
     address: str | None = None,
     executor: str | None = None,
 ) -> Experiment:
-    """As `idiomsearch search`, with `overrides` for `--set`.
+    """Run a search, or continue one, as `idiomsearch search` does.
 
-    Raises SearchInterrupted if it is stopped or runs out of time; the same call goes on.
+    Args:
+        space: A YAML file, or a bundled space's name.
+        data: The data's folder or file, in place of the space's.
+        out: The experiment's folder. The default is `experiments/` and the space's name.
+        trials: The total number of proposals, earlier ones included.
+        overrides: Keys of the space to change, as with `--set`.
+        time_limit: Such as "1h30m". If it runs out, `SearchInterrupted` is raised.
+        address: A Ray cluster to join: "auto" or "HOST:PORT".
+        executor: "warm" (reused workers) or "train" (Ray Train).
+
+    >>> run_search("demo", out="experiments/demo", overrides={"epochs": 2})
     """
     from idiomsearch.search import run
     from idiomsearch.search.options import RunOptions
@@ -109,7 +127,15 @@ def build_ensemble(
     name: str = ensembles.DEFAULT,
     **settings: Any,
 ) -> Ensemble:
-    """As `idiomsearch ensemble`. The settings are keys of a search space's `ensemble` section."""
+    """Build an ensemble from stored predictions, as `idiomsearch ensemble` does.
+
+    Args:
+        experiments: One experiment, or several on the same data. The first stores the ensemble.
+        name: The ensemble's name. It replaces any ensemble of that name.
+        settings: Keys of a search space's `ensemble` section.
+
+    >>> build_ensemble("experiments/demo", name="vote", method="vote", top_members=3)
+    """
     from idiomsearch.ensemble import build
 
     given = [experiments] if isinstance(experiments, Experiment | str | Path) else experiments

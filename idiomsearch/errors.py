@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable
 
 
 class IdiomSearchError(Exception):
-    """Something went wrong for a reason that the message explains in full."""
+    """The base of this package's errors. The message explains the failure, such as a full disk."""
 
     exit_status = 1
 
 
 class InputError(IdiomSearchError):
-    """A mistake in what the user gave. The message has the place, the cause and the remedy."""
+    """A mistake in the user's input, such as an unknown key. The message says how to mend it."""
 
     exit_status = 2
 
@@ -25,7 +25,7 @@ class DamagedFileError(StorageError):
 
 
 class SearchInterrupted(IdiomSearchError):
-    """The search stopped before its end, and the same command continues it."""
+    """The search was stopped, as by Ctrl-C or its time limit. The same call continues it."""
 
     exit_status = 75
 

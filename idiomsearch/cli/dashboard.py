@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from idiomsearch.cli.options import ExperimentsArgument
+
 
 def dashboard(
-    experiments: Annotated[
-        list[str], typer.Argument(metavar="EXPERIMENT...", help="Running or finished.")
-    ],
+    experiments: ExperimentsArgument,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
     ] = "127.0.0.1",

@@ -25,14 +25,14 @@ def export(
     """
     from idiomsearch.inference.export import export_ensemble
 
-    system = export_ensemble(
+    spec = export_ensemble(
         experiment,
         out,
         ensemble,
         trust_remote_code=trust_remote_code,
         progress=lambda step: print(step, file=sys.stderr),
     )
-    members = [member.name for member in system.ensemble.members]
+    members = [member.name for member in spec.ensemble.members]
     if as_json:
         print(json.dumps({"out": out, "ensemble": ensemble, "members": members}, indent=1))
         return

@@ -1,10 +1,13 @@
-"""Options that several commands share, but for those that say how to read data."""
+"""Options that several commands share. Those for reading data are in `data_options`."""
 
 from typing import Annotated
 
 import typer
 
 SpaceArgument = Annotated[str, typer.Argument(help="A YAML file, or a bundled space's name.")]
+ExperimentsArgument = Annotated[
+    list[str], typer.Argument(metavar="EXPERIMENT...", help="Running or finished.")
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the space. Repeatable."),

@@ -52,15 +52,15 @@ def predict(
     """
     from idiomsearch.data.files.table import read_rows
     from idiomsearch.inference.files import predict_file
-    from idiomsearch.inference.loaded import LoadedSystem
-    from idiomsearch.inference.spec import open_system
+    from idiomsearch.inference.loaded import LoadedEnsemble
+    from idiomsearch.inference.spec import open_spec
 
-    system = open_system(model, ensemble)
+    spec = open_spec(model, ensemble)
     settings = data_settings(
-        system.training.reading, column, label, span_format, language=language, encoding=encoding
+        spec.training.reading, column, label, span_format, language=language, encoding=encoding
     )
     read_rows(file, settings, wanted=[])  # a mistake shows before PyTorch is loaded
-    loaded = LoadedSystem(system, trust_remote_code=trust_remote_code)
+    loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code)
     with row_progress() as progress:
         result = predict_file(
             loaded, file, out, settings, keep_columns=keep_columns, progress=progress

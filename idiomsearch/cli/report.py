@@ -7,13 +7,12 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli.data_options import ColumnOption, LabelOption, data_settings
+from idiomsearch.cli.options import ExperimentsArgument
 from idiomsearch.errors import InputError
 
 
 def report(
-    experiments: Annotated[
-        list[str], typer.Argument(metavar="EXPERIMENT...", help="Running or finished.")
-    ],
+    experiments: ExperimentsArgument,
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder to write.")],
     gold: Annotated[
         list[str] | None,

@@ -1,4 +1,4 @@
-"""Reading a submission, or the output of `predict`, back."""
+"""Reads the predictions in a submission, or in the output of `predict`."""
 
 import tempfile
 import zipfile

@@ -1,6 +1,6 @@
-"""Writing a folder that predicts by itself.
+"""Writes an export: a folder that predicts by itself.
 
-export.json     a `System`, written last
+export.json     a `Spec`, written last
 README.md       the model card
 pretrained/N/   each backbone and tagger, once
 weights/        what training changed, for each checkpoint of each member
@@ -17,9 +17,9 @@ from idiomsearch.inference.model_card import model_card
 from idiomsearch.inference.spec import (
     EXPORT_FILE,
     Pretrained,
-    System,
+    Spec,
     as_experiment,
-    open_system,
+    open_spec,
     warn_if_outdated,
 )
 from idiomsearch.models.backbone import Backbone, small_files
@@ -33,20 +33,20 @@ def export_ensemble(
     *,
     trust_remote_code: bool = False,
     progress: Callable[[str], None] = lambda step: None,
-) -> System:
-    """`out` must be new or empty, and is left so by a failure."""
+) -> Spec:
+    """Write the export. `out` must be new or empty, and a failure leaves it empty."""
     root, out = Location(experiment), Location(out)
     if (home := as_experiment(root)) is None:
         raise InputError(f"{root}: this is an export already. Copy the folder to move it.")
     if out.exists() and (not out.is_dir() or out.children()):
         raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
-    system = open_system(root, ensemble)
-    for model in system.pretrained:
+    spec = open_spec(root, ensemble)
+    for model in spec.pretrained:
         model.require_trust(trust_remote_code)
-    warn_if_outdated(home, system.ensemble)
+    warn_if_outdated(home, spec.ensemble)
     on_sample = home.manifest().space.data.is_sample
     try:
-        exported = _copy(system, out, progress)
+        exported = _copy(spec, out, progress)
         (out / "README.md").write_bytes(model_card(exported, on_sample=on_sample).encode())
         write_json(out / EXPORT_FILE, exported)
     except BaseException:
@@ -56,8 +56,8 @@ def export_ensemble(
     return exported
 
 
-def _copy(system: System, out: Location, progress: Callable[[str], None]) -> System:
-    taggers = {trial.tagger.revision for trial in system.trials if trial.tagger}
+def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
+    taggers = {trial.tagger.revision for trial in spec.trials if trial.tagger}
     copies: dict[str, Pretrained] = {}
 
     def copied(model: Pretrained) -> Pretrained:
@@ -74,21 +74,17 @@ def _copy(system: System, out: Location, progress: Callable[[str], None]) -> Sys
         return copies[model.revision]
 
     trials = []
-    for number, trial in enumerate(system.trials, 1):
-        changes = {
-            "backbone": copied(trial.backbone),
-            "tagger": trial.tagger and copied(trial.tagger),
-        }
-        progress(f"Copying member {trial.member}")
+    for number, trial in enumerate(spec.trials, 1):
         weights = {step: f"weights/{number}-step-{step}.safetensors" for step in trial.weights}
+        trials.append(trial.moved(copied, weights))
+        progress(f"Copying member {trial.member}")
         for step, file in trial.weights.items():
             Location(file).copy_to(out / weights[step])
-        trials.append(trial.model_copy(update={**changes, "weights": weights}))
-    return system.model_copy(update={"trials": tuple(trials)})
+    return spec.model_copy(update={"trials": tuple(trials)})
 
 
 def _copy_pretrained(backbone: Backbone, out: Location, is_tagger: bool) -> bool:
-    """Its configuration, tokenizer and safetensors. Returns whether code had to go with them."""
+    """Copy a model's configuration, tokenizer and weights. Returns whether it has own code."""
     folder = backbone.folder()
     files = [
         file

@@ -1,4 +1,4 @@
-"""Predictions in a file against the true labels in another."""
+"""Scores the predictions in one file against the true labels in another."""
 
 import re
 from collections import Counter
@@ -48,7 +48,7 @@ def score_file(
 
 
 def _respelled(answers: Answers, truth: Answers) -> Answers:
-    """With IDs as gold has them: no apostrophe before a formula, and 11 or 11.0 alike."""
+    """Spell IDs as the gold file does: 11 matches 11.0, and '=1 matches =1."""
 
     def plain(name: str) -> str:
         return re.sub(r"^(\d+)\.0$", r"\1", name)

@@ -1,10 +1,11 @@
-"""Predicting a file of any length."""
+"""Predicts a file of any length, a batch of rows at a time."""
 
 import logging
 import tempfile
+from array import array
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +21,14 @@ from idiomsearch.ensemble.rules import pool_expressions
 from idiomsearch.errors import InputError, and_more
 from idiomsearch.experiment.ensembles import Rules
 from idiomsearch.experiment.records import Record
-from idiomsearch.inference.loaded import BATCH_ROWS, LoadedSystem, Progress, mark_fallbacks
+from idiomsearch.inference.loaded import BATCH_ROWS, LoadedEnsemble, Progress, mark_fallbacks
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
 COLUMNS = ("ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy")
+NOT_FOUND = "the expression is not found, so the whole sentence is used."
 
 _DECISIONS = ["idiomatic_probability", "label", "decided_by"]
 _EXAMPLES = ["id", "language", "mwe", "expression", "spans"]
@@ -43,7 +45,7 @@ class Predicted(Record):
 
 
 def predict_file(
-    loaded: LoadedSystem,
+    loaded: LoadedEnsemble,
     path: str | Path | Location,
     out: str | Path | Location,
     settings: DataSettings | None = None,
@@ -56,7 +58,7 @@ def predict_file(
     By default the file is read as the training data was.
     """
     file, out = Location(path), Location(out)
-    trained, rules = loaded.system.training.reading, loaded.system.ensemble.rules
+    trained, rules = loaded.spec.training.reading, loaded.spec.ensemble.rules
     settings = settings or trained
     if out == file:
         raise InputError(f"{out}: this is the input. Give --out another name.")
@@ -64,68 +66,49 @@ def predict_file(
     check_new_columns(rows, settings, trained)
     ours = {rows.roles.get(role) for role in ("id", "language", "mwe")}
     kept = [i for i in range(len(rows.header)) if keep_columns and i not in ours]
-    tally = _Tally()
+    decided_by, labels, lost = Counter[str](), Counter[int](), array("q")
 
     def decided() -> Iterator[pa.Table]:
         for examples, raw, numbers in stream_examples(file, settings, BATCH_ROWS):
-            tally.add_examples(examples, numbers)
+            lost.extend(compress(numbers, (not spans for spans in examples["spans"].to_pylist())))
             columns = _by_name(loaded.predict_unpooled(examples, progress))
             columns |= _by_name(examples.select(_EXAMPLES))
             yield pa.table(columns | {_KEPT + raw.column_names[i]: raw[i] for i in kept})
 
     def output() -> Iterator[pa.Table]:
         for table in _pooled(rules, decided()) if "pool" in rules.applied else decided():
-            yield tally.add_output(_presented(table))
-        if not tally.decided_by:
+            table = _presented(table)
+            decided_by.update(table["DecidedBy"].to_pylist())
+            labels.update(table["Label"].to_pylist())
+            yield table
+        if not labels:
             logger.warning(f"{file}: no rows under the header, so there is nothing to predict.")
             none = EXAMPLE_SCHEMA.empty_table()
             columns = _by_name(none.select(_EXAMPLES)) | _by_name(loaded.predict_examples(none))
             yield _presented(pa.table(columns))
 
     write_tables(out, output())
-    return tally.report(file, out)
+    if lost:
+        logger.warning(
+            f"{file}, row{'s' * (len(lost) > 1)} {', '.join(map(str, lost[:10]))}"
+            f"{and_more(len(lost) - 10)}: {NOT_FOUND}"
+        )
+    return Predicted(
+        out=str(out),
+        rows=labels.total(),
+        idiomatic=labels[IDIOMATIC],
+        decided_by=dict(decided_by.most_common()),
+        not_found=len(lost),
+    )
 
 
 def check_new_columns(rows: Rows, settings: DataSettings, trained: DataSettings) -> None:
-    """A name given for this file must be in it. Those of the training data needn't be."""
+    """Refuse a --column that the file lacks. It may lack the training data's columns."""
     check_chosen_columns(rows, dict(settings.columns.items() - trained.columns.items()))
 
 
-class _Tally:
-    def __init__(self) -> None:
-        self.decided_by: Counter[str] = Counter()
-        self.idiomatic = self.not_found = 0
-        self.first_not_found: list[int] = []
-
-    def add_examples(self, examples: pa.Table, numbers: list[int]) -> None:
-        lost = np.array(numbers)[pc.list_value_length(examples["spans"]).to_numpy() == 0]
-        self.not_found += len(lost)
-        self.first_not_found = [*self.first_not_found, *lost.tolist()][:10]
-
-    def add_output(self, table: pa.Table) -> pa.Table:
-        self.decided_by.update(table["DecidedBy"].to_pylist())
-        self.idiomatic += table["Label"].to_pylist().count(IDIOMATIC)
-        return table
-
-    def report(self, file: Location, out: Location) -> Predicted:
-        if self.not_found:
-            more = self.not_found - len(self.first_not_found)
-            logger.warning(
-                f"{file}, row{'s' * (self.not_found > 1)} "
-                f"{', '.join(map(str, self.first_not_found))}{and_more(more)}: "
-                "the expression is not found, so the whole sentence is used."
-            )
-        return Predicted(
-            out=str(out),
-            rows=self.decided_by.total(),
-            idiomatic=self.idiomatic,
-            decided_by=dict(self.decided_by.most_common()),
-            not_found=self.not_found,
-        )
-
-
 def _pooled(rules: Rules, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """The text waits on disk; a few numbers a row stay in memory."""
+    """Apply the pool rule to a whole file. Only a few numbers for each row stay in memory."""
     if (first := next(tables, None)) is None:
         return
     codes: dict[str, int] = {}

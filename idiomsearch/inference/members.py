@@ -1,4 +1,4 @@
-"""Running an ensemble's members on examples."""
+"""Runs an ensemble's members on examples."""
 
 import copy
 import functools
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.experiment.records import serving_steps
-from idiomsearch.inference.spec import Pretrained, System, TrialModel
+from idiomsearch.inference.spec import Pretrained, Spec, TrialModel
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
@@ -27,7 +27,7 @@ KEPT_BYTES = 4 << 30
 
 
 def pin(model: Pretrained) -> Backbone:
-    """The very files that the members were trained on."""
+    """Find the model, and check that its files are those that the members were trained on."""
     revision = None if is_folder(model.source) else model.revision
     backbone = Backbone.pin(model.source, revision, trust_remote_code=model.runs_own_code)
     if backbone.revision != model.revision:
@@ -39,12 +39,12 @@ def pin(model: Pretrained) -> Backbone:
 
 
 class Members:
-    def __init__(self, system: System) -> None:
-        self._ensemble = system.ensemble
-        self._pinned = {model: pin(model) for model in system.pretrained}
+    def __init__(self, spec: Spec) -> None:
+        self._ensemble = spec.ensemble
+        self._pinned = {model: pin(model) for model in spec.pretrained}
         self._recipe = functools.cache(Recipe.of)
         # By backbone first, since a process keeps only a few of them loaded.
-        self._trials = sorted(system.trials, key=self._frozen_part)
+        self._trials = sorted(spec.trials, key=self._frozen_part)
         self._sharers = Counter(map(self._frozen_part, self._trials))
         self._kept: dict[str, Classifier] = {}
         self._kept_tensors: dict[int, int] = {}  # bytes by address, as frozen layers are shared

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import Score
-from idiomsearch.inference.spec import System
+from idiomsearch.inference.spec import Spec
 
 _USE = """## Use
 
@@ -17,18 +17,19 @@ Install idiomsearch. Nothing else is needed beside this folder, not even a netwo
 Label 0 is idiomatic. Label 1 is everything else: literal uses and proper names."""
 
 
-def model_card(system: System, *, on_sample: bool = False) -> str:
-    record, training = system.ensemble, system.training
+def model_card(spec: Spec, *, on_sample: bool = False) -> str:
+    record, training = spec.ensemble, spec.training
     rows = ", ".join(
         f"{count:,} in {_text(language) or 'no named language'}"
         for language, count in training.rows_by_language.items()
     )
-    models = {model.source: model for model in system.pretrained}
+    models = {model.source: model for model in spec.pretrained}
     versions = ", ".join(f"{p} {version(p)}" for p in ("idiomsearch", "torch", "transformers"))
+    has_code = any(model.runs_own_code for model in models.values())
     blocks = [
         f"# Idiom detector: {_text(record.name)}",
         "Says whether a multiword expression is used idiomatically in a sentence.",
-        _use(system),
+        _USE + "\nA model here brings its own code, which needs --trust-remote-code." * has_code,
         "## Training",
         f"- Setting: {record.setting.replace('_', '-')}\n"
         f"- Examples: {rows}, of {len(training.expressions):,} expressions\n"
@@ -37,10 +38,10 @@ def model_card(system: System, *, on_sample: bool = False) -> str:
         f"- Exported with {versions}",
         "## Scores",
         SAMPLE_WARNING * on_sample,
-        _table(["Scored on", "Macro F1", "95% interval", "By language", "Rows"], _scores(system)),
+        _table(["Scored on", "Macro F1", "95% interval", "By language", "Rows"], _scores(spec)),
         "\n".join(f"- {_text(caveat)}" for caveat in record.caveats),
         "## Members",
-        _table(["Member", "Dev F1", "Seed", "Parameters that aren't defaults"], _members(system)),
+        _table(["Member", "Dev F1", "Seed", "Parameters that aren't defaults"], _members(spec)),
         "## Pretrained models",
         "These are copies, under their own licences. Check those, and that of the training data, "
         "before you pass this folder on. `export.json` lists the training expressions.",
@@ -49,13 +50,8 @@ def model_card(system: System, *, on_sample: bool = False) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _use(system: System) -> str:
-    has_code = any(model.runs_own_code for model in system.pretrained)
-    return _USE + "\nA model here brings its own code, which needs --trust-remote-code." * has_code
-
-
-def _scores(system: System) -> Iterator[list[str]]:
-    record = system.ensemble
+def _scores(spec: Spec) -> Iterator[list[str]]:
+    record = spec.ensemble
     variants = {"": record.scores} | (
         {", without rules": record.without_rules} if record.rules.applied else {}
     )
@@ -73,9 +69,9 @@ def _scores(system: System) -> Iterator[list[str]]:
             yield [name, f"{score.f1:.3f}", interval, languages, f"{score.rows:,}"]
 
 
-def _members(system: System) -> Iterator[list[str]]:
-    configurations = {trial.member: trial.configuration for trial in system.trials}
-    for member in system.ensemble.members:
+def _members(spec: Spec) -> Iterator[list[str]]:
+    configurations = {trial.member: trial.configuration for trial in spec.trials}
+    for member in spec.ensemble.members:
         configuration = configurations[member.name]
         chosen = {"backbone": configuration.backbone, "head": configuration.head}
         chosen |= configuration.model_dump(exclude_defaults=True)

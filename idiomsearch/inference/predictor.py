@@ -8,8 +8,8 @@ from typing import Any, Literal
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import IDIOMATIC
 from idiomsearch.errors import InputError
-from idiomsearch.inference.loaded import LoadedSystem, mark_fallbacks
-from idiomsearch.inference.spec import open_system
+from idiomsearch.inference.loaded import LoadedEnsemble, mark_fallbacks
+from idiomsearch.inference.spec import open_spec
 
 _ROLES = {"sentence": "target", "expression": "mwe"} | {
     key: key for key in ("language", "previous", "next", "spans")
@@ -18,6 +18,8 @@ _ROLES = {"sentence": "target", "expression": "mwe"} | {
 
 @dataclass(frozen=True)
 class Prediction:
+    """What `Predictor.predict` returns, as in `predictor.predict(...).usage == "idiomatic"`."""
+
     usage: Literal["idiomatic", "literal"]
     """`literal` includes proper names, as in the shared task."""
     label: int
@@ -32,25 +34,27 @@ class Prediction:
 
 
 class Predictor:
-    """`Predictor.load("export").predict("She kicked the bucket.", "kick the bucket")`.
+    """Predicts with an ensemble. Models load at the first prediction, on the GPU if there is one.
 
-    Models load at the first prediction, on the GPU if there is one.
+    >>> Predictor.load("models/quick").predict("She kicked the bucket.", "kick the bucket").usage
     """
 
-    def __init__(self, loaded: LoadedSystem) -> None:
+    def __init__(self, loaded: LoadedEnsemble) -> None:
         """Not for direct use: call `load`."""
         self._loaded = loaded
 
     @classmethod
     def load(
-        cls,
-        path: str | Path,
-        ensemble: str | None = None,
-        *,
-        trust_remote_code: bool = False,
+        cls, path: str | Path, ensemble: str | None = None, *, trust_remote_code: bool = False
     ) -> "Predictor":
-        """`path` is an export, or an experiment, of which `ensemble` or the default is taken."""
-        return cls(LoadedSystem(open_system(path, ensemble), trust_remote_code=trust_remote_code))
+        """Open the export or experiment at `path`, a folder or an s3:// address.
+
+        `ensemble` names one of an experiment's ensembles, in place of "default".
+        `trust_remote_code` lets a model that brings its own Python code run it.
+
+        >>> Predictor.load("experiments/quick", "vote")
+        """
+        return cls(LoadedEnsemble(open_spec(path, ensemble), trust_remote_code=trust_remote_code))
 
     def predict(
         self,
@@ -61,18 +65,24 @@ class Predictor:
         previous: str = "",
         next: str = "",
     ) -> Prediction:
-        """How the expression is used. If it isn't found, the whole sentence stands for it.
+        """How `expression` is used in `sentence`. If it isn't found, the whole sentence is used.
 
         `language` helps to find inflected forms, and picks the members that serve that language.
+        `previous` and `next` are the neighbouring sentences, for members that read context.
+
+        >>> predictor.predict("He is a big fish in banking.", "big fish", language="EN")
         """
         row = {"sentence": sentence, "expression": expression, "previous": previous, "next": next}
         return self.predict_many([row | {"language": language}])[0]
 
     def predict_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Prediction]:
-        """For dictionaries of `predict`'s arguments, with `spans` if you have them. Other keys are
-        ignored. The pool rule, if applied, sees these rows together.
+        """A prediction for each of `rows`. The pool rule, if applied, sees these rows together.
+
+        A row has `predict`'s arguments, and may have the expression's character ranges as `spans`.
+
+        >>> predictor.predict_many([{"sentence": "We ate a big fish.", "expression": "big fish"}])
         """
-        default = self._loaded.system.training.language
+        default = self._loaded.spec.training.language
         examples = make_examples(_example(n, row, default) for n, row in enumerate(rows, 1))
         decisions = mark_fallbacks(self._loaded.predict_examples(examples), examples["spans"])
         return [

@@ -1,7 +1,9 @@
-"""All that an ensemble needs to predict, described alike for an experiment and an export."""
+"""`Spec` lists all that an ensemble needs to predict. An export stores it as `export.json`."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings, SpanFormat
@@ -51,10 +53,15 @@ class TrialModel(Record):
     configuration: Configuration
     backbone: Pretrained
     tagger: Pretrained | None
-    """If it reads the Entity feature."""
+    """None unless it reads the Entity feature."""
     checkpoints: dict[str, Checkpoint]
     weights: dict[int, str]
     """The file of each checkpoint, by step. In `export.json`, within the export."""
+
+    def moved(self, move: Callable[[Pretrained], Pretrained], weights: dict[int, str]) -> Self:
+        """The same trial with its files in other places."""
+        models = {"backbone": move(self.backbone), "tagger": self.tagger and move(self.tagger)}
+        return self.model_copy(update={**models, "weights": weights})
 
 
 class Training(Record):
@@ -68,13 +75,13 @@ class Training(Record):
 
     @property
     def reading(self) -> DataSettings:
-        """How its files were read, which is the default for files to predict."""
+        """How the training files were read. Files to predict are read alike by default."""
         return DataSettings(
             columns=self.columns, language=self.language, span_format=self.span_format
         )
 
 
-class System(Record):
+class Spec(Record):
     format_version: int = EXPORT_FORMAT
     ensemble: EnsembleRecord
     training: Training
@@ -86,18 +93,23 @@ class System(Record):
         return list(dict.fromkeys(m for t in self.trials for m in (t.backbone, t.tagger) if m))
 
 
-def open_system(path: str | Path | Location, ensemble: str | None = None) -> System:
-    """An export, or an experiment's ensemble, whose weights are all there. No model is loaded."""
+def open_spec(
+    path: str | Path | Location, ensemble: str | None = None, *, models: bool = True
+) -> Spec:
+    """The spec of an export, or of an experiment's ensemble. No model is loaded.
+
+    Missing weights are an error, unless `models=False` leaves an experiment's trials out.
+    """
     root = Location(path)
     if (experiment := as_experiment(root)) is None:
         return _open_export(root, ensemble)
     record = read_ensemble(experiment, ensemble or DEFAULT)
-    trials = [t for member in record.members for t in _trial_models(experiment, record, member)]
-    return System(ensemble=record, training=training_of(experiment), trials=tuple(trials))
+    trials = [t for m in record.members if models for t in _trial_models(experiment, record, m)]
+    return Spec(ensemble=record, training=_training(experiment), trials=tuple(trials))
 
 
 def as_experiment(root: Location) -> ExperimentFolder | None:
-    """None for an export; an error for anything else."""
+    """The experiment at `root`, or None if it is an export. Anything else is an error."""
     if root.is_dir() and (root / EXPORT_FILE).exists():
         return None
     if root.is_dir() and ExperimentFolder(root).exists():
@@ -109,7 +121,7 @@ def as_experiment(root: Location) -> ExperimentFolder | None:
 
 
 def warn_if_outdated(experiment: ExperimentFolder, record: EnsembleRecord) -> None:
-    """A search builds only the default ensemble again, and not even that when it is stopped."""
+    """Warn if trials have been completed since the ensemble was built."""
     later = [
         trial
         for trial in experiment.trials()
@@ -123,7 +135,7 @@ def warn_if_outdated(experiment: ExperimentFolder, record: EnsembleRecord) -> No
         )
 
 
-def training_of(experiment: ExperimentFolder) -> Training:
+def _training(experiment: ExperimentFolder) -> Training:
     data = experiment.manifest().space.data
     rows = experiment.examples().filter(TRAINED_ON)
     counts = rows["language"].value_counts().to_pylist()
@@ -181,11 +193,11 @@ def _trial_models(
     return models
 
 
-def _open_export(root: Location, ensemble: str | None) -> System:
-    system = read_json(root / EXPORT_FILE, System, newest_format=EXPORT_FORMAT)
-    if ensemble not in (None, system.ensemble.name):
+def _open_export(root: Location, ensemble: str | None) -> Spec:
+    spec = read_json(root / EXPORT_FILE, Spec, newest_format=EXPORT_FORMAT)
+    if ensemble not in (None, spec.ensemble.name):
         raise InputError(
-            f'{root}: this export holds only the ensemble "{system.ensemble.name}". '
+            f'{root}: this export holds only the ensemble "{spec.ensemble.name}". '
             f'Leave --ensemble out, or export "{ensemble}" from its experiment.'
         )
 
@@ -194,17 +206,8 @@ def _open_export(root: Location, ensemble: str | None) -> System:
             raise StorageError(f"{root / path}: missing from the export. Copy the whole folder.")
         return str(root / path)
 
-    def placed(model: Pretrained | None) -> Pretrained | None:
-        return model and model.model_copy(update={"source": found(model.source)})
+    def placed(model: Pretrained) -> Pretrained:
+        return model.model_copy(update={"source": found(model.source)})
 
-    trials = [
-        trial.model_copy(
-            update={
-                "backbone": placed(trial.backbone),
-                "tagger": placed(trial.tagger),
-                "weights": {step: found(file) for step, file in trial.weights.items()},
-            }
-        )
-        for trial in system.trials
-    ]
-    return system.model_copy(update={"trials": tuple(trials)})
+    trials = (t.moved(placed, {s: found(f) for s, f in t.weights.items()}) for t in spec.trials)
+    return spec.model_copy(update={"trials": tuple(trials)})

@@ -1,4 +1,4 @@
-"""The shared task's zip."""
+"""Writes and checks the zip that is submitted to SemEval-2022 Task 2, Subtask A."""
 
 import csv
 import io
@@ -6,8 +6,8 @@ import logging
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,40 +19,26 @@ from idiomsearch.data.files.cells import inert
 from idiomsearch.data.files.sources import data_location, find_sources
 from idiomsearch.data.files.table import read_rows
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
-from idiomsearch.experiment.ensembles import (
-    DEFAULT,
-    EnsembleRecord,
-    read_ensemble,
-    read_ensemble_predictions,
-)
+from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.records import Record, joined
-from idiomsearch.inference.entries import (
-    SETTINGS,
-    SUBMISSION_FILE,
-    read_predictions,
-    read_setting,
-)
-from idiomsearch.inference.files import check_new_columns
-from idiomsearch.inference.loaded import LoadedSystem, Progress
-from idiomsearch.inference.spec import as_experiment, open_system, training_of, warn_if_outdated
+from idiomsearch.inference.entries import SETTINGS, SUBMISSION_FILE, read_predictions, read_setting
+from idiomsearch.inference.files import NOT_FOUND, check_new_columns
+from idiomsearch.inference.loaded import LoadedEnsemble, Progress
+from idiomsearch.inference.spec import as_experiment, open_spec, warn_if_outdated
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
 
 class Entry:
-    """An experiment's ensemble or an export, to be entered. No weights are touched yet."""
+    """An experiment's ensemble or an export, to be submitted. Its weights may be missing."""
 
     def __init__(self, path: str | Path | Location, ensemble: str | None = None) -> None:
         self.root = Location(path)
         self.experiment = as_experiment(self.root)
-        self.ensemble: EnsembleRecord
-        if self.experiment is None:
-            system = open_system(self.root, ensemble)
-            self.ensemble, self.training = system.ensemble, system.training
-        else:
-            self.ensemble = read_ensemble(self.experiment, ensemble or DEFAULT)
-            self.training = training_of(self.experiment)
+        spec = open_spec(self.root, ensemble, models=False)
+        self.ensemble, self.training = spec.ensemble, spec.training
+        if self.experiment is not None:
             warn_if_outdated(self.experiment, self.ensemble)
 
     def stored_labels(self, split: str, examples: pa.Table) -> list[int] | None:
@@ -81,8 +67,7 @@ class Submitted(Record):
     entries: dict[str, Entered]
 
 
-@dataclass(frozen=True)
-class _Line:
+class _Line(NamedTuple):
     id: str
     language: str
     setting: str
@@ -119,10 +104,8 @@ def write_submission(
     for setting, entry in entries.items():
         found = stored = entry.stored_labels(split, examples)
         if found is None:
-            name = entry.ensemble.name
-            loaded = LoadedSystem(
-                open_system(entry.root, name), trust_remote_code=trust_remote_code
-            )
+            spec = open_spec(entry.root, entry.ensemble.name)
+            loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code)
             found = loaded.predict_examples(examples, progress)["label"].to_pylist()
         labels[setting] = dict(zip(examples["id"].to_pylist(), found, strict=True))
         entered[setting] = Entered(
@@ -139,7 +122,7 @@ def write_submission(
 
 
 def _checksum(examples: pa.Table) -> list[str]:
-    """Of what a model is shown: labels may have been added or taken away."""
+    """A checksum of the examples without their labels, which may have been added or removed."""
     place = examples.schema.get_field_index("label")
     unlabelled = examples.set_column(place, "label", pa.nulls(len(examples), pa.int8()))
     return list(checksums(unlabelled).values())
@@ -166,9 +149,7 @@ def _read_split(file: Location, settings: DataSettings, trained: DataSettings) -
     if twice := [name for name, n in Counter(examples["id"].to_pylist()).items() if n > 1]:
         raise InputError(f"{file}: the IDs {some(twice)} are on several rows. Make them unique.")
     if lost := examples.filter(pc.list_value_length(pc.field("spans")) == 0)["id"].to_pylist():
-        logger.warning(
-            f"{file}, IDs {some(lost)}: the expression is not found, so the whole sentence is used."
-        )
+        logger.warning(f"{file}, IDs {some(lost)}: {NOT_FOUND}")
     return examples
 
 

@@ -1,7 +1,8 @@
-"""Tables, a batch at a time, into a file of the format that its name says."""
+"""Writes tables, a batch at a time, in the format that the file's name says."""
 
+import codecs
 import csv
-import io
+import functools
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -34,7 +35,7 @@ def write_tables(out: Location, tables: Tables) -> None:
         )
     with out.writer() as file:
         first = next(tables)
-        _WRITERS.get(suffix, _delimited(","))(file, first.schema, chain([first], tables))
+        _WRITERS.get(suffix, _delimited)(file, first.schema, chain([first], tables))
 
 
 def _rows(tables: Tables) -> Iterator[tuple[Any, ...]]:
@@ -42,32 +43,24 @@ def _rows(tables: Tables) -> Iterator[tuple[Any, ...]]:
         yield from zip(*table.to_pydict().values(), strict=True)
 
 
-def _delimited(separator: str) -> Callable[[Any, pa.Schema, Tables], None]:
-    def write(file: Any, schema: pa.Schema, tables: Tables) -> None:
-        text = io.TextIOWrapper(file, "utf-8", newline="")
-        try:
-            csv.writer(text, delimiter=separator).writerows(
-                [inert(cell) if isinstance(cell, str) else cell for cell in row]
-                for row in chain([schema.names], _rows(tables))
-            )
-        finally:
-            text.detach()
-
-    return write
+def _delimited(file: Any, schema: pa.Schema, tables: Tables, separator: str = ",") -> None:
+    csv.writer(codecs.getwriter("utf-8")(file), delimiter=separator).writerows(
+        [inert(cell) if isinstance(cell, str) else cell for cell in row]
+        for row in chain([schema.names], _rows(tables))
+    )
 
 
-def _objects(schema: pa.Schema, tables: Tables) -> Iterator[bytes]:
-    for row in _rows(tables):
-        yield json.dumps(dict(zip(schema.names, row, strict=True)), ensure_ascii=False).encode()
+def _objects(tables: Tables) -> Iterator[bytes]:
+    return (json.dumps(row, ensure_ascii=False).encode() for t in tables for row in t.to_pylist())
 
 
 def _json_lines(file: Any, schema: pa.Schema, tables: Tables) -> None:
-    file.writelines(line + b"\n" for line in _objects(schema, tables))
+    file.writelines(line + b"\n" for line in _objects(tables))
 
 
 def _json(file: Any, schema: pa.Schema, tables: Tables) -> None:
     file.write(b"[")
-    for number, line in enumerate(_objects(schema, tables)):
+    for number, line in enumerate(_objects(tables)):
         file.write((b",\n" if number else b"\n") + line)
     file.write(b"\n]\n")
 
@@ -102,7 +95,7 @@ def _workbook(file: Any, schema: pa.Schema, tables: Tables) -> None:
 
 
 _WRITERS: dict[str, Callable[[Any, pa.Schema, Tables], None]] = {
-    **dict.fromkeys(["tsv", "tab"], _delimited("\t")),
+    **dict.fromkeys(["tsv", "tab"], functools.partial(_delimited, separator="\t")),
     **dict.fromkeys(["jsonl", "ndjson"], _json_lines),
     **dict.fromkeys(["parquet", "pq"], _parquet),
     "json": _json,

@@ -21,9 +21,9 @@ from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.inference import members
 from idiomsearch.inference.export import export_ensemble
-from idiomsearch.inference.loaded import LoadedSystem
+from idiomsearch.inference.loaded import LoadedEnsemble
 from idiomsearch.inference.predictor import Predictor
-from idiomsearch.inference.spec import open_system
+from idiomsearch.inference.spec import open_spec
 from tests import tiny
 from tests.inference.experiments import add_ensemble, run_experiment
 
@@ -40,7 +40,7 @@ def stored(experiment, name="default"):
 
 
 def assert_reproduces(export, splits):
-    loaded = LoadedSystem(open_system(export))
+    loaded = LoadedEnsemble(open_spec(export))
     for examples, expected in splits:
         found = loaded.predict_examples(examples)
         assert found["idiomatic_probability"].to_pylist() == pytest.approx(

@@ -13,9 +13,9 @@ from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.inference import files
 from idiomsearch.inference.file_scores import score_file
 from idiomsearch.inference.files import predict_file
-from idiomsearch.inference.loaded import LoadedSystem
+from idiomsearch.inference.loaded import LoadedEnsemble
 from idiomsearch.inference.predictor import Predictor
-from idiomsearch.inference.spec import open_system
+from idiomsearch.inference.spec import open_spec
 from tests.inference.experiments import add_ensemble
 
 HEADER = ["ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy"]
@@ -24,7 +24,7 @@ SENTENCE = "we saw truly red lamp truly there ."
 
 @pytest.fixture(scope="module")
 def loaded(trained):
-    return LoadedSystem(open_system(trained.root))
+    return LoadedEnsemble(open_spec(trained.root))
 
 
 def write(file, *rows):

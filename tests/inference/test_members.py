@@ -2,7 +2,7 @@ import pyarrow.compute as pc
 import pytest
 
 from idiomsearch.inference.members import Members
-from idiomsearch.inference.spec import open_system
+from idiomsearch.inference.spec import open_spec
 from idiomsearch.models.classifier import Classifier
 from tests.inference.experiments import add_ensemble, run_experiment
 
@@ -27,7 +27,7 @@ def test_members_with_the_same_frozen_layers_run_them_once(tmp_path, task, backb
 
     monkeypatch.setattr(Classifier, "frozen_output", counted)
     dev = experiment.examples().filter(pc.field("split") == "dev")
-    found = Members(open_system(experiment.root)).probabilities(dev, lambda rows: None)
+    found = Members(open_spec(experiment.root)).probabilities(dev, lambda rows: None)
     assert sorted(computed) == [1, 2]
     assert len(found) == len(shapes)
     for name, probabilities in found.items():
@@ -35,6 +35,6 @@ def test_members_with_the_same_frozen_layers_run_them_once(tmp_path, task, backb
         assert probabilities == pytest.approx(stored["idiomatic_probability"].to_numpy(), abs=1e-5)
 
     monkeypatch.setattr("idiomsearch.models.classifier.HELD_BYTES", 1000)
-    unshared = Members(open_system(experiment.root)).probabilities(dev, lambda rows: None)
+    unshared = Members(open_spec(experiment.root)).probabilities(dev, lambda rows: None)
     for name, probabilities in found.items():
         assert unshared[name] == pytest.approx(probabilities, abs=1e-5)
