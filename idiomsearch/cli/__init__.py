@@ -1,26 +1,12 @@
-"""The `idiomsearch` command. Each module here is one thin command."""
+"""The `idiomsearch` command. Each subcommand is a thin function in a module of the same name."""
 
+import importlib
 import sys
 from typing import Annotated
 
 import typer
 
-from idiomsearch.cli import (
-    dashboard,
-    data,
-    ensemble,
-    export,
-    predict,
-    prefetch,
-    refit,
-    report,
-    retrain,
-    score,
-    search,
-    spaces,
-    status,
-    submission,
-)
+from idiomsearch.cli import data
 from idiomsearch.errors import IdiomSearchError
 
 app = typer.Typer(
@@ -29,24 +15,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(search.search)
-app.command()(spaces.spaces)
-app.command()(status.status)
-app.command()(ensemble.ensemble)
-app.command()(refit.refit)
-app.command()(retrain.retrain)
-app.command()(report.report)
-app.command()(dashboard.dashboard)
-app.command()(prefetch.prefetch)
-app.command()(export.export)
-app.command()(predict.predict)
-app.command()(submission.submission)
-app.command()(score.score)
+_COMMANDS = (
+    "search spaces status ensemble refit retrain report dashboard prefetch export predict "
+    "submission score"
+)
+for _name in _COMMANDS.split():
+    app.command()(getattr(importlib.import_module(f"{__name__}.{_name}"), _name))
 app.add_typer(data.app, name="data")
 
 
 @app.callback()
-def options(
+def _global_options(
     debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
 ) -> None:
     """Search hyperparameters for idiom detection, and build ensembles from the trials."""
