@@ -1,4 +1,5 @@
 # A search as a KubeRay job, on up to eight GPU workers that come and go with its trials.
+# Its token authentication needs KubeRay 1.6 or later, and the nodes NVIDIA's driver 580 or later.
 # Set the image and the bucket, then:
 #   kubectl create secret generic idiomsearch-s3 --from-env-file=aws.env
 #   kubectl apply -f cluster/kuberay.yaml

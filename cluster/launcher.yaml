@@ -1,4 +1,10 @@
-# A head and up to eight GPU workers on AWS. Set the image and the ImageId, then:
+# A head and up to eight GPU workers on AWS.
+#
+# Once, in IAM: create an instance profile idiomsearch-worker whose role can read and write your
+# bucket, and allow the head's role, ray-autoscaler-v1, iam:PassRole on that role. Without that
+# permission the head can't start workers. Ray creates the head's role at the first `ray up`.
+#
+# Set the image and the ImageId, then:
 #   ray get-auth-token --generate
 #   ray up cluster/launcher.yaml
 #   ray dashboard cluster/launcher.yaml    # forwards port 8265, for `ray job submit`
@@ -18,6 +24,7 @@ docker:
   image: registry.example.org/idiomsearch:0.1.0
   container_name: idiomsearch
   run_options: [--ulimit nofile=65536:65536]
+  worker_run_options: [--env NVIDIA_VISIBLE_DEVICES=all]  # or NVIDIA's runtime exposes no card
 
 head_node_type: head
 available_node_types:
@@ -25,7 +32,7 @@ available_node_types:
     resources: {CPU: 0}  # the head trains nothing
     node_config:
       InstanceType: m6i.2xlarge
-      ImageId: &machine-image ami-00000000000000000  # Ubuntu, with Docker and NVIDIA's driver
+      ImageId: &machine-image ami-00000000000000000  # Ubuntu, with Docker and NVIDIA's driver 580+
       BlockDeviceMappings: &disk
         - DeviceName: /dev/sda1
           Ebs: {VolumeSize: 200}
@@ -37,7 +44,7 @@ available_node_types:
       InstanceType: g5.2xlarge
       ImageId: *machine-image
       BlockDeviceMappings: *disk
-      IamInstanceProfile: {Name: ray-autoscaler-v1}  # the head's, which reaches S3
+      IamInstanceProfile: {Name: idiomsearch-worker}
 
 # The image has all that is needed.
 setup_commands: []

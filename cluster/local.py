@@ -19,7 +19,14 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import write_ray_address
 
-from idiomsearch.search.ray.private import environment, loopback_only, temp_folder, usable_cpus
+from idiomsearch.search.ray.private import (
+    environment,
+    loopback_only,
+    quoted_python,
+    temp_folder,
+    usable_cpus,
+    usable_memory,
+)
 
 
 def main() -> int:
@@ -41,12 +48,15 @@ def main() -> int:
     with ExitStack() as stack:
         stack.enter_context(loopback_only())
         stack.enter_context(environment({"RAY_AUTH_MODE": "token"}))
+        if quoted_python():
+            sys.executable = plain_python(Path(stack.enter_context(temp_folder())))
+        memory = usable_memory() // arguments.nodes
         for number in range(1, arguments.nodes + 1):
             name = f"{arguments.join or 'node'}-{number}"
             head = number == 1 and not arguments.join
             for tries_left in (2, 1, 0):
                 try:
-                    start_node(stack, name, cpus, arguments.gpus, head=head)
+                    start_node(stack, name, cpus, arguments.gpus, memory, head=head)
                     break
                 except Exception as error:  # Ray's fixed waits are too short on a busy machine
                     if not tries_left or "timed out during startup" not in str(error):
@@ -54,7 +64,9 @@ def main() -> int:
         return run(arguments.command or [os.environ.get("SHELL", "sh")])
 
 
-def start_node(stack: ExitStack, name: str, cpus: int, gpus: int, *, head: bool) -> None:
+def start_node(
+    stack: ExitStack, name: str, cpus: int, gpus: int, memory: int, *, head: bool
+) -> None:
     folder = stack.enter_context(temp_folder())
     settings = RayParams(
         gcs_address=None if head else os.environ["RAY_ADDRESS"],
@@ -62,6 +74,7 @@ def start_node(stack: ExitStack, name: str, cpus: int, gpus: int, *, head: bool)
         node_ip_address="127.0.0.1",
         num_cpus=cpus,
         num_gpus=gpus,
+        memory=memory,
         temp_dir=folder,
         object_store_memory=200 * 2**20,
         include_dashboard=head,
@@ -80,6 +93,12 @@ def start_node(stack: ExitStack, name: str, cpus: int, gpus: int, *, head: bool)
         addresses = {"RAY_ADDRESS": node.gcs_address, "RAY_API_SERVER_ADDRESS": dashboard}
         stack.enter_context(environment(addresses))
         print(f"Ray's dashboard: {dashboard} (its token is in RAY_AUTH_TOKEN)", file=sys.stderr)
+
+
+def plain_python(folder: Path) -> str:
+    """This Python by a path with no space, since Ray starts a job's workers through a shell."""
+    (folder / "python").symlink_to(sys.prefix)
+    return str(folder / "python" / os.path.relpath(sys.executable, sys.prefix))
 
 
 def stand_in_home(home: Path) -> str:

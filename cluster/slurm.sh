@@ -21,8 +21,11 @@ set -euo pipefail
 
 RAY_AUTH_TOKEN=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 PYTHONUNBUFFERED=1
+export RAY_prestart_worker_first_driver=0 RAY_enable_worker_prestart=0 # or broken workers hang it
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 port=$((20000 + SLURM_JOB_ID % 5000 * 2)) # of its own, where jobs share a node
+memory=$((${SLURM_MEM_PER_NODE:-${SLURM_MEM_PER_CPU:-2000} * SLURM_CPUS_PER_TASK} * 1024 * 1024))
+((memory)) || memory=$(awk '/MemAvailable/ {printf "%.0f", $2 * 1024}' /proc/meminfo) # --mem=0
 
 address_of() {
   getent ahostsv4 "$(sinfo --noheader --nodes="$1" --format=%o | head -n 1)" | awk 'NR == 1 {print $1}'
@@ -37,7 +40,7 @@ start_node() {
   srun --nodes=1 --ntasks=1 --nodelist="$node" --cpus-per-task="$SLURM_CPUS_PER_TASK" --quiet \
     bash -c 'exec ray start --num-gpus="${SLURM_GPUS_ON_NODE:-0}" "$@"' bash --block \
     --node-name="$node" --node-ip-address="$(address_of "$node")" \
-    --num-cpus="$SLURM_CPUS_PER_TASK" --object-store-memory=500000000 \
+    --num-cpus="$SLURM_CPUS_PER_TASK" --memory="$memory" --object-store-memory=500000000 \
     --temp-dir="/tmp/ray-$SLURM_JOB_ID-$started" --min-worker-port=0 --max-worker-port=0 \
     --dashboard-agent-listen-port=0 "$@" >/dev/null &
 }

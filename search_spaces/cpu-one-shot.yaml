@@ -36,7 +36,7 @@ search:
   pruning: false
 
 resources:
-  concurrency: 1  # a second trial would wait for the first one's frozen layers
+  concurrency: 1  # as the published figures were made, and repeatable
 
 ensemble:  # every trial: 50 expressions in dev are too few to choose among backbones
   method: mean

@@ -38,7 +38,7 @@ search:
   pruning: false
 
 resources:
-  concurrency: 1  # a second trial would wait for the first one's frozen layers
+  concurrency: 1  # as the published figures were made, and repeatable
 
 ensemble:  # by language: the base model is better on English, and the large one on Portuguese
   method: top5

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
@@ -48,21 +48,24 @@ def dashboard(
     from idiomsearch.report.server.serve import serve_dashboard
     from idiomsearch.search.interruption import interruptible
     from idiomsearch.search.ray.session import cluster_address, ray_session
+    from idiomsearch.search.ray.workers import check_workers
 
-    private = cluster_address(address) is None
-    with (
-        suppress(KeyboardInterrupt),
-        ray_session(address) as ray_dashboard,
-        interruptible(),  # after Ray, whose own handler would leave the app deployed on a cluster
-        serve_dashboard(
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        private = cluster_address(address) is None
+        ray_dashboard = stack.enter_context(ray_session(address))
+        # After Ray, whose own handler would leave the app deployed on a cluster.
+        stack.enter_context(interruptible())
+        if private:
+            check_workers()
+        serving = serve_dashboard(
             experiments,
             host=host,
             port=port,
             token=token,
             ray_dashboard=ray_dashboard,
             ray_ends_too=private,
-        ) as url,
-    ):
+        )
+        url = stack.enter_context(serving)
         print(url, flush=True)
         print("Open that address in a browser. Ctrl-C stops the dashboard.", file=sys.stderr)
         while True:

@@ -61,7 +61,7 @@ def search(
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check
 
-        status_view.print_dry_run(check(loaded, experiment), as_json=as_json)
+        status_view.print_dry_run(check(loaded, experiment, options), as_json=as_json)
         return
     if dashboard:
         from dataclasses import replace

@@ -12,13 +12,13 @@ class ResourceSettings(Section):
     """Data-parallel workers in a trial. More than one needs the `train` executor."""
 
     cpus: float | None = Field(default=None, gt=0)
-    """CPUs for each worker. `null` is 1 beside a GPU, and otherwise its share of a node."""
+    """CPUs for each worker. `null` is 1 beside a GPU, else the fewest that keep every core busy."""
 
     gpus: float | None = Field(default=None, ge=0)
-    """GPUs for each worker; 0.25 puts four on a card. `null` is 1 if there are any."""
+    """GPUs for each worker; 0.25 puts four on a card. `null` is 1 if PyTorch can use any."""
 
     concurrency: int | None = Field(default=None, ge=1)
-    """Trials at a time at most. `null` is as many as fit."""
+    """Trials at a time at most. `null` is as many as fit. 1 makes a search on CPUs repeatable."""
 
     checkpoint_budget: ByteSize = ByteSize(20 * 10**9)
     """Bytes of weights to keep, such as `5GB`. The worst trials' go first, a member's never."""

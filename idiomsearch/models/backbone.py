@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -107,20 +106,6 @@ class Backbone:
     def max_tokens(self) -> int:
         """The longest input that it has positions for. RoBERTa and XLM-R reserve two of them."""
         return int(getattr(self.config(), "max_position_embeddings", None) or 514) - 2
-
-
-def published_config(source: str) -> dict[str, Any]:
-    """A model's `config.json`, without fetching its weights."""
-    try:
-        if is_folder(source):
-            file = Location(source) / "config.json"
-        else:
-            cached = huggingface_hub.try_to_load_from_cache(source, "config.json")
-            path = cached if isinstance(cached, str) else None
-            file = Location(path or huggingface_hub.hf_hub_download(source, "config.json"))
-        return dict(json.loads(file.read_bytes()))
-    except Exception as error:  # the hub's client and its HTTP library raise many kinds
-        raise InputError(f'Model "{source}" can\'t be reached ({_first_line(error)}).') from error
 
 
 def small_files(with_code: bool) -> list[str]:

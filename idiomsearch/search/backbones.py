@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from idiomsearch.config.checks import MODEL_PARAMETERS, check_layer_counts
+from idiomsearch.config.checks import MODEL_PARAMETERS
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import IdiomSearchError, InputError
@@ -31,31 +31,37 @@ def pin_models(space: SearchSpace, revisions: Mapping[str, str]) -> dict[str, Ba
     }
 
 
-def try_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.Table) -> None:
-    """Load each model and run it on two examples."""
+def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.Table) -> None:
+    """Refuse what a model can't do. Those that have their weights are also run on two examples."""
+    from idiomsearch.models.ner.tagger import tag_names
+    from idiomsearch.models.suitability import check_backbone
+
+    if space.ner.tagger and space.ner.tagger in models:
+        tag_names(models[space.ner.tagger])
+    heads = (space.resolve(point)[0] for point in space.corners("backbone", "head"))
+    wanted = dict.fromkeys([*configurations(space), *heads])
+    for name, model in models.items():
+        uses = [configuration for configuration in wanted if configuration.backbone == name]
+        for configuration in uses:
+            check_backbone(model, configuration)
+        if uses and model.with_weights:
+            _try_encoding(model, examples.slice(0, 2))
+
+
+def _try_encoding(backbone: Backbone, examples: pa.Table) -> None:
     from idiomsearch.models.classifier import Classifier
     from idiomsearch.models.device import Device
-    from idiomsearch.models.encoder import count_layers
     from idiomsearch.models.inputs import Inputs
-    from idiomsearch.models.ner.tagger import tag_names
 
-    if space.ner.tagger is not None:
-        tag_names(models[space.ner.tagger])
-    wanted = configurations(space)
-    for name in dict.fromkeys(configuration.backbone for configuration in wanted):
-        backbone = models[name]
-        for configuration in wanted:
-            if configuration.backbone == name:
-                check_layer_counts(configuration, count_layers(backbone.model()))
-        plain = Configuration(backbone=name, train_layers=0)
-        try:
-            inputs = Inputs.of(examples.slice(0, 2), backbone, plain, cache=True)
-            model = Classifier(backbone, plain, np.arange(0), Device.choose(gpu=False), seed=0)
-            model.probabilities(inputs)
-        except IdiomSearchError:
-            raise
-        except Exception as error:
-            raise InputError(
-                f'Model "{name}" doesn\'t work as a text encoder ({error}). '
-                "Choose one such as BERT, XLM-R or DeBERTa."
-            ) from error
+    plain = Configuration(backbone=backbone.source, train_layers=0)
+    try:
+        inputs = Inputs.of(examples, backbone, plain, cache=True)
+        model = Classifier(backbone, plain, np.arange(0), Device.choose(gpu=False), seed=0)
+        model.probabilities(inputs)
+    except IdiomSearchError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f'Model "{backbone.source}" doesn\'t work as a text encoder ({error}). '
+            "Choose one such as BERT, XLM-R or DeBERTa."
+        ) from error

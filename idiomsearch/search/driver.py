@@ -54,9 +54,8 @@ class Driver:
             self._add_to_rungs(trial)
         self._publish_cutoffs()
         self._waiting: deque[Trial] = deque()
-        for trial in trials:
-            if trial.status in ("running", "failed") and (trial.retrain_of or not only_retrained):
-                self._take_up(trial)
+        for trial in self.planner.unfinished():
+            self._take_up(trial)
         progress.begin(self.planner)
 
     def launch(self) -> Job | None:
@@ -175,6 +174,7 @@ class Driver:
             backbone=Backbone(source, revision, self.space.resources.trust_remote_code),
             root=self.experiment.root,
             gpu=self._request.gpus > 0,
+            gpu_share=self._request.gpus or 1,
             threads=self._request.threads,
             prunable=self.planner.may_prune(trial),
         )

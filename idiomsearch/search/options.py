@@ -28,6 +28,13 @@ class RunOptions:
             raise InputError(f'--executor: unknown "{self.executor}". {hint}')
         self.seconds_left()
 
+    def check_executor(self, workers: int) -> None:
+        if self.executor == "warm" and workers > 1:
+            raise InputError(
+                f"--executor warm: it has one worker for a trial, and workers is {workers}. "
+                "Use --executor train, or --set workers=1."
+            )
+
     def seconds_left(self) -> float | None:
         """Until training has to stop, so that there is time left to build the ensemble."""
         if self.time_limit is None:

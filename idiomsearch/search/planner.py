@@ -79,6 +79,29 @@ class Planner:
                 )
         return None if any(purpose == "search" for _, purpose in self._open) else self._finalist()
 
+    def unfinished(self) -> list[Trial]:
+        """The trials that an earlier run left cut off or failed, and that this one takes up."""
+        return [
+            trial
+            for trial in self.trials.values()
+            if trial.status in ("running", "failed")
+            and (trial.retrain_of or not self._only_retrained)
+        ]
+
+    def trials_left(self) -> int:
+        """How many trials are still to train, if none is pruned or collapses."""
+        left = len(self.unfinished())
+        if self._only_retrained:
+            return left
+        for group in self._open:
+            if (first := self._latest(group)[0]).status != "pruned":
+                left += len(set(self._slots(first)) - self._groups[group].keys())
+        search = self.space.search
+        confirmed = sum(purpose == "finalist" for _, purpose in self._groups)
+        finalists = max(0, min(search.finalists, self.proposals) - confirmed)
+        seeds = max(0, self.proposals - self.proposed) * len(search.seeds)
+        return left + len(self._folds) * (seeds + finalists * len(search.finalist_seeds))
+
     def may_prune(self, trial: Trial) -> bool:
         """Only a proposal's first seed and fold, and never a reseed."""
         if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
@@ -103,7 +126,8 @@ class Planner:
                     trial, seed=seed, planned_seed=trial.planned_seed, reseed_of=trial.trial_id
                 )
         first = latest[0]
-        if first.status == "pruned" or (first.status == "running" and self.may_prune(first)):
+        at_risk = first.status == "running" and self.may_prune(first) and self.proposals > 1
+        if first.status == "pruned" or at_risk:
             return None
         for seed, fold, _ in self._slots(first):
             if (seed, fold, None) not in self._groups[group]:

@@ -11,6 +11,17 @@ from idiomsearch.errors import InputError
 class Node:
     cpus: float
     gpus: float
+    memory_bytes: float = 0
+    """What is free for trials. 0 if that is unknown."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What a run has to train, which decides how trials share the CPUs."""
+
+    trials: int
+    memory_bytes: int
+    """The most that one worker needs."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +33,7 @@ class Request:
     gpus: float
 
     @classmethod
-    def settle(cls, settings: ResourceSettings, nodes: list[Node]) -> "Request":
+    def settle(cls, settings: ResourceSettings, nodes: list[Node], work: Workload) -> "Request":
         """Fill in what the settings leave open. Refuses what can never be placed."""
         gpus = float(any(n.gpus for n in nodes)) if settings.gpus is None else settings.gpus
         cpus = settings.cpus
@@ -31,9 +42,7 @@ class Request:
                 [1.0, *(_floor(n.cpus * gpus / n.gpus, 100) for n in nodes if n.gpus and n.cpus)]
             )
         elif cpus is None:
-            sizes = [node.cpus for node in nodes if node.cpus] or [1.0]
-            sharing = math.ceil(settings.workers * (settings.concurrency or 1) / len(sizes))
-            cpus = max(1, min(sizes) // sharing)
+            cpus = _threads(settings, nodes, work)
         request = cls(settings.workers, cpus, gpus)
         if not request.fits(nodes):
             largest = max(nodes, key=lambda node: (node.gpus if gpus else 0, node.cpus))
@@ -65,6 +74,23 @@ class Request:
         by_cpus = int(_floor(node.cpus / self.cpus))
         # A fraction of a card can't straddle two.
         return min(by_cpus, int(node.gpus) * int(_floor(1 / self.gpus))) if self.gpus else by_cpus
+
+
+def _threads(settings: ResourceSettings, nodes: list[Node], work: Workload) -> int:
+    """As few as keep every core busy: two trials on a thread each beat one trial on two threads.
+
+    A worker gets more where trials are fewer than cores, or memory holds too few workers.
+    """
+    nodes = [node for node in nodes if node.cpus >= 1] or [Node(1, 0)]
+    cores = int(min(node.cpus for node in nodes))
+    trials = max(1, min(work.trials, settings.concurrency or work.trials))
+    on_a_node = math.ceil(settings.workers * trials / len(nodes))
+    if settings.concurrency is not None:
+        return max(1, cores // on_a_node)
+    needed = math.ceil(settings.workers / len(nodes))  # one trial runs, whatever the memory
+    room = [max(needed, node.memory_bytes // work.memory_bytes) for node in nodes]
+    for_memory = max(math.ceil(node.cpus / fit) for node, fit in zip(nodes, room, strict=True))
+    return max(1, cores // min(on_a_node, max(needed, cores // for_memory)))
 
 
 def _floor(number: float, parts: int = 1) -> float:

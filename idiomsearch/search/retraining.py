@@ -19,8 +19,9 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.checks import check_experiment, load_examples
 from idiomsearch.search.interruption import out_of_time, resumable
-from idiomsearch.search.opening import check_experiment, load_examples, open_experiment
+from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.ray.execution import execute

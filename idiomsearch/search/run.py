@@ -3,23 +3,18 @@
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.ensemble.candidates import has_candidate
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.experiment.state import proposals_made
+from idiomsearch.search.checks import check_search
 from idiomsearch.search.driver import everything_failed
 from idiomsearch.search.interruption import out_of_time, resumable
-from idiomsearch.search.opening import (
-    check_experiment,
-    check_ner_files,
-    load_examples,
-    open_experiment,
-    settle_models,
-)
+from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.proposals import Proposer
-from idiomsearch.search.ray.execution import choose_executor, execute
+from idiomsearch.search.ray.execution import execute
 
 
 def run_search(space: SearchSpace, experiment: ExperimentFolder, options: RunOptions) -> bool:
@@ -28,13 +23,8 @@ def run_search(space: SearchSpace, experiment: ExperimentFolder, options: RunOpt
     Either way the default ensemble is built, provided that some trial is complete.
     """
     with resumable(experiment):
-        choose_executor(options, space.resources.workers)
-        examples = load_examples(space)
-        stored = check_experiment(experiment, space, examples)
-        if stored and stored.refit_of:
-            raise InputError(f"{experiment.root}: it holds a refit. Give another --out.")
-        check_ner_files(space, stored)
-        revisions = settle_models(space, examples, stored)
+        examples, models = check_search(space, experiment, options)
+        revisions = {name: model.revision for name, model in models.items()}
         with Lease(experiment.root) as lease:
             proposals = max(Proposer(space).budget(), proposals_made(experiment.trials()))
             manifest = open_experiment(experiment, space, examples, revisions, proposals)

@@ -13,7 +13,7 @@ import idiomsearch
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.folder import ExperimentFolder, write_json
 from idiomsearch.experiment.records import Outcome
-from idiomsearch.search.ray import execution, executors
+from idiomsearch.search.ray import execution, executors, workers
 from tests.cluster.helpers import connected_cluster, extra_node, wait_until_idle
 from tests.search.helpers import make_driver, run_serially, start, story, wait_until, write_space
 
@@ -149,8 +149,9 @@ def test_a_lost_controller_frees_its_workers_and_an_unwritten_error_is_still_tol
     [("train", 0.5, ["0", "0"]), ("warm", None, ["0", "1"])],
 )
 def test_trials_run_side_by_side_on_pretended_gpus(
-    executor, gpus, cards, cluster, search_with, tmp_path
+    executor, gpus, cards, cluster, search_with, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(workers, "gpu_problem", lambda: None)
     (meeting := tmp_path / "meeting").mkdir()
 
     def work(job):

@@ -15,7 +15,7 @@ from ray.runtime_env import RuntimeEnv
 from idiomsearch.cli import app
 from idiomsearch.config.space_file import load_space
 from idiomsearch.search.ray import capacity, private
-from idiomsearch.search.request import Request
+from idiomsearch.search.request import Request, Workload
 from tests.cluster.helpers import REPOSITORY
 
 CLUSTER = REPOSITORY / "cluster"
@@ -69,6 +69,13 @@ def test_the_launcher_file_fits_rays_schema():
         validate_config(config | {"misspelt": 1})
 
 
+def test_the_launchers_workers_see_their_card_and_have_a_role_of_their_own():
+    config = prepare_config(read("launcher.yaml"))
+    assert "--env NVIDIA_VISIBLE_DEVICES=all" in config["docker"]["worker_run_options"]
+    profile = config["available_node_types"]["gpu"]["node_config"]["IamInstanceProfile"]
+    assert profile["Name"] != "ray-autoscaler-v1"  # the head's
+
+
 @pytest.mark.parametrize("recipe", ["kuberay", "launcher"])
 def test_a_head_with_no_worker_yet_plans_for_all_that_may_come(recipe, monkeypatch):
     if recipe == "kuberay":
@@ -78,7 +85,7 @@ def test_a_head_with_no_worker_yet_plans_for_all_that_may_come(recipe, monkeypat
     monkeypatch.setattr(capacity, "autoscaler_config", lambda: config)
     monkeypatch.setattr(capacity.ray, "nodes", lambda: [{"Alive": True, "Resources": {}}])
     nodes = capacity.possible_nodes(may_scale=True)
-    request = Request.settle(load_space("gpu-zero-shot").resources, nodes)
+    request = Request.settle(load_space("gpu-zero-shot").resources, nodes, Workload(20, 10**9))
     assert (request.gpus, request.fits(nodes)) == (1, 8)
 
 

@@ -8,8 +8,10 @@ import time
 
 from idiomsearch.config.space_file import load_space
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.search.checks import check_search
 from idiomsearch.search.driver import Driver
-from idiomsearch.search.opening import load_examples, open_experiment, settle_models
+from idiomsearch.search.opening import open_experiment
+from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.proposals import Proposer
 from idiomsearch.search.request import Request
@@ -38,8 +40,8 @@ def write_space(folder, backbone, task, parameters=None, **sections):
 
 def make_driver(file, out, **overrides):
     space, experiment = load_space(file, overrides), ExperimentFolder(out)
-    examples = load_examples(space)
-    revisions = settle_models(space, examples, None)
+    examples, models = check_search(space, experiment, RunOptions())
+    revisions = {name: model.revision for name, model in models.items()}
     manifest = open_experiment(experiment, space, examples, revisions, Proposer(space).budget())
     return Driver(experiment, manifest, Request(1, 1, 0), Progress(io.StringIO()))
 

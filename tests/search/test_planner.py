@@ -129,3 +129,18 @@ def _by_epochs(trial):
 def test_each_seed_runs_on_every_fold():
     trials = play(space_of(data={"folds": 3}, trials=1, seeds=[0, 1]))
     assert [(t.seed, t.fold) for t in trials] == [(s, f) for s in (0, 1) for f in range(3)]
+
+
+def test_the_trials_left_are_those_that_a_search_goes_on_to_train():
+    space = space_of(data={"folds": 2}, trials=3, seeds=[0, 1], finalists=1, finalist_seeds=[7, 8])
+    trials = play(space)
+    assert len(trials) == 3 * 2 * 2 + 2 * 2
+    for done in range(len(trials) + 1):
+        assert Planner(space, trials[:done], 3).trials_left() == len(trials) - done
+
+
+def test_the_seeds_of_a_single_configuration_start_together():
+    planner = Planner(space_of({"learning_rate": 1e-4}, seeds=[0, 1, 2]), [], 1)
+    while (trial := planner.next_trial()) is not None:
+        planner.record(trial)
+    assert [trial.seed for trial in planner.trials.values()] == [0, 1, 2]

@@ -6,10 +6,11 @@ import idiomsearch
 from idiomsearch.config.space_file import bundled_spaces, load_space
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.dry_run import dry_run
+from idiomsearch.search.options import RunOptions
 from tests import tiny
 
 # Configurations times seeds, from the papers' own counts.
-PLANNED_TRIALS = {
+PAPERS_TRIALS = {
     "hitachi": 2 * 3 * 6 * 10,
     "hitachi-heads": 3 * 10,
     "hitachi-inputs": 4 * 10,
@@ -17,12 +18,22 @@ PLANNED_TRIALS = {
     "neamer": 7 * 2 * 5,
     "neamer-zero-shot": 2 * 2 * 5,
 }
+PLANNED_TRIALS = PAPERS_TRIALS | {
+    "demo": 6,
+    "quick": 8,
+    "cpu-zero-shot": 4 * 3,
+    "cpu-one-shot": 4 * 3,
+    "gpu-zero-shot": 2 * 2 * 2 * 2 * 3 + 3 * 3,
+    "gpu-one-shot": 3 * 2 * 2 * 3 + 3 * 3,  # with three finalists
+}
 
 
 @pytest.mark.parametrize("name", bundled_spaces())
 def test_every_bundled_space_passes_a_dry_run(name, tmp_path):
-    result = dry_run(load_space(name, data="sample"), ExperimentFolder(tmp_path / "out"))
-    assert result.trials == PLANNED_TRIALS.get(name, result.trials) > 0
+    result = dry_run(
+        load_space(name, data="sample"), ExperimentFolder(tmp_path / "out"), RunOptions()
+    )
+    assert result.trials == PLANNED_TRIALS[name]
     assert result.cpu_hours > result.gpu_hours > 0
     assert not (tmp_path / "out").exists()
 
@@ -31,14 +42,15 @@ def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tm
     import torch
 
     space = load_space("hitachi", {"backbone": "nobody/nothing", "gpus": 1}, data="sample")
-    warnings = dry_run(space, ExperimentFolder(tmp_path)).warnings
-    assert 'Model "nobody/nothing" can\'t be reached' in warnings[0]
+    warnings = dry_run(space, ExperimentFolder(tmp_path), RunOptions()).warnings
+    assert 'Model "nobody/nothing" can\'t be had' in warnings[0]
+    assert "A search on this machine would stop there" in warnings[0]
     assert torch.cuda.is_available() or "no GPU" in warnings[1]
 
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=[pytest.mark.cluster] * ("-" in name)) for name in PLANNED_TRIALS],
+    [pytest.param(name, marks=[pytest.mark.cluster] * ("-" in name)) for name in PAPERS_TRIALS],
 )
 def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(
     name, local_ray, tmp_path, backbone, task

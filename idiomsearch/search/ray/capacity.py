@@ -16,14 +16,12 @@ _MOST_NODES_OF_A_TYPE = 1000  # KubeRay writes "no limit" as 2**31 - 1
 _POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
-def possible_nodes(*, may_scale: bool) -> list[Node]:
+def possible_nodes(*, may_scale: bool, with_gpus: bool = True) -> list[Node]:
     """The nodes that the cluster has, or with an autoscaler the most that it can have."""
     alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     scaled = largest_cluster(autoscaler_config()) if may_scale else []
-    return max(
-        ([Node(r.get("CPU", 0), r.get("GPU", 0)) for r in nodes] for nodes in (alive, scaled)),
-        key=lambda nodes: sum(node.cpus + node.gpus for node in nodes),
-    )
+    most = max(alive, scaled, key=lambda rs: sum(r.get("CPU", 0) + r.get("GPU", 0) for r in rs))
+    return [Node(r.get("CPU", 0), r.get("GPU", 0) * with_gpus, r.get("memory", 0)) for r in most]
 
 
 def largest_cluster(config: dict[str, Any]) -> list[dict[str, float]]:

@@ -8,33 +8,30 @@ from contextlib import ExitStack
 import psutil
 import ray
 
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest, Run, package_versions
+from idiomsearch.search.backbones import configurations
+from idiomsearch.search.costs import peak_memory, sample_configurations
 from idiomsearch.search.driver import Driver
 from idiomsearch.search.interruption import interruptible
 from idiomsearch.search.log_file import logging_to
 from idiomsearch.search.options import RunOptions
+from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray.capacity import possible_nodes
 from idiomsearch.search.ray.executors import trainable
 from idiomsearch.search.ray.lean_train import free_worker_groups
+from idiomsearch.search.ray.private import usable_memory
 from idiomsearch.search.ray.session import cluster_address, ray_session
 from idiomsearch.search.ray.shared_storage import check_shared_storage
 from idiomsearch.search.ray.stages import Stages
 from idiomsearch.search.ray.tuner import run_trials
-from idiomsearch.search.request import Request
+from idiomsearch.search.ray.workers import check_workers, why_gpus_are_unusable
+from idiomsearch.search.request import Request, Workload
 
-
-def choose_executor(options: RunOptions, workers: int) -> str:
-    if options.executor == "warm" and workers > 1:
-        raise InputError(
-            f"--executor warm: it has one worker for a trial, and workers is {workers}. "
-            "Use --executor train, or --set workers=1."
-        )
-    on_cluster = cluster_address(options.address) is not None
-    return options.executor or ("train" if on_cluster or workers > 1 else "warm")
+_TRAIN_HELPERS_BYTES = 3 * 10**9  # Train runs processes for each trial beside the driver
 
 
 def execute(
@@ -47,15 +44,21 @@ def execute(
 ) -> bool:
     """Train all that the records call for. False if the time ran out first."""
     resources = manifest.space.resources
-    executor = choose_executor(options, resources.workers)
+    options.check_executor(resources.workers)
     on_cluster = cluster_address(options.address) is not None
+    executor = options.executor or ("train" if on_cluster or resources.workers > 1 else "warm")
     with ExitStack() as stack:
         terminal = stack.enter_context(logging_to(experiment.root))
         progress = stack.enter_context(Progress(terminal))
         with_dashboard = options.alongside is not None  # Serve needs it
         dashboard = stack.enter_context(ray_session(options.address, with_dashboard=with_dashboard))
         stack.enter_context(interruptible())  # after Ray, which sets a handler of its own
-        request = Request.settle(resources, nodes := possible_nodes(may_scale=on_cluster))
+        check_workers()
+        if unusable := resources.gpus != 0 and why_gpus_are_unusable():
+            progress.note(f"The GPU isn't counted, which leaves the CPUs: {unusable}")
+        find_nodes = functools.partial(possible_nodes, may_scale=on_cluster, with_gpus=not unusable)
+        work = _workload(experiment, manifest, executor, only_retrained)
+        request = Request.settle(resources, nodes := find_nodes(), work)
 
         @functools.cache
         def say_stalled() -> None:
@@ -64,7 +67,7 @@ def execute(
         def capacity() -> int:
             if executor == "train":
                 free_worker_groups()
-            fitting = request.fits(possible_nodes(may_scale=on_cluster))
+            fitting = request.fits(find_nodes())
             if fitting:
                 say_stalled.cache_clear()
             else:
@@ -79,7 +82,7 @@ def execute(
         run = Run(
             started_at=time.time(),
             executor=executor,
-            concurrency=capacity(),
+            concurrency=min(capacity(), max(1, work.trials)),
             versions=package_versions(),
             hardware={
                 "platform": platform.platform(),
@@ -102,10 +105,25 @@ def execute(
                 progress.note(f"No dashboard: {error}")
 
         try:
-            manifest = Stages(experiment, request, progress, options).run(manifest)
+            alone = resources.model_copy(update={"workers": 1})  # a stage has the node to itself
+            for_stage = Request.settle(alone, nodes, Workload(1, work.memory_bytes))
+            manifest = Stages(experiment, for_stage, progress, options).run(manifest)
         except ray.exceptions.GetTimeoutError:
             return False
         driver = Driver(experiment, manifest, request, progress, only_retrained=only_retrained)
         if executor == "train":
             stack.callback(free_worker_groups, in_use_too=True)
         return run_trials(driver, trainable(executor, request), capacity, must_stop)
+
+
+def _workload(
+    experiment: ExperimentFolder, manifest: Manifest, executor: str, only_retrained: bool
+) -> Workload:
+    space = manifest.space
+    planner = Planner(space, experiment.trials(), manifest.proposals, only_retrained)
+    trials, coming = planner.trials_left(), [t.configuration for t in planner.unfinished()]
+    if executor == "train":
+        trials = min(trials, max(1, usable_memory() // _TRAIN_HELPERS_BYTES))
+    if not only_retrained:
+        coming += [*configurations(space), *sample_configurations(space)]
+    return Workload(trials, peak_memory(coming, manifest, experiment))

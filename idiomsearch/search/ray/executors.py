@@ -3,7 +3,6 @@
 import functools
 import logging
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +14,8 @@ from ray import tune
 from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.records import Outcome
+from idiomsearch.search.gpu import hide_gpus
+from idiomsearch.search.ray.private import temp_folder
 from idiomsearch.search.ray.shared_storage import unshared_storage
 from idiomsearch.search.request import Request
 from idiomsearch.training.job import Job
@@ -33,6 +34,9 @@ _TRAIN_SETTINGS = {
 
 
 def train_job(job: Job) -> Iterator[Outcome]:
+    if not job.gpu:
+        hide_gpus()
+
     from idiomsearch.training.loop import train  # torch is for the workers alone
 
     if not job.experiment.exists():
@@ -92,7 +96,7 @@ def _fit(job: Job, request: Request, work: Work) -> None:
 
     os.environ.update(_TRAIN_SETTINGS | dict(os.environ))
     # Retries and checkpoints are the driver's, so Train's own folder holds nothing worth keeping.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    with temp_folder() as scratch:
         backend = None  # one worker needs no process group, and then only it imports torch
         if request.workers > 1:
             from idiomsearch.search.ray.rendezvous import torch_config

@@ -7,11 +7,14 @@ That takes Ray's private API, so the other calls to it are kept here too: check 
 import functools
 import logging
 import os
+import re
 import secrets
+import shlex
 import site
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +24,10 @@ from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from idiomsearch.errors import IdiomSearchError
 
-_LONGEST_TEMP_PATH = 25  # Ray adds about 80 bytes, and a socket's path ends at 107
+# Ray puts sockets there. It adds about 80 bytes, and on macOS a socket's path ends at 103.
+_USABLE_TEMP_FOLDER = re.compile(r"[\w/.-]{1,21}", re.ASCII)
+_LOOPBACK_HOSTS = "localhost,127.0.0.1,::1"
+_MEMORY_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
 
 
 @contextmanager
@@ -40,7 +46,8 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
                     dashboard_port=0,
                     object_store_memory=200 * 2**20,  # trials exchange files, not objects
                     logging_level=logging.WARNING,
-                    runtime_env={"env_vars": real_home},
+                    runtime_env={"env_vars": real_home} | quoted_python(),
+                    _memory=usable_memory(),
                     _temp_dir=folder,
                 )
             yield context.dashboard_url
@@ -61,21 +68,42 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
+def quoted_python() -> dict[str, Any]:
+    """The runtime environment for a Python whose path has a space: Ray gives it to a shell."""
+    quoted = f'"{sys.executable}"' if os.name == "nt" else shlex.quote(sys.executable)
+    return {} if quoted == sys.executable else {"py_executable": quoted}
+
+
 def temp_folder() -> tempfile.TemporaryDirectory[str]:
-    """For Ray's sockets and logs."""
-    parent = None if len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH else "/tmp"
+    """A temporary folder with a short path of plain characters, as Ray needs."""
+    usable = os.name == "nt" or _USABLE_TEMP_FOLDER.fullmatch(tempfile.gettempdir())
+    parent = None if usable else "/tmp"
     return tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True)
+
+
+def no_proxy_for_loopback() -> dict[str, str]:
+    """Variables that keep loopback connections from a proxy. Downloads still go through it."""
+    given = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    hosts = f"{given},{_LOOPBACK_HOSTS}".lstrip(",")
+    for_most = "*" if given == "*" else hosts  # "*" means every host only when it stands alone
+    return {"no_proxy": for_most, "NO_PROXY": for_most, "no_grpc_proxy": hosts}
 
 
 @contextmanager
 def loopback_only(token: str | None = None) -> Iterator[None]:
     """A Ray that is started within this block listens and talks on loopback alone."""
-    variables = {
+    interface = "lo0" if sys.platform == "darwin" else "lo"
+    variables = no_proxy_for_loopback() | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray seeks a route to a public address
+        # Or `ray.init` waits for a spare worker on each core, and for ever if they can't start.
+        "RAY_prestart_worker_first_driver": "0",
+        "RAY_enable_worker_prestart": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
         "RAY_AUTH_TOKEN": token or _token(),  # or Ray writes one to ~/.ray
-        "GLOO_SOCKET_IFNAME": "lo" if Path("/sys/class/net/lo").exists() else "lo0",
+        "GLOO_SOCKET_IFNAME": interface,
+        "NCCL_SOCKET_IFNAME": interface,
+        "NCCL_IB_DISABLE": "1",
     }
     was_cluster = ray_constants.ENABLE_RAY_CLUSTER
     ray_constants.ENABLE_RAY_CLUSTER = False  # this process read the variable on import
@@ -99,6 +127,29 @@ def usable_cpus() -> int:
     return (
         min(counted, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else counted
     )
+
+
+def usable_memory() -> int:
+    """Free bytes. Ray knows of a container's limit, but not of one that Slurm or systemd sets."""
+    limits = [int(ray._private.utils.estimate_available_memory())]
+    groups = Path("/proc/self/cgroup")
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controller, group = line.split(":", 2)
+        folder = Path(f"/sys/fs/cgroup/{controller}{group}")
+        for each in (folder, *folder.parents):
+            with suppress(KeyError, OSError, ValueError):  # no limit is set there
+                limits.append(int((each / _MEMORY_LIMIT_FILES[controller]).read_text()))
+    return min(limits)
+
+
+def last_worker_error() -> str:
+    """The last line that this node's workers printed while starting, if there is one."""
+    node: Any = ray._private.worker._global_node
+    with suppress(OSError):
+        lines = Path(node.get_logs_dir_path(), "raylet.err").read_text("utf-8", "replace")
+        printed = [line for line in lines.splitlines() if line.strip() and line[0] != "["]
+        return printed[-1].strip() if printed else ""  # Ray's own lines begin with a time in [ ]
+    return ""
 
 
 @contextmanager

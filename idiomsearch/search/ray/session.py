@@ -10,9 +10,15 @@ from typing import Any
 import ray
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.search.ray.private import private_ray
+from idiomsearch.search.ray.private import (
+    environment,
+    no_proxy_for_loopback,
+    private_ray,
+    quoted_python,
+)
 
 _CONNECT_SECONDS = 20
+_SET_IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
 
 def cluster_address(address: str | None) -> str | None:
@@ -20,7 +26,7 @@ def cluster_address(address: str | None) -> str | None:
 
     A `RAY_ADDRESS` that the user keeps for other work doesn't count.
     """
-    if address is None and (ray.is_initialized() or "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ):
+    if address is None and (ray.is_initialized() or _SET_IN_A_JOB in os.environ):
         return "auto"
     return None if address == "local" else address
 
@@ -36,7 +42,7 @@ def ray_session(address: str | None, *, with_dashboard: bool = False) -> Iterato
         return
     address = cluster_address(address)
     session = private_ray(with_dashboard) if address is None else _joined(address)
-    with session as dashboard:
+    with environment(no_proxy_for_loopback()), session as dashboard:
         yield f"http://{dashboard}" if dashboard else None
 
 
@@ -50,10 +56,9 @@ def _joined(address: str) -> Iterator[str | None]:
     try:
         host, _, port = address.rpartition(":")
         if host:  # Ray would go on trying for many minutes
-            socket.create_connection(
-                (host.strip("[]"), int(port)), timeout=_CONNECT_SECONDS
-            ).close()
-        context = ray.init(address, logging_level=logging.WARNING)
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+        runtime = None if _SET_IN_A_JOB in os.environ else quoted_python()
+        context = ray.init(address, logging_level=logging.WARNING, runtime_env=runtime)
     except Exception as error:  # Ray raises its own kinds for tokens, versions and time-outs
         cause = str(error).strip().partition("\n")[0]
         raise InputError(

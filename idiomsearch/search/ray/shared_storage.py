@@ -1,15 +1,13 @@
 """Making sure that every node sees the experiment."""
 
-from typing import Any
-
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import is_folder
 from idiomsearch.search.ray.session import result_of
+from idiomsearch.search.ray.workers import nodes_with, start_on
 from idiomsearch.storage import Location
 
 
@@ -20,7 +18,6 @@ def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> No
             f"{experiment.root}: this is in the job's working folder, which Ray deletes when the "
             "job ends. Give --out an absolute path that all nodes share, or one on s3://."
         )
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
     here = ray.get_runtime_context().get_node_id()
     folders = [name for name in manifest.revisions if is_folder(name)]
 
@@ -30,14 +27,8 @@ def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> No
             return [str(experiment.root)]
         return [folder for folder in folders if not Location(folder).exists()]
 
-    probe: Any = ray.remote(num_cpus=0)(unseen)
-    answers = {
-        node["NodeName"]: probe.options(
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
-        ).remote()
-        for node in nodes
-        if node["NodeID"] != here
-    }
+    others = (node for node in nodes_with("CPU") if node["NodeID"] != here)
+    answers = {node["NodeName"]: start_on(node, unseen) for node in others}
     for name, answer in answers.items():
         try:
             paths = result_of(answer)

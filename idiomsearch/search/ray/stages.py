@@ -13,6 +13,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.backbones import configurations
+from idiomsearch.search.gpu import hide_gpus
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray.session import result_of
@@ -43,7 +44,7 @@ class Stages:
                 continue
             note(f"NER stage: fine-tuning {name}.")
             corpus = read_corpus(space.ner.ner_train, space.ner.ner_dev)
-            arguments = model(name), corpus, space.ner, self.experiment.root, self.request.gpus > 0
+            arguments = model(name), corpus, space.ner, self.experiment.root
             stage = self._on_worker(_ner_stage, *arguments)
             note(f"NER stage: entity F1 {stage.entity_f1:.3f}, in {stage.seconds:.0f} s.")
             stages = manifest.ner_stages | {name: stage}
@@ -54,15 +55,26 @@ class Stages:
     def _on_worker(self, function: Callable[..., Any], *arguments: Any) -> Any:
         # max_calls ends the process afterwards, which gives the card's memory back.
         request = self.request
-        task: Any = ray.remote(num_cpus=request.cpus, num_gpus=request.gpus, max_calls=1)(function)
-        return result_of(task.remote(*arguments), self.options.seconds_left())
+        task: Any = ray.remote(num_cpus=request.cpus, num_gpus=request.gpus, max_calls=1)(_within)
+        return result_of(task.remote(request, function, *arguments), self.options.seconds_left())
 
 
-def _tag(examples: pa.Table, tagger: Backbone) -> pa.Table:
+def _within(request: Request, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a stage's function with the threads and the share of a card that it was given."""
+    if not request.gpus:
+        hide_gpus()
+
+    import torch
+
+    torch.set_num_threads(request.threads)
+    return function(*arguments, request.gpus)
+
+
+def _tag(examples: pa.Table, tagger: Backbone, gpus: float) -> pa.Table:
     from idiomsearch.models.ner.tagger import with_entities
 
     untagged = pc.is_null(examples["entity"]).combine_chunks()
-    tagged = with_entities(examples.filter(untagged), tagger)["entity"].combine_chunks()
+    tagged = with_entities(examples.filter(untagged), tagger, gpus=gpus)["entity"].combine_chunks()
     column = pc.replace_with_mask(examples["entity"].combine_chunks(), untagged, tagged)
     return examples.set_column(examples.schema.get_field_index("entity"), "entity", column)
 

@@ -1,7 +1,6 @@
 """Ray Tune, fed by the driver."""
 
 import logging
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from ray.tune.search import Searcher
 
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.driver import Driver
-from idiomsearch.search.ray.private import environment
+from idiomsearch.search.ray.private import environment, temp_folder
 
 _CAPACITY_SECONDS = 5
 
@@ -34,7 +33,7 @@ def run_trials(
     searcher = _DriverSearcher(driver, capacity, must_stop)
     try:
         if searcher.has_work():
-            with environment(_TUNE_SETTINGS), tempfile.TemporaryDirectory() as scratch:
+            with environment(_TUNE_SETTINGS), temp_folder() as scratch:
                 tune.Tuner(
                     trainable,
                     tune_config=tune.TuneConfig(

@@ -5,6 +5,11 @@ import shutil
 import pytest
 
 from idiomsearch import InputError, run_search
+from idiomsearch.config.space_file import load_space
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.search.dry_run import dry_run
+from idiomsearch.search.options import RunOptions
+from tests import tiny
 from tests.search.helpers import make_driver, write_space
 
 
@@ -72,3 +77,41 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path, backbone, data):
     with pytest.raises(InputError, match="holds other files"):
         run_search(write_space(tmp_path, backbone, data), out=data)
     assert sorted(file.name for file in data.iterdir()) == ["dev.csv", "test.csv", "train.csv"]
+
+
+MT5 = {"d_ff": 48, "d_kv": 16, "num_decoder_layers": 1}
+
+
+@pytest.mark.parametrize(
+    ("family", "changes", "parameters", "message"),
+    [
+        ("mt5", MT5, {"train_layers": 1}, "train_layers is 1, but .* has 0 separate layers"),
+        ("mt5", MT5, {}, "doesn't work as a text encoder"),
+        ("bert", {"vocab_size": 20}, {}, r"has \d+ tokens but only 20 embeddings"),
+        ("gpt2", {}, {"head": ["span", "first_token"]}, "reads the first token"),
+    ],
+)
+def test_a_search_and_its_dry_run_refuse_the_same_backbones(
+    tmp_path, task, family, changes, parameters, message
+):
+    backbone = tiny.make_backbone(tmp_path / "model", family, **changes)
+    file = write_space(tmp_path, backbone, task, {"keep_layers": None, "head": "span"} | parameters)
+    out = tmp_path / "out"
+    with pytest.raises(InputError, match=message) as searched:
+        run_search(file, out=out)
+    with pytest.raises(InputError) as dry:
+        dry_run(load_space(file), ExperimentFolder(out), RunOptions())
+    assert str(dry.value) == str(searched.value)
+    assert not out.exists()
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [({"workers": 2}, "--executor warm"), ({"backbone": "./no-such-model"}, "no model here")],
+)
+def test_a_dry_run_refuses_an_executor_or_a_folder_as_the_search_does(
+    tmp_path, backbone, task, overrides, message
+):
+    space = load_space(write_space(tmp_path, backbone, task), overrides)
+    with pytest.raises(InputError, match=message):
+        dry_run(space, ExperimentFolder(tmp_path / "out"), RunOptions(executor="warm"))

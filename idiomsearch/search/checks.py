@@ -1,0 +1,77 @@
+"""What is checked before a search writes anything or starts Ray. A dry run checks the same."""
+
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.dataset import load_data
+from idiomsearch.data.entities import read_corpus
+from idiomsearch.data.examples import checksums
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.backbones import check_models, configurations, pin_models
+from idiomsearch.search.compatibility import check_compatible
+from idiomsearch.search.options import RunOptions
+
+_BEFORE_THE_MANIFEST = {"lease.json", "examples.parquet", "backbones"}
+
+
+def check_search(
+    space: SearchSpace,
+    experiment: ExperimentFolder,
+    options: RunOptions,
+    find_models: Callable[[SearchSpace, Mapping[str, str]], dict[str, Backbone]] = pin_models,
+) -> tuple[pa.Table, dict[str, Backbone]]:
+    """Raise an InputError if the search can't be run. Otherwise return its examples and models."""
+    options.check_executor(space.resources.workers)
+    examples = load_examples(space)
+    stored = check_experiment(experiment, space, examples)
+    if stored and stored.refit_of:
+        raise InputError(f"{experiment.root}: it holds a refit. Give another --out.")
+    _check_ner_files(space, stored)
+    models = find_models(space, stored.revisions if stored else {})
+    if stored is None:
+        check_models(space, models, examples)
+    return examples, models
+
+
+def load_examples(space: SearchSpace) -> pa.Table:
+    if space.data.path is None:
+        raise InputError(
+            'No data is given. Add --data PATH; "idiomsearch data fetch DIR" gets the official set.'
+        )
+    return load_data(space.data.path, space.data)
+
+
+def check_experiment(
+    experiment: ExperimentFolder, space: SearchSpace, examples: pa.Table
+) -> Manifest | None:
+    """All that can be refused without a model. Returns the stored manifest, if there is one."""
+    stored = experiment.manifest() if experiment.exists() else None
+    if stored is not None:
+        check_compatible(experiment.root, stored, space, checksums(examples))
+    elif experiment.root.exists() and (
+        not experiment.root.is_dir()
+        or {child.name for child in experiment.root.children()} - _BEFORE_THE_MANIFEST
+    ):
+        raise InputError(
+            f"{experiment.root}: it holds other files and is no experiment. "
+            "Give a new or empty folder as --out."
+        )
+    return stored
+
+
+def _check_ner_files(space: SearchSpace, stored: Manifest | None) -> None:
+    if not any(configuration.ner_stage for configuration in configurations(space)):
+        return
+    if not space.ner.ner_train:
+        raise InputError("ner_stage needs files to train on. Give them with --set ner_train=FILE.")
+    corpus = read_corpus(space.ner.ner_train, space.ner.ner_dev)
+    if stored and any(s.data_checksum != corpus.checksum for s in stored.ner_stages.values()):
+        raise InputError(
+            "The files of the NER stage have changed since the experiment began. "
+            "Put the old ones back, or give another --out."
+        )
