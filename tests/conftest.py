@@ -1,13 +1,11 @@
-import atexit
 import functools
 import os
 import signal
-import sys
 from pathlib import Path
 
 import pytest
 
-from tests import tiny
+from tests import own_process, tiny
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,24 +16,11 @@ def _private_environment(tmp_path_factory):
         yield
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.pluginmanager.register(own_process.Plugin(config))
     os.environ["HF_HUB_OFFLINE"] = "1"  # read once, when huggingface_hub is imported
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-def pytest_sessionstart(session):
-    """Exit with pytest's status after all exit handlers, but before C++ objects are destroyed.
-
-    In a process that has joined many Rays, one of Ray's GCS client threads can crash during that.
-    """
-
-    def leave():
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(session.exitstatus)
-
-    atexit.register(leave)  # the first to be registered is the last to run
 
 
 def pytest_ignore_collect(collection_path, config):

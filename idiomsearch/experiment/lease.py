@@ -1,4 +1,4 @@
-"""One driver at a time: a lease that its holder keeps fresh."""
+"""The lease: a file that the running search rewrites every few seconds, to keep others out."""
 
 import logging
 import os

@@ -46,7 +46,7 @@ class Manifest(Record):
     revisions: dict[str, str] = Field(default_factory=dict)
     """For each backbone and tagger, its commit, or a digest of its folder."""
     ner_stages: dict[str, NerStage] = Field(default_factory=dict)
-    """For each backbone that went through the NER stage, what came of it."""
+    """The result of the NER stage, for each backbone that went through it."""
     refit_of: str | None = None
     runs: tuple[Run, ...] = ()
 

@@ -57,6 +57,8 @@ class Outcome(Record):
     status: Status = "running"
     reason: str = ""
     """Why it collapsed, was pruned or failed."""
+    error_kind: Literal["storage", "lost_worker", "other"] | None = None
+    """What a failed trial failed of. Records of 0.1.0 lack it."""
     curve: tuple[Evaluation, ...] = ()
     checkpoints: dict[str, Checkpoint] = Field(default_factory=dict)
     """The checkpoint that serves each language; `*` serves those not named."""
@@ -88,7 +90,7 @@ class Trial(Record):
     """Stored, so that no later version renames it. Records of 0.1.0 lack it."""
     seed: int
     planned_seed: int
-    """The seed that it stands in for: its own, unless it is a reseed."""
+    """Its own seed, or for a reseed the seed of the first trial that collapsed."""
     fold: int | None = None
     reseed_of: str | None = None
     retrain_of: str | None = None
@@ -96,7 +98,7 @@ class Trial(Record):
     stop_at: dict[str, float] | None = None
     """For a refit, the epoch at which each language's checkpoint is taken, whatever dev says."""
     attempt: str = ""
-    """The folder of the latest attempt; once it has ended, of the one that counts."""
+    """The folder of the latest attempt, which has the weights once the trial is complete."""
     attempts: int = 0
     started_at: float = 0
     """Seconds since 1970."""

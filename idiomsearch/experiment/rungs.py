@@ -1,9 +1,12 @@
-"""Successive halving as a function of learning curves, so that it survives a restart."""
+"""Pruning by successive halving: at set epochs, the rungs, a trial is compared with the others.
 
-import bisect
+It is computed from the stored learning curves, so it survives a restart.
+"""
+
 import json
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
 from idiomsearch.config.search import SearchSettings
 from idiomsearch.experiment.records import Evaluation
@@ -29,22 +32,19 @@ class Rungs:
 
     def __init__(self, settings: SearchSettings) -> None:
         self._settings = settings
-        self._ascending: list[list[float]] = []
-        self._reached: dict[str, int] = {}
+        self._scores: dict[str, list[float]] = {}
 
     def add(self, trial_id: str, curve: Sequence[Evaluation]) -> None:
         """Take in the rungs that this trial has reached since it was last added."""
-        scores = rung_scores(curve, self._settings)
-        for rung in range(self._reached.get(trial_id, 0), len(scores)):
-            if rung == len(self._ascending):
-                self._ascending.append([])
-            bisect.insort(self._ascending[rung], scores[rung])
-            self._reached[trial_id] = rung + 1
+        known = self._scores.setdefault(trial_id, [])
+        known += rung_scores(curve, self._settings)[len(known) :]
 
     def cutoffs(self) -> list[float]:
-        """What the next trial needs at each rung. The rule is that of Optuna's pruner."""
+        """The F1 that a trial needs at each rung to continue, by the rule of Optuna's pruner."""
         factor = self._settings.reduction_factor
-        return [scores[-max(1, (len(scores) + 1) // factor)] for scores in self._ascending]
+        by_rung = zip_longest(*self._scores.values())
+        rungs = [sorted(f1 for f1 in rung if f1 is not None) for rung in by_rung]
+        return [scores[-max(1, (len(scores) + 1) // factor)] for scores in rungs]
 
 
 def write_cutoffs(root: Location, cutoffs: list[float]) -> None:

@@ -17,11 +17,11 @@ class Standing:
     configuration: Configuration
     trials: tuple[Trial, ...]
     status: str
-    """`running`, `unstable` (a collapse was not made good), `complete`, `pruned` or `failed`."""
+    """`running`, `unstable` (no reseed replaced a collapse), `complete`, `pruned` or `failed`."""
     complete: int
     collapsed: int
     pruned: int
-    """Beside complete trials only where `seed` is searched. Their mean then flatters."""
+    """If `seed` is searched, some seeds may be pruned, and the mean of the rest is too high."""
     dev_f1: float | None
     spread: float | None
     """The sample standard deviation, given two complete trials."""

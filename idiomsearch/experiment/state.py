@@ -15,7 +15,7 @@ def proposals_made(trials: Sequence[Trial]) -> int:
 
 
 def search_state(root: Location, trials: Sequence[Trial], proposals: int) -> State:
-    """`failed` if no trial got anywhere; `interrupted` if the same command has more to do."""
+    """`failed` if every trial failed; `interrupted` if the same command has more to do."""
     statuses = {trial.status for trial in trials}
     if is_live(root):
         return "running"

@@ -13,7 +13,7 @@ from idiomsearch.models.backbone import Backbone
 
 
 def configurations(space: SearchSpace) -> list[Configuration]:
-    """Each backbone with the extremes of what is asked of it."""
+    """Each backbone with the lowest and highest layer counts that the space can choose."""
     return [space.resolve(point)[0] for point in space.corners(*MODEL_PARAMETERS)]
 
 

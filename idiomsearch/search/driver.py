@@ -1,4 +1,4 @@
-"""The one writer of an experiment's records: it launches, commits and retries trials."""
+"""The driver launches, retries and commits trials. Nothing else writes their records."""
 
 import time
 import uuid
@@ -18,11 +18,15 @@ from idiomsearch.search.request import Request
 from idiomsearch.training.job import STATE_FILE, Job
 
 _FAILURES_TO_GIVE_UP = 3
-_LOST = "its worker was lost, as when it is killed, runs out of memory or its node goes down"
+_LOST = Outcome(
+    status="failed",
+    error_kind="lost_worker",
+    reason="its worker was lost, as when it is killed, runs out of memory or its node goes down",
+)
 
 
 class Driver:
-    """Knows nothing of how a job is run. Trials that were cut off or failed come first."""
+    """Hands out jobs and takes in their outcomes. Trials that were cut off or failed go first."""
 
     def __init__(
         self,
@@ -33,12 +37,12 @@ class Driver:
         *,
         only_retrained: bool = False,
     ) -> None:
-        """With `only_retrained`, a search that is unfinished here is left as it is."""
+        """With `only_retrained`, only refits and retrainings are launched."""
         self.experiment, self.manifest, self.space = experiment, manifest, manifest.space
         self._request, self._progress = request, progress
         self.running: dict[str, Job] = {}
         self._errors: Counter[str] = Counter()
-        self._reported_failures: dict[str, Outcome] = {}
+        self._endings: dict[str, Outcome] = {}
         self._failures = 0
         self._table_is_stale = True
         self._table_next = 0.0
@@ -50,9 +54,7 @@ class Driver:
         self._rungs = Rungs(self.space.search)
         self._cutoffs: list[float] | None = None
         self.planner = Planner(self.space, trials, manifest.proposals, only_retrained)
-        for trial in ended:
-            self._add_to_rungs(trial)
-        self._publish_cutoffs()
+        self._add_to_rungs(*ended)
         self._waiting: deque[Trial] = deque()
         for trial in self.planner.unfinished():
             self._take_up(trial)
@@ -76,26 +78,20 @@ class Driver:
         return self.running[trial.trial_id]
 
     def report(self, trial_id: str, outcome: Outcome) -> None:
-        """A running trial has been evaluated, or has met an error."""
-        if outcome.status == "failed":  # its worker may be unable to write that down
-            self._reported_failures[trial_id] = outcome
-        elif outcome.status == "running":
+        """Take in what a worker says: an evaluation, or how its attempt has ended."""
+        if outcome.status != "running":
+            self._endings[trial_id] = outcome
+        else:
             trial = self.running[trial_id].trial.model_copy(update={"outcome": outcome})
             self._record(trial)
             self._add_to_rungs(trial)
-            self._publish_cutoffs()
             self._progress.trial_changed(trial)
 
     def finish(self, trial_id: str) -> None:
-        """An attempt has ended, well or not. Raises if there is no point in going on."""
-        job = self.running.pop(trial_id)
-        reported = self._reported_failures.pop(trial_id, None)
-        try:
-            outcome = _read_outcome(job) or reported or Outcome(status="failed", reason=_LOST)
-        except StorageError:
-            if reported is None:
-                raise  # the file may hold a result, which the next run will commit
-            outcome = reported
+        """Commit or retry an attempt that is over. Raises if the search should stop."""
+        job, outcome = self.running.pop(trial_id), self._endings.pop(trial_id, _LOST)
+        if outcome.dev_f1 is not None and not job.predictions_file.exists():
+            outcome = _LOST
         if outcome.status != "failed":
             self._commit(job, outcome)
             return
@@ -105,11 +101,11 @@ class Driver:
             self._progress.note(f"{trial_id} is tried again: {outcome.reason}")
             self._waiting.append(trial)
             return
-        failed = trial.outcome.model_copy(update={"status": "failed", "reason": outcome.reason})
-        self._end(trial, failed)
+        failure = outcome.model_dump(include={"status", "reason", "error_kind"})
+        self._end(trial, trial.outcome.model_copy(update=failure))  # its curve so far is kept
         self._failures += 1
-        if outcome.reason.startswith((StorageError.__name__, DamagedFileError.__name__)):
-            raise StorageError(outcome.reason.partition(": ")[2])
+        if outcome.error_kind == "storage":
+            raise StorageError(outcome.reason)
         if self._failures >= _FAILURES_TO_GIVE_UP and not self._any_trained:
             raise everything_failed(self.experiment, outcome.reason)
 
@@ -121,11 +117,12 @@ class Driver:
             self._table_is_stale, self._table_next = False, began + 20 * (time.monotonic() - began)
 
     def _take_up(self, trial: Trial) -> None:
+        """Queue an earlier run's trial, unless its worker finished it and left the outcome."""
         job = self._job(trial)
-        outcome = _read_outcome(job) if trial.attempt else None
-        if outcome is not None and outcome.status != "failed":
-            self._commit(job, outcome)  # its worker got to the end, and the driver didn't
-            return
+        with suppress(FileNotFoundError, DamagedFileError):
+            if trial.attempt and (found := read_json(job.outcome_file, Outcome)).status != "failed":
+                self._commit(job, found)
+                return
         self.experiment.predictions_file(trial.trial_id).delete()
         trial = trial.model_copy(update={"outcome": Outcome(), "ended_at": None})
         self.planner.record(trial)
@@ -138,7 +135,6 @@ class Driver:
         trial = self._end(job.trial, outcome)
         self._any_trained = True
         self._add_to_rungs(trial)
-        self._publish_cutoffs()
         for attempt in self.experiment.attempts_folder(trial_id).children():
             if attempt != job.folder or trial.status != "complete":
                 attempt.delete()
@@ -157,11 +153,9 @@ class Driver:
         self.planner.record(trial)
         self._table_is_stale = True
 
-    def _add_to_rungs(self, trial: Trial) -> None:
-        if self.planner.may_prune(trial):
+    def _add_to_rungs(self, *trials: Trial) -> None:
+        for trial in filter(self.planner.may_prune, trials):
             self._rungs.add(trial.trial_id, trial.outcome.curve)
-
-    def _publish_cutoffs(self) -> None:
         if (cutoffs := self._rungs.cutoffs()) != self._cutoffs:
             write_cutoffs(self.experiment.root, cutoffs)
             self._cutoffs = cutoffs
@@ -185,11 +179,3 @@ def everything_failed(experiment: ExperimentFolder, reason: str) -> IdiomSearchE
         f"Every trial has failed so far, the last because {reason.rstrip('.')}. The details are in "
         f"{experiment.root / 'logs'}. Mend the cause and run the same command again."
     )
-
-
-def _read_outcome(job: Job) -> Outcome | None:
-    with suppress(FileNotFoundError, DamagedFileError):
-        outcome = read_json(job.outcome_file, Outcome)
-        if outcome.dev_f1 is None or job.predictions_file.exists():
-            return outcome
-    return None

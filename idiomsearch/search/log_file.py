@@ -15,7 +15,7 @@ from idiomsearch.storage import Location
 
 @contextmanager
 def logging_to(root: Location) -> Iterator[TextIO]:
-    """Yields the standard error that was, for progress. A bucket gets the log at the end."""
+    """Yields the original standard error, for progress lines. A bucket gets the log at the end."""
     target = root / "logs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
     with ExitStack() as stack:
         if target.is_local:

@@ -1,4 +1,4 @@
-"""How to run trials, as opposed to which."""
+"""The options of a run that aren't in the search space: where, how and for how long."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _EXECUTORS = ("warm", "train")
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """The time limit counts from when these are made."""
+    """The time limit counts from the moment that this object is made."""
 
     address: str | None = None
     executor: str | None = None
@@ -36,7 +36,7 @@ class RunOptions:
             )
 
     def seconds_left(self) -> float | None:
-        """Until training has to stop, so that there is time left to build the ensemble."""
+        """How long training may go on. Some of the time limit is kept for building the ensemble."""
         if self.time_limit is None:
             return None
         limit = parse_duration(self.time_limit)

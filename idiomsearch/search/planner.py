@@ -15,7 +15,7 @@ Group = tuple[int, str]
 """A proposal and a purpose: the trials that are judged together."""
 
 Slot = tuple[int, int | None, str | None]
-"""A planned seed, a fold and the trial retrained: one result to get, by reseeding if need be."""
+"""One result that a group needs: a planned seed, a fold, and the trial to retrain if any."""
 
 
 class Planner:
@@ -103,7 +103,7 @@ class Planner:
         return left + len(self._folds) * (seeds + finalists * len(search.finalist_seeds))
 
     def may_prune(self, trial: Trial) -> bool:
-        """Only a proposal's first seed and fold, and never a reseed."""
+        """Only a proposal's first seed and fold can be pruned, and never a reseed."""
         if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
             return False
         return (trial.planned_seed, trial.fold, None) == self._slots(trial)[0]
@@ -153,7 +153,7 @@ class Planner:
             scores = rung_scores(latest[0].outcome.curve, self.space.search)
             return Result("pruned", scores[-1], rung=len(scores))
         if any(trial.status == "failed" for trial in latest):
-            return Result("failed")
+            return Result("fail")
         return Result("complete", statistics.fmean(t.outcome.dev_f1 or 0 for t in latest))
 
     def _finalist(self) -> Trial | None:
@@ -172,7 +172,7 @@ class Planner:
         return [self.trials[trial_id] for trial_id in self._groups[group].values()]
 
     def _slots(self, trial: Trial) -> list[Slot]:
-        """What this trial's group has to fill. Retrained trials are recorded all at once."""
+        """The slots of this trial's group. Retrained trials have none: all are recorded at once."""
         seeds: tuple[int, ...] = ()
         if trial.purpose == "search":
             seeds = self.space.resolve(trial.point)[1]

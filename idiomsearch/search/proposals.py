@@ -1,4 +1,4 @@
-"""Asking Optuna for the next point, as a function of what has been recorded."""
+"""Asking Optuna for the next point to try. The same records always give the same point."""
 
 import functools
 import random
@@ -8,13 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import BaseTrial, FrozenTrial, TrialState
 
 from idiomsearch.config.checks import finite_points
 from idiomsearch.config.domain import Domain, Value
@@ -28,7 +22,7 @@ _REDRAWS = 20
 class Result:
     """What Optuna is told about a proposal."""
 
-    state: Literal["running", "complete", "pruned", "failed"] = "running"
+    state: Literal["running", "complete", "pruned", "fail"] = "running"
     value: float = 0.0
     rung: int = 0
 
@@ -55,7 +49,7 @@ class Proposer:
         return min(search.trials or usual, len(points))
 
     def propose(self, proposal: int) -> Point | None:
-        """A point that trains something new, or None if the space is used up."""
+        """A point that hasn't been tried, or None if the space has none left."""
         search = self.space.search
         seed = int(np.random.SeedSequence([search.sampler_seed, proposal]).generate_state(1)[0])
         if search.sampler == "tpe":
@@ -86,24 +80,19 @@ class Proposer:
         return None
 
     def _frozen(self, point: Point, result: Result) -> FrozenTrial:
-        distributions: dict[str, BaseDistribution] = {}
-
-        def note(dimension: str, domain: Domain) -> list[Value]:
-            distributions[dimension] = _distribution(domain)
-            return [point[dimension]]
-
-        next(self.space.walk(note))
+        replay = optuna.trial.FixedTrial(dict(point))  # it notes each dimension's distribution
+        next(self.space.walk(functools.partial(_suggest, replay)))
         return optuna.trial.create_trial(
-            state=_STATES[result.state],
+            state=TrialState[result.state.upper()],
             value=result.value if result.state == "complete" else None,
             intermediate_values={result.rung: result.value} if result.state == "pruned" else {},
             params=dict(point),
-            distributions=distributions,
+            distributions=replay.distributions,
         )
 
     @functools.cached_property
     def _distinct_points(self) -> Mapping[Any, Point] | None:
-        """A finite space in a seeded order, so that a part of a grid isn't a corner of it."""
+        """A finite space's points, shuffled so that a search of only some covers it evenly."""
         if (points := finite_points(self.space)) is None:
             return None
         random.Random(self.space.search.sampler_seed).shuffle(points)
@@ -114,27 +103,10 @@ class Proposer:
         return configuration.config_id, seeds
 
 
-_STATES = {
-    "running": TrialState.RUNNING,
-    "complete": TrialState.COMPLETE,
-    "pruned": TrialState.PRUNED,
-    "failed": TrialState.FAIL,
-}
-
-
-def _distribution(domain: Domain) -> BaseDistribution:
+def _suggest(trial: BaseTrial, dimension: str, domain: Domain) -> list[Value]:
     if domain.choices is not None:
-        return CategoricalDistribution(domain.choices)
+        return [trial.suggest_categorical(dimension, domain.choices)]
     low, high = domain.low or 0, domain.high or 0
     if isinstance(low, int) and isinstance(high, int):
-        return IntDistribution(low, high, log=domain.log)
-    return FloatDistribution(low, high, log=domain.log)
-
-
-def _suggest(trial: optuna.Trial, dimension: str, domain: Domain) -> list[Value]:
-    match _distribution(domain):
-        case IntDistribution(low=low, high=high, log=log):
-            return [trial.suggest_int(dimension, low, high, log=log)]
-        case FloatDistribution(low=least, high=most, log=log):
-            return [trial.suggest_float(dimension, least, most, log=log)]
-    return [trial.suggest_categorical(dimension, domain.landmarks)]
+        return [trial.suggest_int(dimension, low, high, log=domain.log)]
+    return [trial.suggest_float(dimension, low, high, log=domain.log)]

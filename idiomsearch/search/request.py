@@ -34,7 +34,7 @@ class Request:
 
     @classmethod
     def settle(cls, settings: ResourceSettings, nodes: list[Node], work: Workload) -> "Request":
-        """Fill in what the settings leave open. Refuses what can never be placed."""
+        """Choose the CPUs and GPUs that the settings leave unset. Raises if no trial can fit."""
         gpus = float(any(n.gpus for n in nodes)) if settings.gpus is None else settings.gpus
         cpus = settings.cpus
         if cpus is None and gpus:

@@ -27,7 +27,7 @@ from idiomsearch.search.planner import Planner
 from idiomsearch.search.ray.execution import execute
 
 Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
-"""Members' trials by their names in `retrain_of`; a borrowed one's starts with its experiment."""
+"""The trials to train again, by `retrain_of`: `t0003`, or `EXPERIMENT:t0003` if borrowed."""
 
 
 def refit(
@@ -78,7 +78,7 @@ def retrain(
 
 
 def _with_resources(experiment: ExperimentFolder, changes: Mapping[str, Any] | None) -> SearchSpace:
-    """The stored space for this machine. What a folder says can't be what lets code run."""
+    """The stored space with these resources. A stored `trust_remote_code` must be given again."""
     space, changes = experiment.manifest().space, changes or {}
     if space.resources.trust_remote_code and "trust_remote_code" not in changes:
         raise InputError(
@@ -100,7 +100,7 @@ def _originals(experiment: ExperimentFolder, members: Iterable[Member]) -> Origi
 
 
 def _without_weights(experiment: ExperimentFolder, record: EnsembleRecord) -> Originals:
-    """A member's folds lie in one experiment, so a borrowed one is trained again whole."""
+    """A member's folds must be in one experiment, so a borrowed member retrains all of them."""
     lost: dict[str, tuple[ExperimentFolder, Trial]] = {}
     for member in record.members:
         folds = _originals(experiment, [member])
@@ -156,7 +156,7 @@ def _train_again(
 def _with_model(
     target: ExperimentFolder, manifest: Manifest, home: ExperimentFolder, trial: Trial
 ) -> Manifest:
-    """The manifest with the very model that this trial started from, copied over if need be."""
+    """The manifest with this trial's starting model added. An NER stage is copied over."""
     theirs, name = home.manifest(), trial.configuration.backbone
     revision = theirs.revisions[name]
     stage = theirs.ner_stages[name] if trial.configuration.ner_stage else None

@@ -23,7 +23,7 @@ from tests.cluster.helpers import free_ports
 from tests.search.helpers import start, wait_until, write_space
 from tests.test_storage import TestLocation  # noqa: F401  (run again here, on the bucket)
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
 DATA, OUT = "s3://bucket/data", "s3://bucket/a search"
 

@@ -11,13 +11,13 @@ import ray
 
 import idiomsearch
 from idiomsearch.errors import IdiomSearchError
-from idiomsearch.experiment.folder import ExperimentFolder, write_json
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.ray import execution, executors, workers
 from tests.cluster.helpers import connected_cluster, extra_node, wait_until_idle
 from tests.search.helpers import make_driver, run_serially, start, story, wait_until, write_space
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
 # Train takes ten reports a second at most, so that there are seconds in which to kill a trial.
 LONG = {"epochs": 6, "evaluations_per_epoch": 12}
@@ -127,15 +127,12 @@ def search_with(backbone, task, tmp_path, monkeypatch):
     return search
 
 
-def test_a_lost_controller_frees_its_workers_and_an_unwritten_error_is_still_told(
-    cluster, search_with
-):
+def test_a_lost_controller_frees_its_workers_and_an_error_reaches_the_driver(cluster, search_with):
     def work(job):
         if job.trial.attempts == 1:
             siblings = psutil.Process().parent().children()
             next(p for p in siblings if "ray::TrainController" in "".join(p.cmdline())).kill()
             time.sleep(600)
-        (job.folder / "outcome.json" / "in the way").write_bytes(b"")
         raise ValueError("a mistake")
 
     [trial] = search_with(work, 1)
@@ -161,10 +158,7 @@ def test_trials_run_side_by_side_on_pretended_gpus(
             assert time.monotonic() < deadline, "the others never came"
             time.sleep(0.1)
         seen = [job.node, job.gpu, os.environ["CUDA_VISIBLE_DEVICES"], len(ray.get_gpu_ids())]
-        write_json(
-            job.outcome_file, outcome := Outcome(status="collapsed", reason=json.dumps(seen))
-        )
-        yield outcome
+        yield Outcome(status="collapsed", reason=json.dumps(seen))
 
     with extra_node(cluster, "gpu", "--cpus", 2, "--gpus", len(set(cards))) as node:
         trials = search_with(work, len(cards), executor, gpus=gpus)

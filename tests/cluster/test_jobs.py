@@ -17,7 +17,7 @@ from idiomsearch.models.weights import read_tensors
 from tests.cluster.helpers import REPOSITORY, connected_cluster, extra_node, wait_until_idle
 from tests.search.helpers import make_driver, run_serially, write_space
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
 NO_COLLAPSE = {"collapse_threshold": 0, "hopeless_epochs": None}
 

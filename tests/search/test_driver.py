@@ -16,9 +16,9 @@ def new_driver(tmp_path, backbone, task):
     return lambda **overrides: make_driver(file, tmp_path / "out", **overrides)
 
 
-def fail(driver, reason):
+def fail(driver, reason, kind="other"):
     job = driver.launch()
-    write_json(job.outcome_file, Outcome(status="failed", reason=reason))
+    driver.report(job.trial.trial_id, Outcome(status="failed", reason=reason, error_kind=kind))
     driver.finish(job.trial.trial_id)
 
 
@@ -42,7 +42,7 @@ def test_a_full_disk_stops_the_search_and_the_next_run_finishes_it(new_driver):
     work(driver, driver.launch())
     driver.finish("t0001")
     with pytest.raises(StorageError, match="the disk is full"):
-        fail(driver, "StorageError: weights: the disk is full")
+        fail(driver, "weights: the disk is full", "storage")
     first = driver.experiment.trials()[0]
     trials = run_serially(new_driver(trials=2))
     assert trials[0] == first
@@ -62,25 +62,23 @@ def test_a_trial_that_ended_unseen_by_its_driver_is_not_trained_again(new_driver
 def test_a_failed_read_of_a_result_does_not_throw_the_trial_away(new_driver):
     driver = new_driver(trials=1)
     work(driver, job := driver.launch())
-    file = Path(str(job.outcome_file))
+    file = Path(str(job.predictions_file))
     kept = file.rename(file.with_suffix(".kept"))
-    file.mkdir()  # reading it now fails
+    file.symlink_to(file)  # reading it now fails
     with pytest.raises(StorageError):
         driver.finish(job.trial.trial_id)
-    file.rmdir()
+    file.unlink()
     kept.rename(file)
     (trial,) = run_serially(new_driver(trials=1))
     assert (trial.status, trial.attempts) == ("complete", 1)
 
 
-def test_a_failed_read_does_not_hide_the_error_that_a_worker_reported(new_driver):
-    driver = new_driver(trials=1, retries=0)
-    job = driver.launch()
-    Path(str(job.outcome_file)).mkdir(parents=True)
-    driver.report(job.trial.trial_id, Outcome(status="failed", reason="ValueError: a mistake"))
-    driver.finish(job.trial.trial_id)
-    (trial,) = driver.experiment.trials()
-    assert (trial.status, trial.outcome.reason) == ("failed", "ValueError: a mistake")
+def test_the_kind_of_an_error_is_recorded_and_is_not_read_from_its_message(new_driver):
+    driver = new_driver(trials=2, retries=0)
+    fail(driver, "StorageError: another library's, with the same name")
+    driver.finish(driver.launch().trial.trial_id)  # with no word from its worker
+    trials = driver.experiment.trials()
+    assert [trial.outcome.error_kind for trial in trials] == ["other", "lost_worker"]
 
 
 def test_a_worker_that_outlives_its_attempt_changes_nothing(new_driver):

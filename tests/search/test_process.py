@@ -81,7 +81,7 @@ def test_a_local_search_keeps_to_loopback_and_out_of_the_home_folder(
         pytest.skip("needs strace, ip and network namespaces")
     home, trace = tmp_path / "home", tmp_path / "trace"
     home.mkdir()
-    unset = ("RAY_", "GLOO_", "HF_", "XDG_")
+    unset = ("RAY_", "GLOO_", "NCCL_", "HF_", "XDG_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
     result = subprocess.run(
         [
@@ -97,8 +97,10 @@ def test_a_local_search_keeps_to_loopback_and_out_of_the_home_folder(
         timeout=400,
     )
     assert result.returncode == 0, result.stderr
-    pattern = r'(?:connect|sendto)\(.*(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
-    addresses = {a.removeprefix("::ffff:") for a in re.findall(pattern, trace.read_text())}
-    assert addresses and all(ipaddress.ip_address(a).is_loopback for a in addresses), addresses
+    for calls in ("connect|sendto", "bind"):
+        pattern = rf'(?:{calls})\(.*(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
+        addresses = {a.removeprefix("::ffff:") for a in re.findall(pattern, trace.read_text())}
+        assert addresses, calls
+        assert all(ipaddress.ip_address(a).is_loopback for a in addresses), (calls, addresses)
     assert "htons(53)" not in trace.read_text()  # no name is looked up either
     assert not list(home.iterdir())

@@ -16,6 +16,8 @@ from idiomsearch.search.retraining import refit, retrain
 from tests import tiny
 from tests.search.helpers import write_space
 
+pytestmark = pytest.mark.own_process
+
 WARM = RunOptions(executor="warm")
 EDGE = 0.1  # over half of the seeds collapse at this learning rate
 

@@ -48,6 +48,7 @@ def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tm
     assert torch.cuda.is_available() or "no GPU" in warnings[1]
 
 
+@pytest.mark.own_process
 @pytest.mark.parametrize(
     "name",
     [pytest.param(name, marks=[pytest.mark.cluster] * ("-" in name)) for name in PAPERS_TRIALS],

@@ -41,7 +41,7 @@ def largest_cluster(config: dict[str, Any]) -> list[dict[str, float]]:
 
 @functools.cache
 def autoscaler_config() -> dict[str, Any]:
-    """That of KubeRay or the cluster launcher, if this machine is their head. Otherwise empty."""
+    """The autoscaler's settings, on the head of KubeRay or the cluster launcher. Else empty."""
     try:
         if (name := os.environ.get("RAY_CLUSTER_NAME")) and _POD_NAMESPACE.exists():
             return ask_kuberay(name, _POD_NAMESPACE.read_text().strip())

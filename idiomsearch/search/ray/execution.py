@@ -1,4 +1,4 @@
-"""One run of an experiment's trials on Ray, whichever command planned them."""
+"""Training an experiment's outstanding trials on Ray, for `search`, `refit` and `retrain`."""
 
 import functools
 import platform
@@ -42,7 +42,7 @@ def execute(
     *,
     only_retrained: bool = False,
 ) -> bool:
-    """Train all that the records call for. False if the time ran out first."""
+    """Train every trial that is left. False if the time ran out first."""
     resources = manifest.space.resources
     options.check_executor(resources.workers)
     on_cluster = cluster_address(options.address) is not None

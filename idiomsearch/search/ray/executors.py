@@ -1,18 +1,19 @@
-"""The two ways to run a job inside a Tune trial."""
+"""The two executors, `warm` and `train`, which run a job inside a Tune trial.
+
+Both pass each outcome, an error included, to the driver as a Tune result.
+"""
 
 import functools
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import ray
 from ray import tune
 
-from idiomsearch.errors import StorageError
-from idiomsearch.experiment.folder import write_json
+from idiomsearch.errors import IdiomSearchError, StorageError
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.gpu import hide_gpus
 from idiomsearch.search.ray.private import temp_folder
@@ -22,7 +23,7 @@ from idiomsearch.training.job import Job
 
 Work = Callable[[Job], Iterator[Outcome]]
 
-# Tune needs some resource for a trial, and a slice of a CPU could keep its own workers out.
+# Tune must reserve something for a trial. A part of a CPU could leave its workers no room.
 _TRIAL_DRIVER = {"memory": 2.0**20}
 
 _TRAIN_SETTINGS = {
@@ -41,7 +42,7 @@ def train_job(job: Job) -> Iterator[Outcome]:
 
     if not job.experiment.exists():
         raise unshared_storage(str(job.root), job.node)
-    return train(job, job.experiment.examples())
+    yield from train(job, job.experiment.examples())
 
 
 def trainable(executor: str, request: Request, work: Work = train_job) -> Any:
@@ -67,7 +68,7 @@ class _WarmWorker(tune.Trainable):
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
-        self._outcomes = _attempt(new_config["job"], self._work)
+        self._outcomes = self._work(replace(new_config["job"], node=_node_name()))
         self._error: Exception | None = None
         return True
 
@@ -75,11 +76,12 @@ class _WarmWorker(tune.Trainable):
         if self._error is not None:
             raise self._error  # so that the next attempt gets a new process
         try:
-            outcome = next(self._outcomes)
+            outcome = next(self._outcomes, None)
         except Exception as error:
             self._error = error
             return _result(_failure(error))
-        return _result(outcome) | {"done": outcome.status != "running"}
+        # "done" comes by itself, since Tune doesn't pass on a result that has it.
+        return {"done": True} if outcome is None else _result(outcome)
 
 
 def _fit(job: Job, request: Request, work: Work) -> None:
@@ -88,11 +90,12 @@ def _fit(job: Job, request: Request, work: Work) -> None:
 
     from idiomsearch.search.ray.lean_train import LeanTrainer, is_lost_worker
 
-    def worker() -> None:
+    def worker() -> Outcome:
         logging.getLogger().setLevel(logging.WARNING)  # or Train prints every report
-        for outcome in _attempt(job, work):
-            if outcome.status == "running":  # the driver reads the last one from its file
+        for outcome in work(replace(job, node=_node_name())):
+            if outcome.status == "running":
                 train.report(_result(outcome))
+        return outcome
 
     os.environ.update(_TRAIN_SETTINGS | dict(os.environ))
     # Retries and checkpoints are the driver's, so Train's own folder holds nothing worth keeping.
@@ -117,7 +120,7 @@ def _fit(job: Job, request: Request, work: Work) -> None:
             ),
         )
         try:
-            trainer.fit()
+            tune.report(_result(trainer.fit().return_value))  # type: ignore[attr-defined]
         except train.WorkerGroupError as error:
             causes = list(error.worker_failures.values())
             if not any(map(is_lost_worker, causes)):
@@ -126,19 +129,11 @@ def _fit(job: Job, request: Request, work: Work) -> None:
             tune.report(_result(_failure(error)))
 
 
-def _attempt(job: Job, work: Work) -> Iterator[Outcome]:
-    """An error is also noted in the attempt's folder: the first worker to fail knows the cause."""
-    try:
-        yield from work(replace(job, node=_node_name()))
-    except Exception as error:
-        with suppress(StorageError):
-            if job.experiment.exists() and not job.outcome_file.exists():
-                write_json(job.outcome_file, _failure(error))
-        raise
-
-
 def _failure(error: BaseException) -> Outcome:
-    return Outcome(status="failed", reason=f"{type(error).__name__}: {str(error).strip()[:500]}")
+    """Our own errors explain themselves. Others need their name: a KeyError says only the key."""
+    name = "" if isinstance(error, IdiomSearchError) else f"{type(error).__name__}: "
+    reason, of_storage = name + str(error).strip()[:500], isinstance(error, StorageError)
+    return Outcome(status="failed", reason=reason, error_kind="storage" if of_storage else "other")
 
 
 def _result(outcome: Outcome) -> dict[str, Any]:
@@ -147,6 +142,6 @@ def _result(outcome: Outcome) -> dict[str, Any]:
 
 @functools.cache
 def _node_name() -> str:
-    """Its address, unless it was started with a name."""
+    """This node's name, which is its address unless it was given another."""
     here = ray.get_runtime_context().get_node_id()
     return str(next(node["NodeName"] for node in ray.nodes() if node["NodeID"] == here))

@@ -44,7 +44,7 @@ def is_lost_worker(error: Exception) -> bool:
 
 
 def free_worker_groups(*, in_use_too: bool = False) -> None:
-    """Release what this job's dead Train controllers hold. Ray would wait for the job's end."""
+    """Free the workers of Train controllers that died. Ray would do so only at the job's end."""
     job = ray.get_runtime_context().get_job_id()
     table = ray._private.state.state._connect_and_get_accessor().get_placement_group_table()
     for group in map(PlacementGroupTableData.FromString, table):

@@ -6,6 +6,7 @@ That takes Ray's private API, so the other calls to it are kept here too: check 
 
 import functools
 import logging
+import math
 import os
 import re
 import secrets
@@ -14,7 +15,7 @@ import site
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,15 @@ _MEMORY_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # c
 
 @contextmanager
 def private_ray(with_dashboard: bool) -> Iterator[str | None]:
-    with temp_folder() as folder, loopback_only():
+    """Start Ray for the length of the block. Yields its dashboard's address, if it has one."""
+    with temp_folder() as folder, loopback_only(), ExitStack() as stack:
+        stack.callback(ray.shutdown)
         # Ray asks cloud metadata addresses where it runs, unless this file is in the home folder.
         # So its daemons get a home of their own, and its workers the real one back.
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}")
-        real_home = {"HOME": str(Path.home())}
+        for_workers = {"env_vars": {"HOME": str(Path.home())}} | quoted_python()
         try:
-            with environment({"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}), _explained():
+            with environment({"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}):
                 context = ray.init(
                     "local",
                     num_cpus=usable_cpus(),
@@ -46,26 +49,18 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
                     dashboard_port=0,
                     object_store_memory=200 * 2**20,  # trials exchange files, not objects
                     logging_level=logging.WARNING,
-                    runtime_env={"env_vars": real_home} | quoted_python(),
+                    runtime_env=for_workers,
                     _memory=usable_memory(),
                     _temp_dir=folder,
                 )
-            yield context.dashboard_url
-        finally:
-            ray.shutdown()
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        if "timed out during startup" not in str(error):
-            raise
-        raise IdiomSearchError(
-            "Ray didn't start in the time that it allows itself, as happens on a very busy machine "
-            "or a slow file system. Run the same command again."
-        ) from error
+        except Exception as error:
+            if "timed out during startup" not in str(error):
+                raise
+            raise IdiomSearchError(
+                "Ray didn't start in the time that it allows itself, as happens on a very busy "
+                "machine or a slow file system. Run the same command again."
+            ) from error
+        yield context.dashboard_url
 
 
 def quoted_python() -> dict[str, Any]:
@@ -123,10 +118,8 @@ def _token() -> str:
 
 def usable_cpus() -> int:
     """Ray's count knows of containers' limits, but not of a Slurm allocation or `taskset`."""
-    counted = max(1, int(ray._private.utils.get_num_cpus()))
-    return (
-        min(counted, len(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else counted
-    )
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else math.inf
+    return max(1, int(min(ray._private.utils.get_num_cpus(), allowed)))
 
 
 def usable_memory() -> int:

@@ -1,4 +1,4 @@
-"""Ray Tune, fed by the driver."""
+"""Running the driver's trials through Ray Tune."""
 
 import logging
 import time
@@ -32,7 +32,7 @@ def run_trials(
     logging.getLogger("ray.tune.analysis.experiment_analysis").setLevel(logging.ERROR)
     searcher = _DriverSearcher(driver, capacity, must_stop)
     try:
-        if searcher.has_work():
+        if not searcher.finished:
             with environment(_TUNE_SETTINGS), temp_folder() as scratch:
                 tune.Tuner(
                     trainable,
@@ -45,7 +45,7 @@ def run_trials(
                     run_config=tune.RunConfig(
                         name="search",
                         storage_path=scratch,
-                        stop=_SearcherStopper(searcher),
+                        stop=searcher,
                         verbose=0,
                         checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                     ),
@@ -57,8 +57,11 @@ def run_trials(
     return searcher.finished
 
 
-class _DriverSearcher(Searcher):
-    """Tune's stock `OptunaSearch` can't reseed or replay, so this one asks the driver."""
+class _DriverSearcher(Searcher, tune.Stopper):
+    """Asks the driver for trials, since Tune's `OptunaSearch` can't reseed or resume from records.
+
+    It is Tune's stopper too, which lets it end all trials at once.
+    """
 
     def __init__(
         self, driver: Driver, capacity: Callable[[], int], must_stop: Callable[[], bool]
@@ -72,9 +75,6 @@ class _DriverSearcher(Searcher):
         self.finished = self._first is None
         self.error: Exception | None = None
 
-    def has_work(self) -> bool:
-        return not self.finished
-
     def suggest(self, trial_id: str) -> Any:
         job, self._first = self._first, None
         with self._keeping_errors():
@@ -87,7 +87,7 @@ class _DriverSearcher(Searcher):
         if job is not None:
             self._trial_of[trial_id] = job.trial.trial_id
             return {"job": job}
-        # FINISHED is for good, and a trial that is still running may yet need a reseed.
+        # Tune never asks again after FINISHED, and a running trial may still need a reseed.
         return None if self._trial_of else Searcher.FINISHED
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
@@ -103,7 +103,10 @@ class _DriverSearcher(Searcher):
             with self._keeping_errors():
                 self._driver.finish(ours)
 
-    def should_stop(self) -> bool:
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False  # a worker prunes its own trial
+
+    def stop_all(self) -> bool:
         with self._keeping_errors():
             self._stopping = self._stopping or self._must_stop()
             self._driver.write_table()
@@ -125,14 +128,3 @@ class _DriverSearcher(Searcher):
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its Tuner, and the driver isn't for pickling
-
-
-class _SearcherStopper(tune.Stopper):
-    def __init__(self, searcher: _DriverSearcher) -> None:
-        self._searcher = searcher
-
-    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
-        return False
-
-    def stop_all(self) -> bool:
-        return self._searcher.should_stop()
