@@ -19,13 +19,13 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 from ray._private.utils import write_ray_address
 
+from idiomsearch.search.machine import usable_memory
 from idiomsearch.search.ray.private import (
     environment,
     loopback_only,
     quoted_python,
     temp_folder,
     usable_cpus,
-    usable_memory,
 )
 
 

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 import typer.main
@@ -44,6 +46,12 @@ def test_a_users_mistake_is_one_line_and_status_2_unless_debugging():
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr == 'No bundled space is called "quik". Did you mean "quick"?\n'
     assert "Traceback" in run("spaces", "quik", "--debug").stderr
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    result = CliRunner().invoke(app, ["--version"])
+    assert (result.exit_code, result.stdout) == (0, f"idiomsearch {project['version']}\n")
 
 
 def test_a_printed_space_is_the_bundled_one(tmp_path):

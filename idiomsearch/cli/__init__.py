@@ -1,6 +1,6 @@
 """The `idiomsearch` command. Each subcommand is a thin function in a module of the same name."""
 
-import importlib
+import importlib.metadata
 import sys
 from typing import Annotated
 
@@ -17,16 +17,25 @@ app = typer.Typer(
 )
 _COMMANDS = (
     "search spaces status ensemble refit retrain report dashboard prefetch export predict "
-    "submission score"
+    "submission score doctor"
 )
 for _name in _COMMANDS.split():
     app.command()(getattr(importlib.import_module(f"{__name__}.{_name}"), _name))
 app.add_typer(data.app, name="data")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"idiomsearch {importlib.metadata.version('idiomsearch')}")
+        raise typer.Exit
+
+
 @app.callback()
 def _global_options(
     debug: Annotated[bool, typer.Option("--debug", help="Show tracebacks.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
 ) -> None:
     """Search hyperparameters for idiom detection, and build ensembles from the trials."""
 

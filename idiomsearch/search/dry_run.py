@@ -15,7 +15,7 @@ from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.backbones import model_names
 from idiomsearch.search.checks import check_search
 from idiomsearch.search.costs import TrialCost, sample_configurations, shape_of
-from idiomsearch.search.gpu import gpu_problem
+from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.proposals import Proposer

@@ -17,13 +17,13 @@ from idiomsearch.search.costs import peak_memory, sample_configurations
 from idiomsearch.search.driver import Driver
 from idiomsearch.search.interruption import interruptible
 from idiomsearch.search.log_file import logging_to
+from idiomsearch.search.machine import usable_memory
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray.capacity import possible_nodes
 from idiomsearch.search.ray.executors import trainable
 from idiomsearch.search.ray.lean_train import free_worker_groups
-from idiomsearch.search.ray.private import usable_memory
 from idiomsearch.search.ray.session import cluster_address, ray_session
 from idiomsearch.search.ray.shared_storage import check_shared_storage
 from idiomsearch.search.ray.stages import Stages

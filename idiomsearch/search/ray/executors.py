@@ -15,7 +15,7 @@ from ray import tune
 
 from idiomsearch.errors import IdiomSearchError, StorageError
 from idiomsearch.experiment.records import Outcome
-from idiomsearch.search.gpu import hide_gpus
+from idiomsearch.search.machine import hide_gpus
 from idiomsearch.search.ray.private import temp_folder
 from idiomsearch.search.ray.shared_storage import unshared_storage
 from idiomsearch.search.request import Request

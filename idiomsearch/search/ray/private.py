@@ -24,11 +24,11 @@ from ray._private import ray_constants
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from idiomsearch.errors import IdiomSearchError
+from idiomsearch.search.machine import usable_memory
 
 # Ray puts sockets there. It adds about 80 bytes, and on macOS a socket's path ends at 103.
 _USABLE_TEMP_FOLDER = re.compile(r"[\w/.-]{1,21}", re.ASCII)
 _LOOPBACK_HOSTS = "localhost,127.0.0.1,::1"
-_MEMORY_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
 
 
 @contextmanager
@@ -120,19 +120,6 @@ def usable_cpus() -> int:
     """Ray's count knows of containers' limits, but not of a Slurm allocation or `taskset`."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else math.inf
     return max(1, int(min(ray._private.utils.get_num_cpus(), allowed)))
-
-
-def usable_memory() -> int:
-    """Free bytes. Ray knows of a container's limit, but not of one that Slurm or systemd sets."""
-    limits = [int(ray._private.utils.estimate_available_memory())]
-    groups = Path("/proc/self/cgroup")
-    for line in groups.read_text().splitlines() if groups.exists() else ():
-        _, controller, group = line.split(":", 2)
-        folder = Path(f"/sys/fs/cgroup/{controller}{group}")
-        for each in (folder, *folder.parents):
-            with suppress(KeyError, OSError, ValueError):  # no limit is set there
-                limits.append(int((each / _MEMORY_LIMIT_FILES[controller]).read_text()))
-    return min(limits)
 
 
 def last_worker_error() -> str:

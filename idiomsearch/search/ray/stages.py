@@ -13,7 +13,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.backbones import configurations
-from idiomsearch.search.gpu import hide_gpus
+from idiomsearch.search.machine import hide_gpus
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray.session import result_of

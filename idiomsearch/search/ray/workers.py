@@ -8,7 +8,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.search.gpu import gpu_problem
+from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.ray.private import last_worker_error
 
 _START_SECONDS = "RAY_worker_register_timeout_seconds"  # Ray's own limit, after which it tries anew

@@ -1,7 +1,27 @@
-"""Whether this machine's PyTorch can train on its GPU."""
+"""What this machine offers a trial: its free memory, and a GPU that PyTorch can use."""
 
 import os
 import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_MEMORY_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
+
+
+def usable_memory(root: Path = Path("/")) -> int:
+    """Free bytes, within any limit that a container, Slurm or systemd sets for this process."""
+    limits = [int(psutil.virtual_memory().available)]
+    groups = root / "proc/self/cgroup"
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controller, group = line.split(":", 2)
+        folder = root / f"sys/fs/cgroup/{controller}{group}"
+        for each in (folder, *folder.parents):
+            with suppress(KeyError, OSError, ValueError):  # no limit is set there
+                limit = int((each / _MEMORY_LIMIT_FILES[controller]).read_text())
+                limits.append(limit - min(psutil.Process().memory_info().rss, limit // 2))
+    return min(limits)
 
 
 def gpu_problem() -> str | None:

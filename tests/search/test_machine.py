@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from idiomsearch.search.gpu import gpu_problem
+from idiomsearch.search.machine import gpu_problem, usable_memory
 
 
 @pytest.mark.parametrize(
@@ -28,3 +28,19 @@ def test_a_cuda_build_is_judged_by_running_a_kernel(error, cause, monkeypatch):
 def test_apples_gpu_is_not_used(monkeypatch):
     monkeypatch.setattr("sys.platform", "darwin")
     assert "Apple" in gpu_problem()
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits"),
+    [
+        ("0::/", {"memory.max": 10**9}),  # a container
+        ("0::/job/step", {"job/memory.max": 10**9, "job/step/memory.max": "max"}),  # Slurm
+        ("3:cpu:/job\n2:memory:/job", {"memory/job/memory.limit_in_bytes": 10**9}),  # cgroups 1
+    ],
+)
+def test_memory_is_counted_within_the_limit_of_a_container_or_job(groups, limits, tmp_path):
+    files = {f"sys/fs/cgroup/{name}": limit for name, limit in limits.items()}
+    for name, content in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    assert 0.5 * 10**9 <= usable_memory(tmp_path) < 10**9
