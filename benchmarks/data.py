@@ -110,7 +110,9 @@ def check(data):
             command = [sys.executable, "-m", "idiomsearch", "data", "check", str(file)]
             subprocess.run(command, check=True, capture_output=True)
             peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-            costs.append((time.perf_counter() - start, peak / 1024))
+            costs.append(
+                (time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10))
+            )
             print(f"{file.name:12} {costs[-1][0]:5.1f} s  {costs[-1][1]:4.0f} MB")
     seconds, memory = (costs[1][i] / costs[0][i] for i in (0, 1))
     print(f"ten times the rows: {seconds:.1f} times the time, {memory:.1f} times the memory")
