@@ -4,6 +4,7 @@ import functools
 import platform
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import psutil
 import ray
@@ -57,7 +58,10 @@ def execute(
         if unusable := resources.gpus != 0 and why_gpus_are_unusable():
             progress.note(f"The GPU isn't counted, which leaves the CPUs: {unusable}")
         find_nodes = functools.partial(possible_nodes, may_scale=on_cluster, with_gpus=not unusable)
-        work = _workload(experiment, manifest, executor, only_retrained)
+        work = _workload(experiment, manifest, only_retrained)
+        trials_left = max(1, work.trials)
+        if executor == "train":
+            work = replace(work, trials=min(trials_left, usable_memory() // _TRAIN_HELPERS_BYTES))
         request = Request.settle(resources, nodes := find_nodes(), work)
 
         @functools.cache
@@ -82,7 +86,7 @@ def execute(
         run = Run(
             started_at=time.time(),
             executor=executor,
-            concurrency=min(capacity(), max(1, work.trials)),
+            concurrency=min(capacity(), trials_left),
             versions=package_versions(),
             hardware={
                 "platform": platform.platform(),
@@ -116,14 +120,10 @@ def execute(
         return run_trials(driver, trainable(executor, request), capacity, must_stop)
 
 
-def _workload(
-    experiment: ExperimentFolder, manifest: Manifest, executor: str, only_retrained: bool
-) -> Workload:
+def _workload(experiment: ExperimentFolder, manifest: Manifest, only_retrained: bool) -> Workload:
     space = manifest.space
     planner = Planner(space, experiment.trials(), manifest.proposals, only_retrained)
-    trials, coming = planner.trials_left(), [t.configuration for t in planner.unfinished()]
-    if executor == "train":
-        trials = min(trials, max(1, usable_memory() // _TRAIN_HELPERS_BYTES))
+    coming = [trial.configuration for trial in planner.unfinished()]
     if not only_retrained:
         coming += [*configurations(space), *sample_configurations(space)]
-    return Workload(trials, peak_memory(coming, manifest, experiment))
+    return Workload(planner.trials_left(), peak_memory(coming, manifest, experiment))
