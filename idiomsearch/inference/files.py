@@ -60,7 +60,9 @@ def predict_file(
     file, out = Location(path), Location(out)
     trained, rules = loaded.spec.training.reading, loaded.spec.ensemble.rules
     settings = settings or trained
-    if out == file:
+    # On macOS, names that differ in case or in how an accent is encoded are the same file.
+    both_on_disk = all(each.is_local and each.exists() for each in (out, file))
+    if out == file or (both_on_disk and Path(str(out)).samefile(str(file))):
         raise InputError(f"{out}: this is the input. Give --out another name.")
     rows = read_rows(file, settings, wanted=["id", "language"])
     check_new_columns(rows, settings, trained)

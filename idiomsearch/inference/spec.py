@@ -1,6 +1,7 @@
 """`Spec` lists all that an ensemble needs to predict. An export stores it as `export.json`."""
 
 import logging
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
@@ -167,7 +168,8 @@ def _trial_models(
             raise InputError(
                 f"{experiment.root}: the weights of trial {trial_id}, which the ensemble "
                 f'"{record.name}" uses, are gone, as happens under a checkpoint budget. Train it '
-                f"again with: idiomsearch retrain {home.root} --ensemble {record.name}"
+                f"again with: idiomsearch retrain {shlex.quote(str(home.root))} "
+                f"--ensemble {record.name}"
             )
         configuration, checkpoints, tagger = trial.configuration, trial.outcome.checkpoints, None
         if "entity" in configuration.features and (name := manifest.space.ner.tagger):
