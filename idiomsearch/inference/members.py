@@ -12,18 +12,14 @@ from numpy.typing import NDArray
 
 from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.experiment.records import serving_steps
+from idiomsearch.inference.memory import KeptModels
 from idiomsearch.inference.spec import Pretrained, Spec, TrialModel
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.models.classifier import Classifier
-from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.ner.tagger import with_entities
 from idiomsearch.models.tokens import Recipe
-from idiomsearch.models.weights import read_tensors
-from idiomsearch.storage import Location
 
-KEPT_BYTES = 4 << 30
-"""Models stay loaded up to this size. The rest are loaded again for each batch, one at a time."""
+_Frozen = dict[str, list[NDArray[Any]] | None]
 
 
 def pin(model: Pretrained) -> Backbone:
@@ -46,8 +42,7 @@ class Members:
         # By backbone first, since a process keeps only a few of them loaded.
         self._trials = sorted(spec.trials, key=self._frozen_part)
         self._sharers = Counter(map(self._frozen_part, self._trials))
-        self._kept: dict[str, Classifier] = {}
-        self._kept_tensors: dict[int, int] = {}  # bytes by address, as frozen layers are shared
+        self._models = KeptModels()
 
     def probabilities(
         self, examples: pa.Table, progress: Callable[[float], None]
@@ -60,12 +55,12 @@ class Members:
         languages = examples["language"].to_pylist()
         folds = examples["fold"].fill_null(-1).to_numpy()
         taggers = dict.fromkeys(trial.tagger for trial in self._trials if trial.tagger)
-        tagged = {t: with_entities(examples, self._pinned[t], cache=False) for t in taggers}
+        tagged = {tagger: self._tagged(examples, tagger) for tagger in taggers}
         shares = Counter(trial.member for trial in self._trials)
         totals = {name: np.zeros(len(examples)) for name in shares}
         counts = {name: np.zeros(len(examples)) for name in shares}
         encoded: dict[object, Inputs] = {}
-        frozen: dict[str, list[NDArray[Any]] | None] = {}
+        frozen: _Frozen = {}
         for trial in self._trials:
             backbone, configuration = self._pinned[trial.backbone], trial.configuration
             read = np.array(
@@ -81,15 +76,10 @@ class Members:
                     table = tagged[trial.tagger] if trial.tagger else examples
                     encoded[key] = Inputs.of(table, backbone, configuration, cache=False)
                 rows = np.flatnonzero(read & (steps == step))
-                file, inputs = trial.weights[int(step)], copy.copy(encoded[key])
-                model = self._kept[file] if file in self._kept else self._load(trial, file)
-                part = self._frozen_part(trial)
-                if part not in frozen:
-                    frozen.clear()  # one at a time: its sharers are neighbours
-                    frozen[part] = model.frozen_output(inputs) if self._sharers[part] > 1 else None
-                inputs.frozen = frozen[part]
-                totals[trial.member][rows] += _finite(model, inputs, rows, file, trial.member)
-                del model, inputs  # before the next is loaded
+                file = trial.weights[int(step)]
+                score = functools.partial(self._score, trial, file, encoded[key], rows, frozen)
+                work = f"Member {trial.member}"
+                totals[trial.member][rows] += self._models.within_memory(work, score)
             counts[trial.member] += read
             progress(len(examples) / len(self._trials))
         with np.errstate(invalid="ignore"):
@@ -103,26 +93,26 @@ class Members:
         recipe = self._recipe(configuration, self._pinned[trial.backbone])
         return repr((trial.backbone.revision, recipe, layers, configuration.precision))
 
-    def _load(self, trial: TrialModel, file: str) -> Classifier:
-        backbone, device = (
-            self._pinned[trial.backbone],
-            Device.choose(trial.configuration.precision),
+    def _tagged(self, examples: pa.Table, tagger: Pretrained) -> pa.Table:
+        backbone, gpus = self._pinned[tagger], int(self._models.device.is_gpu)
+        return self._models.within_memory(
+            "The tagger", lambda: with_entities(examples, backbone, cache=False, gpus=gpus)
         )
-        model = Classifier.load(backbone, trial.configuration, read_tensors(Location(file)), device)
-        tensors = {t.data_ptr(): t.nbytes for t in (*model.parameters(), *model.buffers())}
-        if not self._kept or sum((self._kept_tensors | tensors).values()) <= KEPT_BYTES:
-            self._kept[file] = model
-            self._kept_tensors |= tensors
-        return model
 
-
-def _finite(
-    model: Classifier, inputs: Inputs, rows: NDArray[np.intp], file: str, member: str
-) -> NDArray[np.float32]:
-    probabilities = model.probabilities(inputs, rows)
-    if np.isnan(probabilities).any():
-        raise IdiomSearchError(
-            f"{file}: in {model.device.precision}, member {member} gives no number for "
-            "some rows. Build an ensemble without it."
-        )
-    return probabilities
+    def _score(
+        self, trial: TrialModel, file: str, inputs: Inputs, rows: NDArray[np.intp], frozen: _Frozen
+    ) -> NDArray[np.float32]:
+        """One checkpoint's probabilities. `frozen` holds the latest output of frozen layers."""
+        model = self._models.get(self._pinned[trial.backbone], trial.configuration, file)
+        inputs, part = copy.copy(inputs), self._frozen_part(trial)
+        if part not in frozen:
+            frozen.clear()  # the trials that share an output come one after another
+            frozen[part] = model.frozen_output(inputs) if self._sharers[part] > 1 else None
+        inputs.frozen = frozen[part]
+        probabilities = model.probabilities(inputs, rows)
+        if np.isnan(probabilities).any():
+            raise IdiomSearchError(
+                f"{file}: in {model.device.precision}, member {trial.member} gives no number for "
+                "some rows. Build an ensemble without it."
+            )
+        return probabilities

@@ -19,7 +19,7 @@ from idiomsearch.config.ensemble import Method
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.inference import members
+from idiomsearch.inference import memory
 from idiomsearch.inference.export import export_ensemble
 from idiomsearch.inference.loaded import LoadedEnsemble
 from idiomsearch.inference.predictor import Predictor
@@ -129,7 +129,7 @@ def test_export_outlives_its_experiments_and_a_pickled_linked_backbone(tmp_path,
 
 
 def test_members_beyond_the_memory_budget_give_the_same(trained, export, monkeypatch):
-    monkeypatch.setattr(members, "KEPT_BYTES", 0)
+    monkeypatch.setattr(memory, "CPU_BYTES", 0)
     assert_reproduces(export, stored(trained))
 
 
