@@ -28,7 +28,7 @@ class SearchSettings(Section):
     """Each configuration trains on all of these and is judged by its mean. Or search `seed`."""
 
     reserve_seeds: OneOrMore[Seed] = (49, 81, 100, 121)
-    """A collapsed trial is rerun on the next of these that its configuration hasn't used."""
+    """A collapsed trial is repeated on the next of these that its configuration hasn't used."""
 
     collapse_threshold: float = Field(default=0.5, ge=0, le=1)
     """A trial whose best dev F1 is under this has collapsed."""

@@ -38,7 +38,7 @@ def is_live(root: Location) -> bool:
 
 
 class Lease:
-    """Held inside a `with` block.
+    """The right to write an experiment, for the length of a `with` block.
 
     Buckets have no conditional write, so two drivers that start together are told apart by reading
     back, and failing that at the next heartbeat, when one finds the lease `lost`.
@@ -68,7 +68,7 @@ class Lease:
                 (self.root / _FILE).delete()
 
     def _wait_out(self, holder: Holder | None) -> None:
-        """Watch for a heartbeat instead of comparing clocks, which differ between machines."""
+        """Raise if the holder is still alive. It is watched, since machines' clocks differ."""
         if holder is None or _has_died(holder):
             return
         logging.getLogger("idiomsearch").warning(

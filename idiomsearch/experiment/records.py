@@ -58,10 +58,10 @@ class Outcome(Record):
     reason: str = ""
     """Why it collapsed, was pruned or failed."""
     error_kind: Literal["storage", "lost_worker", "other"] | None = None
-    """What a failed trial failed of. Records of 0.1.0 lack it."""
+    """The kind of error, if it failed. Records of 0.1.0 lack it."""
     curve: tuple[Evaluation, ...] = ()
     checkpoints: dict[str, Checkpoint] = Field(default_factory=dict)
-    """The checkpoint that serves each language; `*` serves those not named."""
+    """The checkpoint that predicts each language; `*` is for all those not named."""
     dev_f1: float | None = None
     """Macro F1 of the stored dev predictions."""
     f1_by_language: dict[str, float] = Field(default_factory=dict)
@@ -111,7 +111,7 @@ class Trial(Record):
 
 
 def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str]) -> list[int]:
-    """The step of the checkpoint that serves a row in each of these languages."""
+    """For each of these languages, the step of the checkpoint that predicts it."""
     return [checkpoints.get(language, checkpoints[ANY_LANGUAGE]).step for language in languages]
 
 

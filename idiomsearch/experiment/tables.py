@@ -45,7 +45,7 @@ def trial_table(trials: Iterable[Trial]) -> pa.Table:
 
 
 def _arrow_type(annotation: Any) -> pa.DataType:
-    """The same in every experiment, even one in which the parameter is always null."""
+    """A parameter's column type. It comes from the schema, since all values may be null."""
     kinds = get_args(annotation) or (annotation,)
     return next((_ARROW_TYPES[kind] for kind in kinds if kind in _ARROW_TYPES), pa.string())
 

@@ -49,7 +49,7 @@ def load_examples(space: SearchSpace) -> pa.Table:
 def check_experiment(
     experiment: ExperimentFolder, space: SearchSpace, examples: pa.Table
 ) -> Manifest | None:
-    """All that can be refused without a model. Returns the stored manifest, if there is one."""
+    """Refuse a folder that holds something else. Returns the stored manifest, if it has one."""
     stored = experiment.manifest() if experiment.exists() else None
     if stored is not None:
         check_compatible(experiment.root, stored, space, checksums(examples))

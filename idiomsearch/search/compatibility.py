@@ -37,7 +37,7 @@ def _shown(keys: Mapping[str, Any], key: str) -> str:
 
 
 def _binding(space: SearchSpace) -> dict[str, Any]:
-    """The keys that a trial's result depends on. Files are compared by content elsewhere."""
+    """The keys that may not change, since a trial's result depends on them. Paths may."""
     keys = space.search.model_dump(exclude={"trials", "retries", "finalists", "reserve_seeds"})
     keys |= space.ner.model_dump(exclude={"ner_train", "ner_dev"})
     keys |= {"setting": space.data.setting, "neighbours": space.ensemble.neighbours}

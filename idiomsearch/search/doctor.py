@@ -84,7 +84,7 @@ def _gpu() -> Finding:
 
 
 def _nvidia_cards() -> list[str]:
-    """As the driver lists them, since a CPU build of PyTorch sees none."""
+    """The cards that NVIDIA's driver lists. A CPU build of PyTorch would see none."""
     if not shutil.which("nvidia-smi"):
         return []
     query = ["nvidia-smi", "--query-gpu=name,memory.total,driver_version", "--format=csv,noheader"]

@@ -29,14 +29,10 @@ def resumable(experiment: ExperimentFolder) -> Iterator[None]:
         with interruptible():
             yield
     except KeyboardInterrupt:
-        raise _interrupted(experiment, "Stopped") from None
+        raise interrupted(experiment, "Stopped") from None
 
 
-def out_of_time(experiment: ExperimentFolder) -> SearchInterrupted:
-    return _interrupted(experiment, "The time limit is reached")
-
-
-def _interrupted(experiment: ExperimentFolder, why: str) -> SearchInterrupted:
+def interrupted(experiment: ExperimentFolder, why: str = "The time limit is reached") -> Exception:
     return SearchInterrupted(
         f"{why}. Finished trials are kept in {experiment.root}; run the same command to go on."
     )

@@ -25,16 +25,12 @@ def open_experiment(
     The caller holds the lease.
     """
     stored = check_experiment(experiment, space, examples)
-    fields: dict[str, object] = {
-        "space": space,
-        "proposals": proposals,
-        "revisions": dict(revisions),
-    }
     if stored is not None and (experiment.root / "examples.parquet").exists():
         kept = experiment.examples()
         new = examples.filter(pc.invert(pc.is_in(examples["split"], kept["split"].unique())))
         examples = pa.concat_tables([kept, new], promote_options="permissive")
-    fields |= {"checksums": checksums(examples), "refit_of": refit_of}
+    fields: dict[str, object] = {"space": space, "proposals": proposals, "refit_of": refit_of}
+    fields |= {"checksums": checksums(examples), "revisions": dict(revisions)}
     manifest = Manifest.model_validate((dict(stored) if stored else {}) | fields)
     experiment.write_examples(examples)
     experiment.write_manifest(manifest)

@@ -28,7 +28,7 @@ class Result:
 
 
 class Proposer:
-    """Keeps no sampler state: each proposal has a sampler and a study of its own."""
+    """Makes a new Optuna sampler and study for each proposal, so there is no state to save."""
 
     def __init__(self, space: SearchSpace) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)

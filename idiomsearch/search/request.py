@@ -77,7 +77,7 @@ class Request:
 
 
 def _threads(settings: ResourceSettings, nodes: list[Node], work: Workload) -> int:
-    """As few as keep every core busy: two trials on a thread each beat one trial on two threads.
+    """A worker's threads: the fewest that keep every core busy, which is the fastest way.
 
     A worker gets more where trials are fewer than cores, or memory holds too few workers.
     """

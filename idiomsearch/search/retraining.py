@@ -20,7 +20,7 @@ from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.checks import check_experiment, load_examples
-from idiomsearch.search.interruption import out_of_time, resumable
+from idiomsearch.search.interruption import interrupted, resumable
 from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
@@ -140,7 +140,7 @@ def _train_again(
             target.write_manifest(manifest)
             target.write_trial(trial)
     if not execute(target, manifest, lease, options, only_retrained=True):
-        raise out_of_time(target)
+        raise interrupted(target)
 
     latest = {trial.retrain_of: trial for trial in target.trials() if trial.purpose == purpose}
     for key in originals:

@@ -10,7 +10,7 @@ from idiomsearch.experiment.retention import Retention
 from idiomsearch.experiment.state import proposals_made
 from idiomsearch.search.checks import check_search
 from idiomsearch.search.driver import everything_failed
-from idiomsearch.search.interruption import out_of_time, resumable
+from idiomsearch.search.interruption import interrupted, resumable
 from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.proposals import Proposer
@@ -40,7 +40,7 @@ def run_search(space: SearchSpace, experiment: ExperimentFolder, options: RunOpt
 def require_result(experiment: ExperimentFolder, finished: bool) -> None:
     """Raise if the search was cut short, or has nothing to build an ensemble from."""
     if not finished:
-        raise out_of_time(experiment)
+        raise interrupted(experiment)
     trials = experiment.trials()
     if all(trial.status == "failed" for trial in trials):
         raise everything_failed(experiment, trials[-1].outcome.reason)

@@ -16,8 +16,10 @@ from ray.util.placement_group import PlacementGroup, remove_placement_group
 
 
 class LeanTrainer(DataParallelTrainer):
-    """The search's driver calls `free_worker_groups` in place of Train's cleaner, which needs Ray's
-    dashboard and fails where a machine runs two Rays."""
+    """A trainer without Ray Data's helpers, and without Train's cleaner of placement groups.
+
+    The cleaner needs Ray's dashboard, and fails beside a second Ray. See `free_worker_groups`.
+    """
 
     def _initialize_and_run_controller(self, **settings: Any) -> Any:
         settings["scaling_policy"] = _Unannounced(self.scaling_config)  # type: ignore[arg-type]

@@ -117,7 +117,7 @@ def _token() -> str:
 
 
 def usable_cpus() -> int:
-    """Ray's count knows of containers' limits, but not of a Slurm allocation or `taskset`."""
+    """This process's cores. Ray's own count ignores a Slurm allocation and `taskset`."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else math.inf
     return max(1, int(min(ray._private.utils.get_num_cpus(), allowed)))
 

@@ -11,7 +11,7 @@ _TorchBackend: Any = TorchConfig().backend_cls
 
 
 def torch_config(gpus: float, scratch: str) -> TorchConfig:
-    """On loopback they meet in a file: PyTorch's server would listen on every interface."""
+    """On loopback, workers meet through a file, since PyTorch's server listens everywhere."""
     backend = "nccl" if gpus == 1 else "gloo"  # NCCL can't share a card
     if ray.util.get_node_ip_address() in ("127.0.0.1", "::1", "localhost"):
         return _FileConfig(backend, init_method=f"file://{scratch}/meeting")

@@ -114,14 +114,14 @@ class _DriverSearcher(Searcher, tune.Stopper):
 
     @contextmanager
     def _keeping_errors(self) -> Iterator[None]:
-        """Tune would take the driver's error for a trial's, and go on."""
+        """Keep the driver's error to raise later. Tune would blame a trial for it, and go on."""
         try:
             yield
         except Exception as error:
             self.error, self._stopping = self.error or error, True
 
     def save(self, checkpoint_path: str) -> None:
-        """The experiment's records are the only state."""
+        """Saves nothing, since the experiment's records are the only state."""
 
     def get_state(self) -> dict[str, Any]:
         return {}
