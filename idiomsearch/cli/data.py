@@ -11,6 +11,7 @@ from idiomsearch.cli.data_options import (
     LabelOption,
     LanguageOption,
     MissingSpanOption,
+    NoHeaderOption,
     SpanFormatOption,
     data_settings,
 )
@@ -50,6 +51,7 @@ def fetch(
 def check(
     path: Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder, or `sample`.")],
     column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
     label: LabelOption = None,
     span_format: SpanFormatOption = None,
     missing_span: MissingSpanOption = None,
@@ -74,7 +76,9 @@ def check(
     from idiomsearch.data.findings import TokenCounter, check_data, estimate_tokens
 
     base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
-    settings = data_settings(base, column, label, span_format, missing_span, language, encoding)
+    settings = data_settings(
+        base, column, label, span_format, missing_span, language, encoding, no_header=no_header
+    )
     count: TokenCounter = estimate_tokens
     if backbone is not None:
         from idiomsearch.models.backbone import Backbone
@@ -92,6 +96,7 @@ def convert(
     path: Annotated[str, typer.Argument(metavar="FILE", help="A file, a folder, or `sample`.")],
     out: Annotated[str, typer.Option(metavar="FILE", help="A .parquet or .jsonl file to write.")],
     column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
     label: LabelOption = None,
     span_format: SpanFormatOption = None,
     missing_span: MissingSpanOption = None,
@@ -110,6 +115,8 @@ def convert(
     from idiomsearch.data.conversion import convert as convert_examples
 
     base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
-    settings = data_settings(base, column, label, span_format, missing_span, language, encoding)
+    settings = data_settings(
+        base, column, label, span_format, missing_span, language, encoding, no_header=no_header
+    )
     rows = convert_examples(path, out, settings, settings.missing_span if missing_span else None)
     print(json.dumps({"out": out, "rows": rows}) if as_json else f"Wrote {rows:,} rows to {out}.")

@@ -1,4 +1,4 @@
-"""The options of every command that reads examples. Each defaults to None."""
+"""The options of every command that reads examples."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,22 +15,29 @@ ColumnOption = Annotated[
     typer.Option(
         "--column",
         metavar="ROLE=NAME",
-        help="The column for id, language, mwe, previous, target, next, label, spans or split. "
-        "An empty NAME ignores that role. Repeatable.",
+        help="The column for id, language, mwe, previous, target, next, label, split, spans, "
+        "start, end or tokens. An empty NAME ignores that role. Repeatable.",
     ),
+]
+NoHeaderOption = Annotated[
+    bool,
+    typer.Option("--no-header", help="There is no header row: write --column ROLE=NUMBER, from 1."),
 ]
 LabelOption = Annotated[
     list[str] | None,
     typer.Option(
-        "--label", metavar="VALUE=idiomatic|literal", help="What a label value means. Repeatable."
+        "--label",
+        metavar="VALUE=idiomatic|literal|skip",
+        help="What a label value means, or skip to leave its rows out. Repeatable.",
     ),
 ]
 SpanFormatOption = Annotated[
     str | None,
     typer.Option(
         "--span-format",
-        metavar="characters|token_marks|token_indices",
-        help="Use the file's spans column, which has this form, and don't locate the expression.",
+        metavar="FORM",
+        help="Use the file's own spans: characters, token_marks, token_indices, text, or inline "
+        "for tags in the sentence.",
     ),
 ]
 MissingSpanOption = Annotated[
@@ -61,11 +68,12 @@ def data_settings(
     missing_span: str | None = None,
     language: str | None = None,
     encoding: str | None = None,
+    no_header: bool = False,
 ) -> "DataSettings":
     """`base` with the options that were given. Columns and labels add to those it has."""
     from typing import get_args
 
-    from idiomsearch.config.data import MissingSpan, SpanFormat
+    from idiomsearch.config.data import LabelMeaning, MissingSpan, SpanFormat
     from idiomsearch.data.files.columns import ROLES
 
     columns, labels = dict(base.columns), dict(base.labels)
@@ -76,10 +84,10 @@ def data_settings(
         columns[one_of("--column", role, ROLES)] = name.strip()
     given: dict[str, Any] = {}
     for text in label or []:
-        value, _, usage = (part.strip() for part in text.rpartition("="))
-        if not value:
+        value, equals, usage = (part.strip() for part in text.rpartition("="))
+        if not equals or (not value and usage != "skip"):
             raise InputError(f"--label {text}: write VALUE=USAGE, as in --label 1=idiomatic.")
-        usage = one_of("--label", usage, ("idiomatic", "literal"))
+        usage = one_of("--label", usage, get_args(LabelMeaning))
         if given.setdefault(value, usage) != usage:
             raise InputError(f'--label: "{value}" is given both meanings. Keep one.')
     changes: dict[str, Any] = {"columns": columns, "labels": labels | given}
@@ -91,6 +99,8 @@ def data_settings(
         changes["language"] = language
     if encoding:
         changes["encoding"] = encoding
+    if no_header:
+        changes["no_header"] = True
     return base.model_copy(update=changes)
 
 

@@ -9,6 +9,9 @@ from rich.text import Text
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import LABELLED_SPLITS, name_rows
 from idiomsearch.data.findings import FINDINGS, DataCheck
+from idiomsearch.errors import and_more
+
+_EXPRESSIONS_SHOWN = 15
 
 
 def check_as_json(result: DataCheck, max_length: int, backbone: str | None) -> dict[str, Any]:
@@ -19,6 +22,7 @@ def check_as_json(result: DataCheck, max_length: int, backbone: str | None) -> d
         "max_length": max_length,
         "tokenizer": backbone,
         "obstacles": result.obstacles,
+        "not_found_by_expression": result.not_found,
         "findings": {
             kind: {
                 "count": len(rows),
@@ -52,6 +56,14 @@ def print_check(
         print(f"{len(rows):7,}  {FINDINGS[kind]}")
         if rows:
             print(f"{'':9}  {name_rows(rows, limit=6)}")
+    if result.not_found:
+        print("\nRows not found, by expression")
+        # An expression that loses most of its rows matters more than one that loses a few of many.
+        worst = sorted(result.not_found, key=lambda e: -(e["not_found"] ** 2) / e["rows"])
+        for entry in worst[:_EXPRESSIONS_SHOWN]:
+            print(f"{entry['not_found']:7,} of {entry['rows']:<6,} {entry['mwe']}")
+        if more := and_more(len(worst) - _EXPRESSIONS_SHOWN):
+            print(f"{'':6}{more}")
     method = f"by the tokenizer of {backbone}" if backbone else "estimated (--backbone counts them)"
     print(f"\nThe length limit is {max_length} tokens, {method}. --json lists every row.")
     for obstacle in result.obstacles:
@@ -59,6 +71,8 @@ def print_check(
     lost = any(row["split"] in LABELLED_SPLITS for row in result.findings["span_not_found"])
     if lost and settings.missing_span == "stop":
         print(
-            "A search would stop at the expressions that are not found. Mend those rows, or set "
-            "missing_span to skip or sentence."
+            f"A search would stop at the expressions that are not found. {result.language_advice}"
+            "Mend those rows, or set missing_span to skip or sentence."
         )
+    elif result.language_advice:
+        print(result.language_advice.strip())

@@ -13,6 +13,7 @@ from idiomsearch.cli.data_options import (
     EncodingOption,
     LabelOption,
     LanguageOption,
+    NoHeaderOption,
     SpanFormatOption,
     data_settings,
 )
@@ -35,6 +36,7 @@ def predict(
         bool, typer.Option("--keep-columns", help="Also write the input's other columns.")
     ] = False,
     column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
     label: LabelOption = None,
     span_format: SpanFormatOption = None,
     language: LanguageOption = None,
@@ -50,16 +52,22 @@ def predict(
     Example:
       idiomsearch predict models/quick sentences.csv --out predictions.csv
     """
-    from idiomsearch.data.files.table import read_rows
+    from idiomsearch.data.files.table import SPAN_ROLES, read_rows
     from idiomsearch.inference.files import predict_file
     from idiomsearch.inference.loaded import LoadedEnsemble
     from idiomsearch.inference.spec import open_spec
 
     spec = open_spec(model, ensemble)
     settings = data_settings(
-        spec.training.reading, column, label, span_format, language=language, encoding=encoding
+        spec.training.reading,
+        column,
+        label,
+        span_format,
+        language=language,
+        encoding=encoding,
+        no_header=no_header,
     )
-    read_rows(file, settings, wanted=[])  # a mistake shows before PyTorch is loaded
+    read_rows(file, settings, wanted=SPAN_ROLES)  # a mistake shows before PyTorch is loaded
     loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code)
     with row_progress() as progress:
         result = predict_file(

@@ -18,6 +18,7 @@ def refit(
     address: shared.AddressOption = None,
     executor: shared.ExecutorOption = None,
     column: data_.ColumnOption = None,
+    no_header: data_.NoHeaderOption = False,
     label: data_.LabelOption = None,
     span_format: data_.SpanFormatOption = None,
     missing_span: data_.MissingSpanOption = None,
@@ -41,7 +42,7 @@ def refit(
     source = ExperimentFolder.open(experiment)
     settings = source.manifest().space.data.model_copy(update={"path": data})
     settings = data_.data_settings(
-        settings, column, label, span_format, missing_span, language, encoding
+        settings, column, label, span_format, missing_span, language, encoding, no_header=no_header
     )
     resources = parse_overrides(assignments or [])
     record = retraining.refit(source, ensemble, settings, ExperimentFolder(out), options, resources)

@@ -6,7 +6,13 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import ColumnOption, LabelOption, data_settings
+from idiomsearch.cli.data_options import (
+    ColumnOption,
+    EncodingOption,
+    LabelOption,
+    NoHeaderOption,
+    data_settings,
+)
 from idiomsearch.cli.options import ExperimentsArgument
 from idiomsearch.errors import InputError
 
@@ -25,12 +31,14 @@ def report(
         bool, typer.Option("--optuna", help="Also write study.db, for optuna-dashboard.")
     ] = False,
     column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
     label: LabelOption = None,
+    encoding: EncodingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="List the files as JSON.")] = False,
 ) -> None:
     """Write the dashboard as one HTML file, with tables and figures for a paper.
 
-    --column and --label say how to read the gold files.
+    --column, --no-header, --label and --encoding say how to read the gold files.
 
     \b
     Example:
@@ -51,7 +59,9 @@ def report(
     labels = {}
     for experiment in opened:
         manifest = experiment.manifest()
-        settings = data_settings(manifest.space.data, column, label)
+        settings = data_settings(
+            manifest.space.data, column, label, encoding=encoding, no_header=no_header
+        )
         labels[str(experiment.root)] = {
             split: gold_for(experiment, split, file, settings)
             for split, file in files.items()

@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import ColumnOption, EncodingOption, LabelOption, data_settings
+from idiomsearch.cli.data_options import (
+    ColumnOption,
+    EncodingOption,
+    LabelOption,
+    NoHeaderOption,
+    data_settings,
+)
 
 
 def score(
@@ -15,6 +21,7 @@ def score(
     ],
     gold: Annotated[str, typer.Argument(metavar="GOLD", help="A file with the true labels.")],
     column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
     label: LabelOption = None,
     encoding: EncodingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
@@ -34,7 +41,7 @@ def score(
     from idiomsearch.config.data import DataSettings
     from idiomsearch.inference.file_scores import score_file
 
-    settings = data_settings(DataSettings(), column, label, encoding=encoding)
+    settings = data_settings(DataSettings(), column, label, encoding=encoding, no_header=no_header)
     scores = score_file(predictions, gold, settings)
     if as_json:
         print(json.dumps({"scores": [result.model_dump() for result in scores]}, indent=1))

@@ -33,6 +33,7 @@ def search(
         bool, typer.Option("--dashboard", help="Serve the results dashboard during the search.")
     ] = False,
     column: data_.ColumnOption = None,
+    no_header: data_.NoHeaderOption = False,
     label: data_.LabelOption = None,
     span_format: data_.SpanFormatOption = None,
     missing_span: data_.MissingSpanOption = None,
@@ -54,7 +55,14 @@ def search(
 
     loaded = load_space(space, parse_overrides(assignments or []), data=data, trials=trials)
     settings = data_.data_settings(
-        loaded.data, column, label, span_format, missing_span, language, encoding
+        loaded.data,
+        column,
+        label,
+        span_format,
+        missing_span,
+        language,
+        encoding,
+        no_header=no_header,
     )
     loaded = loaded.model_copy(update={"data": settings})
     experiment = experiment_for(space, out)

@@ -4,7 +4,13 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import ColumnOption, EncodingOption, LabelOption, data_settings
+from idiomsearch.cli.data_options import (
+    ColumnOption,
+    EncodingOption,
+    LabelOption,
+    NoHeaderOption,
+    data_settings,
+)
 from idiomsearch.cli.options import JsonOption, TrustOption
 from idiomsearch.cli.predict import row_progress
 
@@ -26,6 +32,7 @@ def submission(
     zero_shot_ensemble: _Ensemble = None,
     one_shot_ensemble: _Ensemble = None,
     column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
     label: LabelOption = None,
     encoding: EncodingOption = None,
     trust_remote_code: TrustOption = False,
@@ -53,7 +60,9 @@ def submission(
             data,
             split.lower(),
             out,
-            reading=lambda trained: data_settings(trained, column, label, encoding=encoding),
+            reading=lambda trained: data_settings(
+                trained, column, label, encoding=encoding, no_header=no_header
+            ),
             trust_remote_code=trust_remote_code,
             progress=progress,
         )

@@ -1,13 +1,14 @@
 """The `data` section of a search space."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
 from idiomsearch.config.section import Section
 
 Setting = Literal["zero_shot", "one_shot"]
-SpanFormat = Literal["characters", "token_marks", "token_indices"]
+SpanFormat = Literal["characters", "token_marks", "token_indices", "text", "inline"]
+LabelMeaning = Literal["idiomatic", "literal", "skip"]
 MissingSpan = Literal["stop", "skip", "sentence"]
 
 SAMPLE = "sample"
@@ -20,6 +21,9 @@ SAMPLE_WARNING = (
 class DataSettings(Section):
     """Which examples to train and score on, and how to read them."""
 
+    verbatim: ClassVar[bool] = False
+    """Set only to resume what 0.1.0 began, which read no tags and no lists in cells."""
+
     path: str | None = None
     """The data, unless `--data` is given. `sample` is the bundled sample."""
 
@@ -29,8 +33,11 @@ class DataSettings(Section):
     columns: dict[str, str] = Field(default_factory=dict)
     """The file's name for each role that isn't recognised by itself, as with `--column`."""
 
-    labels: dict[str, Literal["idiomatic", "literal"]] = Field(default_factory=dict)
-    """What each label value means, as with `--label`."""
+    no_header: bool = False
+    """The files have no header row, so `columns` gives numbers, counted from 1."""
+
+    labels: dict[str, LabelMeaning] = Field(default_factory=dict)
+    """What each label value means, or `skip` to leave its rows out, as with `--label`."""
 
     language: str | None = None
     """The language of rows that name none, as with `--language`. It picks the lemmatiser."""
@@ -39,7 +46,7 @@ class DataSettings(Section):
     """The encoding of all text files, such as `cp1251`. Unset: UTF-8, UTF-16 or Windows-1252."""
 
     span_format: SpanFormat | None = None
-    """The form of the file's `spans` column. Unset, the expression is located in the sentence."""
+    """How the file gives its spans. Unset, the expression is located in the sentence."""
 
     missing_span: MissingSpan = "stop"
     """What to do with a train or dev row whose expression isn't found in its sentence."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.builder import example_from_row, to_table
-from idiomsearch.data.files.table import read_rows
+from idiomsearch.data.builder import ExampleBuilder, to_table
+from idiomsearch.data.files.table import SPAN_ROLES, read_rows
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -33,9 +33,10 @@ def stream_examples(
     if the sentence is empty; the caller reports those. Memory doesn't grow with the file, except
     for JSON and xlsx. A file with only a header gives no batch.
     """
-    wanted = ["id", "language", "previous", "next", *(["spans"] if settings.span_format else [])]
+    given = SPAN_ROLES if settings.span_format or settings.columns.get("start") else ()
+    wanted = ["id", "language", "previous", "next", *given]
     rows = read_rows(path, settings, wanted=wanted)
-    if settings.span_format and "spans" not in rows.roles:
+    if rows.span_format not in (None, "inline") and not rows.has_spans:
         logger.warning(f"{rows.file}: it has no column of spans, so the expressions are located.")
     for role, name in settings.columns.items():
         if name and role in wanted and role not in rows.roles:
@@ -43,11 +44,11 @@ def stream_examples(
     names: list[str] = []
     for position, name in enumerate(rows.header, 1):
         names.append(name if name and name not in names else f"{name or 'column'}_{position}")
-    remaining = iter(rows)
-    while batch := list(islice(remaining, batch_rows)):
+    build = ExampleBuilder(rows, settings, batch_rows)
+    while batch := list(islice(build.rows, batch_rows)):
         columns = zip(*(row.cells for row in batch), strict=True)
         yield ExampleBatch(
-            to_table([example_from_row(rows, row, settings) for row in batch]),
+            to_table(list(map(build, batch))),
             pa.table([pa.array(column, pa.string()) for column in columns], names=names),
             [row.number for row in batch],
         )

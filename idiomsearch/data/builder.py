@@ -1,7 +1,8 @@
 """From rows, in a file or in memory, to examples."""
 
-import re
-from collections.abc import Iterable, Mapping
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -9,19 +10,24 @@ import pyarrow as pa
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, Example
 from idiomsearch.data.features import locality_features
+from idiomsearch.data.files.columns import missing_column
 from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS, MAX_EXPRESSION_CHARACTERS
+from idiomsearch.data.files.lists import are_sentences, as_list, joined
 from idiomsearch.data.files.table import Row, Rows
 from idiomsearch.data.languages import language_code
-from idiomsearch.data.spans.given import parse_spans
+from idiomsearch.data.spans.given import pair_up, parse_spans, to_spans
+from idiomsearch.data.spans.inline import MARKUP, choose_tag, marked_ranges, untag
 from idiomsearch.data.spans.locator import locate
 from idiomsearch.data.words import clean, text_key
 from idiomsearch.errors import InputError
+
+logger = logging.getLogger("idiomsearch")
 
 PREDICT = "predict"
 """The split of examples that were given none."""
 
 _TEXTS = ("mwe", "previous", "target", "next")
-_LIST = re.compile(r"""\[(?=.*["']\]\Z)["'].*?["'], ?["']""")  # of tokens, or of sentences
+_SAMPLE_ROWS = 500
 
 
 def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
@@ -45,29 +51,106 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     return to_table(examples)
 
 
-def example_from_row(rows: Rows, row: Row, settings: DataSettings) -> Example:
-    """A file's row as an unlabelled example. Where its spans cell is empty, they are located."""
-    example: Example = {name: row[name] for name in _TEXTS}
-    for name, text in example.items():
-        if _LIST.match(text):
-            raise InputError(
-                f'{rows.place(row)}: the column "{rows.header[rows.roles[name]]}" holds a list, '
-                f"not text. Join its items with spaces, or name another with --column {name}=NAME."
+class ExampleBuilder:
+    """Makes unlabelled examples of a file's rows: `for row in builder.rows: builder(row)`.
+
+    The first rows show whether the file's sentences are lists, and whether tags mark its spans.
+    """
+
+    def __init__(self, rows: Rows, settings: DataSettings, read_ahead: int = _SAMPLE_ROWS) -> None:
+        self._file, self._settings = rows, settings
+        remaining = iter(rows)
+        sample = list(islice(remaining, min(read_ahead, _SAMPLE_ROWS)))
+        self.rows: Iterator[Row] = chain(sample, remaining)
+        lists = [items for row in sample if (items := as_list(row["target"]))]
+        self._lists = len(lists) > len(sample) / 2
+        self._has_context_lists = self._lists and are_sentences(lists)
+        self._markup_reported = False
+        self._tag = None
+        named = rows.span_format == "inline"
+        if named or not (
+            rows.span_format or settings.columns.get("spans") == "" or settings.verbatim
+        ):
+            pairs = [(texts["mwe"], texts["target"]) for texts in map(self._texts, sample)]
+            self._tag = choose_tag(pairs, plainly=not named)
+        if self._tag and not named:
+            logger.warning(
+                f'{rows.file}: the tag "{self._tag}" marks the expression, so it gives the spans '
+                "and all tags are removed. To keep them as text, give --column spans="
             )
-    example["id"] = row.id
-    example["language"] = language_code(row["language"] or settings.language or "")
-    if settings.span_format and row["spans"]:
-        sentence = row.cells[rows.roles["target"]]
+        if named and not self._tag and sample:
+            if "mwe" not in rows.roles:
+                raise missing_column(str(rows.file), "mwe", rows.header, None)
+            logger.warning(
+                f"{rows.file}: its first rows have no tags, so the expressions are located."
+            )
+
+    def __call__(self, row: Row) -> Example:
+        """Where the row gives no spans, they are located."""
+        example: Example = self._texts(row)
+        if self._tag or self._file.span_format == "inline":
+            untagged = untag(example["target"])
+            ranges = marked_ranges(untagged, self._tag or "", example["mwe"])
+            spans, example["target"] = to_spans(ranges, untagged.text), untagged.text
+            example |= {name: untag(example[name]).text for name in ("previous", "next")}
+        else:
+            self._report_markup(row, example["target"])
+            spans = self._given_spans(row, example["target"])
+        example = {name: clean(text) for name, text in example.items()}
+        if spans:
+            example["spans"] = spans
+            if "mwe" not in self._file.roles:
+                example["mwe"] = joined([example["target"][a:b] for a, b in spans])[0]
+        example["id"] = row.id
+        example["language"] = language_code(row["language"] or self._settings.language or "")
+        return _completed(example, self._file.place(row))
+
+    def _texts(self, row: Row) -> dict[str, str]:
+        """The sentence is as it was saved, since given spans count in that."""
+        texts = {name: row[name] for name in _TEXTS} | {"target": row.cells[row.roles["target"]]}
+        for name in () if self._settings.verbatim else _TEXTS:
+            items = as_list(row[name])
+            if not items or (name == "target" and len(items) == 1 and not self._lists):
+                continue
+            if name != "target" or not self._has_context_lists:
+                texts[name] = joined(items)[0]
+            elif len(items) % 2:
+                before, texts["target"], after = ["", *items, ""][len(items) // 2 :][:3]
+                texts |= {"previous": texts["previous"] or before, "next": texts["next"] or after}
+            else:
+                raise InputError(
+                    f"{self._file.place(row)}: a list of {len(items)} context sentences has no "
+                    'middle one to take as the sentence. Pad it with "" so that the sentence is '
+                    "in the middle."
+                )
+        return texts
+
+    def _given_spans(self, row: Row, sentence: str) -> list[list[int]]:
+        form = self._file.span_format
+        cell = row["spans"] or f"{row['start']} {row['end']}".strip()
+        if not form or not cell:
+            return []
+        tokens = as_list(row["tokens"]) or row["tokens"].split()
+        if not tokens and self._lists and not (self._has_context_lists or self._settings.verbatim):
+            tokens = as_list(row["target"]) or []
         try:
-            if spans := parse_spans(row["spans"], sentence, settings.span_format):
-                example["spans"] = spans
+            return parse_spans(
+                row["spans"] or pair_up(row["start"], row["end"]), sentence, form, tokens
+            )
         except ValueError as error:
             raise InputError(
-                f'{rows.place(row)}: the span "{row["spans"][:40]}" does not fit the format '
-                f"{settings.span_format}: {error}. Mend it, or leave out --span-format to have "
-                "the expression located."
+                f'{self._file.place(row)}: the span "{cell[:40]}" does not fit the format {form}: '
+                f"{error}. Mend it, or leave out --span-format to have the expression located."
             ) from None
-    return _completed(example, rows.place(row))
+
+    def _report_markup(self, row: Row, sentence: str) -> None:
+        if not self._markup_reported and (tag := MARKUP.search(sentence)):
+            self._markup_reported = True
+            logger.warning(
+                f'{self._file.place(row)}: the text has markup such as "{tag[0][:40]}", here and '
+                "maybe further down, and the model will read it. --span-format inline removes all "
+                "tags, and takes the words that they mark as the spans."
+            )
 
 
 def to_table(examples: list[Example]) -> pa.Table:
@@ -82,6 +165,7 @@ def _completed(example: Example, place: str) -> Example:
             f"is over the limits of {MAX_EXPRESSION_CHARACTERS} and {MAX_CELL_CHARACTERS:,}. "
             "Shorten it, and check that the two are not swapped."
         )
+    example["located"] = "spans" not in example
     spans = example["spans"] if "spans" in example else locate(mwe, target, language)
     defaults = {"split": PREDICT, "expression": text_key(mwe), "spans": spans, "one_shot": False}
     return defaults | locality_features(target, spans, language) | example

@@ -6,7 +6,7 @@ import logging
 from idiomsearch.config.data import DataSettings, MissingSpan
 from idiomsearch.data.builder import to_table
 from idiomsearch.data.corpus import read_examples
-from idiomsearch.data.dataset import settle_missing_spans
+from idiomsearch.data.dataset import language_advice, settle_missing_spans
 from idiomsearch.data.examples import TRAIN, name_rows
 from idiomsearch.data.files.sources import data_location
 from idiomsearch.errors import InputError
@@ -40,7 +40,8 @@ def convert(
     elif lost := [example for example in examples if not example["spans"]]:
         logger.warning(
             f"{name_rows(lost)}: the expression is not found, so spans is empty. "
-            "--missing-span chooses to stop, skip the rows or use the whole sentence."
+            f"{language_advice(examples)}--missing-span chooses to stop, "
+            "skip the rows or use the whole sentence."
         )
     columns = _COLUMNS + ["split"] * any(example["split"] != TRAIN for example in examples)
     if out.name.lower().endswith(".parquet"):

@@ -1,14 +1,15 @@
 """A corpus: all the examples under a path, before any is skipped or moved to another split."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.builder import example_from_row
+from idiomsearch.data.builder import ExampleBuilder
 from idiomsearch.data.examples import DEV, LABELLED_SPLITS, TRAIN, Example, name_rows
-from idiomsearch.data.files.columns import missing_column
-from idiomsearch.data.files.gold import read_answers
+from idiomsearch.data.files.columns import SPAN_NAMES, first_named, missing_column
+from idiomsearch.data.files.gold import Answers, read_answers
+from idiomsearch.data.files.label_words import SKIP
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import refuse_if_large
 from idiomsearch.data.files.sources import Source, contradicts, find_sources, split_name
@@ -24,8 +25,9 @@ logger = logging.getLogger("idiomsearch")
 class OpenFile:
     source: Source
     rows: Rows
-    labels: dict[str, str] = field(default_factory=dict)
-    """What each label value was taken to mean, once the rows are read."""
+    labels: LabelReader
+    gold_labels: LabelReader | None = None
+    gold: Answers | None = None
 
 
 def read_examples(
@@ -35,9 +37,15 @@ def read_examples(
     return examples_in(open_files(path, settings), settings, need_labels=need_labels)
 
 
-def open_files(path: str | Location, settings: DataSettings) -> list[OpenFile]:
+def open_files(
+    path: str | Location,
+    settings: DataSettings,
+    settings_for: Callable[[Location], DataSettings] | None = None,
+) -> list[OpenFile]:
+    """`settings_for` may give each file settings of its own."""
     sources = find_sources(path, one_shot=settings.setting == "one_shot")
-    files = [OpenFile(source, rows) for source in sources if (rows := _open(source, settings))]
+    opened = (_open(source, settings_for or (lambda file: settings)) for source in sources)
+    files = list(filter(None, opened))
     _check_chosen_columns([file.rows for file in files], sources, settings)
     for split in (TRAIN, DEV):
         names = [s.file.name for s in sources if s.split == split and not s.one_shot]
@@ -50,16 +58,20 @@ def examples_in(
     files: Sequence[OpenFile], settings: DataSettings, *, need_labels: bool
 ) -> list[Example]:
     examples: list[Example] = []
+    readers = [reader for file in files for reader in (file.labels, file.gold_labels) if reader]
     for file in files:
         before, split = len(examples), file.source.split
-        examples.extend(_examples(file, settings, need_labels))
-        if len(examples) == before and split in (None, *LABELLED_SPLITS):
-            raise InputError(f"{file.rows.file}: no rows under the header. Add some examples.")
+        examples.extend(_examples(file, settings, need_labels, readers))
+        if len(examples) == before and split in (None, *LABELLED_SPLITS) and not _unknown(readers):
+            raise InputError(
+                f"{file.rows.file}: no rows under the header, or all are skipped. Add examples."
+            )
         if "id" not in file.rows.roles and sum(f.source.split == split for f in files) > 1:
             for example in examples[before:]:
                 example["id"] = f"{file.rows.file.name}:{example['id']}"
-    if settings.span_format == "characters" and (
-        cut := [e for e in examples if cuts_a_word(e["target"], e["spans"])]
+    readers[0].finish(*readers[1:])
+    if any(file.rows.span_format == "characters" for file in files) and (
+        cut := [e for e in examples if not e["located"] and cuts_a_word(e["target"], e["spans"])]
     ):
         logger.warning(
             f"{name_rows(cut)}: a span begins or ends inside a word. Ranges must count characters "
@@ -77,19 +89,37 @@ def require_complete(examples: Sequence[Example]) -> None:
             raise InputError(
                 f"{name_rows(empty)}: no {what}. Fill it in or delete the row; if it is in "
                 f"another column, name that with --column {name}=NAME."
+                + " --label VALUE=skip leaves such rows out; VALUE may be empty."
+                * (name == "label")
             )
 
 
-def _open(source: Source, settings: DataSettings) -> Rows | None:
+def _open(source: Source, settings_for: Callable[[Location], DataSettings]) -> OpenFile | None:
     remedy = "Use a part of it here; `predict` takes files of any size."
     refuse_if_large(source.file, source.file.size(), remedy=remedy)
+    settings, expected = (
+        settings_for(source.file),
+        source.split in (None, *LABELLED_SPLITS, "eval", "test"),
+    )
     try:
-        return read_rows(source.file, settings)
+        rows = read_rows(source.file, settings)
+        if rows.one_token_a_line and not expected:
+            raise InputError(f"{source.file}: one token a line, and not named train, dev or test.")
     except InputError as error:
-        if source.split in (None, *LABELLED_SPLITS, "eval", "test"):
+        if expected:
             raise
         logger.warning(f"A file is left out. {error}")  # notes and metadata lie beside data
         return None
+    labels = LabelReader(rows, settings.labels)
+    if not source.gold:
+        return OpenFile(source, rows, labels)
+    gold = read_rows(source.gold, settings_for(source.gold), required=["id", "label"], wanted=[])
+    reader = LabelReader(gold, settings.labels)
+    return OpenFile(source, rows, labels, reader, read_answers(gold, gold, reader, strict=False))
+
+
+def _unknown(readers: Sequence[LabelReader]) -> bool:
+    return any(reader.unknown for reader in readers)
 
 
 def _check_chosen_columns(files: list[Rows], sources: list[Source], settings: DataSettings) -> None:
@@ -97,41 +127,53 @@ def _check_chosen_columns(files: list[Rows], sources: list[Source], settings: Da
     if any(source.gold for source in sources):
         chosen.pop("label", None)
     check_chosen_columns(first, chosen, *files)
-    with_spans = [rows for rows in files if "spans" in rows.roles]
-    if settings.span_format and not with_spans:
+    if first.span_format not in (None, "inline") and not any(rows.has_spans for rows in files):
         raise missing_column(str(first.file), "spans", first.header, None)
-    if with_spans and not settings.span_format:
-        rows = with_spans[0]
-        message = (
-            f'{rows.file}: the column "{rows.header[rows.roles["spans"]]}" is used only if you '
-            "give its form, with --span-format characters, token_marks or token_indices."
-        )
-        if "spans" in settings.columns:
-            raise InputError(message)
-        logger.warning(f"{message} The expressions are located instead.")
+    for rows in files:
+        if (
+            rows.span_format is None
+            and settings.columns.get("spans") != ""
+            and (unused := _unused_spans(rows))
+        ):
+            message = f"{rows.file}: its spans are used only if you give their form: {unused}."
+            if "spans" in settings.columns:
+                raise InputError(message)
+            logger.warning(f"{message} The expressions are located instead.")
+            break
 
 
-def _examples(opened: OpenFile, settings: DataSettings, need_labels: bool) -> Iterator[Example]:
-    source, rows = opened.source, opened.rows
-    gold = None
-    if source.gold:
-        gold_rows = read_rows(source.gold, settings, required=["id", "label"], wanted=[])
-        read_label = LabelReader(gold_rows, settings.labels)
-        gold = read_answers(gold_rows, gold_rows, read_label, strict=False)
-        opened.labels.update(read_label.seen)
-    read_label, file, size = LabelReader(rows, settings.labels), str(rows.file), 0
-    for row in rows:
+def _unused_spans(rows: Rows) -> str:
+    """The columns that may hold spans, each with the option that would use it."""
+    if "spans" in rows.roles:
+        name = rows.header[rows.roles["spans"]]
+        return f'--span-format characters, token_marks, token_indices or text for "{name}"'
+    return ", ".join(
+        f'--span-format {form} for "{rows.header[position]}"'
+        for form, names in SPAN_NAMES.items()
+        if (position := first_named(rows.header, names)) is not None
+    )
+
+
+def _examples(
+    opened: OpenFile, settings: DataSettings, need_labels: bool, readers: Sequence[LabelReader]
+) -> Iterator[Example]:
+    source, rows, gold = opened.source, opened.rows, opened.gold
+    build, file, size = ExampleBuilder(rows, settings), str(rows.file), 0
+    for row in build.rows:
         size += sum(map(len, row.cells))
         refuse_if_large(rows.file, size)
         split = _split_of(source, rows, row)
-        label = read_label(row, optional=split not in LABELLED_SPLITS)
+        label = opened.labels(row, optional=split not in LABELLED_SPLITS)
+        if label == SKIP or _unknown(readers):  # the rest is read only to count the unknown labels
+            continue
         if gold and (answer := gold.get(row.id)) is not None:
-            if label not in (None, answer.label):
+            if answer.label != SKIP and label not in (None, answer.label):
                 raise InputError(
                     f'{rows.place(row)}: ID "{row.id}" has the other label in {source.gold}. '
                     "Keep the labels in one of the two files."
                 )
-            label = answer.label
+            if (label := answer.label) == SKIP:
+                continue
         if split in LABELLED_SPLITS and need_labels:
             if gold is not None and label is None:
                 raise InputError(
@@ -139,14 +181,13 @@ def _examples(opened: OpenFile, settings: DataSettings, need_labels: bool) -> It
                 )
             if gold is None and "label" not in rows.roles:
                 raise missing_column(file, "label", rows.header, settings.columns.get("label"))
-        yield example_from_row(rows, row, settings) | {
+        yield build(row) | {
             "split": split,
             "label": label,
             "one_shot": source.one_shot,
             "file": file,
             "row": row.number,
         }
-    opened.labels.update(read_label.seen)
 
 
 def _split_of(source: Source, rows: Rows, row: Row) -> str:

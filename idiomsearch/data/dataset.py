@@ -45,15 +45,17 @@ def settle_missing_spans(examples: list[Example], choice: MissingSpan) -> list[E
     """Stop at, skip or keep the labelled splits' rows with no span. Rows to predict are kept."""
     missing = [e for e in examples if not e["spans"] and e["split"] in LABELLED_SPLITS]
     if missing and choice == "stop":
-        hint = "" if missing[0]["language"] else " Naming the language (--language) may find more."
         raise InputError(
             f"{name_rows(missing)}: the expression is not found in the sentence (the first is "
-            f'"{missing[0]["mwe"]}"). Mend the rows, or choose --missing-span skip to leave them '
-            "out or --missing-span sentence to use the whole sentence (in a search space, the key "
-            f"is missing_span).{hint}"
+            f'"{missing[0]["mwe"]}"). {language_advice(examples)}Mend the rows, or choose '
+            "--missing-span skip to leave them out or --missing-span sentence to use the whole "
+            "sentence (in a search space, the key is missing_span)."
         )
     if missing and choice == "skip":
-        logger.warning(f"{name_rows(missing)}: skipped, as the expression is not found.")
+        logger.warning(
+            f"{name_rows(missing)}: skipped, as the expression is not found. "
+            f"{language_advice(examples)}".strip()
+        )
         examples = without_lost(examples)
     if whole := [example for example in examples if not example["spans"]]:
         logger.warning(
@@ -64,3 +66,15 @@ def settle_missing_spans(examples: list[Example], choice: MissingSpan) -> list[E
 
 def without_lost(examples: list[Example]) -> list[Example]:
     return [e for e in examples if e["spans"] or e["split"] not in LABELLED_SPLITS]
+
+
+def language_advice(examples: list[Example]) -> str:
+    """A sentence for a message, if many rows that name no language are not found."""
+    unnamed = [example for example in examples if not example["language"]]
+    lost = sum(not example["spans"] for example in unnamed)
+    if lost <= 0.02 * len(unnamed):
+        return ""
+    return (
+        f"{lost:,} of {len(unnamed):,} rows are not found and no language is given, so first try "
+        "--language CODE, which finds inflected forms. "
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.corpus import OpenFile, examples_in, open_files, require_complete
-from idiomsearch.data.dataset import require_unique_ids, without_lost
+from idiomsearch.data.dataset import language_advice, require_unique_ids, without_lost
 from idiomsearch.data.examples import IDIOMATIC, LABELLED_SPLITS, LITERAL, TRAIN, Example
 from idiomsearch.data.spans.locator import count_occurrences
 from idiomsearch.data.splits.arrangement import arrange_splits
@@ -40,6 +40,9 @@ class DataCheck:
     """The same figures for each split and language, with the splits that a search would use."""
     findings: dict[str, list[Example]]
     """The rows that each of FINDINGS applies to."""
+    not_found: list[dict[str, Any]]
+    """Each expression with rows that are not found, those with the most such rows first."""
+    language_advice: str
     obstacles: list[str]
     """What would stop a search, besides spans that aren't found."""
 
@@ -91,6 +94,8 @@ def check_data(
             "sentence_leak": _sentence_leaks(arranged),
             "expression_leak": _expression_leaks(arranged),
         },
+        not_found=_not_found(examples),
+        language_advice=language_advice(examples),
         obstacles=obstacles,
     )
 
@@ -102,7 +107,7 @@ def _describe(file: OpenFile) -> dict[str, Any]:
         "split": file.source.split,
         "columns": {role: header[position] for role, position in roles.items()},
         "unused_columns": [name for i, name in enumerate(header) if i not in roles.values()],
-        "labels": dict(sorted(file.labels.items())),
+        "labels": dict(sorted((file.labels.seen | (file.gold_labels or file.labels).seen).items())),
     }
 
 
@@ -115,6 +120,13 @@ def _count(examples: list[Example]) -> dict[str, int]:
         "literal": labels[LITERAL],
         "unlabelled": labels[None],
     }
+
+
+def _not_found(examples: list[Example]) -> list[dict[str, Any]]:
+    rows = Counter(example["expression"] for example in examples)
+    lost = Counter(example["expression"] for example in examples if not example["spans"])
+    mwe = {example["expression"]: example["mwe"] for example in reversed(examples)}
+    return [{"mwe": mwe[key], "not_found": n, "rows": rows[key]} for key, n in lost.most_common()]
 
 
 def _occurs_twice(example: Example) -> bool:

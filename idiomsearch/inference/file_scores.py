@@ -40,6 +40,7 @@ def score_file(
     entered, truth = read_predictions(predictions, settings), read_gold(gold, settings)
     scores = []
     for setting, answers in entered.items():
+        answers = {name: a for name, a in answers.items() if original(name) not in truth.skipped}
         if answers.keys() != truth.keys():
             answers = _respelled(answers, truth)
         _check_same_rows(answers, truth, f"{predictions}{f', {setting}' if setting else ''}", gold)

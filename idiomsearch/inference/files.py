@@ -16,7 +16,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC
 from idiomsearch.data.files.columns import plain_name
-from idiomsearch.data.files.table import Rows, check_chosen_columns, read_rows
+from idiomsearch.data.files.table import SPAN_ROLES, Rows, check_chosen_columns, read_rows
 from idiomsearch.ensemble.rules import pool_expressions
 from idiomsearch.errors import InputError, and_more
 from idiomsearch.experiment.ensembles import Rules
@@ -64,7 +64,7 @@ def predict_file(
     both_on_disk = all(each.is_local and each.exists() for each in (out, file))
     if out == file or (both_on_disk and Path(str(out)).samefile(str(file))):
         raise InputError(f"{out}: this is the input. Give --out another name.")
-    rows = read_rows(file, settings, wanted=["id", "language"])
+    rows = read_rows(file, settings, wanted=["id", "language", *SPAN_ROLES])
     check_new_columns(rows, settings, trained)
     ours = {rows.roles.get(role) for role in ("id", "language", "mwe")}
     kept = [i for i in range(len(rows.header)) if keep_columns and i not in ours]

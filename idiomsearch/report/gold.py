@@ -43,6 +43,11 @@ def gold_for(experiment: ExperimentFolder, split: str, path: str, settings: Data
             raise InputError(f"{place} is not in {split}. {remedy}")
         if answer.language and (known := languages[key]) and answer.language != known:
             raise InputError(f"{place} is {answer.language} here and {known} in {split}. {remedy}")
+    if skipped := answers.skipped & languages.keys():
+        raise InputError(
+            f"{file}: a report scores every row of {split}, so it can't skip the IDs "
+            f'{some(sorted(skipped), 3)}. "idiomsearch score" can.'
+        )
     if missing := [key for key in languages if key not in answers]:
         raise InputError(
             f"{file}: no label for {len(missing):,} of the {len(languages):,} rows of "

@@ -135,3 +135,24 @@ def test_convert_never_overwrites_its_input(tmp_path):
 def test_mistaken_option_is_explained(tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         run("check", write(tmp_path / "a.csv", corpus()), *options)
+
+
+def test_check_counts_lost_rows_by_expression_and_suggests_a_language_first(tmp_path):
+    rows = [["göz atmak", f"Rapora göz attık {i}.", "idiom"] for i in range(3)]
+    rows += [["göz atmak", "Bir göz atmak ister.", "literal"], ["el ele", "El ele.", "idiom"]]
+    path = write(tmp_path / "a.csv", [["mwe", "target", "label"], *rows])
+    output = run("check", path)
+    assert "3 of 4      göz atmak" in output
+    assert output.index("--language CODE") < output.index("skip or sentence")
+    result = json.loads(run("check", path, "--json"))
+    assert result["not_found_by_expression"] == [{"mwe": "göz atmak", "not_found": 3, "rows": 4}]
+    assert found(path, "--language", "TR")["span_not_found"] == []
+
+
+def test_convert_takes_numbered_columns_skipped_labels_and_tags(tmp_path):
+    path = write(tmp_path / "a.tsv", "top dog\tA <b>top dog</b>\tI\ntop dog\tA top dog\t\n")
+    columns = ["--column", "mwe=1", "--column", "target=2", "--column", "label=3"]
+    options = ["--label", "I=idiomatic", "--label", "=skip", "--span-format", "inline"]
+    run("convert", path, "--no-header", *columns, *options, "--out", tmp_path / "b.jsonl")
+    example = json.loads((tmp_path / "b.jsonl").read_text())
+    assert (example["target"], example["spans"], example["label"]) == ("A top dog", [[2, 9]], 0)

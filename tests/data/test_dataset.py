@@ -194,13 +194,6 @@ def test_hidden_test_labels_are_no_labels(tmp_path):
     assert [row["label"] for row in load(tmp_path) if row["split"] == "test"] == [None, None]
 
 
-@pytest.mark.parametrize("sentence", [["A", "top", "dog"], "['A', 'top', 'dog']"])
-def test_list_of_tokens_is_not_taken_for_a_sentence(tmp_path, sentence):
-    path = write(tmp_path / "a.jsonl", json.dumps({"mwe": "a", "text": sentence, "label": "lit"}))
-    with pytest.raises(InputError, match='row 1: the column "text" holds a list'):
-        load(path)
-
-
 @pytest.mark.parametrize(("cell", "reported"), [("9-16", False), ("10-17", True), ("9-12", True)])
 def test_ranges_that_cut_words_are_reported(tmp_path, caplog, cell, reported):
     header, *rows = corpus(5)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from idiomsearch.errors import InputError, did_you_mean
 
@@ -17,7 +17,29 @@ _SYNONYMS = {
     "spans": "span offsets",
     "split": "partition subset set datasplit splitname",
 }
-ROLES = tuple(_SYNONYMS)
+# Tried in order, and only for a role that no name above has filled.
+_RARER_NAMES = {
+    "mwe": "idiomaticexpression idiomaticphrase idiomphrase idiomexpression targetidiom "
+    "targetexpression targetmwe targetphrase potentialidiom",
+    "previous": "precedingsentence previouscontext precedingcontext",
+    "target": "examplesentence sentencetext inputsentence idiomaticsentence contextsentence "
+    "sentences context tokens words",
+    "next": "followingsentence nextcontext followingcontext",
+    "label": "usagelabel idiomaticitylabel idiomlabel isidiom labels",
+    "start": "startchar charstart spanstart startoffset idiomstart mwestart start begin",
+    "end": "endchar charend spanend endoffset idiomend mweend end",
+    "tokens": "tokens words",
+}
+SPAN_NAMES = {
+    "characters": _RARER_NAMES["start"],
+    "token_marks": "iobtags biotags iob bio idiomtags tags",
+    "token_indices": "idiomindices mweindices tokenindices indices",
+    "text": "surface surfaceform surfacetext spantext idiomwords",
+}
+"""The usual names of a column of spans in each of these forms."""
+ROLES = (*_SYNONYMS, "start", "end", "tokens")
+_KNOWN = {*_SYNONYMS, *" ".join(_SYNONYMS.values()).split()}
+_COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _MEANING = {"mwe": "the expression", "target": "the sentence"}
 
 # The shared task's training and labelled dev files, and what `predict` writes.
@@ -38,8 +60,42 @@ def plain_name(name: str) -> str:
 
 def count_known(header: Sequence[str], chosen: Mapping[str, str]) -> int:
     """How many of these cells name a role. The row with the most is taken for the header."""
-    known = {*ROLES, *" ".join(_SYNONYMS.values()).split(), *map(plain_name, chosen.values())}
-    return len({plain_name(cell) for cell in header} & known - {""})
+    known = _KNOWN | {plain_name(name) for name in chosen.values() if not name.isdigit()}
+    rarer = f"{_RARER_NAMES['mwe']} {_RARER_NAMES['target']}".split()
+    names = {plain_name(cell) for cell in header} - {""}
+    return len(names & known) if len(names & known) > 1 else len(names & {*known, *rarer})
+
+
+def is_name_of(role: str, name: str) -> bool:
+    return plain_name(name) in f"{role} {_SYNONYMS[role]} {_RARER_NAMES.get(role, '')}".split()
+
+
+def first_named(header: Sequence[str], names: str) -> int | None:
+    """The position of the first of these space-separated plain names that the header has."""
+    plain = list(map(plain_name, header))
+    return next((plain.index(name) for name in names.split() if name in plain), None)
+
+
+def looks_like_data(cells: Sequence[str], below: Iterable[Sequence[str]]) -> bool:
+    """Whether a first row holds a sentence, or a value that its column repeats."""
+    if sum(bool(cell.strip()) for cell in cells) < 2:
+        return False
+    return any(
+        len(cell.split()) > 4 or re.search(r"\w.{6}[.!?。]\W*$", cell) for cell in cells
+    ) or any(
+        one.strip() and one == other
+        for row in below
+        for one, other in zip(cells, row, strict=False)
+    )
+
+
+def no_header_error(place: str, cells: Sequence[str], kind: str = "") -> InputError:
+    count = _COUNTS[len(cells)] if len(cells) < len(_COUNTS) else len(cells)
+    shown = ", ".join(f'{i} "{cell[:30]}"' for i, cell in enumerate(cells[:12], 1))
+    return InputError(
+        f"{place}: {count} {kind}columns and no header. The first row has {shown}. Read it with "
+        "--no-header --column mwe=NUMBER --column target=NUMBER --column label=NUMBER."
+    )
 
 
 def is_task_layout(header: Sequence[str]) -> bool:
@@ -54,8 +110,9 @@ def assign_roles(
     chosen: Mapping[str, str],
     *,
     wanted: Collection[str],
-    required: Collection[str],
     place: str,
+    span_format: str | None,
+    rarer_names: bool = True,
 ) -> dict[str, int]:
     """The position of each wanted role that the header has. A role chosen as "" is left out.
 
@@ -75,11 +132,10 @@ def assign_roles(
     taken = {i for positions in named.values() for i in positions}
     free = [(i, name) for i, name in enumerate(names) if i not in taken]
     roles = {}
+    wanted = [role for role in wanted if chosen.get(role) != ""]
     for role in wanted:
-        if chosen.get(role) == "":
-            continue
-        exact = [i for i, name in free if name == role]
-        similar = [i for i, name in free if name in _SYNONYMS[role].split()]
+        exact = [i for i, name in free if name == role and role in _SYNONYMS]
+        similar = [i for i, name in free if name in _SYNONYMS.get(role, "").split()]
         # Beside a "sentence", a "target" is as often the label or the expression.
         found = named.get(role) or (exact + similar if role == "target" else exact or similar)
         if len(found) > 1:
@@ -90,18 +146,37 @@ def assign_roles(
             )
         if found:
             roles[role] = found[0]
-    for role in required:
-        if role not in roles:
-            raise missing_column(place, role, header, chosen.get(role))
-    return roles
+    rarer = dict(_RARER_NAMES)
+    if span_format != "characters":
+        rarer["spans"] = SPAN_NAMES.get(span_format or "", "")
+    if span_format != "characters" or "spans" in roles:
+        del rarer["start"], rarer["end"]
+    if span_format not in ("token_marks", "token_indices"):
+        del rarer["tokens"]
+    for role in wanted if rarer_names else ():
+        left = ["" if i in taken or i in roles.values() else name for i, name in enumerate(names)]
+        if role not in roles and (position := first_named(left, rarer.get(role, ""))) is not None:
+            roles[role] = position
+    return {role: roles[role] for role in wanted if role in roles}
 
 
 def missing_column(place: str, role: str, header: Sequence[str], chosen: str | None) -> InputError:
+    numbered = list(header) == numbers_for(len(header))
     if chosen:
         advice = did_you_mean(chosen, filter(None, header))
+        if numbered:
+            advice = f"With no header, give a number from 1 to {len(header)}."
+        elif chosen.isdigit():
+            advice = f"A number needs --no-header, and a file with no header. {advice}"
         return InputError(f'{place}: no column "{chosen}", which was given for {role}. {advice}')
     listed = ", ".join(name[:30] for name in header[:20] if name)
+    marks = " If the file only marks its words, give --span-format." * (role == "mwe")
     return InputError(
         f"{place}: no column for {_MEANING.get(role, f'the {role}')} among: {listed}. "
-        f"Name it with --column {role}=NAME, or add a header row if the file has none."
+        f"Name it with --column {role}={'NUMBER' if numbered else 'NAME'}, or add one.{marks}"
     )
+
+
+def numbers_for(width: int) -> list[str]:
+    """The header of a file that has none."""
+    return [str(number) for number in range(1, width + 1)]

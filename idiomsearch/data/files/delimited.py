@@ -6,11 +6,12 @@ rows that follow, and corpora are full of such quotes.
 
 import logging
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from idiomsearch.data.files.cells import Records
+from idiomsearch.data.files.columns import looks_like_data, no_header_error, numbers_for
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
 from idiomsearch.data.files.text import is_blank, read_lines
 from idiomsearch.errors import InputError
@@ -18,7 +19,7 @@ from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
-_DELIMITERS = ",\t;|"
+_DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
 
 
 class _Dialect:
@@ -58,7 +59,7 @@ class _Dialect:
 
 
 def read_delimited(
-    file: Location, encoding: str, score_header: Callable[[Sequence[str]], int]
+    file: Location, encoding: str, score_header: Callable[[Sequence[str]], int], no_header: bool
 ) -> Records:
     """The header, then each row, numbered as a spreadsheet numbers them."""
     top = list(islice(read_lines(file, encoding), HEADER_SEARCH_ROWS))
@@ -73,25 +74,53 @@ def read_delimited(
     position, dialect, header = max(
         readings, key=lambda r: (score_header(r[2]), len(r[2]) > 1, -r[0], len(r[2]))
     )
-    report_rows_above(file, top[:position])
     height = 1
-    if dialect.standard(top[position])[1]:  # a name with a line break in it
+    if score_header(header) < 2:  # a label such as "idiom" may have scored
+        first, regular, cells, below = _most_regular(readings)
+        if no_header:
+            position, dialect, header, height = first, regular, numbers_for(len(cells)), 0
+        elif looks_like_data(cells, below):
+            raise no_header_error(str(file), cells, f"{_DELIMITERS[regular.delimiter]}-separated ")
+        elif not score_header(header):
+            position, dialect, header = first, regular, cells
+    if height:
+        report_rows_above(file, top[:position])
+    else:
+        position = 0
+    if height and dialect.standard(top[position])[1]:  # a name with a line break in it
         for end in range(position + 2, len(top) + 1):
-            cells, is_open = dialect.standard("\n".join(top[position:end]))
-            if cells:
-                header, height = cells, end - position
+            names, is_open = dialect.standard("\n".join(top[position:end]))
+            if names:
+                header, height = names, end - position
             if not is_open:
                 break
-    yield position + 1, header
+    number = position + min(height, 1)
+    yield number, header
 
     def body() -> Iterator[str]:
         return islice(read_lines(file, encoding), position + height, None)
 
     if dialect.delimiter == "\t" and _is_unquoted(body(), dialect, len(header)):
-        lines = enumerate(body(), position + 2)
+        lines = enumerate(body(), number + 1)
         yield from ((number, line.split("\t")) for number, line in lines if not is_blank(line))
     else:
-        yield from _records(file, body(), dialect, len(header), position + 1)
+        yield from _records(file, body(), dialect, len(header), number)
+
+
+def _most_regular(
+    readings: list[tuple[int, _Dialect, list[str]]],
+) -> tuple[int, _Dialect, list[str], list[list[str]]]:
+    """The first row, and those below it, by the delimiter that gives most rows the same width."""
+    alike = defaultdict(list)
+    for position, dialect, cells in readings:
+        alike[dialect, len(cells)].append((position, cells))
+    # Of equals, commas come last: sentences have them too.
+    dialect, width = max(
+        alike,
+        key=lambda k: (k[1] > 1, len(alike[k]), k[0].delimiter == "\t", k[0].delimiter != ","),
+    )
+    (position, cells), *below = alike[dialect, width]
+    return position, dialect, cells, [row for _, row in below]
 
 
 def report_rows_above(file: Location, rows: Sequence[str]) -> None:

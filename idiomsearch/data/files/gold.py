@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from idiomsearch.config.data import DataSettings
+from idiomsearch.data.files.label_words import SKIP
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.table import Row, Rows, check_chosen_columns, read_rows
 from idiomsearch.data.languages import language_code
@@ -24,25 +25,36 @@ class Answer(NamedTuple):
 Answers = dict[str, Answer]
 
 
-def read_gold(file: Location, settings: DataSettings) -> Answers:
+class GoldAnswers(Answers):
+    skipped: frozenset[str] = frozenset()
+    """The IDs that `--label VALUE=skip` leaves out."""
+
+
+def read_gold(file: Location, settings: DataSettings) -> GoldAnswers:
     """The labels to score against. With no IDs, rows are numbered as `predict` numbers them."""
     rows = read_rows(file, settings, required=["label"], wanted=ANSWER_ROLES)
     check_chosen_columns(
         rows, {r: n for r, n in settings.columns.items() if r in (*ANSWER_ROLES, "label")}
     )
-    if not (answers := read_answers(rows, rows, LabelReader(rows, settings.labels))):
+    read_label = LabelReader(rows, settings.labels)
+    answers = read_answers(rows, rows, read_label)
+    gold = GoldAnswers({key: a for key, a in answers.items() if a.label != SKIP})
+    gold.skipped = frozenset(answers.keys() - gold.keys())
+    if not gold:
         raise InputError(f"{file}: no rows under the header. Give a file with the true labels.")
-    return answers
+    return gold
 
 
 def read_answers(
     rows: Rows, group: Iterable[Row], read_label: LabelReader, *, strict: bool = True
 ) -> Answers:
-    """Unless `strict`, a row may have no label, and an ID may be repeated with the same label."""
+    """The answers by ID. Unless `strict`, labels may be absent, IDs may repeat with the same
+    label, and the caller finishes `read_label`.
+    """
     answers: Answers = {}
     for row in group:
         if (label := read_label(row)) is None:
-            if strict:
+            if strict and not read_label.unknown:
                 raise InputError(f'{rows.place(row)}: ID "{row.id}" has no label. Fill it in.')
         elif (first := answers.get(row.id)) and (strict or first.label != label):
             raise InputError(
@@ -53,4 +65,6 @@ def read_answers(
         else:
             language = language_code(row["language"])
             answers[row.id] = Answer(label, language, text_key(row["mwe"]), row.number)
+    if strict:
+        read_label.finish()
     return answers

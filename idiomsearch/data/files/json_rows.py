@@ -7,6 +7,7 @@ from typing import Any
 
 from idiomsearch.data.files.cells import Records, as_text
 from idiomsearch.data.files.limits import refuse_large_document
+from idiomsearch.data.files.sources import named_splits
 from idiomsearch.data.files.text import is_blank, read_lines
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -58,12 +59,14 @@ def read_json(file: Location, encoding: str) -> Records:
 
 def _rows_of(file: Location, document: dict[str, Any]) -> list[Any]:
     values = list(document.values())
-    tables = [
-        key for key, v in document.items() if v and isinstance(v, list) and type(v[0]) is dict
-    ]
+    lists = {key: v for key, v in document.items() if v and isinstance(v, list)}
+    splits = [key for key in lists if named_splits(key) and isinstance(lists[key][0], list | dict)]
+    tables = [key for key in lists if key in splits or isinstance(lists[key][0], dict)]
     if len(tables) > 1:
+        what = "splits as its keys" if len(splits) > 1 else "several lists of rows"
         raise InputError(
-            f"{file}: holds several lists of rows ({', '.join(tables)}). Save each as its own file."
+            f"{file}: it holds {what} ({', '.join(tables)}). Save each list as its own file, such "
+            f"as {tables[0]}.json, and give their folder."
         )
     if tables:
         return list(document[tables[0]])
@@ -80,6 +83,10 @@ def _tabulate(file: Location, objects: Callable[[], Iterable[tuple[int, Any]]]) 
     """Two passes, since any object may bring a new key."""
     keys: dict[str, None] = {}
     for number, row in objects():
+        if isinstance(row, list) and not keys:  # rows as lists, with or without a header
+            for number, row in objects():
+                yield number, [as_text(cell) for cell in (row if isinstance(row, list) else [row])]
+            return
         if not isinstance(row, dict):
             raise InputError(
                 f"{file}, row {number}: not an object. Write each example as "

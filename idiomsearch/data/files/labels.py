@@ -1,53 +1,44 @@
-"""What a label cell means."""
+"""The labels of a file."""
 
 import logging
-import re
-import shlex
+from collections import Counter
 from collections.abc import Mapping
 
 from idiomsearch.data.examples import IDIOMATIC, LITERAL
-from idiomsearch.data.files.columns import is_task_layout, plain_name
+from idiomsearch.data.files.columns import is_task_layout
+from idiomsearch.data.files.label_words import SKIP, chosen_labels, label_key, label_word
 from idiomsearch.data.files.table import Row, Rows
-from idiomsearch.data.words import clean
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, and_more
 
 logger = logging.getLogger("idiomsearch")
 
 LABEL_NAMES = {IDIOMATIC: "idiomatic", LITERAL: "literal"}
 
-_SPELLINGS = {
-    IDIOMATIC: "idiomatic idiom figurative fig metaphorical nonliteral notliteral "
-    "noncompositional idiomatico idiomatica figurado figurada figurativo",
-    LITERAL: "literal lit nonidiomatic notidiomatic nonidiom notidiom nonfigurative "
-    "compositional propernoun propername letterale",
-}
-_WORDS = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
 _NO_LABEL = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
-_DOUBTED_OR_NEGATED = re.compile(r"\?|^\W*[-−–~!¬±]|[-−–]\W*$")  # as in [-idiomatic]
 _TASK_NUMBERS = {"0": IDIOMATIC, "1": LITERAL}
-
-
-def label_word(value: str) -> int | None:
-    """The label that a word such as "figurative" stands for, if it is a known one."""
-    return None if _DOUBTED_OR_NEGATED.search(value) else _WORDS.get(plain_name(value))
 
 
 class LabelReader:
     """Reads the labels of one file: `LabelReader(rows, settings.labels)(row)`.
 
     Words are understood. Numbers need a mapping, except in the shared task's own layout, where 0
-    is idiomatic unless the mapping says otherwise. An empty cell, or NA, gives None.
+    is idiomatic unless the mapping says otherwise. An empty cell, or NA, gives None. So does an
+    unknown value: call `finish` after the last row, which reports them all.
     """
 
     def __init__(self, rows: Rows, mapping: Mapping[str, str] | None = None) -> None:
         self.seen: dict[str, str] = {}
         """Each value read so far, and what it was taken to mean."""
+        self.unknown: Counter[str] = Counter()
+        self.first_unknown = ""
+        self._skipped: Counter[str] = Counter()
+        self._spellings: dict[str, str] = {}
         self._rows = rows
-        self._known = {_key(value): _WORDS[usage] for value, usage in (mapping or {}).items()}
+        self._known = chosen_labels(mapping)
         if rows.roles.get("label") != rows.column("label") or not is_task_layout(rows.header):
             return
-        if all(self._known.get(number, label) == label for number, label in _TASK_NUMBERS.items()):
-            self._known |= _TASK_NUMBERS
+        if all(self._known.get(n, label) in (label, SKIP) for n, label in _TASK_NUMBERS.items()):
+            self._known = _TASK_NUMBERS | self._known
         else:
             logger.warning(
                 f"{rows.file}: --label is followed, but in the shared task's files and those of "
@@ -58,26 +49,35 @@ class LabelReader:
     def __call__(self, row: Row, *, optional: bool = False) -> int | None:
         """With `optional`, -1 is no label either: it is how test sets hide theirs."""
         value = row["label"]
-        label = self._known.get(_key(value), label_word(value))
+        key = label_key(value)
+        label = self._known.get(key, label_word(value))
         if label is not None:
-            self.seen[_key(value)] = LABEL_NAMES[label]
-            return label
-        if not value or _key(value) in _NO_LABEL or (optional and _key(value) == "-1"):
-            return None
-        place, key = self._rows.place(row), _key(value)
-        if other := {"0": "1", "1": "0", "true": "false", "false": "true"}.get(key):
+            self.seen[key] = LABEL_NAMES.get(label, "skip")
+            if label == SKIP:
+                self._skipped[self._spellings.setdefault(key, value)] += 1
+        elif value and key not in _NO_LABEL and not (optional and key == "-1"):
+            self.unknown[self._spellings.setdefault(key, value)] += 1
+            self.first_unknown = self.first_unknown or self._rows.place(row)
+        return label
+
+    def finish(self, *others: "LabelReader") -> None:
+        """Refuse the unknown values of this file and the others at once, or count skipped rows."""
+        readers = (self, *others)
+        if unknown := sum((reader.unknown for reader in readers), Counter[str]()):
+            place = next(reader.first_unknown for reader in readers if reader.unknown)
+            many = " Or name another column with --column label=NAME." * (len(unknown) > 8)
             raise InputError(
-                f'{place}: label "{value}" could mean idiomatic or literal. Say which, with '
-                f"--label {key}=idiomatic --label {other}=literal or the reverse."
+                f"{place}: these labels are neither idiomatic nor literal until you say so: "
+                f"{_counted(unknown)}. Give each a meaning with --label VALUE=idiomatic or "
+                f"--label VALUE=literal, or leave its rows out with --label VALUE=skip.{many}"
             )
-        raise InputError(
-            f'{place}: label "{value[:60]}" is neither idiomatic nor literal. '
-            f"Map it with --label {shlex.quote(f'{value[:60]}=literal')} or =idiomatic."
-        )
+        for reader in readers:
+            if reader._skipped:
+                logger.warning(
+                    f"{reader._rows.file}: skipped by label: {_counted(reader._skipped)}."
+                )
 
 
-def _key(value: str) -> str:
-    """One spelling for 1, 1.0 and 1,00, and for any case."""
-    value = clean(value).casefold()
-    number = re.fullmatch(r"['+]?(-?\d{1,9})(?:[.,]0*)?(?:e[+-]?0+)?", value)
-    return str(int(number[1])) if number else value
+def _counted(values: Counter[str], limit: int = 20) -> str:
+    listed = (f'"{v[:60]}" ({n:,} row{"s" * (n > 1)})' for v, n in values.most_common(limit))
+    return ", ".join(listed) + and_more(len(values) - limit)

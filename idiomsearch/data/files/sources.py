@@ -6,7 +6,6 @@ from pathlib import Path
 
 from idiomsearch.config.data import SAMPLE
 from idiomsearch.data.examples import DEV, TRAIN
-from idiomsearch.data.files.table import SUFFIXES
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
@@ -15,6 +14,8 @@ _SPLIT_WORDS = (
     | dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], DEV)
     | dict.fromkeys(["test", "testing"], "test")
 )
+_SUFFIXES = ("csv", "tsv", "tab", "txt", "jsonl", "ndjson", "json", "parquet", "pq", "xlsx", "xlsm")
+_TOKEN_SUFFIXES = ("conll", "conllu", "cupt", "bio", "iob", "iob2")
 _UNREADABLE = ("xls", "xlsb", "ods", "numbers", "gz", "xz", "zst", "zip")
 
 
@@ -48,17 +49,17 @@ def official_folders(path: str | Location) -> tuple[Location, Location] | None:
 
 def split_name(name: str) -> str:
     """`dev` for "Validation set" and its like, `train` likewise; anything else in lower case."""
-    named = _named_splits(name)
+    named = named_splits(name)
     return named.pop() if named in ({TRAIN}, {DEV}) else re.sub(r"[^\w-]+", "_", name.lower())
 
 
 def contradicts(name: str, split: str) -> bool:
     """Whether a cell names train, dev or test, and a file of this split is not that."""
-    named = _named_splits(name)
+    named = named_splits(name)
     return bool(named) and split not in named and bool({split, *named} & {TRAIN, DEV})
 
 
-def _named_splits(name: str) -> set[str]:
+def named_splits(name: str) -> set[str]:
     words = (re.sub("(set|data|split)$", "", word) for word in re.split(r"[\W_\d]+", name.lower()))
     return {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
 
@@ -77,6 +78,8 @@ def find_sources(path: str | Location, *, one_shot: bool) -> list[Source]:
     if folders := official_folders(root):
         return _official_sources(*folders, one_shot=one_shot)
     files = _data_files(root)
+    if not any(TRAIN in named_splits(stem) for stem in files):  # else they are NER files, say
+        files |= _data_files(root, _TOKEN_SUFFIXES)
     sources = [
         _source(stem, file, files)
         for stem, file in files.items()
@@ -84,12 +87,19 @@ def find_sources(path: str | Location, *, one_shot: bool) -> list[Source]:
     ]
     for file in root.children():
         stem, suffix = file.name.lower().partition(".")[0], file.name.lower().rpartition(".")[2]
-        if suffix in _UNREADABLE and _named_splits(stem) and stem not in files:
+        if suffix in _UNREADABLE and named_splits(stem) and stem not in files:
             raise InputError(
                 f"{file}: this kind of file can't be read. Unpack it or save it as xlsx or CSV, "
                 "or move it out of the folder."
             )
     if not any(source.split == TRAIN for source in sources):
+        for stem, file in files.items():
+            if TRAIN in (named := named_splits(stem)) and len(named) > 1:
+                raise InputError(
+                    f"{file}: its name has the words of two splits "
+                    f"({' and '.join(sorted(named))}), so it is not taken for training. "
+                    "Rename each file to hold only one, as in train.csv."
+                )
         raise InputError(
             f"{root}: no training file, such as train.csv, among: "
             f"{', '.join(file.name for file in files.values()) or 'no data files'}. "
@@ -118,11 +128,11 @@ def _official_sources(data: Location, test_data: Location, *, one_shot: bool) ->
     return sources
 
 
-def _data_files(folder: Location) -> dict[str, Location]:
+def _data_files(folder: Location, suffixes: tuple[str, ...] = _SUFFIXES) -> dict[str, Location]:
     files: dict[str, Location] = {}
     for file in folder.children():
         stem, _, suffix = file.name.lower().rpartition(".")
-        if suffix in SUFFIXES and not stem.startswith(("~$", "readme", "licen")):
+        if suffix in suffixes and not stem.startswith(("~$", "readme", "licen")):
             if stem in files:
                 raise InputError(
                     f"{folder}: {files[stem].name} and {file.name} are the same split. "

@@ -1,23 +1,29 @@
 """Any supported file as numbered rows of text, with its columns' roles."""
 
 import logging
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
-from idiomsearch.config.data import DataSettings
+from idiomsearch.config.data import DataSettings, SpanFormat
 from idiomsearch.data.files.cells import Records
 from idiomsearch.data.files.columns import (
     ROLES,
     assign_roles,
     count_known,
+    looks_like_data,
     missing_column,
+    no_header_error,
+    numbers_for,
     plain_name,
 )
 from idiomsearch.data.files.delimited import read_delimited
 from idiomsearch.data.files.json_rows import read_json, read_json_lines
-from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS
+from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
 from idiomsearch.data.files.parquet import read_parquet
 from idiomsearch.data.files.text import text_encoding
+from idiomsearch.data.files.tokens import TokenRows, read_tokens
 from idiomsearch.data.files.xlsx import read_workbook
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
@@ -25,7 +31,8 @@ from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
-SUFFIXES = ("csv", "tsv", "tab", "txt", "jsonl", "ndjson", "json", "parquet", "pq", "xlsx", "xlsm")
+
+SPAN_ROLES = ("spans", "start", "end", "tokens")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +67,13 @@ class Rows:
     roles: dict[str, int]
     """The position in the header of each role that was found."""
     _records: Records
+    span_format: SpanFormat | None = None
+    """The form of its spans: as in the settings, unless the layout itself says."""
+    one_token_a_line: bool = False
+
+    @property
+    def has_spans(self) -> bool:
+        return "spans" in self.roles or {"start", "end"} <= self.roles.keys()
 
     def place(self, row: Row) -> str:
         return f"{self.file}, row {row.number}"
@@ -122,7 +136,7 @@ def read_rows(
     required: Collection[str] = ("mwe", "target"),
     wanted: Collection[str] = ROLES,
 ) -> Rows:
-    """Open a CSV, TSV, JSON Lines, JSON, Parquet or xlsx file and find its header.
+    """Open a CSV, TSV, JSON Lines, JSON, Parquet, xlsx or token-a-line file and find its header.
 
     Only the `wanted` and `required` roles are looked for.
     """
@@ -131,28 +145,50 @@ def read_rows(
         raise InputError(f"{file}: this is a folder. Give one of its files.")
     if not file.exists():
         raise InputError(f"{file}: no such file. Check the path.")
-    records = _records(file, settings)
+    records = _records(file, settings, need_labels="label" in {*wanted, *required})
+    if isinstance(records, TokenRows):
+        roles = {role: i for i, role in enumerate(records.roles)}
+        return Rows(file, records.header, roles, records.rows, "characters", one_token_a_line=True)
     number, names = next(records, (0, []))
     if not names:
         raise InputError(f"{file}: the file is empty. It needs a header and a row an example.")
     header = [clean(name) for name in names]
+    if settings.no_header and number and count_known(header, {}) < 2:  # a workbook, or JSON lists
+        top = [(number, names), *islice(records, HEADER_SEARCH_ROWS)]
+        header, records = numbers_for(max(len(cells) for _, cells in top)), chain(top, records)
+    place = f"{file}, row {number}" if number else str(file)
+    span_format = settings.span_format or ("characters" if settings.columns.get("start") else None)
     roles = assign_roles(
         header,
         settings.columns,
         wanted=[role for role in ROLES if role in wanted or role in required],
-        required=required,
-        place=f"{file}, row {number}" if number else str(file),
+        place=place,
+        span_format=span_format,
+        rarer_names=not settings.verbatim,
     )
-    return Rows(file, header, roles, records)
+    rows = Rows(file, header, roles, records, span_format)
+    for role in required:
+        # Given spans say which words are the expression.
+        marked = role == "mwe" and (span_format == "inline" or (span_format and rows.has_spans))
+        if role not in roles and not marked:
+            if (
+                number
+                and len(roles) < 2
+                and looks_like_data(header, (c for _, c in islice(records, 20)))
+            ):
+                raise no_header_error(str(file), header)
+            raise missing_column(place, role, header, settings.columns.get(role))
+    return rows
 
 
 def _is_workbook(file: Location) -> bool:
     return file.name.lower().endswith((".xlsx", ".xlsm"))
 
 
-def _records(file: Location, settings: DataSettings) -> Records:
+def _records(file: Location, settings: DataSettings, *, need_labels: bool) -> Records | TokenRows:
     def score_header(cells: Sequence[str]) -> int:
-        return count_known(cells, settings.columns)
+        score = count_known(cells, settings.columns)
+        return 0 if settings.no_header and (score < 2 or looks_like_data(cells, [])) else score
 
     with file.open() as stream:
         head = bytes(stream.read(4096))
@@ -167,11 +203,12 @@ def _records(file: Location, settings: DataSettings) -> Records:
         return read_workbook(file, score_header)
     encoding = text_encoding(file, settings.encoding)
     start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if name.endswith((".jsonl", ".ndjson")) and not start.startswith(b"["):
+    if name.endswith((".jsonl", ".ndjson")) and not re.match(rb"\[\s*[\[{\]]", start):
         return read_json_lines(file, encoding)
     if name.endswith((".json", ".jsonl", ".ndjson")) or start.startswith((b'{"', b"[{")):
         return read_json(file, encoding)
-    return read_delimited(file, encoding, score_header)
+    tokens = read_tokens(file, encoding, settings, need_labels=need_labels)
+    return tokens or read_delimited(file, encoding, score_header, settings.no_header)
 
 
 def check_chosen_columns(rows: Rows, chosen: Mapping[str, str], *others: Rows) -> None:

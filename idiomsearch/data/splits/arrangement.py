@@ -8,6 +8,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, name_rows
 from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.data.splits.groups import deal, sentence_key, shuffle_key, spelling_families
+from idiomsearch.data.splits.lookalikes import report_lookalikes
 from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")
@@ -25,6 +26,7 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
             "ignore the column of splits with --column split="
         )
     one_shot, has_dev = settings.setting == "one_shot", bool(_rows(examples, DEV))
+    report_lookalikes(examples, place)
     _report_unused_labels(examples, has_dev, place)
     if one_shot:
         _mark_one_shot_examples(examples)

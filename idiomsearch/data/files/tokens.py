@@ -1,0 +1,217 @@
+"""Files with one token a line: BIO tags, and CoNLL-style files with comments."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.files.cells import Records
+from idiomsearch.data.files.columns import first_named, is_name_of, missing_column, numbers_for
+from idiomsearch.data.files.label_words import label_word
+from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS, refuse_if_large
+from idiomsearch.data.files.marks import BIO, UNMARKED, MarkedSentence, marked_rows
+from idiomsearch.data.files.text import is_blank, read_lines
+from idiomsearch.data.words import clean
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+_SAMPLE_LINES = 300
+_ROLES = ("mwe", "target", "label", "spans")
+_WORD_NAMES = "token word form tokens words"
+_COMMENT = re.compile(r"#\s*([\w. -]+?)\s*=\s*(.*)")
+_EXPRESSION_KEY = re.compile(r"(?i)(?<![a-z])(?:idiom|mwe|vid|pie|expression)s?(?:.types?)?$")
+_NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's lines for contractions and empty nodes
+_CUTTERS: tuple[Callable[[str], list[str]], ...] = (
+    lambda line: line.split("\t"),
+    str.split,
+    lambda line: next(csv.reader([line[:10_000]])),
+)
+
+
+class TokenRows(NamedTuple):
+    """The file as a table with a row for each example."""
+
+    roles: tuple[str, ...]
+    header: list[str]
+    rows: Records
+
+
+@dataclass(frozen=True)
+class _Layout:
+    cut: Callable[[str], list[str]]
+    header: list[str]
+    """Empty if the file names no columns."""
+    width: int
+    numbered: bool
+    word: int
+    tags: int | None
+
+
+def read_tokens(
+    file: Location, encoding: str, settings: DataSettings, *, need_labels: bool
+) -> TokenRows | None:
+    """None if the file doesn't have one token a line."""
+    top = list(islice(read_lines(file, encoding), _SAMPLE_LINES))
+    layout = next(filter(None, (_layout(top, cut, settings) for cut in _CUTTERS)), None)
+    if layout is None:
+        return None
+    refuse_if_large(file, file.size(), MAX_DOCUMENT_BYTES)
+    blocks = list(_blocks(file, read_lines(file, encoding), layout))
+    keys = {key for _, comments, _ in blocks for key in comments}
+
+    def column(role: str) -> int | None:
+        name = settings.columns.get(role)
+        for names in (layout.header, numbers_for(layout.width)):
+            if name and name in names:
+                return names.index(name)
+        return None
+
+    chosen = settings.columns.get("mwe")
+    key = chosen if chosen in keys else min(filter(_EXPRESSION_KEY.search, keys), default=None)
+    word, named = column("target"), column("mwe")
+    marks = _first(column("label"), column("spans"), layout.tags, _label_column(blocks, layout))
+    for role, name in settings.columns.items():
+        if role == "label" and name.isdigit() and column(role) is None and need_labels:
+            raise missing_column(str(file), role, numbers_for(layout.width), name)
+    if marks is None and (need_labels or key is None):
+        raise InputError(
+            f"{file}: one token a line, in {layout.width} columns. Name the column that marks the "
+            "expression's tokens with --column label=NUMBER, counted from 1."
+        )
+    word = layout.word if word is None else word
+    sentences = [
+        MarkedSentence(
+            line,
+            [cells[word] for cells in rows],
+            ["" if marks is None else cells[marks] for cells in rows],
+            comments.get(key or "", "")
+            if named is None
+            else next((cells[named] for cells in rows if cells[named] not in UNMARKED), ""),
+        )
+        for line, comments, rows in blocks
+    ]
+    names = {
+        "mwe": chosen if named is not None else key,
+        "target": settings.columns.get("target") if column("target") is not None else str(word + 1),
+        "label": settings.columns.get("label") if column("label") is not None else None,
+        "spans": settings.columns.get("spans") if column("spans") is not None else None,
+    }
+    marks_name = "none" if marks is None else str(marks + 1)
+    header = [names[role] or marks_name for role in _ROLES]
+    return TokenRows(_ROLES, header, marked_rows(file, sentences, settings))
+
+
+def _first(*columns: int | None) -> int | None:
+    return next((column for column in columns if column is not None), None)
+
+
+def _is_comment(line: str) -> bool:
+    """A "#" may also be a token."""
+    return line.startswith("#") and (
+        bool(_COMMENT.match(line))
+        or not ("\t" in line or BIO.fullmatch(re.split("[ ,]", line)[-1]))
+    )
+
+
+def _layout(
+    top: list[str], cut: Callable[[str], list[str]], settings: DataSettings
+) -> _Layout | None:
+    lines = [
+        line for line in top if not (is_blank(line) or _is_comment(line) or "-DOCSTART-" in line)
+    ]
+    rows = [[clean(cell) for cell in cut(line)] for line in lines]
+    if len(rows) < 3 or any(_heads_a_table(row, settings) for row in rows[:30]):
+        return None
+    [(width, count)] = Counter(map(len, rows)).most_common(1)
+    if width < 2 or count < 0.9 * len(rows):
+        return None
+    comments = dict(m.groups() for line in top if (m := _COMMENT.match(line)))
+    header = comments.get("global.columns", "").split()
+    if not any(BIO.fullmatch(cell) or cell.isdigit() for cell in rows[0]):
+        header, rows = rows[0], rows[1:]
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    if any(median(len(cell.split()) for cell in column) > 3 for column in columns):
+        return None  # a column of sentences
+    ids = [int(cell) if cell.isdecimal() else -1 for cell in columns[0] if not _NO_WORD.match(cell)]
+    restarts = sum(after <= before for before, after in pairwise(ids))
+    numbered = ids[:1] in ([0], [1]) and all(b in (a + 1, ids[0]) for a, b in pairwise(ids))
+    bio = [
+        i for i, column in enumerate(columns) if "O" in column and all(map(BIO.fullmatch, column))
+    ]
+    if not bio and not (numbered and width > 2 and (comments or 0 < restarts < len(ids) / 2)):
+        return None
+    word = first_named(header, _WORD_NAMES)
+    if word is None:  # the first column that is no count
+        word = next(
+            (i for i, c in enumerate(columns) if not all(re.search(r"\d|^$", x) for x in c)), 0
+        )
+    if word >= width or word in bio or median(map(len, columns[word])) > 12:
+        return None
+    tags = _first(first_named(header, "parsememwe"), bio[-1] if bio else None)
+    return _Layout(cut, header, width, numbered, word, tags)
+
+
+def _heads_a_table(cells: Sequence[str], settings: DataSettings) -> bool:
+    def has(role: str) -> bool:
+        name = settings.columns.get(role, "")
+        chosen = name and not name.isdigit() and name in cells
+        return bool(chosen) or any(is_name_of(role, cell) for cell in cells)
+
+    of_tokens = first_named(cells, "token word form") is not None
+    return not of_tokens and ((has("mwe") and has("target")) or (has("id") and has("label")))
+
+
+_Block = tuple[int, dict[str, str], list[list[str]]]
+"""A sentence: its first line's number, its comments by key, and each token's cells."""
+
+
+def _blocks(file: Location, lines: Iterable[str], layout: _Layout) -> Iterator[_Block]:
+    """A sentence ends at an empty line, or where the tokens' or sentences' numbers say."""
+    sentence = first_named(layout.header, "sentenceid sentid sentence sent")
+    start, comments, rows = 0, dict[str, str](), list[list[str]]()
+    for number, line in enumerate(lines, 1):
+        comment = _is_comment(line)
+        cells = [] if comment or "-DOCSTART-" in line else [clean(c) for c in layout.cut(line)]
+        if cells and (cells == layout.header or (layout.numbered and _NO_WORD.match(cells[0]))):
+            continue
+        is_token = any(cells) and not is_blank(line)
+        if is_token and (len(cells) < layout.width or any(cells[layout.width :])):
+            raise InputError(
+                f"{file}, line {number}: {len(cells)} columns, where the other tokens have "
+                f"{layout.width}. Mend that line."
+            )
+        if rows and (
+            not is_token
+            or (layout.numbered and cells[0] == rows[0][0])
+            or (sentence is not None and cells[sentence] not in ("", rows[0][sentence]))
+        ):
+            yield start, comments, rows
+            comments, rows = {}, []
+        if comment and (match := _COMMENT.match(line)):
+            comments[match[1]] = clean(match[2])
+        if is_token:
+            start = start if rows else number
+            rows.append(cells)
+        if len(rows) > MAX_TAGGED_WORDS:
+            raise InputError(
+                f"{file}, line {start}: one token a line, and a sentence of over "
+                f"{MAX_TAGGED_WORDS:,} tokens. Put an empty line after each sentence."
+            )
+    if rows:
+        yield start, comments, rows
+
+
+def _label_column(blocks: list[_Block], layout: _Layout) -> int | None:
+    """The one column whose marks are mostly words such as "literal", if there is one."""
+    found = []
+    for column in range(layout.width):
+        marks = Counter(cells[column] for _, _, rows in blocks for cells in rows)
+        known = sum(count for mark, count in marks.items() if label_word(mark) is not None)
+        if known > sum(count for mark, count in marks.items() if mark not in UNMARKED) / 2:
+            found.append(column)
+    return found[0] if len(found) == 1 else None

@@ -1,0 +1,98 @@
+"""Spans that tags mark inside the sentence, as in "A joke <b>broke the ice</b>"."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from idiomsearch.data.words import text_key
+
+MARKUP = re.compile(
+    r"""<[/\\]?\w[\w:.-]*(?:\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]+))*\s*/?>"""
+    r"|\[/\w+\]|\[(\w+)\](?=.{0,300}?\[/\1\])|\[\[|\]\]|(?<!\*)\*\*(?!\*)"
+)
+_NEARLY_ALL = 0.8
+
+
+class Untagged(NamedTuple):
+    text: str
+    marked: dict[str, list[tuple[int, int]]]
+    """For each opening tag, the ranges of `text` that it marked."""
+
+
+def untag(tagged: str) -> Untagged:
+    """The text without any tag. A tag is closed by its end tag, or by itself again."""
+    text, end = "", 0
+    opened: list[tuple[str, int]] = []
+    marked = defaultdict(list)
+    for match in MARKUP.finditer(tagged):
+        text, end, tag = _extended(text, tagged[end : match.start()]), match.end(), match[0]
+        closes = tag[1] in "/\\]"
+        recent = [o for o in opened[-8:] if (_name(o[0]) == _name(tag) if closes else o[0] == tag)]
+        if _name(tag) == "br":
+            text = _extended(text, " ")
+        elif recent:
+            opened.remove(recent[-1])
+            marked[recent[-1][0]].append((recent[-1][1], len(text)))
+        elif not closes:
+            opened.append((tag, len(text)))
+    text = _extended(text, tagged[end:])
+    ranges = {tag: [r for r in found if text[slice(*r)].strip()] for tag, found in marked.items()}
+    return Untagged(text, {tag: found for tag, found in ranges.items() if found})
+
+
+def choose_tag(rows: Sequence[tuple[str, str]], *, plainly: bool) -> str | None:
+    """The name of the tag that marks the expression in these pairs of expression and sentence.
+
+    `plainly` asks that nearly every row has it, mostly round words like the expression's.
+    """
+    present, alike, whole = Counter[str](), Counter[str](), Counter[str]()
+    for mwe, sentence in rows:
+        untagged = untag(sentence)
+        words = {tag: _words(untagged, tag) for tag in untagged.marked}
+        present.update({_family(tag) for tag in words})
+        alike.update({_family(tag) for tag in words if _likeness(mwe, words[tag]) >= 0.4})
+        whole.update({_family(t) for t in words if text_key(words[t]) == text_key(untagged.text)})
+    names = [name for name in present if whole[name] <= present[name] / 2]  # not a <p>
+    name = max(sorted(names), key=lambda name: (alike[name], present[name]), default=None)
+    if name is None or not plainly:
+        return name
+    plain = present[name] >= _NEARLY_ALL * len(rows) and alike[name] >= present[name] / 2
+    return name if plain else None
+
+
+def marked_ranges(untagged: Untagged, name: str, mwe: str) -> list[tuple[int, int]]:
+    """What the tag marks. One with a number, such as <b2>, counts only round this expression."""
+    ranked = []
+    for tag, ranges in untagged.marked.items():
+        likeness, plain = _likeness(mwe, _words(untagged, tag)), not re.search(r"\d", tag)
+        if _family(tag) == name and (plain or likeness >= 0.4 or not mwe):
+            ranked.append(((likeness >= 0.4, plain, likeness, -ranges[0][0]), ranges))
+    return max(ranked)[1] if ranked else []
+
+
+def _extended(text: str, more: str) -> str:
+    """A tag with a space on both sides leaves one space."""
+    return text + (more.lstrip(" ") if text.endswith(" ") else more)
+
+
+def _name(tag: str) -> str:
+    name = re.search(r"[\w:.-]+", tag)
+    return name[0].lower() if name else tag.replace("]", "[")
+
+
+def _family(tag: str) -> str:
+    return re.sub(r"[_.-]?\d+$", "", _name(tag)) or "1"
+
+
+def _words(untagged: Untagged, tag: str) -> str:
+    return " ".join(untagged.text[start:end] for start, end in untagged.marked[tag])
+
+
+def _likeness(one: str, other: str) -> float:
+    """The share of letter pairs in common, which needs no lemmas and ignores word order."""
+    a, b = (
+        {key[i : i + 2] for i in range(len(key) - 1)}
+        for key in (f" {text_key(t)} " for t in (one, other))
+    )
+    return 2 * len(a & b) / (len(a) + len(b))

@@ -1,0 +1,63 @@
+"""Expressions that look like forms of each other, where no lemmas can say if they are."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from idiomsearch.data.examples import Example
+from idiomsearch.data.spans.inflection import is_known, lemmatiser_for
+from idiomsearch.data.spans.unspaced import is_unspaced
+from idiomsearch.data.splits.groups import spelling_families
+from idiomsearch.errors import and_more
+
+logger = logging.getLogger("idiomsearch")
+
+_NEIGHBOURS = 10  # in alphabetical order; comparing every pair would be quadratic
+_FINAL_LETTERS = str.maketrans("ךםןףץ", "כמנפצ")
+
+
+def report_lookalikes(examples: Sequence[Example], place: str) -> None:
+    family = spelling_families(examples)
+    mwe = {example["expression"]: example["mwe"] for example in reversed(examples)}
+    by_language = defaultdict(set)
+    for example in examples:
+        by_language[example["language"]].add(example["expression"])
+    for language, keys in sorted(by_language.items()):
+        lemmatiser = lemmatiser_for(language or "en")
+        pairs = [
+            f'"{mwe[one]}" and "{mwe[other]}"'
+            for one, other in _pairs(keys, lemmatiser)
+            if family[one] != family[other]
+        ]
+        if pairs:
+            cause = (
+                f"{language} has no lemmas for them" if language else "no --language gives lemmas"
+            )
+            logger.warning(
+                f"{place}: some expressions look like forms of each other, and {cause}: "
+                f"{'; '.join(pairs[:3])}{and_more(len(pairs) - 3)}. They may end up on both sides "
+                "of a split, which flatters the scores. Give each idiom in one form."
+            )
+
+
+def _pairs(keys: set[str], lemmatiser: str | None) -> Iterator[tuple[str, str]]:
+    """Expressions that differ in one word, whose two spellings share most letters."""
+    frames = defaultdict(list)
+    for key in keys:
+        letters = key.replace(" ", "")
+        words = [letters[:2], letters[1:]] if is_unspaced(key) else key.split()
+        for i, word in enumerate(words):
+            frames[i, *words[:i], *words[i + 1 :]].append(
+                (word.translate(_FINAL_LETTERS), word, key)
+            )
+    for frame in sorted(map(sorted, frames.values())):
+        for i, (one, word, key) in enumerate(frame):
+            for other, other_word, other_key in frame[i + 1 : i + 1 + _NEIGHBOURS]:
+                shared = sum(
+                    b.size for b in SequenceMatcher(None, one, other).get_matching_blocks()
+                )
+                unspaced = is_unspaced(key)
+                alike = shared >= max(2, (0.6 if unspaced else 0.75) * min(len(one), len(other)))
+                if alike and not (is_known(word, lemmatiser) and is_known(other_word, lemmatiser)):
+                    yield key, other_key
