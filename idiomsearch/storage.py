@@ -6,10 +6,10 @@ import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +17,10 @@ from pyarrow import fs
 
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 
+T = TypeVar("T")
+
 _S3 = "s3://"
+_READS = 3
 
 
 class Location:
@@ -27,7 +30,11 @@ class Location:
     Reading what isn't there raises FileNotFoundError; any other failure raises StorageError.
     """
 
+    guard: Callable[[], None] | None = None
+    """Called just before a write or a deletion here or below. It forbids that by raising."""
+
     def __init__(self, path: "str | os.PathLike[str] | Location") -> None:
+        self.guard = path.guard if isinstance(path, Location) else None
         text = str(path)
         self.is_local = not text.startswith(_S3)
         if self.is_local and "://" in text:
@@ -50,9 +57,13 @@ class Location:
     def __hash__(self) -> int:
         return hash(str(self))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"guard": None}  # it belongs to this process
+
     def __truediv__(self, name: str) -> "Location":
         child = object.__new__(Location)
         child.is_local, child._path = self.is_local, f"{self._path.rstrip('/')}/{name}"
+        child.guard = self.guard
         return child
 
     @property
@@ -96,14 +107,27 @@ class Location:
         with self.open() as file, self._explained("read"):
             return bytes(file.read())
 
+    def read_with(self, parse: Callable[[bytes], T]) -> T:
+        """The file's content, parsed. It is read again if `parse` raises DamagedFileError.
+
+        On S3 one read is two requests, and a file that is replaced between them arrives cut short.
+        """
+        for _ in range(_READS - 1):
+            with suppress(DamagedFileError):
+                return parse(self.read_bytes())
+        return parse(self.read_bytes())
+
     def read_table(self, columns: list[str] | None = None) -> pa.Table:
-        content = pa.BufferReader(self.read_bytes())  # so that an OSError below is Parquet's own
-        try:
-            return pq.ParquetFile(content).read(columns=columns)
-        except (pa.ArrowInvalid, OSError) as error:
-            raise DamagedFileError(
-                f"{self}: the file is damaged ({error}). Restore it from a copy."
-            ) from error
+        def parse(content: bytes) -> pa.Table:
+            try:
+                file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+                return file.read(columns=columns)
+            except (pa.ArrowInvalid, OSError) as error:
+                raise DamagedFileError(
+                    f"{self}: the file is damaged ({error}). Restore it from a copy."
+                ) from error
+
+        return self.read_with(parse)
 
     def write_bytes(self, content: bytes | pa.Buffer) -> None:
         with self.writer() as file:
@@ -111,7 +135,7 @@ class Location:
 
     def write_table(self, table: pa.Table) -> None:
         sink = pa.BufferOutputStream()
-        pq.write_table(table, sink, compression="zstd")
+        pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
         self.write_bytes(sink.getvalue())
 
     @contextmanager
@@ -125,6 +149,7 @@ class Location:
         """The same, as the path of an empty local file that is renamed or uploaded afterwards."""
         folder = Path(self._path).parent if self.is_local else Path(tempfile.gettempdir())
         path = folder / f".{uuid.uuid4().hex}.part"
+        self._ask_guard()
         with self._explained("write"):
             folder.mkdir(parents=True, exist_ok=True)
             path.touch()
@@ -133,6 +158,8 @@ class Location:
                 if self.is_local:
                     with path.open("r+b") as file:
                         os.fsync(file.fileno())
+                self._ask_guard()
+                if self.is_local:
                     path.replace(self._path)
                 else:  # in one call: a stream that Ctrl-C closed would publish what it had so far
                     fs.copy_files(
@@ -167,11 +194,16 @@ class Location:
 
     def delete(self) -> None:
         """Remove this file or folder, if it exists."""
+        self._ask_guard()
         with self._explained("delete"):
             if self.is_dir():
                 self._fs.delete_dir(self._path)
             elif self.exists():
                 self._fs.delete_file(self._path)
+
+    def _ask_guard(self) -> None:
+        if self.guard is not None:
+            self.guard()
 
     @property
     def _fs(self) -> Any:

@@ -210,9 +210,9 @@ def write_ensemble(
         loan = Loan(borrower=str(experiment.root), ensemble=record.name, trial_ids=ids)
         write_json(Location(lender) / "loans" / f"{key}.json", loan)
     (folder / "predictions.parquet").write_table(predictions.cast(ENSEMBLE_PREDICTION_SCHEMA))
-    write_json(folder / "ensemble.json", record)
     if record.name == DEFAULT:
         write_json(experiment.root / "summary.json", record)
+    write_json(folder / "ensemble.json", record)  # last: with it, the ensemble counts as built
     for lender in stale:
         (Location(lender) / "loans" / f"{key}.json").delete()
 

@@ -117,8 +117,12 @@ def write_json(file: Location, model: BaseModel) -> None:
 
 def read_json(file: Location, kind: type[Model], *, newest_format: int | None = None) -> Model:
     """A JSON file as a model. With `newest_format`, a later `format_version` is refused."""
+    return file.read_with(lambda content: _parse(file, content, kind, newest_format))
+
+
+def _parse(file: Location, written: bytes, kind: type[Model], newest_format: int | None) -> Model:
     try:
-        content = json.loads(file.read_bytes())
+        content = json.loads(written)
         if newest_format is not None and content["format_version"] > newest_format:
             raise InputError(
                 f"{file}: written in format {content['format_version']}, and this idiomsearch "

@@ -1,9 +1,10 @@
 """Tensors in safetensors files, on a disk or in a bucket."""
 
+import zlib
 from collections.abc import Mapping
 
 import safetensors.torch
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from idiomsearch.errors import DamagedFileError, StorageError
@@ -15,7 +16,7 @@ def write_tensors(file: Location, tensors: Mapping[str, Tensor]) -> int:
     with file.staged() as path:
         mode = path.stat().st_mode
         try:
-            safetensors.torch.save_file(dict(tensors), path)
+            safetensors.torch.save_file(dict(tensors), path, {"crc32": _checksum(tensors)})
         except SafetensorError as error:
             raise StorageError(
                 f"{file}: cannot write it ({error}). Check the free space in {path.parent}, and "
@@ -26,11 +27,22 @@ def write_tensors(file: Location, tensors: Mapping[str, Tensor]) -> int:
 
 
 def read_tensors(file: Location) -> dict[str, Tensor]:
+    """Raises DamagedFileError if the file is cut short or, unless 0.1.0 wrote it, altered."""
     try:
-        with file.on_disk() as path:
-            # Read, not mapped: the file may be deleted from another node while they are in use.
-            return safetensors.torch.load_file(path, backend="pread")
+        # Read, not mapped: the file may be deleted from another node while they are in use.
+        with file.on_disk() as path, safe_open(path, "pt", backend="pread") as opened:
+            tensors: dict[str, Tensor] = opened.get_tensors()
+            written = (opened.metadata() or {}).get("crc32")
+        if written is None or written == _checksum(tensors):
+            return tensors
+        cause = "its checksum is wrong"
     except SafetensorError as error:
-        raise DamagedFileError(
-            f"{file}: the file is damaged ({error}). Restore it from a copy."
-        ) from error
+        cause = str(error)
+    raise DamagedFileError(f"{file}: the file is damaged ({cause}).")
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].numpy().data, zlib.crc32(name.encode(), checksum))
+    return str(checksum)

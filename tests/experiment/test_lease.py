@@ -1,3 +1,6 @@
+import contextlib
+import itertools
+import signal
 import subprocess
 import sys
 import time
@@ -17,6 +20,19 @@ with Lease(Location(sys.argv[1])):
     input()
 """
 
+SLEEPER = """
+import sys
+from idiomsearch.experiment.lease import Lease, Location
+with Lease(root := Location(sys.argv[1]), seconds=1):
+    print("held", flush=True)
+    input()
+    for change in (lambda: (root / "record").write_bytes(b"stale"), (root / "weights").delete):
+        try:
+            change()
+        except Exception as error:
+            print(error)
+"""
+
 
 @pytest.fixture
 def root(tmp_path):
@@ -25,11 +41,11 @@ def root(tmp_path):
 
 def hold_from_elsewhere(root, heartbeat):
     holder = Holder(token="theirs", host="far", process_space="far", pid=1, heartbeat=heartbeat)
-    write_json(root / "lease.json", holder)
+    write_json(Location(str(root)) / "lease.json", holder)
 
 
 def test_a_second_driver_is_refused_until_the_first_has_ended(root):
-    with Lease(root, seconds=0.5) as first:
+    with Lease(root, seconds=3) as first:
         with pytest.raises(InputError, match="another search is running here"), Lease(root):
             pass
         assert is_live(root) and not first.lost
@@ -66,10 +82,44 @@ def test_a_driver_notices_a_takeover_and_leaves_the_new_lease(root):
     assert b"theirs" in (root / "lease.json").read_bytes()
 
 
-def test_a_damaged_lease_holds_nobody_up(root):
+def test_a_damaged_lease_is_waited_out_and_not_taken_for_free(root, caplog):
     (root / "lease.json").write_bytes(b"{")
-    with Lease(root):
-        assert is_live(root)
+    assert is_live(root)
+    with Lease(root, seconds=0.2) as lease:
+        assert lease.token.encode() in (root / "lease.json").read_bytes()
+    assert "Waiting" in caplog.text
+
+
+def test_a_torn_read_neither_frees_a_lease_nor_loses_it(root, monkeypatch):
+    whole, reads = Location.read_bytes, itertools.count()
+    with Lease(root, seconds=3) as first:
+        monkeypatch.setattr(
+            Location, "read_bytes", lambda f: whole(f)[: -(next(reads) % 2) or None]
+        )
+        with pytest.raises(InputError, match="another search"), Lease(Location(str(root))):
+            pass
+        first._renew()
+        assert not first.lost
+
+
+@pytest.mark.parametrize("rival", ["has ended", "is running", "never came"])
+def test_a_driver_that_wakes_writes_only_if_no_other_came(rival, root):
+    (root / "weights").write_bytes(b"kept")
+    command = [sys.executable, "-c", SLEEPER, str(root)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as sleeper, contextlib.ExitStack() as stack:
+        assert sleeper.stdout.readline() == "held\n"
+        sleeper.send_signal(signal.SIGSTOP)
+        time.sleep(1)
+        if rival != "never came":
+            stack.enter_context(Lease(root, seconds=1))
+        if rival == "has ended":
+            stack.close()
+        sleeper.send_signal(signal.SIGCONT)
+        refusals = sleeper.communicate("\n")[0].count("taken it over")
+        names = [child.name for child in root.children()]
+    expected = {"has ended": ["weights"], "is running": ["lease.json", "weights"]}
+    assert (refusals, names) == ((2, expected[rival]) if rival in expected else (0, ["record"]))
 
 
 def test_a_lease_that_cannot_be_read_is_not_taken_for_released(tmp_path, monkeypatch):

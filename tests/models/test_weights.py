@@ -14,9 +14,10 @@ def test_weights_are_as_readable_as_other_files_and_outlive_theirs(tmp_path):
     assert file.stat().st_mode == (tmp_path / "other").stat().st_mode
     assert list(file.parent.iterdir()) == [file]
     found = read_tensors(Location(file))
-    file.write_bytes(file.read_bytes()[:100])
+    for damaged in (file.read_bytes()[:-50] + bytes(50), file.read_bytes()[:-1], b""):
+        file.write_bytes(damaged)
+        with pytest.raises(DamagedFileError):
+            read_tensors(Location(file))
     assert_close(found, tensors)
-    with pytest.raises(DamagedFileError):
-        read_tensors(Location(file))
     with pytest.raises(FileNotFoundError):
         read_tensors(Location(tmp_path / "missing"))
