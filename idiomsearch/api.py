@@ -1,7 +1,7 @@
 """Searches, experiments and ensembles from Python. `docs/python.md` is the guide."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,10 @@ from pydantic import ValidationError
 
 from idiomsearch.config.checks import explain
 from idiomsearch.config.ensemble import EnsembleSettings
-from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles, folder
+from idiomsearch.experiment.tables import trial_table
+from idiomsearch.experiment.work import shown_trials
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Experiment:
 
     def trials(self) -> pa.Table:
         """A row for each trial, with its scores and a column for each parameter."""
-        return self._folder.trial_table()
+        return trial_table(shown_trials(self._folder))
 
     def examples(self) -> pa.Table:
         """A row for each example of every split, with its label, spans and locality features."""
@@ -100,7 +101,7 @@ def run_search(
     """Run a search, or continue one, as `idiomsearch search` does.
 
     Args:
-        space: A YAML file, or a bundled space's name.
+        space: A YAML file, a bundled space's name, or an experiment to go on with.
         data: The data's folder or file, in place of the space's.
         out: The experiment's folder. The default is `experiments/` and the space's name.
         trials: The total number of proposals, earlier ones included.
@@ -112,12 +113,15 @@ def run_search(
     >>> run_search("demo", out="experiments/demo", overrides={"epochs": 2})
     """
     from idiomsearch.search import run
+    from idiomsearch.search.arguments import open_search
     from idiomsearch.search.options import RunOptions
 
     options = RunOptions(address=address, executor=executor, time_limit=time_limit)
-    loaded = load_space(space, overrides, data=data, trials=trials)
-    experiment = folder.experiment_for(space, out)
-    run.require_result(experiment, run.run_search(loaded, experiment, options))
+    loaded, experiment, goes_on = open_search(space, out, overrides or {}, data=data, trials=trials)
+    if goes_on and data is None and loaded.data == experiment.manifest().space.data:
+        options = replace(options, stored_examples=True)
+    if problem := run.run_search(loaded, experiment, options):
+        raise problem
     return Experiment(str(experiment.root))
 
 

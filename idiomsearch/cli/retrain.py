@@ -16,7 +16,7 @@ def retrain(
     executor: shared.ExecutorOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Train again, as new trials, the members of an ensemble whose weights are gone.
+    """Train again, as new trials, those whose weights or predictions are gone or damaged.
 
     Example: idiomsearch retrain experiments/quick
     """

@@ -1,6 +1,7 @@
 """`idiomsearch search`"""
 
 import functools
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -10,7 +11,10 @@ from idiomsearch.cli import options as shared
 
 
 def search(
-    space: shared.SpaceArgument,
+    space: Annotated[
+        str,
+        typer.Argument(help="A YAML file, a bundled space's name, or an experiment to go on with."),
+    ],
     data: Annotated[
         str | None,
         typer.Option(metavar="PATH", help="The official folder, a folder of splits, or one file."),
@@ -50,10 +54,11 @@ def search(
     options = RunOptions(address=address, executor=executor, time_limit=time_limit)
 
     from idiomsearch.cli import status_view
-    from idiomsearch.config.space_file import load_space, parse_overrides
-    from idiomsearch.experiment.folder import experiment_for
+    from idiomsearch.config.space_file import parse_overrides
+    from idiomsearch.search.arguments import open_search
 
-    loaded = load_space(space, parse_overrides(assignments or []), data=data, trials=trials)
+    overrides = parse_overrides(assignments or [])
+    loaded, experiment, goes_on = open_search(space, out, overrides, data=data, trials=trials)
     settings = data_.data_settings(
         loaded.data,
         column,
@@ -65,22 +70,22 @@ def search(
         no_header=no_header,
     )
     loaded = loaded.model_copy(update={"data": settings})
-    experiment = experiment_for(space, out)
+    if goes_on and data is None and settings == experiment.manifest().space.data:
+        options = replace(options, stored_examples=True)
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check
 
         status_view.print_dry_run(check(loaded, experiment, options), as_json=as_json)
         return
     if dashboard:
-        from dataclasses import replace
-
         from idiomsearch.report.server.serve import serve_dashboard
 
         serve = functools.partial(serve_dashboard, [str(experiment.root)])
         options = replace(options, alongside=lambda url: serve(ray_dashboard=url))
 
-    from idiomsearch.search.run import require_result, run_search
+    from idiomsearch.search.run import run_search
 
-    finished = run_search(loaded, experiment, options)
+    problem = run_search(loaded, experiment, options)
     status_view.print_status(experiment, as_json=as_json)
-    require_result(experiment, finished)
+    if problem:
+        raise problem

@@ -17,7 +17,7 @@ from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import Standing, describe, standings
-from idiomsearch.experiment.state import proposals_made, search_state
+from idiomsearch.experiment.work import shown_trials, work_left
 
 if TYPE_CHECKING:
     from idiomsearch.search.dry_run import DryRun
@@ -26,20 +26,18 @@ _ROWS = 15
 
 
 def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
-    manifest, trials = experiment.manifest(), experiment.trials()
+    manifest, trials = experiment.manifest(), shown_trials(experiment)
     ranked, searched = standings(trials), manifest.space.searched
     names = list_ensembles(experiment)
     record = read_ensemble(experiment, names[0]) if names else None
     counts = Counter(trial.status for trial in trials)
-    proposed, state = (
-        proposals_made(trials),
-        search_state(experiment.root, trials, manifest.proposals),
-    )
+    work = work_left(experiment)
     if as_json:
         summary = {
             "experiment": str(experiment.root),
-            "state": state,
-            "proposed": proposed,
+            "state": work.state,
+            "work_left": {key: getattr(work, key) for key in ("to_train", "to_retry", "ensemble")},
+            "proposed": work.proposed,
             "proposals": manifest.proposals,
             "trials": counts,
             "leaderboard": [_as_json(standing) for standing in ranked],
@@ -50,10 +48,11 @@ def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
         return
 
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 160)
-    waiting = "running" if state == "running" else "cut off"
-    tally = ", ".join(f"{n} {waiting if s == 'running' else s}" for s, n in sorted(counts.items()))
-    console.print(Text(f"{experiment.root}: {state}", "bold"), soft_wrap=True)
-    console.print(f"{proposed} of {manifest.proposals} proposals. Trials: {tally or 'none yet'}.")
+    tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
+    console.print(Text(f"{experiment.root}: {work.state}", "bold"), soft_wrap=True)
+    console.print(
+        f"{work.proposed} of {manifest.proposals} proposals. Trials: {tally or 'none yet'}."
+    )
     for name, stage in manifest.ner_stages.items():
         console.print(Text(f"NER stage of {name}: entity F1 {stage.entity_f1:.3f}."))
     if ranked:
@@ -66,6 +65,8 @@ def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
         print_ensemble(record, console)
     if manifest.space.data.is_sample:
         console.print(SAMPLE_WARNING)
+    if str(work):
+        console.print(Text(str(work), "bold"), soft_wrap=True)
 
 
 def print_dry_run(result: "DryRun", *, as_json: bool) -> None:

@@ -124,6 +124,18 @@ class SearchSpace(Section):
             or any(not domain.is_fixed or domain.when for domain in self.domains(name))
         ]
 
+    def with_models_renamed(self, rename: Callable[[str], str]) -> "SearchSpace":
+        """The same space, with `rename` applied to every backbone and to the tagger."""
+        document = self.model_dump()
+        document["ner"]["tagger"] = self.ner.tagger and rename(self.ner.tagger)
+        for domains in (document["parameters"], *document["variants"].values()):
+            for name, domain in domains.items():
+                if name == "backbone":
+                    domain["choices"] = list(map(rename, domain["choices"]))
+                if "backbone" in domain["when"]:
+                    domain["when"]["backbone"] = list(map(rename, domain["when"]["backbone"]))
+        return SearchSpace.model_validate(document)
+
     def _dimensions(self, variant: str | None) -> list[tuple[str, str, Domain]]:
         """Parameter, dimension and domain, in an order that the file's own doesn't affect."""
         own = self.variants[variant] if variant is not None else {}

@@ -1,5 +1,6 @@
 """From a file or a bundled name, and `--set`, to a validated search space."""
 
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -53,11 +54,16 @@ def load_space(
     *,
     data: str | Path | None = None,
     trials: int | None = None,
+    stored: SearchSpace | None = None,
 ) -> SearchSpace:
-    """Read a search space. An override replaces its key everywhere, in variants too."""
+    """Read a search space, or take the one `stored` in the experiment that `space` names.
+
+    An override replaces its key everywhere, in variants too.
+    """
     given = {"path": data and str(data), "trials": trials}
     overrides = {**(overrides or {}), **{k: v for k, v in given.items() if v is not None}}
-    document, lines = safe_yaml.parse(_read(str(space)), str(space))
+    text = stored.model_dump_json(exclude_defaults=True) if stored else _read(str(space))
+    document, lines = (json.loads(text), {}) if stored else safe_yaml.parse(text, str(space))
     if not isinstance(document, dict):
         raise InputError(
             f'{space}: a search space is a mapping with keys such as "parameters". '
@@ -70,7 +76,7 @@ def load_space(
     try:
         loaded = SearchSpace.model_validate(document)
         if (mistake := next(find_mistakes(loaded), None)) is None:
-            return _with_absolute_models(loaded)
+            return loaded.with_models_renamed(_absolute)
     except ValidationError as error:
         mistake = _as_mistake(error)
     keys, cause = mistake
@@ -119,22 +125,9 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
         section[key] = value
 
 
-def _with_absolute_models(space: SearchSpace) -> SearchSpace:
-    """Make local models' paths absolute, as workers and later commands run in other folders."""
-
-    def absolute(model: Any) -> Any:
-        is_here = model is not None and Path(model).expanduser().is_dir()
-        return str(Location(model)) if is_here else model
-
-    document = space.model_dump()
-    document["ner"]["tagger"] = absolute(space.ner.tagger)
-    for domains in (document["parameters"], *document["variants"].values()):
-        for name, domain in domains.items():
-            if name == "backbone":
-                domain["choices"] = [absolute(model) for model in domain["choices"]]
-            if "backbone" in domain["when"]:
-                domain["when"]["backbone"] = [absolute(m) for m in domain["when"]["backbone"]]
-    return SearchSpace.model_validate(document)
+def _absolute(model: str) -> str:
+    """A local model's path is made absolute, as workers and later commands run in other folders."""
+    return str(Location(model)) if Path(model).expanduser().is_dir() else model
 
 
 def _as_mistake(error: ValidationError) -> Mistake:

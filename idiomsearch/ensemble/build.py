@@ -20,7 +20,7 @@ from idiomsearch.ensemble.estimate import choose, compare, out_of_fold
 from idiomsearch.ensemble.judge import Judge
 from idiomsearch.ensemble.rules import make_rules
 from idiomsearch.ensemble.store import score_and_store
-from idiomsearch.errors import InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
@@ -53,10 +53,20 @@ def build_ensemble(
             "Build the ensemble in an experiment that has some, and refit it."
         )
     dev = Judge(rows, settings.ensemble_seed)
-    candidates = pick_named(find_candidates([home, *others], rows), settings.members)
+    named = pick_named(find_candidates([home, *others], rows), settings.members)
+    on_dev = [(candidate, candidate.dev_probabilities(rows)) for candidate in named]
+    candidates = [candidate for candidate, found in on_dev if found is not None]
+    damaged = [candidate for candidate, found in on_dev if found is None]
+    damage = tuple(
+        f"The predictions of {candidate.name} are damaged, so it can't be a member. "
+        f"To mend them, run: {candidate.experiment.command('retrain')}"
+        for candidate in damaged
+    )
+    if damage and (settings.members or not candidates):
+        raise DamagedFileError(damage[0])
     evidence = Evidence(
         names=np.array([candidate.name for candidate in candidates]),
-        probabilities=np.array([candidate.dev_probabilities(rows) for candidate in candidates]),
+        probabilities=np.array([found for _, found in on_dev if found is not None]),
         idiomatic=dev.gold == IDIOMATIC,
         languages=dev.languages,
     )
@@ -84,6 +94,7 @@ def build_ensemble(
         scores=Scores(),
         without_rules=Scores(),
         comparison=comparison,
+        caveats=damage,
     )
     members = [candidate for candidate, _ in chosen]
     if name == DEFAULT and settings == home.manifest().space.ensemble:

@@ -1,6 +1,5 @@
 """The trials that may be members, and their stored predictions."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -10,8 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idiomsearch.data.examples import DEV, TRAIN
-from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment.ensembles import Member
+from idiomsearch.experiment.fold_sets import fold_sets
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial, joined
 
@@ -53,15 +53,9 @@ class Candidate:
             dev_f1=dev_f1,
         )
 
-    def dev_probabilities(self, dev: pa.Table) -> NDArray[np.float32]:
-        if (probabilities := self.probabilities({DEV: dev}).get(DEV)) is None:
-            files = ", ".join(
-                str(self.experiment.predictions_file(t.trial_id)) for t in self.trials
-            )
-            raise StorageError(
-                f"{files}: some dev rows have no prediction. Restore it from a copy."
-            )
-        return probabilities
+    def dev_probabilities(self, dev: pa.Table) -> NDArray[np.float32] | None:
+        """None if its stored predictions are damaged."""
+        return self.probabilities({DEV: dev}).get(DEV)
 
 
 def scored_splits(examples: pa.Table) -> dict[str, pa.Table]:
@@ -91,7 +85,10 @@ def find_candidates(experiments: Sequence[ExperimentFolder], dev: pa.Table) -> l
         if folder in folders[:number]:
             folder = f"{folder}~{number + 1}"
         prefixes = [f"{folder}:"] if number else ["", f"{folder}:"]
-        for trials, earlier_ids in _complete_sets(experiment.trials(), folds):
+        for fold_set in fold_sets(experiment.trials()):
+            trials, earlier_ids = fold_set.trials, fold_set.trial_ids
+            if not fold_set.covers(folds):
+                continue
             names = [member_name(trials), trials[0].config_id, *earlier_ids]
             aliases = {prefix + name for prefix in prefixes for name in names}
             aliases.add(trials[0].config_id)
@@ -105,11 +102,6 @@ def find_candidates(experiments: Sequence[ExperimentFolder], dev: pa.Table) -> l
             'See why with "idiomsearch status", and run the search again with more --trials.'
         )
     return candidates
-
-
-def has_candidate(trials: list[Trial], folds: int | None) -> bool:
-    """Whether some configuration and seed is complete, on every fold if there are any."""
-    return bool(_complete_sets(trials, set(range(folds or 0))))
 
 
 def pick_named(candidates: list[Candidate], names: Sequence[str]) -> list[Candidate]:
@@ -131,25 +123,3 @@ def pick_named(candidates: list[Candidate], names: Sequence[str]) -> list[Candid
 def member_name(trials: Sequence[Trial]) -> str:
     """A trial's ID; for a set of folds, the first's and how many more there are: `t0004+2`."""
     return trials[0].trial_id + (f"+{len(trials) - 1}" if len(trials) > 1 else "")
-
-
-def _complete_sets(
-    trials: list[Trial], folds: set[int]
-) -> list[tuple[tuple[Trial, ...], list[str]]]:
-    """Each candidate's trials, and their IDs with those of the trials that they replace."""
-    originals: dict[str | None, Trial] = {}
-    sets: dict[str | tuple[str, int], dict[int, Trial]] = defaultdict(dict)
-    ids = defaultdict(list)
-    for trial in trials:
-        original = originals.get(trial.retrain_of, trial) if trial.purpose == "retrain" else trial
-        originals[trial.trial_id] = original
-        if trial.status == "complete":
-            whole = trial.fold is None
-            key = original.trial_id if whole else (original.config_id, original.planned_seed)
-            sets[key][trial.fold or 0] = trial  # a retrained trial comes later, and takes the place
-            ids[key].append(trial.trial_id)
-    return [
-        (tuple(by_fold[fold] for fold in sorted(by_fold)), ids[key])
-        for key, by_fold in sets.items()
-        if isinstance(key, str) or folds <= by_fold.keys()
-    ]

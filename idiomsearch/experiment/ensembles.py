@@ -15,7 +15,7 @@ from pydantic import Field
 
 from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
-from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_you_mean
+from idiomsearch.errors import InputError, StorageError, did_you_mean
 from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION
 from idiomsearch.experiment.records import ANY_LANGUAGE, Record
@@ -257,6 +257,6 @@ def ensemble_folder(experiment: ExperimentFolder, name: str) -> Location:
 def _lenders(experiment: ExperimentFolder, name: str) -> set[str]:
     try:
         members = read_ensemble(experiment, name).members
-    except (InputError, DamagedFileError):  # a missing or damaged record is simply replaced
+    except (InputError, StorageError):  # a missing or damaged record is simply replaced
         return set()
     return {member.experiment for member in members if member.experiment}

@@ -1,13 +1,17 @@
 """The experiment folder. `docs/experiment-format.md` describes what is in it."""
 
 import json
-from collections.abc import Iterable
-from pathlib import Path, PurePath
+import logging
+import shlex
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
+from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.features import with_new_features
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
@@ -17,12 +21,15 @@ from idiomsearch.storage import Location
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_SPARES = "spare-records"
+
 
 class ExperimentFolder:
     """Reads and writes one experiment, live or finished. Each read sees the folder as it is now."""
 
     def __init__(self, path: str | Path | Location) -> None:
         self.root = Location(path)
+        self._warned: set[str] = set()
         self._seen: dict[str, tuple[tuple[int, int], Trial]] = {}
 
     @classmethod
@@ -43,6 +50,16 @@ class ExperimentFolder:
             )
         return read_json(self.root / "experiment.json", Manifest, newest_format=FORMAT_VERSION)
 
+    def stored_space(self, overrides: Mapping[str, object]) -> SearchSpace:
+        """The space to go on with. Its `trust_remote_code` must be given again in `overrides`."""
+        space = self.manifest().space
+        if space.resources.trust_remote_code and "trust_remote_code" not in overrides:
+            raise InputError(
+                f"{self.root}: it was searched with trust_remote_code, so its models may run "
+                "their own Python code. If you trust them, add --set trust_remote_code=true."
+            )
+        return space
+
     def examples(self) -> pa.Table:
         """Every split, with the columns of `EXAMPLE_SCHEMA`."""
         return with_new_features(_read_table(self.root / "examples.parquet"))
@@ -54,7 +71,7 @@ class ExperimentFolder:
         for name, stamp in folder.stamps().items():
             known = self._seen.get(name)
             if known is None or known[0] != stamp or known[1].status == "running":
-                known = stamp, read_json(folder / name, Trial)
+                known = stamp, self._record(name)
             seen[name] = known
         self._seen = seen
         return sorted((t for _, t in seen.values()), key=lambda t: (len(t.trial_id), t.trial_id))
@@ -67,11 +84,25 @@ class ExperimentFolder:
         """The predictions of these trials, or of all that have any.
 
         A complete trial has dev and every split to predict; a pruned or collapsed one, dev only.
+        A trial whose file is damaged or missing is left out, with a warning.
         """
         if trial_ids is None:
             trial_ids = [t.trial_id for t in self.trials() if t.outcome.dev_f1 is not None]
-        tables = [_read_table(self.predictions_file(trial_id)) for trial_id in trial_ids]
-        return pa.concat_tables([PREDICTION_SCHEMA.empty_table(), *tables])
+        tables = [PREDICTION_SCHEMA.empty_table()]
+        for trial_id in trial_ids:
+            try:
+                tables.append(self.predictions_file(trial_id).read_table())
+            except (FileNotFoundError, DamagedFileError):
+                self._warn(
+                    f"{self.predictions_file(trial_id)}: the predictions of trial {trial_id} are "
+                    "damaged or missing, so it is left out. "
+                    f"To mend that, run: {self.command('retrain')}"
+                )
+        return pa.concat_tables(tables)
+
+    def command(self, name: str) -> str:
+        """A command on this experiment, for a message."""
+        return f"idiomsearch {name} {shlex.quote(str(self.root))}"
 
     def predictions_file(self, trial_id: str) -> Location:
         return self.root / "predictions" / f"{trial_id}.parquet"
@@ -103,12 +134,48 @@ class ExperimentFolder:
         """Record a trial. For one that has ended this is the commit, so it comes last."""
         write_json(self.root / "records" / f"{trial.trial_id}.json", trial)
 
+    def write_spare_record(self, trial: Trial) -> None:
+        """A second copy, from which a damaged record is mended. Write it before the record."""
+        write_json(self.root / _SPARES / f"{trial.trial_id}.json", trial)
+
+    def mend_records(self) -> None:
+        """Put spare copies in the place of damaged and missing records. The caller holds the lease.
+
+        A damaged record with no sound copy is deleted, and the search plans its trial again.
+        """
+        records, spares = self.root / "records", self.root / _SPARES
+        for name in sorted({*records.stamps(), *spares.stamps()}):
+            if _sound_record(records / name):
+                continue
+            trial_id = name.removesuffix(".json")
+            if spare := _sound_record(spares / name):
+                self.write_trial(spare)
+                continue
+            self._warn(f"{records / name}: it is damaged, so trial {trial_id} is planned again.")
+            for file in (self.attempts_folder(trial_id), spares / name, records / name):
+                file.delete()
+
+    def _record(self, name: str) -> Trial:
+        file = self.root / "records" / name
+        try:
+            return read_json(file, Trial)
+        except DamagedFileError as error:
+            message = (
+                f"{file}: the record of trial {name.removesuffix('.json')} is damaged. "
+                f"To mend it, run: {self.command('search')}"
+            )
+            if (spare := _sound_record(self.root / _SPARES / name)) is None:
+                raise DamagedFileError(message) from error
+        self._warn(f"{message}\nUntil then its spare copy is read.")
+        return spare
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            logging.getLogger("idiomsearch").warning(message)
+
     def write_trial_table(self, trials: Iterable[Trial]) -> None:
         (self.root / "trials.parquet").write_table(trial_table(trials))
-
-
-def experiment_for(space: str | Path, out: str | Path | None) -> ExperimentFolder:
-    return ExperimentFolder(out or f"experiments/{PurePath(space).stem}")
 
 
 def write_json(file: Location, model: BaseModel) -> None:
@@ -130,17 +197,24 @@ def _parse(file: Location, written: bytes, kind: type[Model], newest_format: int
             )
         return kind.model_validate(content)
     except (ValueError, KeyError, TypeError) as error:
-        cause, remedy = repr(error), "Restore it from a copy"
+        cause = repr(error)
         if isinstance(error, ValidationError):
             cause = (first := error.errors()[0])["msg"]
-            if first["type"] == "literal_error":
-                cause = f'unknown {first["loc"][-1]} "{first["input"]}"'
-                remedy = (
-                    "Upgrade idiomsearch if a newer one wrote it. If not, restore it from a copy"
-                )
-        if kind is Trial:
-            remedy += ", or delete it and run the search again to repeat that trial"
-        raise DamagedFileError(f"{file}: the file is damaged ({cause}). {remedy}.") from error
+            if first["type"] in ("literal_error", "extra_forbidden"):  # not damage: never mended
+                name = first["loc"][-1]
+                raise StorageError(
+                    f'{file}: unknown {name} "{first["input"]}". Upgrade idiomsearch if a newer '
+                    "one wrote it. If not, restore it from a copy."
+                ) from error
+        raise DamagedFileError(
+            f"{file}: the file is damaged ({cause}). Restore it from a copy."
+        ) from error
+
+
+def _sound_record(file: Location) -> Trial | None:
+    with suppress(FileNotFoundError, DamagedFileError):
+        return read_json(file, Trial)
+    return None
 
 
 def _read_table(file: Location) -> pa.Table:

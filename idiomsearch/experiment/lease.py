@@ -42,7 +42,9 @@ def is_live(root: Location) -> bool:
 
 
 class Lease:
-    """Held inside a `with` block. Once it is lost, all writing through `root` raises StorageError.
+    """The right to write an experiment, for the length of a `with` block.
+
+    Once it is lost, every write or deletion through `root` raises StorageError.
 
     Buckets have no conditional write, so two drivers that start together are told apart by reading
     back, and failing that at the next heartbeat, when one finds the lease `lost`.
@@ -91,7 +93,7 @@ class Lease:
             )
 
     def _wait_out(self) -> None:
-        """Watch for a heartbeat instead of comparing clocks, which differ between machines."""
+        """Raise if the holder is still alive. It is watched, since machines' clocks differ."""
         before, who = self._content(), "Another process"
         with suppress(DamagedFileError):  # it may be a live driver's, so it is waited out too
             if (holder := _read(self.root)) is None or _has_died(holder):

@@ -1,7 +1,10 @@
 """`experiment.json`: what an experiment was run on, and with what."""
 
 import importlib.metadata
+import itertools
+import os
 import platform
+from pathlib import Path
 
 from pydantic import Field
 
@@ -45,6 +48,8 @@ class Manifest(Record):
     """A digest of each split."""
     revisions: dict[str, str] = Field(default_factory=dict)
     """For each backbone and tagger, its commit, or a digest of its folder."""
+    moved: dict[str, str] = Field(default_factory=dict)
+    """Where a model's folder was last found, if that is not where the search began with it."""
     ner_stages: dict[str, NerStage] = Field(default_factory=dict)
     """The result of the NER stage, for each backbone that went through it."""
     refit_of: str | None = None
@@ -55,7 +60,25 @@ class Manifest(Record):
         if configuration.ner_stage:
             stage = self.ner_stages[configuration.backbone]
             return str(root / stage.folder), stage.revision
-        return configuration.backbone, self.revisions[configuration.backbone]
+        return self.model(configuration.backbone, root)
+
+    def model(self, name: str, root: Location) -> tuple[str, str]:
+        """The source and revision of a backbone or the tagger, which `Backbone.pin` then checks.
+
+        A folder that is gone is looked for near the experiment, as a project may move as a whole.
+        """
+        source = self.moved.get(name, name)
+        if (path := Path(source)).is_absolute():
+            here = [Path(str(root))] * root.is_local + [Path.cwd()]
+            nearby = (
+                folder.joinpath(*path.parts[start:])
+                for start in range(1, len(path.parts))
+                for place in here
+                for folder in (place, *place.parents)
+            )
+            places = itertools.chain([path], nearby)
+            source = next((str(p) for p in places if os.path.isfile(p / "config.json")), source)  # noqa: PTH113
+        return source, self.revisions[name]
 
 
 def package_versions() -> dict[str, str]:

@@ -10,7 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import Point
 
-Status = Literal["running", "complete", "pruned", "collapsed", "failed"]
+Status = Literal["running", "complete", "pruned", "collapsed", "failed", "interrupted"]
+"""No record says `interrupted`: it is how a running trial is shown when no driver is at work."""
+
+UNDER_WAY = ("running", "interrupted")
 
 ANY_LANGUAGE = "*"
 
@@ -75,6 +78,11 @@ class Outcome(Record):
     fallback: str | None = None
     """Why a worker gave up the fast path for transformers' own code, if one did."""
 
+    @property
+    def blames_configuration(self) -> bool:
+        """Whether training itself raised an error, as opposed to a lost worker or a full disk."""
+        return self.status == "failed" and self.error_kind == "other"
+
 
 class Trial(Record):
     """One configuration trained on one seed, as the driver records it."""
@@ -108,6 +116,13 @@ class Trial(Record):
     @property
     def status(self) -> Status:
         return self.outcome.status
+
+    def interrupted(self) -> "Trial":
+        """The trial as it is shown once its driver has gone."""
+        if self.status != "running":
+            return self
+        outcome = self.outcome.model_copy(update={"status": "interrupted"})
+        return self.model_copy(update={"outcome": outcome})
 
 
 def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str]) -> list[int]:

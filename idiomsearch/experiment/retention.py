@@ -1,40 +1,48 @@
 """Keeping the trials' weights within a budget of bytes."""
 
+import statistics
 from collections.abc import Iterable
 
 from idiomsearch.experiment.ensembles import member_trials
+from idiomsearch.experiment.fold_sets import FoldSet, fold_sets
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
 
 
 class Retention:
-    """Deletes the worst trials' weights first. Records and predictions always stay.
+    """Deletes the worst models' weights first. A model's folds are judged and deleted together.
 
     It spares the members of ensembles, and trials that were trained again to become members,
-    even where that breaks the budget.
+    even where that breaks the budget. Records and predictions always stay.
     """
 
     def __init__(
         self, experiment: ExperimentFolder, budget_bytes: int, trials: Iterable[Trial]
     ) -> None:
         self._experiment, self._budget_bytes = experiment, budget_bytes
+        self._folds = range(experiment.manifest().space.data.folds or 0)
         self._kept = [trial for trial in trials if experiment.has_weights(trial)]
-        self._bytes = sum(trial.outcome.weights_bytes for trial in self._kept)
 
     def add(self, trial: Trial) -> None:
         if trial.status == "complete":
             self._kept.append(trial)
-            self._bytes += trial.outcome.weights_bytes
-            self.enforce()
+            self.enforce(more_to_come=True)
 
-    def enforce(self) -> None:
-        if self._bytes <= self._budget_bytes:
+    def enforce(self, *, more_to_come: bool = False) -> None:
+        """With `more_to_come`, a model that lacks some folds is spared: they may yet be trained."""
+        excess = sum(trial.outcome.weights_bytes for trial in self._kept) - self._budget_bytes
+        if excess <= 0:
             return
-        members = member_trials(self._experiment)
-        for trial in sorted(self._kept, key=lambda trial: trial.outcome.dev_f1 or 0):
-            if self._bytes <= self._budget_bytes:
-                break
-            if trial.trial_id not in members and trial.retrain_of is None:
-                self._experiment.attempts_folder(trial.trial_id).delete()
-                self._kept.remove(trial)
-                self._bytes -= trial.outcome.weights_bytes
+        spared = member_trials(self._experiment)
+        spared |= {trial.trial_id for trial in self._kept if trial.retrain_of}
+        for model in sorted(fold_sets(self._kept), key=self._worth):
+            waits = more_to_come and not model.covers(self._folds)
+            if excess > 0 and not waits and spared.isdisjoint(model.trial_ids):
+                for trial in model.trials:
+                    self._experiment.attempts_folder(trial.trial_id).delete()
+                    self._kept.remove(trial)
+                    excess -= trial.outcome.weights_bytes
+
+    def _worth(self, model: FoldSet) -> tuple[bool, float]:
+        scores = [trial.outcome.dev_f1 or 0 for trial in model.trials]
+        return model.covers(self._folds), statistics.fmean(scores)

@@ -8,7 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
 
+from pydantic import RootModel
+
 from idiomsearch.config.search import SearchSettings
+from idiomsearch.errors import DamagedFileError
+from idiomsearch.experiment.folder import read_json
 from idiomsearch.experiment.records import Evaluation
 from idiomsearch.storage import Location
 
@@ -52,6 +56,7 @@ def write_cutoffs(root: Location, cutoffs: list[float]) -> None:
 
 
 def read_cutoffs(root: Location) -> list[float]:
-    with suppress(FileNotFoundError):
-        return list(json.loads((root / _FILE).read_bytes()))
+    """Empty, which prunes nothing, if the file is missing or damaged."""
+    with suppress(FileNotFoundError, DamagedFileError):
+        return read_json(root / _FILE, RootModel[list[float]]).root
     return []

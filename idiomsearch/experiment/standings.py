@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.records import UNDER_WAY, Trial
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Standing:
     configuration: Configuration
     trials: tuple[Trial, ...]
     status: str
-    """`running`, `unstable` (no reseed replaced a collapse), `complete`, `pruned` or `failed`."""
+    """A trial's status, or `unstable` if a collapse was not made good by a reseed."""
     complete: int
     collapsed: int
     pruned: int
@@ -51,7 +51,7 @@ def _standing(trials: list[Trial]) -> Standing:
     reseeded = {trial.reseed_of for trial in trials}
     endings = {trial.status for trial in trials if trial.trial_id not in reseeded}
     status = next(
-        s for s in ("running", "collapsed", "complete", "pruned", "failed") if s in endings
+        s for s in (*UNDER_WAY, "collapsed", "complete", "pruned", "failed") if s in endings
     )
     return Standing(
         config_id=trials[0].config_id,

@@ -23,6 +23,7 @@ from idiomsearch.inference.spec import (
     warn_if_outdated,
 )
 from idiomsearch.models.backbone import Backbone, small_files
+from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
 
 
@@ -67,7 +68,7 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
             has_code = _copy_pretrained(pin(model), out / folder, model.revision in taggers)
             copies[model.revision] = Pretrained(
                 source=folder,
-                revision=Backbone.pin(str(out / folder)).revision,
+                revision=Backbone.pin(str(out / folder), trust_remote_code=has_code).revision,
                 origin=f"{model.origin} at {model.revision}",
                 runs_own_code=has_code,
             )
@@ -79,6 +80,8 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
         trials.append(trial.moved(copied, weights))
         progress(f"Copying member {trial.member}")
         for step, file in trial.weights.items():
+            with trial.explaining_damage(spec.ensemble.name):
+                read_tensors(Location(file))
             Location(file).copy_to(out / weights[step])
     return spec.model_copy(update={"trials": tuple(trials)})
 

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.records import serving_steps
 from idiomsearch.inference.memory import KeptModels
 from idiomsearch.inference.spec import Pretrained, Spec, TrialModel
-from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.ner.tagger import with_entities
 from idiomsearch.models.tokens import Recipe
@@ -24,14 +24,7 @@ _Frozen = dict[str, list[NDArray[Any]] | None]
 
 def pin(model: Pretrained) -> Backbone:
     """Find the model, and check that its files are those that the members were trained on."""
-    revision = None if is_folder(model.source) else model.revision
-    backbone = Backbone.pin(model.source, revision, trust_remote_code=model.runs_own_code)
-    if backbone.revision != model.revision:
-        raise InputError(
-            f"{model.source}: these are not the files that the ensemble was built on. "
-            "Put those back; if this is an export, copy the whole folder again."
-        )
-    return backbone
+    return Backbone.pin(model.source, model.revision, trust_remote_code=model.runs_own_code)
 
 
 class Members:
@@ -103,7 +96,8 @@ class Members:
         self, trial: TrialModel, file: str, inputs: Inputs, rows: NDArray[np.intp], frozen: _Frozen
     ) -> NDArray[np.float32]:
         """One checkpoint's probabilities. `frozen` holds the latest output of frozen layers."""
-        model = self._models.get(self._pinned[trial.backbone], trial.configuration, file)
+        with trial.explaining_damage(self._ensemble.name):
+            model = self._models.get(self._pinned[trial.backbone], trial.configuration, file)
         inputs, part = copy.copy(inputs), self._frozen_part(trial)
         if part not in frozen:
             frozen.clear()  # the trials that share an output come one after another

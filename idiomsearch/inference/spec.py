@@ -2,15 +2,18 @@
 
 import logging
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
+
+from pydantic import Field
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings, SpanFormat
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.ensemble.candidates import check_same_data
-from idiomsearch.errors import InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
@@ -58,6 +61,21 @@ class TrialModel(Record):
     checkpoints: dict[str, Checkpoint]
     weights: dict[int, str]
     """The file of each checkpoint, by step. In `export.json`, within the export."""
+    experiment: str | None = Field(default=None, exclude=True)
+    """Where its ensemble is stored. None in an export."""
+
+    @contextmanager
+    def explaining_damage(self, ensemble: str) -> Iterator[None]:
+        try:
+            yield
+        except DamagedFileError as error:
+            remedy = "Copy the export again, or export the experiment anew."
+            if self.experiment:
+                retrain = ExperimentFolder(self.experiment).command("retrain")
+                remedy = f"To train it again, run: {retrain} --ensemble {ensemble}"
+            raise DamagedFileError(
+                f"{error} It holds the weights of member {self.member}. {remedy}"
+            ) from error
 
     def moved(self, move: Callable[[Pretrained], Pretrained], weights: dict[int, str]) -> Self:
         """The same trial with its files in other places."""
@@ -173,8 +191,9 @@ def _trial_models(
             )
         configuration, checkpoints, tagger = trial.configuration, trial.outcome.checkpoints, None
         if "entity" in configuration.features and (name := manifest.space.ner.tagger):
+            source, revision = manifest.model(name, experiment.root)
             tagger = Pretrained(
-                source=name, revision=manifest.revisions[name], origin=name, runs_own_code=own_code
+                source=source, revision=revision, origin=name, runs_own_code=own_code
             )
         source, revision = manifest.starting_model(configuration, experiment.root)
         origin = configuration.backbone + " after the NER stage" * configuration.ner_stage
@@ -182,6 +201,7 @@ def _trial_models(
         models.append(
             TrialModel(
                 member=member.name,
+                experiment=str(home.root),
                 fold=trial.fold,
                 configuration=configuration,
                 backbone=Pretrained(

@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,12 @@ from idiomsearch.storage import Location
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes"]  # configuration and tokenizer
 # Some models exist only in PyTorch's own format, which transformers reads with `weights_only`.
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
+_LOADED_FILES = [  # what transformers reads of a folder: other files may come and go
+    *_WEIGHT_FILES,
+    *["config.json", "*.index.json", "adapter_*", "tokenizer*", "*_tokens*.json"],
+    *["*vocab*", "merges.txt", "dict.txt", "*.model", "*.spm", "*.codes", "*.tiktoken"],
+]
+_NOT_MARKDOWN = ["*[!d]", "*[!m]d", "*[!.]md"]
 
 
 @dataclass(frozen=True)
@@ -48,19 +55,23 @@ class Backbone:
         if not is_folder(source):
             folder = _download(source, revision, trust_remote_code, with_weights)
             return cls(source, folder.name, trust_remote_code, with_weights)
-        digest = _digest(Location(source))
-        if revision not in (None, digest):
+        folder = _model_folder(source)
+        loaded = _LOADED_FILES + small_files(True) * trust_remote_code
+        if revision is None:
+            return cls(source, _digest(folder, loaded), trust_remote_code)
+        # Version 0.1.0 took every file into the digest. A README may have been added since.
+        if not any(_digest(folder, files) == revision for files in (loaded, ["*"], _NOT_MARKDOWN)):
             raise InputError(
-                f"{source}: the model's files have changed since the experiment began. "
-                "Put the old ones back, or start a new experiment with another --out."
+                f"{source}: the model's files have changed since they were trained on. Put the "
+                "old ones back, or start a new experiment. If this is an export, copy it again."
             )
-        return cls(source, digest, trust_remote_code)
+        return cls(source, revision, trust_remote_code)
 
     def folder(self) -> Path:
         """Where its files are on this machine."""
         if not is_folder(self.source):
             return _download(self.source, self.revision, self.trust_remote_code, self.with_weights)
-        location = Location(self.source)
+        location = _model_folder(self.source)
         if location.is_local:
             return Path(str(location))
         copy = cache_folder() / "backbones" / self.revision
@@ -117,15 +128,20 @@ def is_folder(source: str) -> bool:
     return source.startswith(("s3://", "/", ".", "~")) or Path(source).is_dir()
 
 
-def _digest(folder: Location) -> str:
-    if not (folder / "config.json").exists():
+def _model_folder(source: str) -> Location:
+    if not ((folder := Location(source)) / "config.json").exists():
         raise InputError(
-            f"{folder}: no model here (config.json is missing). "
-            "Give a folder written by save_pretrained, or a name on the Hugging Face hub."
+            f"{folder}: no model here (config.json is missing). Give a folder written by "
+            "save_pretrained, or a name on the Hugging Face hub. If it has moved, put it back, or "
+            "run the search again with its new path."
         )
+    return folder
+
+
+def _digest(folder: Location, patterns: Sequence[str]) -> str:
     digest = hashlib.sha256()
     for file in folder.children():
-        if not file.is_dir():
+        if any(fnmatchcase(file.name, pattern) for pattern in patterns) and not file.is_dir():
             with file.open() as content:
                 while block := content.read(1 << 23):
                     digest.update(block)

@@ -17,6 +17,7 @@ STATUS_COLOURS = {
     "collapsed": ORANGE,
     "failed": "#c8402f",
     "running": GREEN,
+    "interrupted": "#8a6d1d",
 }
 
 

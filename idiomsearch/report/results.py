@@ -16,6 +16,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import Standing, standings
+from idiomsearch.experiment.work import shown_trials
 from idiomsearch.report.blocks import Basis
 from idiomsearch.report.gold import Gold
 from idiomsearch.report.parameters import Parameters
@@ -158,7 +159,7 @@ class Watcher:
             files = ensembles.ensemble_folder(experiment, name).stamps()
             read = functools.partial(ensembles.read_ensemble, experiment, name)
             records[name] = self._cached(ENSEMBLE + name, files, read)
-        trials = experiment.trials()
+        trials = shown_trials(experiment)
         same = old is not None and old.examples is examples
         if not (old and same and (old.manifest, old.ensembles) == (manifest, records)):
             self._changes["endings"] += 1

@@ -15,6 +15,7 @@ from optuna import distributions
 from optuna.trial import FrozenTrial, TrialState
 
 from idiomsearch.config.domain import Value
+from idiomsearch.experiment.records import UNDER_WAY
 from idiomsearch.experiment.standings import Standing
 from idiomsearch.report.results import Results
 
@@ -65,7 +66,7 @@ def export_studies(experiments: Sequence[Results]) -> bytes:
             )
             study.set_metric_names(["dev F1 (took part in selection)"])
             spaces = _distributions(results)
-            ended = [s for s in results.standings if s.status != "running"]
+            ended = [s for s in results.standings if s.status not in UNDER_WAY]
             ended.sort(key=lambda standing: standing.trials[0].proposal)
             study.add_trials(_frozen(standing, spaces) for standing in ended)
         storage.remove_session()

@@ -1,6 +1,8 @@
 """Making sure, before any training, that a search space's models can be had and used."""
 
+import itertools
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,12 @@ from idiomsearch.config.checks import MODEL_PARAMETERS
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.models.backbone import Backbone
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.storage import Location
+
+Known = Mapping[str, tuple[str, str]]
+"""The source and revision of each model that an experiment has used."""
 
 
 def configurations(space: SearchSpace) -> list[Configuration]:
@@ -22,13 +29,30 @@ def model_names(space: SearchSpace) -> list[str]:
     return list(dict.fromkeys([*names, *filter(None, [space.ner.tagger])]))
 
 
-def pin_models(space: SearchSpace, revisions: Mapping[str, str]) -> dict[str, Backbone]:
-    """Every backbone and the tagger, downloaded if need be, at the revisions given if any."""
+def pin_models(space: SearchSpace, known: Known) -> dict[str, Backbone]:
+    """Every backbone and the tagger, downloaded if need be."""
     trusted = space.resources.trust_remote_code
     return {
-        name: Backbone.pin(name, revisions.get(name), trust_remote_code=trusted)
+        name: Backbone.pin(*known.get(name, (name, None)), trust_remote_code=trusted)
         for name in model_names(space)
     }
+
+
+def match_moved_models(
+    space: SearchSpace, stored: Manifest, root: Location
+) -> tuple[SearchSpace, Known]:
+    """Give a model whose files are at a new path the name under which the experiment knows it."""
+    known = {name: stored.model(name, root) for name in stored.revisions}
+    names, old_names = model_names(space), dict[str, str]()
+    for new, old in itertools.product(names, stored.revisions):
+        if new not in known and old not in names and is_folder(new) and is_folder(old):
+            with suppress(InputError):  # they are other files, which is refused later
+                Backbone.pin(
+                    new, known[old][1], trust_remote_code=space.resources.trust_remote_code
+                )
+                if new not in old_names and old not in old_names.values():
+                    old_names[new], known[old] = old, (new, known[old][1])
+    return space.with_models_renamed(lambda name: old_names.get(name, name)), known
 
 
 def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.Table) -> None:

@@ -1,6 +1,6 @@
 """What is checked before a search writes anything or starts Ray. A dry run checks the same."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 import pyarrow as pa
 
@@ -12,7 +12,13 @@ from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.search.backbones import check_models, configurations, pin_models
+from idiomsearch.search.backbones import (
+    Known,
+    check_models,
+    configurations,
+    match_moved_models,
+    pin_models,
+)
 from idiomsearch.search.compatibility import check_compatible
 from idiomsearch.search.options import RunOptions
 
@@ -23,19 +29,29 @@ def check_search(
     space: SearchSpace,
     experiment: ExperimentFolder,
     options: RunOptions,
-    find_models: Callable[[SearchSpace, Mapping[str, str]], dict[str, Backbone]] = pin_models,
-) -> tuple[pa.Table, dict[str, Backbone]]:
-    """Raise an InputError if the search can't be run. Otherwise return its examples and models."""
+    find_models: Callable[[SearchSpace, Known], dict[str, Backbone]] = pin_models,
+) -> tuple[SearchSpace, pa.Table, dict[str, Backbone]]:
+    """Raise an InputError if the search can't be run, or return its space, examples and models."""
     options.check_executor(space.resources.workers)
-    examples = load_examples(space)
+    known: Known = {}
+    if experiment.exists():
+        space, known = match_moved_models(space, experiment.manifest(), experiment.root)
+    examples = experiment.examples() if options.stored_examples else load_examples(space)
     stored = check_experiment(experiment, space, examples)
     if stored and stored.refit_of:
-        raise InputError(f"{experiment.root}: it holds a refit. Give another --out.")
-    _check_ner_files(space, stored)
-    models = find_models(space, stored.revisions if stored else {})
+        raise InputError(
+            f"{experiment.root}: it holds a refit. Go on with the same refit command, or give "
+            "another --out."
+        )
+    staged = {c.backbone for c in configurations(space) if c.ner_stage}
+    if options.stored_examples and stored:
+        staged -= stored.ner_stages.keys()
+    if staged:
+        _check_ner_files(space, stored)
+    models = find_models(space, known)
     if stored is None:
         check_models(space, models, examples)
-    return examples, models
+    return space, examples, models
 
 
 def load_examples(space: SearchSpace) -> pa.Table:
@@ -65,8 +81,6 @@ def check_experiment(
 
 
 def _check_ner_files(space: SearchSpace, stored: Manifest | None) -> None:
-    if not any(configuration.ner_stage for configuration in configurations(space)):
-        return
     if not space.ner.ner_train:
         raise InputError("ner_stage needs files to train on. Give them with --set ner_train=FILE.")
     corpus = read_corpus(space.ner.ner_train, space.ner.ner_dev)

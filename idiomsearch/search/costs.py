@@ -85,7 +85,7 @@ def peak_memory(wanted: list[Configuration], manifest: Manifest, home: Experimen
     examples, shapes = home.examples(), {}
     for name in {configuration.backbone for configuration in wanted}:
         stage = manifest.ner_stages.get(name)  # a refit may have only this form of the model
-        source = str(home.root / stage.folder) if stage else name
+        source = str(home.root / stage.folder) if stage else manifest.model(name, home.root)[0]
         shapes[name] = shape_of(Backbone(source, manifest.revisions[name], with_weights=False))
     costs = [TrialCost(c, shapes[c.backbone], examples, 1) for c in set(wanted)]
     peak = max((cost.memory_bytes for cost in costs), default=_PROCESS_BYTES)

@@ -5,19 +5,19 @@ import uuid
 from collections import Counter, deque
 from contextlib import suppress
 
-from idiomsearch.errors import DamagedFileError, IdiomSearchError, StorageError
+from idiomsearch.errors import DamagedFileError, StorageError
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Outcome, Trial
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.experiment.rungs import Rungs, write_cutoffs
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.failures import FailureStreak, TrialsKeepFailing
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.request import Request
 from idiomsearch.training.job import STATE_FILE, Job
 
-_FAILURES_TO_GIVE_UP = 3
 _LOST = Outcome(
     status="failed",
     error_kind="lost_worker",
@@ -43,13 +43,13 @@ class Driver:
         self.running: dict[str, Job] = {}
         self._errors: Counter[str] = Counter()
         self._endings: dict[str, Outcome] = {}
-        self._failures = 0
         self._table_is_stale = True
         self._table_next = 0.0
 
         trials = experiment.trials()
         ended = [trial for trial in trials if trial.status not in ("running", "failed")]
-        self._any_trained = bool(ended)
+        self._streak = FailureStreak(ended)
+        self._failed_before = {trial.trial_id for trial in trials if trial.status == "failed"}
         self._retention = Retention(experiment, self.space.resources.checkpoint_budget, ended)
         self._rungs = Rungs(self.space.search)
         self._cutoffs: list[float] | None = None
@@ -72,6 +72,7 @@ class Driver:
             "started_at": trial.started_at or time.time(),
         }
         trial = trial.model_copy(update=changes)
+        self.experiment.write_spare_record(trial)
         self._record(trial)
         self.running[trial.trial_id] = self._job(trial)
         self._progress.trial_changed(trial)
@@ -97,23 +98,31 @@ class Driver:
             return
         trial = self.planner.trials[trial_id]
         self._errors[trial_id] += 1
-        if self._errors[trial_id] <= self.space.search.retries:
+        known_to_fail = trial_id in self._failed_before
+        failed_again = known_to_fail and outcome.blames_configuration
+        if self._errors[trial_id] <= self.space.search.retries and not failed_again:
             self._progress.note(f"{trial_id} is tried again: {outcome.reason}")
             self._waiting.append(trial)
             return
         failure = outcome.model_dump(include={"status", "reason", "error_kind"})
-        self._end(trial, trial.outcome.model_copy(update=failure))  # its curve so far is kept
-        self._failures += 1
+        trial = self._end(trial, trial.outcome.model_copy(update=failure))  # its curve is kept
         if outcome.error_kind == "storage":
             raise StorageError(outcome.reason)
-        if self._failures >= _FAILURES_TO_GIVE_UP and not self._any_trained:
-            raise everything_failed(self.experiment, outcome.reason)
+        if not known_to_fail:  # or bad configurations would stop every later run
+            self._streak.add(trial)
+        if self._streak.is_too_long:
+            what = f"The search has stopped: {len(self._streak.failed)} proposals failed in a row"
+            raise TrialsKeepFailing(self.experiment, what, outcome.reason)
 
     def write_table(self, *, now: bool = False) -> None:
-        """Bring `trials.parquet` up to date, spending at most a twentieth of the time on it."""
-        if self._table_is_stale and (now or time.monotonic() >= self._table_next):
+        """Bring `trials.parquet` up to date, spending at most a twentieth of the time on it.
+
+        `now` is for the end of a run: a trial that was still running is then `interrupted`.
+        """
+        if now or (self._table_is_stale and time.monotonic() >= self._table_next):
             began = time.monotonic()
-            self.experiment.write_trial_table(self.planner.trials.values())
+            trials = self.planner.trials.values()
+            self.experiment.write_trial_table(t.interrupted() if now else t for t in trials)
             self._table_is_stale, self._table_next = False, began + 20 * (time.monotonic() - began)
 
     def _take_up(self, trial: Trial) -> None:
@@ -133,7 +142,7 @@ class Driver:
         if outcome.dev_f1 is not None:
             job.predictions_file.copy_to(self.experiment.predictions_file(trial_id))
         trial = self._end(job.trial, outcome)
-        self._any_trained = True
+        self._streak.add(trial)
         self._add_to_rungs(trial)
         for attempt in self.experiment.attempts_folder(trial_id).children():
             if attempt != job.folder or trial.status != "complete":
@@ -144,6 +153,7 @@ class Driver:
 
     def _end(self, trial: Trial, outcome: Outcome) -> Trial:
         trial = trial.model_copy(update={"outcome": outcome, "ended_at": time.time()})
+        self.experiment.write_spare_record(trial)
         self._record(trial)
         self._progress.trial_changed(trial)
         return trial
@@ -172,10 +182,3 @@ class Driver:
             threads=self._request.threads,
             prunable=self.planner.may_prune(trial),
         )
-
-
-def everything_failed(experiment: ExperimentFolder, reason: str) -> IdiomSearchError:
-    return IdiomSearchError(
-        f"Every trial has failed so far, the last because {reason.rstrip('.')}. The details are in "
-        f"{experiment.root / 'logs'}. Mend the cause and run the same command again."
-    )

@@ -2,7 +2,6 @@
 
 import statistics
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,7 +11,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.backbones import model_names
+from idiomsearch.search.backbones import Known, model_names
 from idiomsearch.search.checks import check_search
 from idiomsearch.search.costs import TrialCost, sample_configurations, shape_of
 from idiomsearch.search.machine import gpu_problem
@@ -44,7 +43,9 @@ class DryRun:
 def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOptions) -> DryRun:
     """Raises what the search would raise before it starts Ray. Downloads no weights."""
     warnings: list[str] = []
-    examples, models = check_search(space, experiment, options, partial(_models_at_hand, warnings))
+    space, examples, models = check_search(
+        space, experiment, options, partial(_models_at_hand, warnings)
+    )
     shapes = {name: shape_of(model) for name, model in models.items()}
     proposals = Proposer(space).budget()
     trials, folds = Planner(space, [], proposals).trials_left(), space.data.folds or 1
@@ -69,9 +70,7 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
     return result
 
 
-def _models_at_hand(
-    warnings: list[str], space: SearchSpace, revisions: Mapping[str, str]
-) -> dict[str, Backbone]:
+def _models_at_hand(warnings: list[str], space: SearchSpace, known: Known) -> dict[str, Backbone]:
     """The models, with their weights only where those are on this machine already.
 
     One that the hub doesn't give is left out with a warning, since the search may run elsewhere.
@@ -80,7 +79,7 @@ def _models_at_hand(
     for name in model_names(space):
         try:
             model = Backbone.pin(
-                name, revisions.get(name), trust_remote_code=trusted, with_weights=False
+                *known.get(name, (name, None)), trust_remote_code=trusted, with_weights=False
             )
         except InputError as error:
             if is_folder(name):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from idiomsearch.errors import SearchInterrupted
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.work import resume_command
 
 
 @contextmanager
@@ -23,16 +24,21 @@ def interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def resumable(experiment: ExperimentFolder) -> Iterator[None]:
+def resumable(experiment: ExperimentFolder, command: str = "") -> Iterator[None]:
     """Turn Ctrl-C and SIGTERM into a message that says how to go on."""
     try:
         with interruptible():
             yield
     except KeyboardInterrupt:
-        raise interrupted(experiment, "Stopped") from None
+        raise _interrupted(experiment, "Stopped", command) from None
 
 
-def interrupted(experiment: ExperimentFolder, why: str = "The time limit is reached") -> Exception:
+def out_of_time(experiment: ExperimentFolder, command: str = "") -> SearchInterrupted:
+    return _interrupted(experiment, "The time limit is reached", command)
+
+
+def _interrupted(experiment: ExperimentFolder, why: str, command: str) -> SearchInterrupted:
     return SearchInterrupted(
-        f"{why}. Finished trials are kept in {experiment.root}; run the same command to go on."
+        f"{why}. Finished trials are kept in {experiment.root}. "
+        f"To go on, run: {command or resume_command(experiment)}"
     )

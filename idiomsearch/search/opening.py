@@ -9,6 +9,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import checksums
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.checks import check_experiment
 
 
@@ -16,7 +17,7 @@ def open_experiment(
     experiment: ExperimentFolder,
     space: SearchSpace,
     examples: pa.Table,
-    revisions: Mapping[str, str],
+    models: Mapping[str, Backbone],
     proposals: int,
     refit_of: str | None = None,
 ) -> Manifest:
@@ -30,7 +31,9 @@ def open_experiment(
         new = examples.filter(pc.invert(pc.is_in(examples["split"], kept["split"].unique())))
         examples = pa.concat_tables([kept, new], promote_options="permissive")
     fields: dict[str, object] = {"space": space, "proposals": proposals, "refit_of": refit_of}
-    fields |= {"checksums": checksums(examples), "revisions": dict(revisions)}
+    fields["checksums"] = checksums(examples)
+    fields["revisions"] = {name: model.revision for name, model in models.items()}
+    fields["moved"] = {name: m.source for name, m in models.items() if m.source != name}
     manifest = Manifest.model_validate((dict(stored) if stored else {}) | fields)
     experiment.write_examples(examples)
     experiment.write_manifest(manifest)

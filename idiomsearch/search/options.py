@@ -20,6 +20,8 @@ class RunOptions:
     time_limit: str | None = None
     alongside: Callable[[str | None], AbstractContextManager[str]] | None = None
     """Given the URL of Ray's dashboard, serves something during the run and yields its URL."""
+    stored_examples: bool = False
+    """Go on with the examples in the experiment, and don't read the data again."""
     began: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:

@@ -33,6 +33,7 @@ class Progress:
         self._running: dict[str, Trial] = {}
         self._logged_at: dict[str, float] = {}
         self._best = 0.0
+        self._fallbacks: set[str] = set()
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
@@ -53,7 +54,10 @@ class Progress:
             self.note(f"Going on from {len(ended)} finished trial(s).")
 
     def trial_changed(self, trial: Trial) -> None:
-        now = time.monotonic()
+        now, fallback = time.monotonic(), trial.outcome.fallback
+        if fallback and (kind := fallback.partition(" (")[0]) not in self._fallbacks:
+            self._fallbacks.add(kind)  # workers give it with different figures
+            self.note(fallback)
         if trial.status != "running":
             self._running.pop(trial.trial_id, None)
             self._best = max(self._best, trial.outcome.dev_f1 or 0)

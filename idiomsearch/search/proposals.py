@@ -54,26 +54,26 @@ class Proposer:
         seed = int(np.random.SeedSequence([search.sampler_seed, proposal]).generate_state(1)[0])
         if search.sampler == "tpe":
             sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=search.startup_trials)
-            if (point := self._draw(sampler, with_history=True)) is not None:
+            if (point := self._draw(sampler, earlier=proposal)) is not None:
                 return point
         if search.sampler != "grid":
-            point = self._draw(optuna.samplers.RandomSampler(seed), with_history=False)
+            point = self._draw(optuna.samplers.RandomSampler(seed), earlier=0)
             if point is not None:
                 return point
         points = self._distinct_points or {}
         return next((p for key, p in points.items() if key not in self._proposal_of), None)
 
-    def _draw(self, sampler: optuna.samplers.BaseSampler, *, with_history: bool) -> Point | None:
+    def _draw(self, sampler: optuna.samplers.BaseSampler, *, earlier: int) -> Point | None:
+        """The sampler is told the results of the first `earlier` proposals."""
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        if with_history:
-            study.add_trials(self._frozen(*self._history[p]) for p in sorted(self._history))
+        study.add_trials(self._frozen(*self._history[p]) for p in range(earlier))
         for _ in range(_REDRAWS):
             trial = study.ask()
             point = next(self.space.walk(functools.partial(_suggest, trial)))
-            if (earlier := self._proposal_of.get(self._identity(point))) is None:
+            if (same := self._proposal_of.get(self._identity(point))) is None:
                 return point
             # A repeat is answered from the record, and costs neither training nor budget.
-            if (result := self._history[earlier][1]).state == "complete":
+            if (result := self._history[same][1]).state == "complete":
                 study.tell(trial, result.value)
             else:
                 study.tell(trial, state=TrialState.FAIL)

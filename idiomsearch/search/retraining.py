@@ -6,21 +6,24 @@ from typing import Any, Literal
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.config.space_file import overridden
+from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.ensemble.transfer import transfer_ensemble
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import DamagedFileError, IdiomSearchError, InputError
 from idiomsearch.experiment.ensembles import (
+    DEFAULT,
     EnsembleRecord,
     Member,
+    list_ensembles,
     member_experiment,
     read_ensemble,
 )
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
-from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.checks import check_experiment, load_examples
-from idiomsearch.search.interruption import interrupted, resumable
+from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
@@ -54,10 +57,13 @@ def refit(
         if existing and existing.refit_of != str(source.root):
             raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
         with Lease(target.root) as lease:
+            target.mend_records()
+            models = {n: Backbone(*stored.model(n, source.root)) for n in stored.revisions}
             manifest = open_experiment(
-                target, space, examples, stored.revisions, 0, refit_of=str(source.root)
+                target, space, examples, models, 0, refit_of=str(source.root)
             )
-            return _train_again(target, manifest, lease, record, originals, options, "refit")
+            trained = _train_again(target, manifest, lease, originals, options, "refit")
+            return transfer_ensemble(record, target, trained)
 
 
 def retrain(
@@ -66,25 +72,70 @@ def retrain(
     options: RunOptions,
     resources: Mapping[str, Any] | None = None,
 ) -> EnsembleRecord:
-    """Train, as new trials, the members whose weights are gone, and put those in their place."""
-    with resumable(experiment), Lease(experiment.root) as lease:
-        record = read_ensemble(experiment, name)
-        originals = _without_weights(experiment, record)
-        if not originals:
-            return record
-        space = _with_resources(experiment, resources)
-        manifest = experiment.manifest().model_copy(update={"space": space})
-        return _train_again(experiment, manifest, lease, record, originals, options, "retrain")
+    """Train again, as new trials, whatever is damaged or gone, and bring the ensemble up to date.
+
+    That is each member whose weights can't be read, and each trial whose predictions can't.
+    """
+    with resumable(experiment, "the same command again"), Lease(experiment.root) as lease:
+        experiment.mend_records()
+        manifest = experiment.manifest()
+        unreadable = [t for t in experiment.trials() if _lost_its_predictions(experiment, t)]
+        originals = {t.trial_id: (experiment, t) for t in unreadable if t.status == "complete"}
+        record = None  # damaged predictions may have kept the default one from being built
+        if name in list_ensembles(experiment) or name != DEFAULT or not unreadable:
+            record = read_ensemble(experiment, name)
+            originals |= _without_weights(experiment, record)
+        replaced: Mapping[str, str] = {}
+        if originals:
+            manifest = manifest.model_copy(update={"space": _with_resources(experiment, resources)})
+            replaced = _train_again(experiment, manifest, lease, originals, options, "retrain")
+        if record is None or (unreadable and _is_as_searched(record, manifest)):
+            record = build_ensemble([experiment], manifest.space.ensemble, name)
+        elif _has_any(record, replaced):
+            record = transfer_ensemble(record, experiment, replaced)
+        for trial in unreadable:  # a complete one has its successor now; others are never members
+            experiment.predictions_file(trial.trial_id).write_table(PREDICTION_SCHEMA.empty_table())
+        return record
+
+
+def _is_as_searched(record: EnsembleRecord, manifest: Manifest) -> bool:
+    """Whether the search would build this ensemble again. It may have left a damaged trial out."""
+    own = not record.retrained and not any(member.experiment for member in record.members)
+    return own and (record.name, record.settings) == (DEFAULT, manifest.space.ensemble)
+
+
+def _has_any(record: EnsembleRecord, keys: Iterable[str]) -> bool:
+    members = {_prefix(m) + trial_id for m in record.members for trial_id in m.trial_ids}
+    return not members.isdisjoint(keys)
+
+
+def _prefix(member: Member) -> str:
+    return f"{member.experiment}:" if member.experiment else ""
+
+
+def _lost_its_predictions(experiment: ExperimentFolder, trial: Trial) -> bool:
+    try:
+        if trial.outcome.dev_f1 is not None:
+            experiment.predictions_file(trial.trial_id).read_table()
+    except (FileNotFoundError, DamagedFileError):
+        return True
+    return False
+
+
+def _has_sound_weights(experiment: ExperimentFolder, trial: Trial) -> bool:
+    from idiomsearch.models.weights import read_tensors  # it imports torch
+
+    try:
+        for step in {checkpoint.step for checkpoint in trial.outcome.checkpoints.values()}:
+            read_tensors(experiment.weights_file(trial, step))
+    except (FileNotFoundError, DamagedFileError):
+        return False
+    return True
 
 
 def _with_resources(experiment: ExperimentFolder, changes: Mapping[str, Any] | None) -> SearchSpace:
-    """The stored space with these resources. A stored `trust_remote_code` must be given again."""
-    space, changes = experiment.manifest().space, changes or {}
-    if space.resources.trust_remote_code and "trust_remote_code" not in changes:
-        raise InputError(
-            f"{experiment.root}: it was searched with trust_remote_code, so its models may run "
-            "their own Python code. If you trust them, add --set trust_remote_code=true."
-        )
+    """The stored space with these resources."""
+    space = experiment.stored_space(changes := changes or {})
     return space.model_copy(update={"resources": overridden(space.resources, changes)})
 
 
@@ -92,10 +143,9 @@ def _originals(experiment: ExperimentFolder, members: Iterable[Member]) -> Origi
     originals = {}
     for member in members:
         home = member_experiment(experiment, member)
-        prefix = f"{member.experiment}:" if member.experiment else ""
         for trial in home.trials():
             if trial.trial_id in member.trial_ids:
-                originals[prefix + trial.trial_id] = home, trial
+                originals[_prefix(member) + trial.trial_id] = home, trial
     return originals
 
 
@@ -104,7 +154,9 @@ def _without_weights(experiment: ExperimentFolder, record: EnsembleRecord) -> Or
     lost: dict[str, tuple[ExperimentFolder, Trial]] = {}
     for member in record.members:
         folds = _originals(experiment, [member])
-        gone = {key: (home, t) for key, (home, t) in folds.items() if not home.has_weights(t)}
+        gone = {
+            key: (home, t) for key, (home, t) in folds.items() if not _has_sound_weights(home, t)
+        }
         lost |= folds if gone and member.experiment else gone
     return lost
 
@@ -113,17 +165,18 @@ def _train_again(
     target: ExperimentFolder,
     manifest: Manifest,
     lease: Lease,
-    record: EnsembleRecord,
     originals: Originals,
     options: RunOptions,
     purpose: Literal["refit", "retrain"],
-) -> EnsembleRecord:
+) -> dict[str, str]:
+    """Returns the ID of each original's successor."""
     planner = Planner(manifest.space, target.trials(), manifest.proposals)
     # By purpose, since a refit's own trials may have the same names as those that they repeat.
     begun = {
         trial.retrain_of
         for trial in planner.trials.values()
-        if trial.purpose == purpose and (trial.status != "complete" or target.has_weights(trial))
+        if trial.purpose == purpose and not _lost_its_predictions(target, trial)
+        if trial.status != "complete" or _has_sound_weights(target, trial)
     }
     for key, (home, original) in originals.items():
         manifest = _with_model(target, manifest, home, original)
@@ -140,7 +193,7 @@ def _train_again(
             target.write_manifest(manifest)
             target.write_trial(trial)
     if not execute(target, manifest, lease, options, only_retrained=True):
-        raise interrupted(target)
+        raise out_of_time(target, "the same command again")
 
     latest = {trial.retrain_of: trial for trial in target.trials() if trial.purpose == purpose}
     for key in originals:
@@ -150,7 +203,7 @@ def _train_again(
                 f"{trial.status} ({trial.outcome.reason}). Run the command again after an error; "
                 "after a collapse, build an ensemble without that member."
             )
-    return transfer_ensemble(record, target, {key: latest[key].trial_id for key in originals})
+    return {key: latest[key].trial_id for key in originals}
 
 
 def _with_model(
@@ -158,7 +211,7 @@ def _with_model(
 ) -> Manifest:
     """The manifest with this trial's starting model added. An NER stage is copied over."""
     theirs, name = home.manifest(), trial.configuration.backbone
-    revision = theirs.revisions[name]
+    source, revision = theirs.model(name, home.root)
     stage = theirs.ner_stages[name] if trial.configuration.ner_stage else None
     differs = [
         manifest.revisions.get(name, revision) != revision,
@@ -172,11 +225,12 @@ def _with_model(
             "than the ensemble's own experiment. Build an ensemble without it."
         )
     if stage is None:
-        Backbone.pin(name, revision, trust_remote_code=manifest.space.resources.trust_remote_code)
+        Backbone.pin(source, revision, trust_remote_code=manifest.space.resources.trust_remote_code)
     elif name not in manifest.ner_stages:
         (home.root / stage.folder).copy_to(target.root / stage.folder)
     changes = {
         "revisions": manifest.revisions | {name: revision},
+        "moved": manifest.moved | ({name: source} if source != name else {}),
         "ner_stages": manifest.ner_stages | ({name: stage} if stage else {}),
     }
     return manifest.model_copy(update=changes)

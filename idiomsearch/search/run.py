@@ -2,50 +2,65 @@
 
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.ensemble.build import build_ensemble
-from idiomsearch.ensemble.candidates import has_candidate
 from idiomsearch.errors import IdiomSearchError
+from idiomsearch.experiment.fold_sets import has_candidate
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
+from idiomsearch.experiment.plan import Plan
 from idiomsearch.experiment.retention import Retention
-from idiomsearch.experiment.state import proposals_made
+from idiomsearch.experiment.work import work_left
 from idiomsearch.search.checks import check_search
-from idiomsearch.search.driver import everything_failed
-from idiomsearch.search.interruption import interrupted, resumable
+from idiomsearch.search.failures import TrialsKeepFailing
+from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.proposals import Proposer
 from idiomsearch.search.ray.execution import execute
 
 
-def run_search(space: SearchSpace, experiment: ExperimentFolder, options: RunOptions) -> bool:
-    """Begin, resume or extend a search. False if the time limit cut it short.
+def run_search(
+    space: SearchSpace, experiment: ExperimentFolder, options: RunOptions
+) -> IdiomSearchError | None:
+    """Begin, resume or extend a search, and build its default ensemble if some trial is complete.
 
-    Either way the default ensemble is built, provided that some trial is complete.
+    If it fell short, the error is returned, so that the caller can show the results first.
     """
     with resumable(experiment):
-        examples, models = check_search(space, experiment, options)
-        revisions = {name: model.revision for name, model in models.items()}
+        space, examples, models = check_search(space, experiment, options)
         with Lease(experiment.root) as lease:
-            proposals = max(Proposer(space).budget(), proposals_made(experiment.trials()))
-            manifest = open_experiment(experiment, space, examples, revisions, proposals)
-            finished = execute(experiment, manifest, lease, options)
+            experiment.mend_records()
+            proposals = max(Proposer(space).budget(), Plan(space, experiment.trials(), 0).proposed)
+            manifest = open_experiment(experiment, space, examples, models, proposals)
+            problem, all_trained = None, False
+            try:
+                all_trained = execute(experiment, manifest, lease, options)
+            except TrialsKeepFailing as error:
+                problem = error
+            _conclude(experiment, all_trained)
+        return problem or _shortfall(experiment)
 
-            trials = experiment.trials()
-            if has_candidate(trials, space.data.folds):
-                build_ensemble([experiment], space.ensemble)
-                Retention(experiment, space.resources.checkpoint_budget, trials).enforce()
-            return finished
+
+def _conclude(experiment: ExperimentFolder, all_trained: bool) -> None:
+    manifest, trials = experiment.manifest(), experiment.trials()
+    space = manifest.space
+    if all_trained and (proposed := Plan(space, trials, 0).proposed) < manifest.proposals:
+        # The sampler found nothing new, as when the head ignores the one searched parameter.
+        experiment.write_manifest(manifest.model_copy(update={"proposals": proposed}))
+    if has_candidate(trials, space.data.folds):
+        build_ensemble([experiment], space.ensemble)
+        retention = Retention(experiment, space.resources.checkpoint_budget, trials)
+        retention.enforce(more_to_come=not all_trained)
 
 
-def require_result(experiment: ExperimentFolder, finished: bool) -> None:
-    """Raise if the search was cut short, or has nothing to build an ensemble from."""
-    if not finished:
-        raise interrupted(experiment)
-    trials = experiment.trials()
-    if all(trial.status == "failed" for trial in trials):
-        raise everything_failed(experiment, trials[-1].outcome.reason)
+def _shortfall(experiment: ExperimentFolder) -> IdiomSearchError | None:
+    work, trials = work_left(experiment), experiment.trials()
+    if work.to_train:
+        return out_of_time(experiment)
+    if work.state == "failed":
+        return TrialsKeepFailing(experiment, "Every trial has failed", trials[-1].outcome.reason)
     if not has_candidate(trials, experiment.manifest().space.data.folds):
-        raise IdiomSearchError(
+        return IdiomSearchError(
             f"{experiment.root}: no configuration trained to the end, so there is no ensemble. "
             "Try other learning rates or more epochs, or add reserve_seeds."
         )
+    return None

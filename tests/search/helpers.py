@@ -40,9 +40,9 @@ def write_space(folder, backbone, task, parameters=None, **sections):
 
 def make_driver(file, out, **overrides):
     space, experiment = load_space(file, overrides), ExperimentFolder(out)
-    examples, models = check_search(space, experiment, RunOptions())
-    revisions = {name: model.revision for name, model in models.items()}
-    manifest = open_experiment(experiment, space, examples, revisions, Proposer(space).budget())
+    space, examples, models = check_search(space, experiment, RunOptions())
+    experiment.mend_records()
+    manifest = open_experiment(experiment, space, examples, models, Proposer(space).budget())
     return Driver(experiment, manifest, Request(1, 1, 0), Progress(io.StringIO()))
 
 

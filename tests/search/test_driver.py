@@ -1,5 +1,6 @@
 """The driver with real training, and failures at chosen moments."""
 
+import io
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from idiomsearch.errors import IdiomSearchError, StorageError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.records import Outcome
+from idiomsearch.search.progress import Progress
 from tests.search.helpers import make_driver, run_serially, work, write_space
 
 
@@ -31,7 +33,7 @@ def test_an_error_is_retried_on_the_same_seed(new_driver):
 
 def test_a_search_in_which_everything_fails_stops_early_with_the_cause(new_driver):
     driver = new_driver(retries=1)
-    with pytest.raises(IdiomSearchError, match=r"Every trial has failed.*no such kernel"):
+    with pytest.raises(IdiomSearchError, match=r"3 proposals failed in a row.*no such kernel"):
         for _ in range(8):
             fail(driver, "RuntimeError: no such kernel")
     assert [(t.status, t.attempts) for t in driver.experiment.trials()] == [("failed", 2)] * 3
@@ -101,3 +103,16 @@ def test_the_checkpoint_budget_keeps_the_best_weights_and_all_predictions(new_dr
         scores[experiment.has_weights(trial)].append(trial.outcome.dev_f1)
     assert len(scores[True]) == 2 and min(scores[True]) >= max(scores[False])
     assert len(experiment.predictions()["trial_id"].unique()) == len(trials)
+
+
+def test_a_fast_path_that_gave_way_is_recorded_and_said_once(new_driver):
+    driver, terminal = new_driver(trials=2), io.StringIO()
+    driver._progress = Progress(terminal)
+    for figure in (12, 13):
+        fallback = f"The fast path gave a wrong output (off by {figure}%)."
+        trial_id = driver.launch().trial.trial_id
+        for status in ("running", "collapsed"):
+            driver.report(trial_id, Outcome(status=status, fallback=fallback))
+        driver.finish(trial_id)
+    assert terminal.getvalue().count("fast path") == 1
+    assert driver.experiment.trial_table()["fallback"][1].as_py() == fallback

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.records import UNDER_WAY, Trial
 from idiomsearch.experiment.standings import Standing
 from idiomsearch.report.blocks import Cell, Link, Note, Seconds, Table, Tag, number, trial_link
 from idiomsearch.report.plots import GREY, PALETTE, Block, Marks, Plot, f1_axis, linear_axis
@@ -91,11 +91,11 @@ def _curves(results: Results) -> Plot:
         return Marks("line", points, colour, legend, [tip], [route], size, 1 if size >= 1 else 0.6)
 
     drawn = [trial for trial in results.ranked if trial.outcome.curve]
-    running = [t for t in results.trials if t.status == "running" and t.outcome.curve]
+    running = [t for t in results.trials if t.status in UNDER_WAY and t.outcome.curve]
     best, rest = drawn[:_COLOURED_CURVES], drawn[_COLOURED_CURVES:]
     sampled = rest[:: len(rest) // _CURVES + 1]
     marks = [line(trial, GREY, "others", 0.6) for trial in sampled]
-    marks += [line(trial, PALETTE[-1], "running", 1.3) for trial in running]
+    marks += [line(trial, PALETTE[-1], trial.status, 1.3) for trial in running]
     marks += [line(t, colour, t.trial_id, 1) for t, colour in zip(best, PALETTE, strict=False)]
     note = "The best trials are in colour."
     if len(sampled) < len(rest):

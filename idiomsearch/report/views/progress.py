@@ -5,9 +5,8 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from idiomsearch.experiment.lease import is_live
-from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.state import proposals_made, search_state
+from idiomsearch.experiment.records import UNDER_WAY, Trial
+from idiomsearch.experiment.work import WorkLeft, work_left
 from idiomsearch.report.blocks import (
     Cell,
     Note,
@@ -27,24 +26,25 @@ from idiomsearch.report.views.stability import status_dots
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
-    live = is_live(results.experiment.root)
-    yield from _tiles(results, live)
+    work = work_left(results.experiment)
+    live = work.state == "running"
+    yield from _tiles(results, work)
+    if str(work):
+        yield Note(
+            "The search was interrupted. " * (work.state == "interrupted") + str(work), "warning"
+        )
     if not results.trials:
         yield Note("No trial has started yet." + " The first will appear here." * live)
         return
-    if not live and results.count("running"):
-        yield Note(
-            "The search was interrupted. The command that started it will resume it.", "warning"
-        )
-    elif not results.count("complete", "running"):
+    if not results.count("complete", *UNDER_WAY):
         yield Note(
             f"No trial is complete: {results.count('failed')} failed, "
             f"{results.count('collapsed')} collapsed and {results.count('pruned')} were pruned.",
             "problem",
         )
-    if results.ranked or results.count("running"):
+    if results.ranked or results.count(*UNDER_WAY):
         yield _best_against_compute(results)
-    if results.count("running"):
+    if results.count(*UNDER_WAY):
         yield _running(results, live)
     yield _failures(results)
 
@@ -55,12 +55,12 @@ def seconds_left(results: Results) -> float | None:
     for trial in results.trials:
         if trial.purpose == "search":
             spent[trial.proposal] += _elapsed(trial)
-            if trial.status == "running":
+            if trial.status in UNDER_WAY:
                 unfinished.add(trial.proposal)
     if not (ended := [seconds for key, seconds in spent.items() if key not in unfinished]):
         return None
     usual, settings = statistics.fmean(ended), results.manifest.space.search
-    left = usual * max(results.manifest.proposals - proposals_made(results.trials), 0)
+    left = usual * max(results.manifest.proposals - len(spent), 0)
     left += sum(max(usual - spent[key], 0) for key in unfinished)
     if complete := [_elapsed(trial) for trial in results.trials if trial.status == "complete"]:
         each = statistics.fmean(complete)
@@ -78,26 +78,23 @@ def _elapsed(trial: Trial) -> float:
     return max(trial.ended_at - trial.started_at, trial.outcome.seconds)
 
 
-def _tiles(results: Results, live: bool) -> Iterator[Tile]:
+def _tiles(results: Results, work: WorkLeft) -> Iterator[Tile]:
     budget = results.manifest.proposals
-    made = min(proposals_made(results.trials), budget)
-    running = {t.proposal for t in results.trials if t.status == "running"}
-    state = search_state(results.experiment.root, results.trials, budget).capitalize()
+    made = min(work.proposed, budget)
+    running = {t.proposal for t in results.trials if t.status in UNDER_WAY}
+    state = work.state.capitalize()
     detail = f"{made:,} of {count_of(budget, 'proposal')}" + " started" * bool(running)
     if results.manifest.refit_of:
         yield Tile("Refit", state, "an ensemble's members, trained again")
     else:
         yield Tile("Search", state, detail, progress=max(made - len(running), 0) / max(budget, 1))
-    if live and not results.manifest.refit_of:
+    if work.state == "running" and not results.manifest.refit_of:
         left = seconds_left(results)
         if left is None:
             yield Tile("Time left", "–", "known once a trial has ended")
         else:
             yield Tile("Time left", f"≈ {duration(left)}", "at the pace so far")
-    words = {status: status for status in STATUS_COLOURS} | ({} if live else {"running": "cut off"})
-    counts = [
-        f"{n:,}\u00a0{word}" for status, word in words.items() if (n := results.count(status))
-    ]
+    counts = [f"{n:,}\u00a0{status}" for status in STATUS_COLOURS if (n := results.count(status))]
     yield Tile("Trials", f"{len(results.trials):,}", ", ".join(counts))
     compute = sum(trial.outcome.seconds for trial in results.trials)
     yield Tile("Compute", duration(compute), "wall-clock, summed over trials")
@@ -113,7 +110,7 @@ def _tiles(results: Results, live: bool) -> Iterator[Tile]:
 
 def _best_against_compute(results: Results) -> Plot:
     ended = sorted(
-        (t for t in results.trials if t.status != "running"), key=lambda t: t.ended_at or 0
+        (t for t in results.trials if t.status not in UNDER_WAY), key=lambda t: t.ended_at or 0
     )
     total = sum(trial.outcome.seconds for trial in ended)
     unit, length = ("hours", 3600) if total > 14400 else ("minutes", 60)
@@ -144,7 +141,7 @@ def _best_against_compute(results: Results) -> Plot:
 
 def _running(results: Results, live: bool) -> Table:
     rows: list[list[Cell]] = []
-    for trial in (t for t in results.trials if t.status == "running"):
+    for trial in (t for t in results.trials if t.status in UNDER_WAY):
         curve = trial.outcome.curve
         rows.append(
             [
@@ -158,7 +155,7 @@ def _running(results: Results, live: bool) -> Table:
             ]
         )
     columns = ["Trial", "Epoch", "Best dev F1", "Loss", "Time", "Attempt"]
-    title = "Running now" if live else "Cut off"
+    title = "Running now" if live else "Interrupted"
     return Table("running", title, columns + results.parameters.headers, rows, basis=["selected"])
 
 

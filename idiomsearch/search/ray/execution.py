@@ -79,8 +79,7 @@ def execute(
             return min(fitting, resources.concurrency or fitting)
 
         def must_stop() -> bool:
-            if lease.lost:
-                raise IdiomSearchError(f"{experiment.root}: another search has taken it over.")
+            lease.check()
             return options.seconds_left() == 0
 
         run = Run(

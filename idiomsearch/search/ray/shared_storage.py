@@ -19,7 +19,7 @@ def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> No
             "job ends. Give --out an absolute path that all nodes share, or one on s3://."
         )
     here = ray.get_runtime_context().get_node_id()
-    folders = [name for name in manifest.revisions if is_folder(name)]
+    folders = [manifest.model(n, experiment.root)[0] for n in manifest.revisions if is_folder(n)]
 
     def unseen() -> list[str]:
         experiment.root.children()  # a listing makes NFS drop what it remembers of the folder

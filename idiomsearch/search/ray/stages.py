@@ -32,7 +32,9 @@ class Stages:
         space, note = manifest.space, self.progress.note
 
         def model(name: str) -> Backbone:
-            return Backbone(name, manifest.revisions[name], space.resources.trust_remote_code)
+            return Backbone(
+                *manifest.model(name, self.experiment.root), space.resources.trust_remote_code
+            )
 
         if space.ner.tagger and (examples := self.experiment.examples())["entity"].null_count:
             note(f"Tagging named entities with {space.ner.tagger}.")

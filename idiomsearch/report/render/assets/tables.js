@@ -88,7 +88,7 @@ function enhanceTable(card, scope) {
     tools.append(searchBox("Filter", state.query, (query) => set({ query })));
     if (statusColumn >= 0) {
       const collapsed = card.id === "table-configurations" ? "unstable" : "collapsed";
-      const statuses = ["complete", "running", "pruned", collapsed, "failed"];
+      const statuses = ["complete", "running", "interrupted", "pruned", collapsed, "failed"];
       const options = [["", "Any status"], ...statuses.map((status) => [status, status])];
       tools.append(selector("Status", options, state.status, (status) => set({ status })));
     }

@@ -1,0 +1,144 @@
+"""The trials that the records call for: further seeds and folds, reseeds and finalists."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.standings import standings
+
+Group = tuple[int, str]
+"""A proposal and a purpose: the trials that are judged together."""
+
+Slot = tuple[int, int | None, str | None]
+"""One result that a group needs: a planned seed, a fold, and the trial to retrain if any."""
+
+
+class Plan:
+    """What is left to train. `search/planner.py` adds the proposals, which need a sampler."""
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        trials: Iterable[Trial],
+        proposals: int,
+        only_retrained: bool = False,
+    ) -> None:
+        self.space, self.proposals, self._only_retrained = space, proposals, only_retrained
+        self.trials: dict[str, Trial] = {}
+        self._groups: dict[Group, dict[Slot, str]] = defaultdict(dict)  # each slot's latest trial
+        self._seeds_used: dict[tuple[str, int | None], set[int]] = defaultdict(set)
+        self._open: set[Group] = set()
+        self._proposed: set[int] = set()
+        self._last_number = 0
+        for trial in trials:
+            self.record(trial)
+
+    @property
+    def proposed(self) -> int:
+        return len(self._proposed)
+
+    def record(self, trial: Trial) -> None:
+        """Take in a trial that is new, or has changed."""
+        group = trial.proposal, trial.purpose
+        if trial.trial_id not in self.trials:
+            self._groups[group][trial.planned_seed, trial.fold, trial.retrain_of] = trial.trial_id
+            self._seeds_used[trial.config_id, trial.fold].add(trial.seed)
+            self._last_number = max(self._last_number, int(trial.trial_id[1:]))
+        self.trials[trial.trial_id] = trial
+        if trial.retrain_of or not self._only_retrained:
+            self._open.add(group)
+        if trial.purpose == "search":
+            self._proposed.add(trial.proposal)
+
+    def unfinished(self) -> list[Trial]:
+        """The trials that an earlier run left cut off or failed, and that this one takes up."""
+        return [
+            trial
+            for trial in self.trials.values()
+            if trial.status in ("running", "failed")
+            and (trial.retrain_of or not self._only_retrained)
+        ]
+
+    def trials_left(self) -> int:
+        """How many trials the next run would train, failed ones included."""
+        return self.trials_to_come() + sum(t.status == "failed" for t in self.unfinished())
+
+    def trials_to_come(self) -> int:
+        """How many are cut off or still to begin, if none is pruned or collapses. 0 is exact."""
+        left = sum(trial.status == "running" for trial in self.unfinished())
+        left += sum(len(list(self._follow_ups(g))) for g in self._open)
+        if self._only_retrained:
+            return left
+        search, folds = self.space.search, len(self._folds)
+        left += max(0, self.proposals - self.proposed) * len(search.seeds) * folds
+        finalists = len(list(self._finalists()))
+        if left:  # the leaders aren't known yet
+            confirmed = sum(purpose == "finalist" for _, purpose in self._groups)
+            finalists = max(0, min(search.finalists, self.proposals) - confirmed)
+        return left + finalists * len(search.finalist_seeds) * folds
+
+    def may_prune(self, trial: Trial) -> bool:
+        """Only a proposal's first seed and fold can be pruned, and never a reseed."""
+        if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
+            return False
+        return (trial.planned_seed, trial.fold, None) == self._slots(trial)[0]
+
+    def new_trial(self, **fields: Any) -> Trial:
+        fields.setdefault("planned_seed", fields["seed"])
+        return Trial(trial_id=f"t{self._last_number + 1:04d}", **fields)
+
+    def like(self, trial: Trial, **changes: Any) -> Trial:
+        """A new trial of the same configuration."""
+        kept = ["purpose", "proposal", "point", "configuration", "config_id", "fold"]
+        kept += ["retrain_of", "stop_at"]
+        return self.new_trial(**{name: getattr(trial, name) for name in kept} | changes)
+
+    def _follow_ups(self, group: Group) -> Iterator[Trial]:
+        """The trials that a group still lacks: reseeds first, then further seeds and folds."""
+        latest = self._latest(group)
+        for trial in latest:
+            if trial.status == "collapsed" and (seed := self._reserve_seed(trial)) is not None:
+                yield self.like(
+                    trial, seed=seed, planned_seed=trial.planned_seed, reseed_of=trial.trial_id
+                )
+        first = latest[0]
+        if first.status != "pruned" and not first.outcome.blames_configuration:
+            for seed, fold, _ in self._slots(first):
+                if (seed, fold, None) not in self._groups[group]:
+                    yield self.like(first, seed=seed, fold=fold)
+
+    def _reserve_seed(self, trial: Trial) -> int | None:
+        used = self._seeds_used[trial.config_id, trial.fold].union(
+            s for s, *_ in self._slots(trial)
+        )
+        return next((seed for seed in self.space.search.reserve_seeds if seed not in used), None)
+
+    def _finalists(self) -> Iterator[Trial]:
+        """The first trial of each leading configuration that hasn't been confirmed yet."""
+        search = self.space.search
+        if not search.finalists:
+            return
+        ranked = standings(trial for trial in self.trials.values() if trial.purpose == "search")
+        for standing in [s for s in ranked if s.status == "complete"][: search.finalists]:
+            first = standing.trials[0]
+            if (first.proposal, "finalist") not in self._groups:
+                seed, fold = search.finalist_seeds[0], self._folds[0]
+                yield self.like(first, purpose="finalist", seed=seed, fold=fold)
+
+    def _latest(self, group: Group) -> list[Trial]:
+        return [self.trials[trial_id] for trial_id in self._groups[group].values()]
+
+    def _slots(self, trial: Trial) -> list[Slot]:
+        """The slots of this trial's group. Retrained trials have none: all are recorded at once."""
+        seeds: tuple[int, ...] = ()
+        if trial.purpose == "search":
+            seeds = self.space.resolve(trial.point)[1]
+        elif trial.purpose == "finalist":
+            seeds = self.space.search.finalist_seeds
+        return [(seed, fold, None) for seed in seeds for fold in self._folds]
+
+    @property
+    def _folds(self) -> list[int | None]:
+        return [*range(self.space.data.folds)] if self.space.data.folds else [None]

@@ -1,0 +1,89 @@
+"""What is left to do in an experiment. The state that is shown and the exit status come from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from idiomsearch.errors import DamagedFileError
+from idiomsearch.experiment.ensembles import DEFAULT, list_ensembles, read_ensemble
+from idiomsearch.experiment.fold_sets import has_candidate
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.lease import is_live
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.experiment.plan import Plan
+from idiomsearch.experiment.records import Trial
+
+State = Literal["running", "interrupted", "failed", "ended with failures", "finished"]
+
+
+@dataclass(frozen=True)
+class WorkLeft:
+    """What the next run of the search would do."""
+
+    state: State
+    """`finished` means that it would do nothing. `failed` means that every trial failed."""
+    to_train: int
+    """Trials that were cut off or are still to begin. Unless it is 0, this is an estimate."""
+    to_retry: int
+    """Trials that failed."""
+    ensemble: bool
+    """Whether the ensemble is missing, or older than a complete trial."""
+    proposed: int
+    command: str
+    """The command that does this work."""
+
+    def __str__(self) -> str:
+        """A sentence for the user. It is empty if there is nothing for her to do."""
+        parts = [f"train about {self.to_train} trial(s)"] * bool(self.to_train)
+        parts += [f"try {self.to_retry} failed trial(s) again"] * bool(self.to_retry)
+        parts += ["build the ensemble"] * self.ensemble
+        if not parts or self.state == "running":
+            return ""
+        return f"To {' and '.join(parts)}, run: {self.command}"
+
+
+def work_left(experiment: ExperimentFolder) -> WorkLeft:
+    live = is_live(experiment.root)  # asked first: a driver that has gone has written its last
+    manifest, trials = experiment.manifest(), experiment.trials()
+    plan = Plan(manifest.space, trials, manifest.proposals, bool(manifest.refit_of))
+    failed = sum(trial.status == "failed" for trial in trials)
+    to_train, ensemble = plan.trials_to_come(), _needs_ensemble(experiment, manifest, trials)
+    state: State = "ended with failures" if failed else "finished"
+    if live:
+        state = "running"
+    elif trials and failed == len(trials):
+        state = "failed"
+    elif to_train or ensemble or not trials:
+        state = "interrupted"
+    return WorkLeft(state, to_train, failed, ensemble, plan.proposed, resume_command(experiment))
+
+
+def resume_command(experiment: ExperimentFolder) -> str:
+    if not experiment.exists() or experiment.manifest().refit_of:
+        return "the same command again"
+    trust = (
+        " --set trust_remote_code=true" * experiment.manifest().space.resources.trust_remote_code
+    )
+    return experiment.command("search") + trust
+
+
+def shown_trials(experiment: ExperimentFolder) -> list[Trial]:
+    """The trials as a user should see them: with no driver at work, none is running."""
+    live, trials = is_live(experiment.root), experiment.trials()
+    return trials if live else [trial.interrupted() for trial in trials]
+
+
+def _needs_ensemble(
+    experiment: ExperimentFolder, manifest: Manifest, trials: Sequence[Trial]
+) -> bool:
+    if not has_candidate(trials, manifest.space.data.folds):
+        return False
+    names = list_ensembles(experiment)
+    if manifest.refit_of or DEFAULT not in names:
+        return not (manifest.refit_of and names)  # a refit keeps its ensemble's name
+    try:
+        built_at = read_ensemble(experiment).created_at
+    except DamagedFileError:
+        return True
+    complete = (t for t in trials if t.status == "complete" and t.purpose != "retrain")
+    return any((trial.ended_at or 0) > built_at for trial in complete)
