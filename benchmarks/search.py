@@ -44,10 +44,11 @@ def run_ours(arguments: list[str], out: Path, cache: str) -> dict[str, float]:
             raise subprocess.CalledProcessError(search.returncode, command)
     ended, experiment = time.time(), ExperimentFolder(out)
     in_model = sum(trial.outcome.model_seconds for trial in experiment.trials())
+    run = experiment.manifest().runs[0]
     return {
         "seconds": ended - began,
         "peak_bytes": peak,
-        "overhead": 1 - in_model / (ended - experiment.manifest().runs[0].started_at),
+        "overhead": 1 - in_model / run.concurrency / (ended - run.started_at),
         "best_f1": max(trial.outcome.dev_f1 or 0 for trial in experiment.trials()),
     }
 
@@ -135,7 +136,7 @@ def main() -> None:
         print(f"{name}: {result['seconds']:.0f} s, best dev F1 {result['best_f1']:.3f}")
     print(
         f"{ratio:.2f} of the time, in {ours['peak_bytes'] / 1e9:.1f} GB. Once Ray was up, "
-        f"{ours['overhead']:.1%} of the time went to anything but the model."
+        f"{ours['overhead']:.1%} of the workers' time went to anything but the model."
     )
 
 
