@@ -97,6 +97,7 @@ def run_search(
     time_limit: str | None = None,
     address: str | None = None,
     executor: str | None = None,
+    callbacks: Iterable[Any] = (),
 ) -> Experiment:
     """Run a search, or continue one, as `idiomsearch search` does.
 
@@ -109,6 +110,7 @@ def run_search(
         time_limit: Such as "1h30m". If it runs out, `SearchInterrupted` is raised.
         address: A Ray cluster to join: "auto" or "HOST:PORT".
         executor: "warm" (reused workers) or "train" (Ray Train).
+        callbacks: Ray Tune callbacks, such as a tracker's. One that fails costs no trial.
 
     >>> run_search("demo", out="experiments/demo", overrides={"epochs": 2})
     """
@@ -116,7 +118,9 @@ def run_search(
     from idiomsearch.search.arguments import open_search
     from idiomsearch.search.options import RunOptions
 
-    options = RunOptions(address=address, executor=executor, time_limit=time_limit)
+    options = RunOptions(
+        address=address, executor=executor, time_limit=time_limit, callbacks=tuple(callbacks)
+    )
     loaded, experiment, goes_on = open_search(space, out, overrides or {}, data=data, trials=trials)
     if goes_on and data is None and loaded.data == experiment.manifest().space.data:
         options = replace(options, stored_examples=True)

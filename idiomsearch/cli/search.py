@@ -30,6 +30,10 @@ def search(
     assignments: shared.SetOption = None,
     address: shared.AddressOption = None,
     executor: shared.ExecutorOption = None,
+    track: Annotated[
+        list[str] | None,
+        typer.Option(metavar="tensorboard|mlflow|wandb", help="Log trials there too. Repeatable."),
+    ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check data and models, and estimate time and disk.")
     ] = False,
@@ -51,7 +55,9 @@ def search(
     """
     from idiomsearch.search.options import RunOptions
 
-    options = RunOptions(address=address, executor=executor, time_limit=time_limit)
+    options = RunOptions(
+        address=address, executor=executor, time_limit=time_limit, track=tuple(track or ())
+    )
 
     from idiomsearch.cli import status_view
     from idiomsearch.config.space_file import parse_overrides

@@ -1,14 +1,17 @@
 """The options of a run that aren't in the search space: where, how and for how long."""
 
+import importlib.util
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from typing import Any
 
 from idiomsearch.config.duration import parse_duration
 from idiomsearch.errors import InputError, did_you_mean
 
 _EXECUTORS = ("warm", "train")
+_TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +21,10 @@ class RunOptions:
     address: str | None = None
     executor: str | None = None
     time_limit: str | None = None
+    track: tuple[str, ...] = ()
+    """The trackers that get each trial's parameters and scores."""
+    callbacks: tuple[Any, ...] = ()
+    """The caller's own Ray Tune callbacks."""
     alongside: Callable[[str | None], AbstractContextManager[str]] | None = None
     """Given the URL of Ray's dashboard, serves something during the run and yields its URL."""
     stored_examples: bool = False
@@ -28,6 +35,15 @@ class RunOptions:
         if self.executor not in (None, *_EXECUTORS):
             hint = did_you_mean(str(self.executor), _EXECUTORS)
             raise InputError(f'--executor: unknown "{self.executor}". {hint}')
+        for name in self.track:
+            if name not in _TRACKER_MODULES:
+                hint = did_you_mean(name, _TRACKER_MODULES)
+                raise InputError(f'--track: unknown "{name}". {hint}')
+            if importlib.util.find_spec(_TRACKER_MODULES[name]) is None:
+                raise InputError(
+                    f"--track {name}: its library isn't installed. "
+                    f'Run "pip install {_TRACKER_MODULES[name]}".'
+                )
         self.seconds_left()
 
     def check_executor(self, workers: int) -> None:
