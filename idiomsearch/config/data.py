@@ -63,6 +63,9 @@ class DataSettings(Section):
     holdout: float = Field(default=0, ge=0, lt=1)
     """The share of dev's expressions to set aside, which no selection then touches."""
 
+    hold_out_dev: bool = False
+    """Make all of dev the holdout, and choose everything on the training data. Best with `folds`."""
+
     @property
     def is_sample(self) -> bool:
         return self.path == SAMPLE

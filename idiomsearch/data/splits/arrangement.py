@@ -30,6 +30,9 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
     _report_unused_labels(examples, has_dev, place)
     if one_shot:
         _mark_one_shot_examples(examples)
+    keep_holdout_whole = settings.hold_out_dev and has_dev
+    if settings.hold_out_dev:
+        examples, has_dev = _hold_out_dev(examples, settings, place), False
     if not has_dev:
         train = [e for e in _rows(examples, TRAIN) if not e["one_shot"]]
         shares = [1 - settings.dev_share, settings.dev_share]
@@ -46,7 +49,8 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
     if settings.folds:
         _pool_training_rows(examples)
     if one_shot and (settings.folds or not has_dev):
-        _leave_one_shot_examples(examples, settings.split_seed)
+        movable = _rows(examples, TRAIN, DEV) if keep_holdout_whole else examples
+        _leave_one_shot_examples(movable, settings.split_seed)
     if settings.folds:
         both = _rows(examples, TRAIN, DEV)
         examples = _without_leaks(examples, both, [e["split"] == DEV for e in both])
@@ -81,6 +85,25 @@ def _deal(
             "holdout, or give your own splits as files or as a column named split."
         )
     return parts
+
+
+def _hold_out_dev(examples: list[Example], settings: DataSettings, place: str) -> list[Example]:
+    """Rename dev to holdout. If the files have neither, it is drawn as dev would have been."""
+    dev, holdout = _rows(examples, DEV), _rows(examples, HOLDOUT)
+    if dev and holdout:
+        raise InputError(
+            f"{place}: hold_out_dev makes dev the holdout, but the data has a split named holdout "
+            "already. Rename that one test, or add --set hold_out_dev=false."
+        )
+    for example in dev:
+        example["split"] = HOLDOUT
+    if dev or holdout:
+        return examples
+    train = [e for e in _rows(examples, TRAIN) if not e["one_shot"]]
+    parts = _deal(train, [1 - settings.dev_share, settings.dev_share], settings, place)
+    for example, part in zip(train, parts, strict=True):
+        example["split"] = HOLDOUT if part else TRAIN
+    return _without_leaks(examples, train, [1 - part for part in parts])
 
 
 def _mark_one_shot_examples(examples: list[Example]) -> None:
