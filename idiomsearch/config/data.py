@@ -64,7 +64,7 @@ class DataSettings(Section):
     """The share of dev's expressions to set aside, which no selection then touches."""
 
     hold_out_dev: bool = False
-    """Make all of dev the holdout, and choose everything on the training data. Best with `folds`."""
+    """Make all of dev the holdout, and choose on the training data alone. Best with `folds`."""
 
     @property
     def is_sample(self) -> bool:
