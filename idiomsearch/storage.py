@@ -5,6 +5,7 @@ import functools
 import os
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +22,8 @@ T = TypeVar("T")
 
 _S3 = "s3://"
 _READS = 3
+_PART = ".idiomsearch-"
+_STALE_SECONDS = 3600
 
 
 class Location:
@@ -148,7 +151,7 @@ class Location:
     def staged(self) -> Iterator[Path]:
         """The same, as the path of an empty local file that is renamed or uploaded afterwards."""
         folder = Path(self._path).parent if self.is_local else Path(tempfile.gettempdir())
-        path = folder / f".{uuid.uuid4().hex}.part"
+        path = folder / f"{_PART}{uuid.uuid4().hex}.part"
         self._ask_guard()
         with self._explained("write"):
             folder.mkdir(parents=True, exist_ok=True)
@@ -178,7 +181,10 @@ class Location:
             if self.is_local:
                 yield Path(self._path)
                 return
-            with tempfile.NamedTemporaryFile(suffix=".part") as copy, self.open() as source:
+            with (
+                tempfile.NamedTemporaryFile(prefix=_PART, suffix=".part") as copy,
+                self.open() as source,
+            ):
                 shutil.copyfileobj(source, copy, 1 << 23)
                 copy.flush()
                 yield Path(copy.name)
@@ -200,6 +206,19 @@ class Location:
                 self._fs.delete_dir(self._path)
             elif self.exists():
                 self._fs.delete_file(self._path)
+
+    def delete_unfinished_writes(self) -> None:
+        """Remove the `.part` files that killed writers left, in this folder or the temporary one.
+
+        The temporary folder serves other searches too, so only old files go from there.
+        """
+        self._ask_guard()
+        for part in Path(self._path).rglob(".*.part") if self.is_local else ():
+            part.unlink(missing_ok=True)
+        for part in Path(tempfile.gettempdir()).glob(f"{_PART}*.part"):
+            with suppress(OSError):  # it may be another user's
+                if time.time() - part.stat().st_mtime > _STALE_SECONDS:
+                    part.unlink()
 
     def _ask_guard(self) -> None:
         if self.guard is not None:

@@ -1,7 +1,9 @@
 """The `idiomsearch` command. Each subcommand is a thin function in a module of the same name."""
 
 import importlib.metadata
+import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -48,8 +50,19 @@ def main() -> None:
     except Exception as error:
         if debug:
             raise
-        if isinstance(error, IdiomSearchError):
-            print(error, file=sys.stderr)
-            sys.exit(error.exit_status)
-        print(f"{type(error).__name__}: {error}\nAdd --debug to see where.", file=sys.stderr)
-        sys.exit(1)
+        known = error if isinstance(error, IdiomSearchError) else None
+        with suppress(OSError):
+            unknown = f"{type(error).__name__}: {error}\nAdd --debug to see where."
+            print(known or unknown, file=sys.stderr)
+        sys.exit(known.exit_status if known else 1)
+    finally:
+        _drop_unwritable_output()
+
+
+def _drop_unwritable_output() -> None:
+    """If a pipe or the terminal has closed, Python would change the exit status to 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,6 +1,7 @@
 """`idiomsearch search`"""
 
 import functools
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -92,6 +93,7 @@ def search(
     from idiomsearch.search.run import run_search
 
     problem = run_search(loaded, experiment, options)
-    status_view.print_status(experiment, as_json=as_json)
+    with suppress(BrokenPipeError, SystemExit):  # Rich's answer to a closed pipe
+        status_view.print_status(experiment, as_json=as_json)
     if problem:
         raise problem

@@ -26,6 +26,9 @@ class ResourceSettings(Section):
     resume_seconds: float = Field(default=120, ge=0)
     """A trial saves its whole state at the first evaluation after this long."""
 
+    stall_seconds: float = Field(default=900, gt=0)
+    """A worker that gets through no batch for this long is ended, and its trial is tried again."""
+
     flash_attention: bool = False
     """On a GPU, use FlashAttention's variable-length kernel, with no padding. Unmeasured."""
 

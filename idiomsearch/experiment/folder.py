@@ -138,8 +138,8 @@ class ExperimentFolder:
         """A second copy, from which a damaged record is mended. Write it before the record."""
         write_json(self.root / _SPARES / f"{trial.trial_id}.json", trial)
 
-    def mend_records(self) -> None:
-        """Put spare copies in the place of damaged and missing records. The caller holds the lease.
+    def _mend_records(self) -> None:
+        """Put spare copies in the place of damaged and missing records.
 
         A damaged record with no sound copy is deleted, and the search plans its trial again.
         """
@@ -154,6 +154,25 @@ class ExperimentFolder:
             self._warn(f"{records / name}: it is damaged, so trial {trial_id} is planned again.")
             for file in (self.attempts_folder(trial_id), spares / name, records / name):
                 file.delete()
+
+    def clear_attempts(self, trial: Trial) -> None:
+        """Of a trial that has ended, keep only a complete one's weights."""
+        if trial.status != "complete":
+            self.attempts_folder(trial.trial_id).delete()
+        for attempt in self.attempts_folder(trial.trial_id).children():
+            for file in attempt.children() if attempt.name == trial.attempt else [attempt]:
+                if not file.name.startswith("weights-"):
+                    file.delete()
+
+    def recover(self) -> None:
+        """Mend the records, and delete what killed runs left. The caller holds the lease."""
+        self._mend_records()
+        self.root.delete_unfinished_writes()
+        attempted = (self.root / "attempts").stamps()
+        for trial in self.trials():
+            # The others are tried again, from the state that their attempts saved.
+            if trial.trial_id in attempted and trial.status not in ("running", "failed"):
+                self.clear_attempts(trial)
 
     def _record(self, name: str) -> Trial:
         file = self.root / "records" / name

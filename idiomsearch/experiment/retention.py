@@ -29,15 +29,15 @@ class Retention:
             self.enforce(more_to_come=True)
 
     def enforce(self, *, more_to_come: bool = False) -> None:
-        """With `more_to_come`, a model that lacks some folds is spared: they may yet be trained."""
-        excess = sum(trial.outcome.weights_bytes for trial in self._kept) - self._budget_bytes
-        if excess <= 0:
+        """With `more_to_come`, a model that lacks some folds isn't counted until it has them."""
+        if sum(trial.outcome.weights_bytes for trial in self._kept) <= self._budget_bytes:
             return
+        models = [m for m in fold_sets(self._kept) if m.covers(self._folds) or not more_to_come]
+        excess = sum(t.outcome.weights_bytes for m in models for t in m.trials) - self._budget_bytes
         spared = member_trials(self._experiment)
         spared |= {trial.trial_id for trial in self._kept if trial.retrain_of}
-        for model in sorted(fold_sets(self._kept), key=self._worth):
-            waits = more_to_come and not model.covers(self._folds)
-            if excess > 0 and not waits and spared.isdisjoint(model.trial_ids):
+        for model in sorted(models, key=self._worth):
+            if excess > 0 and spared.isdisjoint(model.trial_ids):
                 for trial in model.trials:
                     self._experiment.attempts_folder(trial.trial_id).delete()
                     self._kept.remove(trial)

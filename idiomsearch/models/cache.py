@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from idiomsearch.errors import InputError
+from idiomsearch.models import pulse
 
 Chunks = tuple[tuple[int, ...], Iterable[NDArray[Any]]]
 """An array's shape, and its rows a few at a time."""
@@ -44,7 +45,7 @@ def cached_array(key: object, dtype: Any, make: Callable[[], Chunks]) -> NDArray
     Processes that want the same array wait for the first. The arrays used longest ago make room.
     None means that it doesn't fit the limit or the disk, and the caller must do without.
     """
-    return _fetch(key, np.dtype(dtype), make, wait=True)
+    return _fetch(key, np.dtype(dtype), make, -1)
 
 
 def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDArray[Any]] | None:
@@ -57,26 +58,29 @@ def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDA
     if sum(sizes) > cache_limit():
         return None
     arrays: dict[int, NDArray[Any]] = {}
-    for wait in (False, True):
-        for index in sorted(set(range(len(pieces))) - arrays.keys()):
+    seconds = 0
+    while missing := sorted(set(range(len(pieces))) - arrays.keys()):
+        for index in missing:
+            pulse.beat()  # waiting is no hang: the process that it waits for is watched too
             with suppress(Timeout):
                 make = functools.partial(pieces.__getitem__, index)
-                if (array := _fetch((key, index, len(pieces)), kind, make, wait=wait)) is None:
+                if (array := _fetch((key, index, len(pieces)), kind, make, seconds)) is None:
                     return None
                 arrays[index] = array
+        seconds = 1
     return [arrays[index] for index in range(len(pieces))]
 
 
 def _fetch(
-    key: object, dtype: np.dtype[Any], make: Callable[[], Chunks], *, wait: bool
+    key: object, dtype: np.dtype[Any], make: Callable[[], Chunks], seconds: float
 ) -> NDArray[Any] | None:
-    """Without `wait`, raises Timeout if another process is making the array."""
+    """Raises Timeout if another process is making the array for over `seconds` (-1: no limit)."""
     name = hashlib.sha256(repr((_VERSION, key, dtype.str)).encode()).hexdigest()[:32]
     file = cache_folder() / "arrays" / f"{name}.npy"
     part = file.with_suffix(".part")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(file.with_suffix(".lock"), timeout=-1 if wait else 0):
+        with FileLock(file.with_suffix(".lock"), timeout=seconds):
             with suppress(FileNotFoundError, ValueError, EOFError):
                 return _open(file)
             shape, chunks = make()

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import Chunks, cached_arrays
 from idiomsearch.models.device import Device
@@ -96,6 +97,7 @@ class Classifier(nn.Module):
     def in_parts(self, inputs: Inputs, rows: Ints, compute: Callable[[Batch], T]) -> Iterator[T]:
         """`compute` on these rows, a batch at a time. One that runs out of memory is halved."""
         for chunk in inputs.chunks(rows, SCORING_TOKENS):
+            pulse.beat()
             try:
                 yield compute(self.batch(inputs, chunk))
                 continue

@@ -2,6 +2,8 @@
 
 import time
 
+from idiomsearch.models import pulse
+
 
 class Stopwatch:
     """Counts the time inside its `with` blocks, which must not be nested."""
@@ -13,3 +15,4 @@ class Stopwatch:
 
     def __exit__(self, *error: object) -> None:
         self.seconds += time.perf_counter() - self._began
+        pulse.beat()

@@ -16,7 +16,7 @@ from idiomsearch.search.failures import FailureStreak, TrialsKeepFailing
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.request import Request
-from idiomsearch.training.job import STATE_FILE, Job
+from idiomsearch.training.job import Job
 
 _LOST = Outcome(
     status="failed",
@@ -81,7 +81,7 @@ class Driver:
     def report(self, trial_id: str, outcome: Outcome) -> None:
         """Take in what a worker says: an evaluation, or how its attempt has ended."""
         if outcome.status != "running":
-            self._endings[trial_id] = outcome
+            self._endings.setdefault(trial_id, outcome)  # a stall outranks the loss that follows
         else:
             trial = self.running[trial_id].trial.model_copy(update={"outcome": outcome})
             self._record(trial)
@@ -91,11 +91,10 @@ class Driver:
     def finish(self, trial_id: str) -> None:
         """Commit or retry an attempt that is over. Raises if the search should stop."""
         job, outcome = self.running.pop(trial_id), self._endings.pop(trial_id, _LOST)
-        if outcome.dev_f1 is not None and not job.predictions_file.exists():
-            outcome = _LOST
         if outcome.status != "failed":
-            self._commit(job, outcome)
-            return
+            with suppress(FileNotFoundError):
+                return self._commit(job, outcome)
+            outcome = _LOST  # its files went with its node
         trial = self.planner.trials[trial_id]
         self._errors[trial_id] += 1
         known_to_fail = trial_id in self._failed_before
@@ -103,7 +102,7 @@ class Driver:
         if self._errors[trial_id] <= self.space.search.retries and not failed_again:
             self._progress.note(f"{trial_id} is tried again: {outcome.reason}")
             self._waiting.append(trial)
-            return
+            return None
         failure = outcome.model_dump(include={"status", "reason", "error_kind"})
         trial = self._end(trial, trial.outcome.model_copy(update=failure))  # its curve is kept
         if outcome.error_kind == "storage":
@@ -144,11 +143,7 @@ class Driver:
         trial = self._end(job.trial, outcome)
         self._streak.add(trial)
         self._add_to_rungs(trial)
-        for attempt in self.experiment.attempts_folder(trial_id).children():
-            if attempt != job.folder or trial.status != "complete":
-                attempt.delete()
-        for leftover in (job.folder / STATE_FILE, job.predictions_file, job.outcome_file):
-            leftover.delete()
+        self.experiment.clear_attempts(trial)
         self._retention.add(trial)
 
     def _end(self, trial: Trial, outcome: Outcome) -> Trial:

@@ -3,34 +3,39 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from idiomsearch.errors import SearchInterrupted
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.work import resume_command
 
+_CAUSES = {"SIGTERM": "Stopped by SIGTERM", "SIGHUP": "Stopped, as the terminal closed (SIGHUP)"}
+
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """SIGTERM stops a search as Ctrl-C does."""
-    if threading.current_thread() is not threading.main_thread():
+    """SIGTERM and a closed terminal (SIGHUP) stop a search as Ctrl-C does, unless under `nohup`."""
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.Signals:
+                if number.name in _CAUSES and signal.getsignal(number) != signal.SIG_IGN:
+                    before = signal.signal(number, _stop)
+                    stack.callback(signal.signal, number, before or signal.SIG_DFL)
         yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)
+
+
+def _stop(number: int, frame: object) -> None:
+    raise KeyboardInterrupt(_CAUSES[signal.Signals(number).name])
 
 
 @contextmanager
 def resumable(experiment: ExperimentFolder, command: str = "") -> Iterator[None]:
-    """Turn Ctrl-C and SIGTERM into a message that says how to go on."""
+    """Turn an interruption into a message that says how to go on."""
     try:
         with interruptible():
             yield
-    except KeyboardInterrupt:
-        raise _interrupted(experiment, "Stopped", command) from None
+    except KeyboardInterrupt as stop:
+        raise _interrupted(experiment, str(stop) or "Stopped", command) from None
 
 
 def out_of_time(experiment: ExperimentFolder, command: str = "") -> SearchInterrupted:

@@ -28,13 +28,19 @@ def logging_to(root: Location) -> Iterator[TextIO]:
         log = open(2, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
         terminal = sys.stderr
         if terminal is sys.__stderr__:
-            terminal = stack.enter_context(os.fdopen(os.dup(2), "w", buffering=1, errors="replace"))
+            terminal = os.fdopen(os.dup(2), "w", buffering=1, errors="replace")
+            stack.callback(_close, terminal)
         with path.open("ab") as file:  # descriptors, since Ray's C++ writes to them directly
             stack.enter_context(_redirected(1, file.fileno()))
             stack.enter_context(_redirected(2, file.fileno()))
         stack.enter_context(redirect_stdout(log))
         stack.enter_context(redirect_stderr(log))
-        yield terminal
+        try:
+            yield terminal
+        except BaseException as error:  # there may be no terminal left to tell
+            with suppress(OSError):
+                print(f"The run ends: {str(error) or type(error).__name__}", file=log)
+            raise
 
 
 @contextmanager
@@ -54,6 +60,11 @@ def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
+
+
+def _close(terminal: TextIO) -> None:
+    with suppress(OSError):  # a closed pipe has been reported already
+        terminal.close()
 
 
 def _upload(path: Path, target: Location) -> None:

@@ -1,6 +1,7 @@
 """What the terminal shows during a search."""
 
 import time
+from contextlib import suppress
 from typing import Self, TextIO
 
 from rich.console import Console, Group
@@ -15,12 +16,19 @@ _LOG_SECONDS = 60
 _STYLES = {"complete": "green", "pruned": "dim", "collapsed": "yellow", "failed": "red"}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with no word. This stops the search as Ctrl-C does."""
+        self.quiet = True
+        raise KeyboardInterrupt("Stopped, as the pipe that took its output was closed")
+
+
 class Progress:
     """A line for each trial that ends. A terminal also has the running ones, redrawn in place;
     a log has a line for each of them every minute."""
 
     def __init__(self, stream: TextIO) -> None:
-        self._console = Console(file=stream, highlight=False, soft_wrap=True)
+        self._console = _Console(file=stream, highlight=False, soft_wrap=True)
         self._live = Live(
             console=self._console,
             transient=True,
@@ -41,7 +49,8 @@ class Progress:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._live.stop()
+        with suppress(OSError):  # the terminal may have closed
+            self._live.stop()
 
     def note(self, message: str) -> None:
         self._console.print(Text(message))

@@ -57,7 +57,7 @@ def refit(
         if existing and existing.refit_of != str(source.root):
             raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
         with Lease(target.root) as lease:
-            target.mend_records()
+            target.recover()
             models = {n: Backbone(*stored.model(n, source.root)) for n in stored.revisions}
             manifest = open_experiment(
                 target, space, examples, models, 0, refit_of=str(source.root)
@@ -77,7 +77,7 @@ def retrain(
     That is each member whose weights can't be read, and each trial whose predictions can't.
     """
     with resumable(experiment, "the same command again"), Lease(experiment.root) as lease:
-        experiment.mend_records()
+        experiment.recover()
         manifest = experiment.manifest()
         unreadable = [t for t in experiment.trials() if _lost_its_predictions(experiment, t)]
         originals = {t.trial_id: (experiment, t) for t in unreadable if t.status == "complete"}

@@ -28,7 +28,7 @@ def run_search(
     with resumable(experiment):
         space, examples, models = check_search(space, experiment, options)
         with Lease(experiment.root) as lease:
-            experiment.mend_records()
+            experiment.recover()
             proposals = max(Proposer(space).budget(), Plan(space, experiment.trials(), 0).proposed)
             manifest = open_experiment(experiment, space, examples, models, proposals)
             problem, all_trained = None, False

@@ -41,7 +41,7 @@ def write_space(folder, backbone, task, parameters=None, **sections):
 def make_driver(file, out, **overrides):
     space, experiment = load_space(file, overrides), ExperimentFolder(out)
     space, examples, models = check_search(space, experiment, RunOptions())
-    experiment.mend_records()
+    experiment.recover()
     manifest = open_experiment(experiment, space, examples, models, Proposer(space).budget())
     return Driver(experiment, manifest, Request(1, 1, 0), Progress(io.StringIO()))
 

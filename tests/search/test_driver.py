@@ -116,3 +116,17 @@ def test_a_fast_path_that_gave_way_is_recorded_and_said_once(new_driver):
         driver.finish(trial_id)
     assert terminal.getvalue().count("fast path") == 1
     assert driver.experiment.trial_table()["fallback"][1].as_py() == fallback
+
+
+def test_the_next_run_sweeps_what_a_killed_one_left(new_driver, tmp_path):
+    (done,) = run_serially(new_driver(trials=1))
+    cut_off = new_driver(trials=2).launch()
+    out = tmp_path / "out"
+    state = Path(str(cut_off.folder / "state.safetensors"))
+    leftovers = [out / "records/.0f3a.part", out / "attempts/t0001/000-dead/state.safetensors"]
+    leftovers.append(out / "attempts/t0001" / done.attempt / "outcome.json")
+    for file in (*leftovers, state):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    assert new_driver(trials=2).experiment.has_weights(done)
+    assert state.exists() and not any(file.exists() for file in leftovers)
