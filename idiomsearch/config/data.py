@@ -1,6 +1,6 @@
 """The `data` section of a search space."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -20,9 +20,6 @@ SAMPLE_WARNING = (
 
 class DataSettings(Section):
     """Which examples to train and score on, and how to read them."""
-
-    verbatim: ClassVar[bool] = False
-    """Set only to resume what 0.1.0 began, which read no tags and no lists in cells."""
 
     path: str | None = None
     """The data, unless `--data` is given. `sample` is the bundled sample."""

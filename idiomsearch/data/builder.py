@@ -26,7 +26,7 @@ logger = logging.getLogger("idiomsearch")
 PREDICT = "predict"
 """The split of examples that were given none."""
 
-_TEXTS = ("mwe", "previous", "target", "next")
+TEXTS = ("mwe", "previous", "target", "next")
 _SAMPLE_ROWS = 500
 
 
@@ -39,7 +39,7 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     examples = []
     for position, row in enumerate(rows, 1):
         example = {name: value for name, value in row.items() if value is not None}
-        for name in _TEXTS:
+        for name in TEXTS:
             text = example.get(name, None if name in ("mwe", "target") else "")
             if not isinstance(text, str):
                 raise InputError(f'Example {position}: "{name}" is {text!r}. Give it as text.')
@@ -68,9 +68,7 @@ class ExampleBuilder:
         self._markup_reported = False
         self._tag = None
         named = rows.span_format == "inline"
-        if named or not (
-            rows.span_format or settings.columns.get("spans") == "" or settings.verbatim
-        ):
+        if named or not (rows.span_format or settings.columns.get("spans") == ""):
             pairs = [(texts["mwe"], texts["target"]) for texts in map(self._texts, sample)]
             self._tag = choose_tag(pairs, plainly=not named)
         if self._tag and not named:
@@ -107,8 +105,8 @@ class ExampleBuilder:
 
     def _texts(self, row: Row) -> dict[str, str]:
         """The sentence is as it was saved, since given spans count in that."""
-        texts = {name: row[name] for name in _TEXTS} | {"target": row.cells[row.roles["target"]]}
-        for name in () if self._settings.verbatim else _TEXTS:
+        texts = {name: row[name] for name in TEXTS} | {"target": row.cells[row.roles["target"]]}
+        for name in TEXTS:
             items = as_list(row[name])
             if not items or (name == "target" and len(items) == 1 and not self._lists):
                 continue
@@ -131,7 +129,7 @@ class ExampleBuilder:
         if not form or not cell:
             return []
         tokens = as_list(row["tokens"]) or row["tokens"].split()
-        if not tokens and self._lists and not (self._has_context_lists or self._settings.verbatim):
+        if not tokens and self._lists and not self._has_context_lists:
             tokens = as_list(row["target"]) or []
         try:
             return parse_spans(

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.builder import ExampleBuilder
@@ -30,6 +31,12 @@ class OpenFile:
     gold: Answers | None = None
 
 
+class Builder(Protocol):
+    rows: Iterator[Row]
+
+    def __call__(self, row: Row) -> Example: ...
+
+
 def read_examples(
     path: str | Location, settings: DataSettings, *, need_labels: bool = True
 ) -> list[Example]:
@@ -55,13 +62,18 @@ def open_files(
 
 
 def examples_in(
-    files: Sequence[OpenFile], settings: DataSettings, *, need_labels: bool
+    files: Sequence[OpenFile],
+    settings: DataSettings,
+    *,
+    need_labels: bool,
+    builder: Callable[[Rows, DataSettings], Builder] = ExampleBuilder,
 ) -> list[Example]:
     examples: list[Example] = []
     readers = [reader for file in files for reader in (file.labels, file.gold_labels) if reader]
     for file in files:
         before, split = len(examples), file.source.split
-        examples.extend(_examples(file, settings, need_labels, readers))
+        build = builder(file.rows, settings)
+        examples.extend(_examples(file, build, settings, need_labels, readers))
         if len(examples) == before and split in (None, *LABELLED_SPLITS) and not _unknown(readers):
             raise InputError(
                 f"{file.rows.file}: no rows under the header, or all are skipped. Add examples."
@@ -155,10 +167,14 @@ def _unused_spans(rows: Rows) -> str:
 
 
 def _examples(
-    opened: OpenFile, settings: DataSettings, need_labels: bool, readers: Sequence[LabelReader]
+    opened: OpenFile,
+    build: Builder,
+    settings: DataSettings,
+    need_labels: bool,
+    readers: Sequence[LabelReader],
 ) -> Iterator[Example]:
     source, rows, gold = opened.source, opened.rows, opened.gold
-    build, file, size = ExampleBuilder(rows, settings), str(rows.file), 0
+    file, size = str(rows.file), 0
     for row in build.rows:
         size += sum(map(len, row.cells))
         refuse_if_large(rows.file, size)

@@ -46,6 +46,8 @@ class Manifest(Record):
     """How many proposals the search is to make."""
     checksums: dict[str, str]
     """A digest of each split."""
+    first_reader: bool = True
+    """Whether release 0.1.0, which lacks this field, made the examples."""
     revisions: dict[str, str] = Field(default_factory=dict)
     """For each backbone and tagger, its commit, or a digest of its folder."""
     moved: dict[str, str] = Field(default_factory=dict)

@@ -8,6 +8,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.dataset import load_data
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import checksums
+from idiomsearch.data.first_release import examples_if_unchanged
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
@@ -36,7 +37,9 @@ def check_search(
     known: Known = {}
     if experiment.exists():
         space, known = match_moved_models(space, experiment.manifest(), experiment.root)
-    examples = experiment.examples() if options.stored_examples else load_examples(space)
+    examples = (
+        experiment.examples() if options.stored_examples else load_examples(space, experiment)
+    )
     stored = check_experiment(experiment, space, examples)
     if stored and stored.refit_of:
         raise InputError(
@@ -54,11 +57,19 @@ def check_search(
     return space, examples, models
 
 
-def load_examples(space: SearchSpace) -> pa.Table:
+def load_examples(space: SearchSpace, experiment: ExperimentFolder | None = None) -> pa.Table:
+    """Read the data. If 0.1.0 began the experiment on the same rows, its examples are kept."""
     if space.data.path is None:
         raise InputError(
             'No data is given. Add --data PATH; "idiomsearch data fetch DIR" gets the official set.'
         )
+    if experiment and experiment.exists() and (experiment.root / "examples.parquet").exists():
+        stored = experiment.manifest()
+        same_keys = stored.space.data.model_copy(update={"path": space.data.path}) == space.data
+        if stored.first_reader and same_keys:
+            kept = examples_if_unchanged(experiment.examples(), space.data.path, space.data)
+            if kept is not None:
+                return kept
     return load_data(space.data.path, space.data)
 
 

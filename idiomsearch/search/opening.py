@@ -34,7 +34,7 @@ def open_experiment(
     fields["checksums"] = checksums(examples)
     fields["revisions"] = {name: model.revision for name, model in models.items()}
     fields["moved"] = {name: m.source for name, m in models.items() if m.source != name}
-    manifest = Manifest.model_validate((dict(stored) if stored else {}) | fields)
+    manifest = Manifest.model_validate(dict(stored or {"first_reader": False}) | fields)
     experiment.write_examples(examples)
     experiment.write_manifest(manifest)
     return manifest

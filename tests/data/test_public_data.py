@@ -38,6 +38,12 @@ def test_feature_counts_match_table_2_of_neamer(official, feature, published, to
     assert abs(sum(row[feature] for row in rows) - published) <= tolerance * published
 
 
+@pytest.mark.parametrize("setting", ["zero_shot", "one_shot"])
+def test_official_data_is_read_without_a_warning(public_data, caplog, setting):
+    load_data(str(public_data / "semeval2022"), DataSettings(setting=setting))
+    assert not caplog.text
+
+
 def test_pinned_checksums_are_those_of_the_published_files(public_data):
     for name, expected in SHA256.items():
         content = (public_data / "semeval2022" / name).read_bytes()

@@ -70,6 +70,10 @@ def is_name_of(role: str, name: str) -> bool:
     return plain_name(name) in f"{role} {_SYNONYMS[role]} {_RARER_NAMES.get(role, '')}".split()
 
 
+def is_rarer_name(role: str, name: str) -> bool:
+    return plain_name(name) in _RARER_NAMES.get(role, "").split()
+
+
 def first_named(header: Sequence[str], names: str) -> int | None:
     """The position of the first of these space-separated plain names that the header has."""
     plain = list(map(plain_name, header))
@@ -112,7 +116,6 @@ def assign_roles(
     wanted: Collection[str],
     place: str,
     span_format: str | None,
-    rarer_names: bool = True,
 ) -> dict[str, int]:
     """The position of each wanted role that the header has. A role chosen as "" is left out.
 
@@ -153,7 +156,7 @@ def assign_roles(
         del rarer["start"], rarer["end"]
     if span_format not in ("token_marks", "token_indices"):
         del rarer["tokens"]
-    for role in wanted if rarer_names else ():
+    for role in wanted:
         left = ["" if i in taken or i in roles.values() else name for i, name in enumerate(names)]
         if role not in roles and (position := first_named(left, rarer.get(role, ""))) is not None:
             roles[role] = position

@@ -164,7 +164,6 @@ def read_rows(
         wanted=[role for role in ROLES if role in wanted or role in required],
         place=place,
         span_format=span_format,
-        rarer_names=not settings.verbatim,
     )
     rows = Rows(file, header, roles, records, span_format)
     for role in required:

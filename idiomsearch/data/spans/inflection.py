@@ -51,11 +51,6 @@ def lemma(word: str, lemmatiser: str | None) -> str:
     return fold(simplemma.lemmatize(word.lower(), lang=lemmatiser))
 
 
-def is_known(word: str, lemmatiser: str | None) -> bool:
-    """Whether its lemma can be trusted. Hebrew's and Arabic's leave a verb's tenses apart."""
-    return lemmatiser not in (None, "he", "ar") and simplemma.is_known(word, lemmatiser or "")
-
-
 def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[int, float]:
     """The position of each form of `wanted`: 1 as written, 0.9 by lemma, less by stem."""
     if is_korean(wanted):

@@ -4,6 +4,10 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
 from idiomsearch.data.examples import Example
 from idiomsearch.data.spans.alignment import telling_words
 from idiomsearch.data.spans.inflection import lemma, lemmatiser_for
@@ -42,6 +46,16 @@ def spelling_families(examples: Sequence[Example]) -> dict[str, str]:
         for key in filter(None, keys):
             groups.join(first.setdefault(key, expression), expression)
     return {expression: groups.find(expression) for expression in groups.rows}
+
+
+def expression_groups(examples: pa.Table) -> NDArray[np.str_]:
+    """For each row, a key that all spellings of its expression share. Resample or fold by these.
+
+    The table needs the columns `expression`, `mwe` and `language`.
+    """
+    names = examples.group_by(["expression", "mwe", "language"]).aggregate([])
+    family = spelling_families(names.to_pylist())
+    return np.array([family[key] for key in examples["expression"].to_pylist()], dtype=str)
 
 
 def deal(

@@ -5,7 +5,9 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from idiomsearch.config.data import DataSettings
+from idiomsearch.data.builder import make_examples
 from idiomsearch.data.dataset import load_data
+from idiomsearch.data.splits.groups import expression_groups
 from idiomsearch.errors import InputError
 from tests.data.helpers import corpus, write
 
@@ -181,3 +183,9 @@ def test_made_splits_never_leak_and_lose_only_shared_sentences(
     assert all(len(found) == 1 for found in apart.values())
     assert len({row["id"] for row in rows}) == len(rows)
     assert {row["target"] for row in rows} == {row[1] for row in table[1:]}
+
+
+def test_spellings_of_an_expression_share_a_group():
+    names = ["to spill the beans", "red tape", "Spilled beans", "red-tape", "red carpet"]
+    groups = expression_groups(make_examples({"mwe": name, "target": name} for name in names))
+    assert [list(groups).index(group) for group in groups] == [0, 1, 0, 1, 4]
