@@ -10,6 +10,14 @@ from idiomsearch.errors import InputError, did_you_mean
 if TYPE_CHECKING:
     from idiomsearch.config.data import DataSettings
 
+DataOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--data",
+        metavar="PATH",
+        help="The official folder, a folder of splits, or one file. Repeat it to join corpora.",
+    ),
+]
 ColumnOption = Annotated[
     list[str] | None,
     typer.Option(

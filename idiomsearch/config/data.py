@@ -18,14 +18,8 @@ SAMPLE_WARNING = (
 )
 
 
-class DataSettings(Section):
-    """Which examples to train and score on, and how to read them."""
-
-    path: str | None = None
-    """The data, unless `--data` is given. `sample` is the bundled sample."""
-
-    setting: Setting = "zero_shot"
-    """Whether training may see examples of the expressions that are scored."""
+class Reading(Section):
+    """How to read a corpus."""
 
     columns: dict[str, str] = Field(default_factory=dict)
     """The file's name for each role that isn't recognised by itself, as with `--column`."""
@@ -48,6 +42,48 @@ class DataSettings(Section):
     missing_span: MissingSpan = "stop"
     """What to do with a train or dev row whose expression isn't found in its sentence."""
 
+    @field_validator("language", mode="before")
+    @classmethod
+    def _norwegian(cls, code: Any) -> Any:
+        return "no" if code is False else code  # as YAML reads it
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _names_as_text(cls, columns: Any) -> Any:
+        """`id:` with no name ignores the column, as `--column id=` does, and 2024 is a name."""
+        if not isinstance(columns, dict):
+            return columns
+        return {
+            role: "" if name is None else str(name) if type(name) is int else name
+            for role, name in columns.items()
+        }
+
+
+class Corpus(Reading):
+    """One of several corpora. A key that it leaves at its default is taken from the section."""
+
+    path: str | None = None
+    """Its file or folder, unless `--data` gives one of this name."""
+
+    weight: float = Field(default=1, gt=0)
+    """How much each of its rows counts in the loss."""
+
+    use: Literal["splits", "train", "dev", "score"] = "splits"
+    """Its labelled rows keep their splits, or are all for training, for dev, or only scored."""
+
+
+class DataSettings(Reading):
+    """Which examples to train and score on, and how to read them."""
+
+    path: str | None = None
+    """The data, unless `--data` is given. `sample` is the bundled sample."""
+
+    setting: Setting = "zero_shot"
+    """Whether training may see examples of the expressions that are scored."""
+
+    corpora: dict[str, Corpus] = Field(default_factory=dict)
+    """Several corpora to join, by name, each with [keys of its own](data.md#several-corpora)."""
+
     dev_share: float = Field(default=0.2, gt=0, lt=1)
     """The share of rows that goes to dev, by whole expressions, when the data has no dev split."""
 
@@ -64,21 +100,10 @@ class DataSettings(Section):
     """Make all of dev the holdout, and choose on the training data alone. Best with `folds`."""
 
     @property
+    def weights(self) -> dict[str, float]:
+        """The corpora's weights that aren't 1."""
+        return {name: c.weight for name, c in self.corpora.items() if c.weight != 1}
+
+    @property
     def is_sample(self) -> bool:
-        return self.path == SAMPLE
-
-    @field_validator("language", mode="before")
-    @classmethod
-    def _norwegian(cls, code: Any) -> Any:
-        return "no" if code is False else code  # as YAML reads it
-
-    @field_validator("columns", mode="before")
-    @classmethod
-    def _names_as_text(cls, columns: Any) -> Any:
-        """`id:` with no name ignores the column, as `--column id=` does, and 2024 is a name."""
-        if not isinstance(columns, dict):
-            return columns
-        return {
-            role: "" if name is None else str(name) if type(name) is int else name
-            for role, name in columns.items()
-        }
+        return SAMPLE in (self.path, *(corpus.path for corpus in self.corpora.values()))

@@ -9,10 +9,13 @@ import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.builder import ExampleBuilder, to_table
+from idiomsearch.data.files.memory import MemoryTable
 from idiomsearch.data.files.table import SPAN_ROLES, read_rows
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
+
+_OWN_NAMES = {"target": "sentence", "mwe": "expression"}  # as `predict_many` calls them
 
 
 class ExampleBatch(NamedTuple):
@@ -24,8 +27,18 @@ class ExampleBatch(NamedTuple):
     """Where each row stands in the file, for messages."""
 
 
+def table_examples(table: object, settings: DataSettings) -> pa.Table:
+    """The examples of a table in memory. A column `spans` has character ranges, by default."""
+    rows = MemoryTable.of(table, "rows")
+    own = {role: name for role, name in _OWN_NAMES.items() if name in rows.header}
+    form = settings.span_format or ("characters" if "spans" in rows.header else None)
+    settings = settings.model_copy(update={"columns": own | settings.columns, "span_format": form})
+    batches = stream_examples(rows, settings) if rows.header else ()
+    return pa.concat_tables([to_table([]), *(batch.examples for batch in batches)])
+
+
 def stream_examples(
-    path: str | Location, settings: DataSettings, batch_rows: int = 2048
+    path: str | Location | MemoryTable, settings: DataSettings, batch_rows: int = 2048
 ) -> Iterator[ExampleBatch]:
     """An example for every row that isn't empty, in the file's order.
 

@@ -1,6 +1,7 @@
 """From rows, in a file or in memory, to examples."""
 
 import logging
+import operator
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, Example
+from idiomsearch.data.examples import EXAMPLE_SCHEMA, ONE_CORPUS, Example
 from idiomsearch.data.features import locality_features
 from idiomsearch.data.files.columns import missing_column
 from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS, MAX_EXPRESSION_CHARACTERS
@@ -39,14 +40,16 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     examples = []
     for position, row in enumerate(rows, 1):
         example = {name: value for name, value in row.items() if value is not None}
-        for name in TEXTS:
+        for name in (*TEXTS, "language"):
             text = example.get(name, None if name in ("mwe", "target") else "")
             if not isinstance(text, str):
                 raise InputError(f'Example {position}: "{name}" is {text!r}. Give it as text.')
             # Given spans count in the sentence as it is.
             example[name] = text if name == "target" and "spans" in example else clean(text)
         example["id"] = str(example.get("id", position))
-        example["language"] = language_code(example.get("language", ""))
+        example["language"] = language_code(example["language"])
+        if "spans" in example:
+            example["spans"] = _checked(example["spans"], example["target"], f"Example {position}")
         examples.append(_completed(example, f"Example {position}"))
     return to_table(examples)
 
@@ -155,6 +158,22 @@ def to_table(examples: list[Example]) -> pa.Table:
     return pa.Table.from_pylist(examples, schema=EXAMPLE_SCHEMA)
 
 
+def _checked(spans: Any, sentence: str, place: str) -> list[list[int]]:
+    try:
+        ranges = sorted([operator.index(start), operator.index(end)] for start, end in spans)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{place}: spans is {spans!r:.60}. Give pairs of whole numbers, as in [(4, 12)]."
+        ) from None
+    for start, end in ranges:
+        if not 0 <= start < end <= len(sentence):
+            raise InputError(
+                f"{place}: the span [{start}, {end}) is no range in a sentence of "
+                f"{len(sentence)} characters. Count characters from 0, and leave out the end."
+            )
+    return ranges
+
+
 def _completed(example: Example, place: str) -> Example:
     mwe, target, language = example["mwe"], example["target"], example["language"]
     if len(mwe) > MAX_EXPRESSION_CHARACTERS or len(target) > MAX_CELL_CHARACTERS:
@@ -166,4 +185,4 @@ def _completed(example: Example, place: str) -> Example:
     example["located"] = "spans" not in example
     spans = example["spans"] if "spans" in example else locate(mwe, target, language)
     defaults = {"split": PREDICT, "expression": text_key(mwe), "spans": spans, "one_shot": False}
-    return defaults | locality_features(target, spans, language) | example
+    return defaults | ONE_CORPUS | locality_features(target, spans, language) | example

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from idiomsearch.config.data import DataSettings
+from idiomsearch.config.data import DataSettings, Reading
 from idiomsearch.data.builder import ExampleBuilder
 from idiomsearch.data.examples import DEV, LABELLED_SPLITS, TRAIN, Example, name_rows
 from idiomsearch.data.files.columns import SPAN_NAMES, first_named, missing_column
@@ -44,21 +44,40 @@ def read_examples(
     return examples_in(open_files(path, settings), settings, need_labels=need_labels)
 
 
-def open_files(
-    path: str | Location,
+def open_files(path: str | Location, settings: DataSettings) -> list[OpenFile]:
+    files = open_sources(find_sources(path, one_shot=settings.setting == "one_shot"), settings)
+    check_columns(files, settings)
+    return files
+
+
+def open_sources(
+    sources: Sequence[Source],
     settings: DataSettings,
     settings_for: Callable[[Location], DataSettings] | None = None,
 ) -> list[OpenFile]:
     """`settings_for` may give each file settings of its own."""
-    sources = find_sources(path, one_shot=settings.setting == "one_shot")
-    opened = (_open(source, settings_for or (lambda file: settings)) for source in sources)
+    opened = (
+        _open(source, settings, settings_for or (lambda file: settings)) for source in sources
+    )
     files = list(filter(None, opened))
-    _check_chosen_columns([file.rows for file in files], sources, settings)
+    _report_unused_spans(files, settings)
     for split in (TRAIN, DEV):
-        names = [s.file.name for s in sources if s.split == split and not s.one_shot]
-        if len(names) > 1:  # one may be a backup
-            logger.warning(f"{path}: {split} is joined from {', '.join(names)}.")
+        joined = [s.file for s in sources if s.split == split and not s.one_shot]
+        if len(joined) > 1:  # one may be a backup
+            names = ", ".join(file.name for file in joined)
+            logger.warning(f"{joined[0]}: {split} is joined from {names}.")
     return files
+
+
+def check_columns(files: Sequence[OpenFile], reading: Reading) -> None:
+    """Refuse a column's name, or a form of spans, that fits none of these files."""
+    first, chosen = files[0].rows, dict(reading.columns)
+    if any(file.source.gold for file in files):
+        chosen.pop("label", None)
+    check_chosen_columns(first, chosen, *(file.rows for file in files))
+    in_a_column = reading.span_format not in (None, "inline") or reading.columns.get("start")
+    if in_a_column and not any(file.rows.has_spans for file in files):
+        raise missing_column(str(first.file), "spans", first.header, None)
 
 
 def examples_in(
@@ -106,19 +125,20 @@ def require_complete(examples: Sequence[Example]) -> None:
             )
 
 
-def _open(source: Source, settings_for: Callable[[Location], DataSettings]) -> OpenFile | None:
-    remedy = "Use a part of it here; `predict` takes files of any size."
-    refuse_if_large(source.file, source.file.size(), remedy=remedy)
-    settings, expected = (
-        settings_for(source.file),
-        source.split in (None, *LABELLED_SPLITS, "eval", "test"),
-    )
+def _open(
+    source: Source, settings: DataSettings, settings_for: Callable[[Location], DataSettings]
+) -> OpenFile | None:
+    if isinstance(source.file, Location):
+        remedy = "Use a part of it here; `predict` takes files of any size."
+        refuse_if_large(source.file, source.file.size(), remedy=remedy)
+        settings = settings_for(source.file)
+    expected = source.split in (None, *LABELLED_SPLITS, "eval", "test")
     try:
         rows = read_rows(source.file, settings)
         if rows.one_token_a_line and not expected:
             raise InputError(f"{source.file}: one token a line, and not named train, dev or test.")
     except InputError as error:
-        if expected:
+        if expected or not isinstance(source.file, Location):
             raise
         logger.warning(f"A file is left out. {error}")  # notes and metadata lie beside data
         return None
@@ -134,14 +154,8 @@ def _unknown(readers: Sequence[LabelReader]) -> bool:
     return any(reader.unknown for reader in readers)
 
 
-def _check_chosen_columns(files: list[Rows], sources: list[Source], settings: DataSettings) -> None:
-    first, chosen = files[0], dict(settings.columns)
-    if any(source.gold for source in sources):
-        chosen.pop("label", None)
-    check_chosen_columns(first, chosen, *files)
-    if first.span_format not in (None, "inline") and not any(rows.has_spans for rows in files):
-        raise missing_column(str(first.file), "spans", first.header, None)
-    for rows in files:
+def _report_unused_spans(files: list[OpenFile], settings: DataSettings) -> None:
+    for rows in (file.rows for file in files):
         if (
             rows.span_format is None
             and settings.columns.get("spans") != ""

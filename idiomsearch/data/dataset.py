@@ -23,11 +23,15 @@ def load_data(path: str | Location, settings: DataSettings) -> pa.Table:
     train and dev only under `missing_span: sentence`, in the splits to predict always. Those keep
     their labels if their files have any. The same files and settings give the same table.
     """
-    examples = read_examples(path, settings)
+    examples = usable(read_examples(path, settings), settings)
+    return to_table(arrange_splits(examples, settings, str(path)))
+
+
+def usable(examples: list[Example], settings: DataSettings) -> list[Example]:
+    """The rows that a search can use. Raises InputError for those that must be mended."""
     require_complete(examples)
     require_unique_ids(examples)
-    examples = settle_missing_spans(examples, settings.missing_span)
-    return to_table(arrange_splits(examples, settings, str(path)))
+    return settle_missing_spans(examples, settings.missing_span)
 
 
 def require_unique_ids(examples: list[Example]) -> None:

@@ -36,12 +36,16 @@ EXAMPLE_SCHEMA = pa.schema(
         ("spans", pa.list_(pa.list_(pa.int32()))),  # [start, end) in target; empty if not found
         ("one_shot", pa.bool_()),  # a training example of an expression that is scored
         ("fold", pa.int16()),  # with cross-validation, the fold that scores this dev row
+        ("corpus", pa.string()),  # its corpus's name if there are several, or else empty
+        ("weight", pa.float64()),  # its corpus's weight in the loss
         *((feature, pa.bool_()) for feature in FEATURES),  # entity is null until it is tagged
     ]
 )
 
 Example = dict[str, Any]
 """One row of the table, while it is being made."""
+
+ONE_CORPUS = {"corpus": "", "weight": 1.0}
 
 TRAINED_ON = (pc.field("split") == TRAIN) | (
     (pc.field("split") == DEV) & pc.field("fold").is_valid()
@@ -51,12 +55,24 @@ TRAINED_ON = (pc.field("split") == TRAIN) | (
 _CONTENT = ["id", "language", "mwe", "previous", "target", "next", "label", "spans", "fold"]
 
 
+def with_corpus_columns(examples: pa.Table) -> pa.Table:
+    """Fill in `corpus` and `weight`, which examples that were stored without them lack."""
+    for name, default in ONE_CORPUS.items():
+        if name not in examples.column_names:
+            examples = examples.append_column(name, pa.repeat(default, len(examples)))
+    return examples
+
+
 def says_idiomatic(probabilities: ArrayLike) -> NDArray[np.bool_]:
     return np.asarray(probabilities) >= 0.5
 
 
 def labels_of(probabilities: ArrayLike) -> NDArray[np.int8]:
     return np.where(says_idiomatic(probabilities), IDIOMATIC, LITERAL).astype(np.int8)
+
+
+def rows_of(examples: list[Example], *splits: str) -> list[Example]:
+    return [example for example in examples if example["split"] in splits]
 
 
 def name_rows(examples: Sequence[Example], limit: int = 10) -> str:

@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.builder import TEXTS, to_table
-from idiomsearch.data.corpus import examples_in, open_files, read_examples
+from idiomsearch.data.corpus import examples_in, open_sources, read_examples
 from idiomsearch.data.examples import DEV, HOLDOUT, LABELLED_SPLITS, TRAIN, Example, name_rows
 from idiomsearch.data.files.columns import is_rarer_name
+from idiomsearch.data.files.sources import find_sources
 from idiomsearch.data.files.table import Row, Rows
 from idiomsearch.data.languages import language_code
 from idiomsearch.data.spans.given import parse_spans
@@ -37,7 +38,8 @@ def examples_if_unchanged(stored: pa.Table, path: str, settings: DataSettings) -
     A split to predict that is new or changed is read in today's way.
     """
     try:
-        files = open_files(path, settings, lambda file: _with_its_encoding(file, settings))
+        sources = find_sources(path, one_shot=settings.setting == "one_shot")
+        files = open_sources(sources, settings, lambda file: _with_its_encoding(file, settings))
         read = _by_part(examples_in(files, settings, need_labels=True, builder=_Verbatim))
     except (InputError, ValueError):
         return None

@@ -19,7 +19,7 @@ HEADER_SEARCH_ROWS = 30
 
 
 def refuse_if_large(
-    file: Location, size: int, limit: int = MAX_LOADED_BYTES, remedy: str = "Use a part of it."
+    file: object, size: int, limit: int = MAX_LOADED_BYTES, remedy: str = "Use a part of it."
 ) -> None:
     if size > limit:
         raise InputError(f"{file}: its content is over the limit of {limit >> 20:,} MB. {remedy}")

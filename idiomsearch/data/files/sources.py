@@ -6,6 +6,7 @@ from pathlib import Path
 
 from idiomsearch.config.data import SAMPLE
 from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.data.files.memory import MemoryTable
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
@@ -21,7 +22,7 @@ _UNREADABLE = ("xls", "xlsb", "ods", "numbers", "gz", "xz", "zst", "zip")
 
 @dataclass(frozen=True)
 class Source:
-    file: Location
+    file: Location | MemoryTable
     split: str | None
     """None for a lone file, whose rows may name their splits."""
     gold: Location | None = None

@@ -21,6 +21,7 @@ from idiomsearch.data.files.columns import (
 from idiomsearch.data.files.delimited import read_delimited
 from idiomsearch.data.files.json_rows import read_json, read_json_lines
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
+from idiomsearch.data.files.memory import MemoryTable
 from idiomsearch.data.files.parquet import read_parquet
 from idiomsearch.data.files.text import text_encoding
 from idiomsearch.data.files.tokens import TokenRows, read_tokens
@@ -62,7 +63,7 @@ class Row:
 class Rows:
     """An open file, to iterate over once."""
 
-    file: Location
+    file: Location | MemoryTable
     header: list[str]
     roles: dict[str, int]
     """The position in the header of each role that was found."""
@@ -130,7 +131,7 @@ class Rows:
 
 
 def read_rows(
-    path: str | Location,
+    path: str | Location | MemoryTable,
     settings: DataSettings | None = None,
     *,
     required: Collection[str] = ("mwe", "target"),
@@ -140,18 +141,15 @@ def read_rows(
 
     Only the `wanted` and `required` roles are looked for.
     """
-    file, settings = Location(path), settings or DataSettings()
-    if file.is_dir():
-        raise InputError(f"{file}: this is a folder. Give one of its files.")
-    if not file.exists():
-        raise InputError(f"{file}: no such file. Check the path.")
+    file = path if isinstance(path, MemoryTable) else Location(path)
+    settings = settings or DataSettings()
     records = _records(file, settings, need_labels="label" in {*wanted, *required})
     if isinstance(records, TokenRows):
         roles = {role: i for i, role in enumerate(records.roles)}
         return Rows(file, records.header, roles, records.rows, "characters", one_token_a_line=True)
     number, names = next(records, (0, []))
     if not names:
-        raise InputError(f"{file}: the file is empty. It needs a header and a row an example.")
+        raise InputError(f"{file}: it is empty. It needs a header and a row an example.")
     header = [clean(name) for name in names]
     if settings.no_header and number and count_known(header, {}) < 2:  # a workbook, or JSON lists
         top = [(number, names), *islice(records, HEADER_SEARCH_ROWS)]
@@ -180,15 +178,23 @@ def read_rows(
     return rows
 
 
-def _is_workbook(file: Location) -> bool:
+def _is_workbook(file: Location | MemoryTable) -> bool:
     return file.name.lower().endswith((".xlsx", ".xlsm"))
 
 
-def _records(file: Location, settings: DataSettings, *, need_labels: bool) -> Records | TokenRows:
+def _records(
+    file: Location | MemoryTable, settings: DataSettings, *, need_labels: bool
+) -> Records | TokenRows:
     def score_header(cells: Sequence[str]) -> int:
         score = count_known(cells, settings.columns)
         return 0 if settings.no_header and (score < 2 or looks_like_data(cells, [])) else score
 
+    if isinstance(file, MemoryTable):
+        return file.records()
+    if file.is_dir():
+        raise InputError(f"{file}: this is a folder. Give one of its files.")
+    if not file.exists():
+        raise InputError(f"{file}: no such file. Check the path.")
     with file.open() as stream:
         head = bytes(stream.read(4096))
     name = file.name.lower()

@@ -63,9 +63,9 @@ def deal(
 ) -> list[int] | None:
     """The part of each example, or None if there are fewer expressions than parts.
 
-    The parts get about these shares of each language's rows (or expressions), and both labels if
-    that can be had. Expressions with a sentence in common stay together, unless that would chain
-    more of them than the smallest part holds.
+    The parts get about these shares of each corpus's and language's rows (or expressions), and
+    both labels if that can be had. Expressions with a sentence in common stay together, unless that
+    would chain more of them than the smallest part holds.
     """
     groups = _Groups(examples)
     for expression, family in spelling_families(examples).items():
@@ -87,10 +87,10 @@ def deal(
         group: len(rows) if count_rows else len({row["expression"] for row in rows})
         for group, rows in members.items()
     }
-    languages = {group: min(row["language"] for row in rows) for group, rows in members.items()}
+    strata = {g: min((r["corpus"], r["language"]) for r in rows) for g, rows in members.items()}
     labels = {group: {row["label"] for row in rows} for group, rows in members.items()}
     for attempt in range(_ATTEMPTS):
-        order = sorted(members, key=lambda g: (languages[g], shuffle_key(seed, attempt, g)))
+        order = sorted(members, key=lambda g: (strata[g], shuffle_key(seed, attempt, g)))
         parts = _fill(order, sizes, shares)
         if len({(parts[g], label) for g in order for label in labels[g]}) == 2 * len(shares):
             break

@@ -1,0 +1,108 @@
+"""Several corpora, joined into one experiment's examples."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+
+from idiomsearch.config.data import Corpus, DataSettings, Reading
+from idiomsearch.data.arguments import Tables, corpus_name
+from idiomsearch.data.builder import to_table
+from idiomsearch.data.corpus import OpenFile, check_columns, examples_in, open_sources
+from idiomsearch.data.dataset import require_unique_ids, usable
+from idiomsearch.data.examples import DEV, HOLDOUT, LABELLED_SPLITS, TRAIN, Example
+from idiomsearch.data.files.sources import find_sources, named_splits, official_folders
+from idiomsearch.data.splits.arrangement import arrange_splits
+from idiomsearch.errors import InputError
+
+_SPLIT_OF_USE = {"train": TRAIN, "dev": DEV, "score": HOLDOUT}
+
+
+def load_corpora(settings: DataSettings, tables: Tables | None = None) -> pa.Table:
+    """As `load_data`, for all that the settings name: `path`, `corpora` and the tables in memory.
+
+    With more than one corpus, each example has its corpus's name. Those after the first have it
+    before their IDs too, and before a split to predict whose name is taken.
+    """
+    tables, corpora = tables or {}, _corpora(settings)
+    several, opened = len(corpora) > 1, {}
+    for name, corpus in corpora.items():
+        if name not in tables and corpus.path is None:
+            raise InputError(
+                f'The corpus "{name}" has no path. Give it one, or name it with --data.'
+                if name
+                else 'No data is given. Add --data PATH; "idiomsearch data fetch DIR" gets the '
+                "official set."
+            )
+        own = _settings_of(corpus, settings, several)
+        one_shot = settings.setting == "one_shot"
+        sources = tables.get(name) or find_sources(str(corpus.path), one_shot=one_shot)
+        files = open_sources(sources, own)
+        check_columns(files, corpus)
+        if several and corpus.use == "splits":
+            files = [_split_by_its_name(file, name) for file in files]
+        opened[name] = own, files
+    check_columns([file for _, files in opened.values() for file in files], settings)
+
+    examples: list[Example] = []
+    for name, (own, files) in opened.items():
+        rows = usable(examples_in(files, own, need_labels=True), own)
+        _put_to_use(rows, corpora[name])
+        if several:
+            _mark_as_from(name, rows, examples)
+        examples += rows
+    require_unique_ids(examples)
+    place = " and ".join(corpus.path or name or "data" for name, corpus in corpora.items())
+    return to_table(arrange_splits(examples, settings, place))
+
+
+def _corpora(settings: DataSettings) -> dict[str, Corpus]:
+    if not settings.corpora:
+        return {"": Corpus(path=settings.path)}
+    if settings.path is None:
+        return settings.corpora
+    if (name := corpus_name(settings.path)) in settings.corpora:
+        raise InputError(f'{settings.path}: corpora also has a "{name}". Keep one of the two.')
+    return {name: Corpus(path=settings.path)} | settings.corpora
+
+
+def _settings_of(corpus: Corpus, settings: DataSettings, several: bool) -> DataSettings:
+    """The section's keys, with the corpus's own over them."""
+    if several and corpus.path and official_folders(corpus.path):
+        # Its layout is known, and a --label 1=idiomatic for another corpus would invert it.
+        settings = DataSettings(setting=settings.setting, missing_span=settings.missing_span)
+    own = corpus.model_dump(include=set(Reading.model_fields), exclude_defaults=True)
+    own["columns"] = settings.columns | corpus.columns
+    own["labels"] = settings.labels | corpus.labels
+    return settings.model_copy(update=own)
+
+
+def _split_by_its_name(file: OpenFile, corpus: str) -> OpenFile:
+    """Beside other corpora, a lone dev.csv or test.csv is that split, as it is in a folder."""
+    named = named_splits(corpus) or named_splits(file.source.file.name.rpartition(".")[0])
+    if file.source.split or "split" in file.rows.roles or len(named) != 1:
+        return file
+    return replace(file, source=replace(file.source, split=named.pop()))
+
+
+def _put_to_use(examples: list[Example], corpus: Corpus) -> None:
+    for example in examples:
+        example["weight"] = corpus.weight
+    if corpus.use == "splits":
+        return
+    labelled = [example for example in examples if example["split"] in LABELLED_SPLITS]
+    ids_repeat = len({example["id"] for example in labelled}) < len(labelled)
+    for example in labelled:
+        if ids_repeat:
+            example["id"] = f"{example['split']}:{example['id']}"
+        example["one_shot"] &= corpus.use == "train"
+        example.update(split=_SPLIT_OF_USE[corpus.use], use=corpus.use)
+
+
+def _mark_as_from(name: str, examples: list[Example], earlier: list[Example]) -> None:
+    taken = {example["split"] for example in earlier}
+    for example in examples:
+        example["corpus"] = name
+        if example["split"] not in LABELLED_SPLITS:
+            example["split"] = f"{name}_" * (example["split"] in taken) + example["split"]
+        elif earlier:
+            example["id"] = f"{name}:{example['id']}"
