@@ -90,7 +90,7 @@ class ExampleBuilder:
         """Where the row gives no spans, they are located."""
         example: Example = self._texts(row)
         if self._tag or self._file.span_format == "inline":
-            untagged = untag(example["target"])
+            untagged = untag(example["target"], self._tag or "")
             ranges = marked_ranges(untagged, self._tag or "", example["mwe"])
             spans, example["target"] = to_spans(ranges, untagged.text), untagged.text
             example |= {name: untag(example[name]).text for name in ("previous", "next")}
@@ -129,11 +129,17 @@ class ExampleBuilder:
     def _given_spans(self, row: Row, sentence: str) -> list[list[int]]:
         form = self._file.span_format
         cell = row["spans"] or f"{row['start']} {row['end']}".strip()
-        if not form or not cell:
+        if not form or cell in ("", "-1 -1"):
             return []
         tokens = as_list(row["tokens"]) or row["tokens"].split()
         if not tokens and self._lists and not self._has_context_lists:
             tokens = as_list(row["target"]) or []
+        if form != "characters" and not row["spans"]:
+            raise InputError(
+                f"{self._file.file}: start and end columns must count characters, as a range of "
+                "tokens may or may not include its end. If they count tokens, leave them out to "
+                "have the expression located."
+            )
         try:
             return parse_spans(
                 row["spans"] or pair_up(row["start"], row["end"]), sentence, form, tokens

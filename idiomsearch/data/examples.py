@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -45,7 +45,7 @@ EXAMPLE_SCHEMA = pa.schema(
 Example = dict[str, Any]
 """One row of the table, while it is being made."""
 
-ONE_CORPUS = {"corpus": "", "weight": 1.0}
+ONE_CORPUS: Example = {"corpus": "", "weight": 1.0}
 
 TRAINED_ON = (pc.field("split") == TRAIN) | (
     (pc.field("split") == DEV) & pc.field("fold").is_valid()
@@ -55,12 +55,11 @@ TRAINED_ON = (pc.field("split") == TRAIN) | (
 _CONTENT = ["id", "language", "mwe", "previous", "target", "next", "label", "spans", "fold"]
 
 
-def with_corpus_columns(examples: pa.Table) -> pa.Table:
-    """Fill in `corpus` and `weight`, which examples that were stored without them lack."""
-    for name, default in ONE_CORPUS.items():
-        if name not in examples.column_names:
-            examples = examples.append_column(name, pa.repeat(default, len(examples)))
-    return examples
+def corpus_column(examples: pa.Table, name: Literal["corpus", "weight"]) -> NDArray[Any]:
+    """One of the two columns that examples stored by 0.1.0 lack."""
+    if name not in examples.column_names:
+        return np.full(len(examples), ONE_CORPUS[name])
+    return np.array(examples[name].fill_null(ONE_CORPUS[name]).to_pylist())
 
 
 def says_idiomatic(probabilities: ArrayLike) -> NDArray[np.bool_]:

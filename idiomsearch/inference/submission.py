@@ -131,7 +131,7 @@ def _checksum(examples: pa.Table) -> list[str]:
 def _split_file(data: str | Location, split: str) -> Location:
     sources = find_sources(data, one_shot=False)
     names = {source.split for source in sources if source.split and source.split != TRAIN}
-    files = [source.file for source in sources if source.split == split and split in names]
+    files = [Location(str(s.file)) for s in sources if s.split == split and split in names]
     if len(files) > 1:
         listed = ", ".join(file.name for file in files)
         raise InputError(f"{files[0].parent}: {listed} are all {split}. Join them into one file.")

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.dataset import load_data
+from idiomsearch.data.arguments import Tables
+from idiomsearch.data.corpora import load_corpora
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import checksums
 from idiomsearch.data.first_release import examples_if_unchanged
@@ -57,20 +58,24 @@ def check_search(
     return space, examples, models
 
 
-def load_examples(space: SearchSpace, experiment: ExperimentFolder | None = None) -> pa.Table:
-    """Read the data. If 0.1.0 began the experiment on the same rows, its examples are kept."""
-    if space.data.path is None:
-        raise InputError(
-            'No data is given. Add --data PATH; "idiomsearch data fetch DIR" gets the official set.'
-        )
+def load_examples(
+    space: SearchSpace, experiment: ExperimentFolder | None = None, tables: Tables | None = None
+) -> pa.Table:
+    """Read the data, unless the experiment's stored examples stand for it.
+
+    They do if no data is given, and if 0.1.0 made them of the same rows.
+    """
+    data = space.data
     if experiment and experiment.exists() and (experiment.root / "examples.parquet").exists():
         stored = experiment.manifest()
-        same_keys = stored.space.data.model_copy(update={"path": space.data.path}) == space.data
-        if stored.first_reader and same_keys:
-            kept = examples_if_unchanged(experiment.examples(), space.data.path, space.data)
-            if kept is not None:
-                return kept
-    return load_data(space.data.path, space.data)
+        if not tables and stored.space.data.model_copy(update={"path": data.path}) == data:
+            if data.path is None and not any(corpus.path for corpus in data.corpora.values()):
+                return experiment.examples()
+            if data.path and stored.first_reader:
+                kept = examples_if_unchanged(experiment.examples(), data.path, data)
+                if kept is not None:
+                    return kept
+    return load_corpora(data, tables)
 
 
 def check_experiment(

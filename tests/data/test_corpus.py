@@ -7,8 +7,10 @@ import pytest
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.batches import stream_examples
+from idiomsearch.data.builder import make_examples
 from idiomsearch.data.corpus import read_examples
 from idiomsearch.data.dataset import load_data
+from idiomsearch.data.splits.lookalikes import report_lookalikes
 from idiomsearch.errors import InputError
 from tests.data.helpers import INPUTS, pieces, write
 
@@ -68,6 +70,10 @@ def test_tags_give_the_spans_and_are_removed(span_format, caplog):
         ("<p>Ara<br/><e>fa el sord<e>, <i>oi</i></p>", "Ara fa el sord, oi", "fa el sord"),
         ("Ara [MWE]fa el sord[/MWE] [sic]", "Ara fa el sord [sic]", "fa el sord"),
         ("Ara **fa el sord** si 1 < 2 i 3 > 2", "Ara fa el sord si 1 < 2 i 3 > 2", "fa el sord"),
+        ("Ara {fa} molt {el sord} [sic]", "Ara fa molt el sord [sic]", "fa|el sord"),
+        ("Ara [START] fa el sord [END] bé", "Ara fa el sord bé", "fa el sord"),
+        ("Ara <<fa el sord>>.", "Ara fa el sord.", "fa el sord"),
+        ("Ara &lt;b&gt;fa el sord&lt;/b&gt;.", "Ara fa el sord.", "fa el sord"),
         ("Ara [[fa el sord]].", "Ara fa el sord.", "fa el sord"),
     ],
 )
@@ -92,6 +98,11 @@ def test_tags_in_half_the_rows_are_used_only_on_request(tmp_path, caplog):
     assert "--span-format inline" in caplog.text
     examples = read(path, span_format="inline")
     assert (examples[0]["target"], marked(examples)) == ("A top dog", ["top dog", "top dogs"])
+
+
+def test_brackets_round_other_words_are_text(tmp_path):
+    path = write(tmp_path / "a.csv", "mwe,target,label\ntop dog,A top dog [sic] *grin*,idiom\n")
+    assert column(read(path), "target") == ["A top dog [sic] *grin*"]
 
 
 def test_tags_can_be_kept_as_text():
@@ -160,6 +171,15 @@ def test_span_that_does_not_fit_names_its_row(tmp_path, span_format, cells, caus
         read(path, span_format=span_format)
 
 
+def test_odd_span_columns(tmp_path):
+    path = write(tmp_path / "a.csv", "mwe,text,label,a,b,c\nkop,De koploper kop,lit,-1,-1,kopl\n")
+    assert read(path, columns={"start": "a", "end": "b"})[0]["spans"] == [[12, 15]]
+    assert marked(read(path, span_format="text", columns={"spans": "c"})) == ["kopl"]
+    path = write(tmp_path / "a.csv", "mwe,text,label,a,b\ntop dog,A top dog barks,lit,1,3\n")
+    with pytest.raises(InputError, match="start and end columns must count characters"):
+        read(path, span_format="token_indices", columns={"start": "a", "end": "b"})
+
+
 def test_middle_of_a_context_list_is_the_sentence():
     labels = {"i": "idiomatic", "l": "literal"}
     examples = read("context-list.jsonl", labels=labels, span_format="characters")
@@ -222,6 +242,12 @@ def token_file(line, head="", between="\n"):
         token_file(lambda s, n, word, tag: f"{word}\tNN\t{tag}", head="token\tpos\tlabel\n"),
         token_file(lambda s, n, word, tag: f"{n}\t{word}\t{tag}", between=""),
         token_file(lambda s, n, word, tag: f"s{s},{word},{tag}", "sentence_id,word,tag\n", ""),
+        token_file(lambda s, n, word, tag: f"{word}\t{tag.lower()}"),
+        token_file(lambda s, n, word, tag: f"{word}\t{'O' if tag == 'O' else 'IDIOM'}"),
+        "\n".join(
+            json.dumps(dict(zip(("tokens", "tags"), zip(*b, strict=True), strict=True)))
+            for b in TOKENS
+        ),
     ],
 )
 def test_kinds_of_bio_files(tmp_path, caplog, text):
@@ -235,6 +261,19 @@ def test_kinds_of_bio_files(tmp_path, caplog, text):
         "1 read as literal uses of an idiom that is marked elsewhere in it, and 1 left"
         in caplog.text
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# idiom: hot air\n# label: literal\n1\thot\tB\n2\tair\tI\n3\trises\tO\n",
+        "hot\tB\tliteral\nair\tI\tliteral\nrises\tO\tliteral\n",
+        "hot\tB\tliteral\nair\tI\tliteral\nrises\tO\t_\n",
+    ],
+)
+def test_a_label_beside_the_tags_is_followed(tmp_path, text):
+    [example] = read(write(tmp_path / "a.txt", text))
+    assert (marked([example]), example["label"]) == (["hot air"], 1)
 
 
 @pytest.mark.parametrize("options", [{"columns": {"label": "4"}}, {}])
@@ -340,6 +379,36 @@ def test_unknown_labels_of_a_folder_are_counted_together(tmp_path):
 def test_layout_that_is_not_read_is_named(name, cause):
     with pytest.raises(InputError, match=cause):
         read(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"train": {"mwe": ["a"]}, "dev": {"mwe": ["b"]}}', "splits as its keys"),
+        ("idiom\tHe is top dog\ttop dog\nliteral\thot air rises\thot air\n", "no header"),
+        ("mwe,text\n顔が広い,顔が広い。\n".encode("iso2022_jp"), "--encoding"),
+    ],
+)
+def test_other_causes_are_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(write(tmp_path / "a.txt", text))
+
+
+@pytest.mark.parametrize(
+    ("language", "one", "other", "reported"),
+    [
+        ("KO", "발이 넓다", "발이 넓어요", True),
+        ("JA", "足を洗う", "足を洗った", True),
+        ("ZH", "炒鱿鱼", "炒了鱿鱼", True),
+        ("", "adarra jo", "adarra jotzen", True),
+        ("", "red tape", "red tale", False),
+        ("ES", "dar pasta", "dar pista", False),
+    ],
+)
+def test_lookalikes_are_reported_only_without_lemmas(caplog, language, one, other, reported):
+    rows = make_examples({"mwe": m, "target": m, "language": language} for m in (one, other))
+    report_lookalikes(rows.to_pylist(), "a.csv")
+    assert ("look like forms of each other" in caplog.text) == reported
 
 
 def test_forms_of_one_idiom_are_reported_where_no_lemmas_join_them(caplog):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import permutations
 
 from idiomsearch.errors import InputError, did_you_mean
 
@@ -81,15 +82,18 @@ def first_named(header: Sequence[str], names: str) -> int | None:
 
 
 def looks_like_data(cells: Sequence[str], below: Iterable[Sequence[str]]) -> bool:
-    """Whether a first row holds a sentence, or a value that its column repeats."""
+    """Whether a first row holds a sentence, its expression, or a value that its column repeats."""
     if sum(bool(cell.strip()) for cell in cells) < 2:
         return False
-    return any(
-        len(cell.split()) > 4 or re.search(r"\w.{6}[.!?。]\W*$", cell) for cell in cells
-    ) or any(
-        one.strip() and one == other
-        for row in below
-        for one, other in zip(cells, row, strict=False)
+    phrases = [cell for cell in cells if len(cell.split()) > 1]
+    return (
+        any(f" {one} " in f" {other} " for one, other in permutations(phrases[:20], 2))
+        or any(len(cell.split()) > 4 or re.search(r"\w.{6}[.!?。]\W*$", cell) for cell in cells)
+        or any(
+            one.strip() and one == other
+            for row in below
+            for one, other in zip(cells, row, strict=False)
+        )
     )
 
 

@@ -62,10 +62,16 @@ def _rows_of(file: Location, document: dict[str, Any]) -> list[Any]:
     lists = {key: v for key, v in document.items() if v and isinstance(v, list)}
     splits = [key for key in lists if named_splits(key) and isinstance(lists[key][0], list | dict)]
     tables = [key for key in lists if key in splits or isinstance(lists[key][0], dict)]
+    if (
+        len(document) > 1
+        and all(named_splits(k) and isinstance(document[k], dict) for k in document)
+        and not any(k[-1].isdigit() for k in document)
+    ):
+        splits = tables = list(document)
     if len(tables) > 1:
         what = "splits as its keys" if len(splits) > 1 else "several lists of rows"
         raise InputError(
-            f"{file}: it holds {what} ({', '.join(tables)}). Save each list as its own file, such "
+            f"{file}: it holds {what} ({', '.join(tables)}). Save each as its own file, such "
             f"as {tables[0]}.json, and give their folder."
         )
     if tables:

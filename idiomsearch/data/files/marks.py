@@ -17,12 +17,11 @@ from idiomsearch.data.spans.inflection import lemma, lemmatiser_for
 from idiomsearch.data.spans.locator import locate
 from idiomsearch.data.words import WORD
 from idiomsearch.errors import InputError
-from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
-BIO = re.compile(r"O|([BIESLU])(?:[-_](\S+))?")
-UNMARKED = ("", "O", "0", "*", "_", "-")
+BIO = re.compile(r"O|([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
+UNMARKED = ("", "O", "o", "0", "*", "_", "-")
 
 
 class MarkedSentence(NamedTuple):
@@ -31,10 +30,12 @@ class MarkedSentence(NamedTuple):
     marks: list[str]
     expression: str
     """Its dictionary form, if the file gives one."""
+    label: str = ""
+    """Of the whole sentence, if the file has one beside the marks."""
 
 
 def marked_rows(
-    file: Location, sentences: Sequence[MarkedSentence], settings: DataSettings
+    file: object, sentences: Sequence[MarkedSentence], settings: DataSettings
 ) -> Records:
     """A row for each marked expression: the expression, the sentence, the label and the spans.
 
@@ -47,7 +48,8 @@ def marked_rows(
     for sentence in sentences:
         text, ranges = joined(sentence.words)
         groups = _groups(sentence.marks)
-        for label, positions in groups:
+        for kind, positions in groups:
+            label = sentence.label or kind
             meanings.add(meaning := known.get(label_key(label), label_word(label)))
             mwe = sentence.expression if len(groups) == 1 else ""
             mwe = mwe or expressions.spelling(joined([sentence.words[i] for i in positions])[0])
@@ -57,7 +59,7 @@ def marked_rows(
                 (sentence.line, [mwe, text, label, json.dumps([ranges[i] for i in positions])])
             )
         if not groups and sentence.expression not in UNMARKED:
-            rows.append((sentence.line, [sentence.expression, text, "", ""]))
+            rows.append((sentence.line, [sentence.expression, text, sentence.label, ""]))
         elif not groups:
             unmarked.append((sentence.line, text))
     if not rows:
@@ -72,8 +74,8 @@ def marked_rows(
         matched += bool(found)
     if unmarked:
         logger.warning(
-            f"{file}: one token a line. Sentences with no mark: {matched:,} read as literal uses "
-            f"of an idiom that is marked elsewhere in it, and {len(unmarked) - matched:,} left out."
+            f"{file}: sentences with no mark: {matched:,} read as literal uses of an idiom that is "
+            f"marked elsewhere in it, and {len(unmarked) - matched:,} left out."
         )
     yield from sorted(rows, key=lambda row: row[0])
 
@@ -85,7 +87,7 @@ def _groups(marks: Sequence[str]) -> list[tuple[str, list[int]]]:
     for position, mark in enumerate(marks):
         for part in () if mark in UNMARKED else mark.split(";"):
             if tag := BIO.fullmatch(part):
-                name, label, begins = tag[2] or "", tag[2] or "idiomatic", tag[1] in "BSU"
+                name, label, begins = tag[2] or "", tag[2] or "idiomatic", tag[1] in "BSUbsu"
             else:
                 name, _, kind = part.partition(":")
                 label, begins = kind or name, False

@@ -24,7 +24,7 @@ from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTER
 from idiomsearch.data.files.memory import MemoryTable
 from idiomsearch.data.files.parquet import read_parquet
 from idiomsearch.data.files.text import text_encoding
-from idiomsearch.data.files.tokens import TokenRows, read_tokens
+from idiomsearch.data.files.tokens import TokenRows, read_token_lists, read_tokens
 from idiomsearch.data.files.xlsx import read_workbook
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
@@ -145,8 +145,7 @@ def read_rows(
     settings = settings or DataSettings()
     records = _records(file, settings, need_labels="label" in {*wanted, *required})
     if isinstance(records, TokenRows):
-        roles = {role: i for i, role in enumerate(records.roles)}
-        return Rows(file, records.header, roles, records.rows, "characters", one_token_a_line=True)
+        return _of_tokens(file, records)
     number, names = next(records, (0, []))
     if not names:
         raise InputError(f"{file}: it is empty. It needs a header and a row an example.")
@@ -163,6 +162,9 @@ def read_rows(
         place=place,
         span_format=span_format,
     )
+    only_tags = "label" in wanted and roles.keys().isdisjoint({"mwe", "label", "split"})
+    if only_tags and (tokens := read_token_lists(file, header, records, settings)):
+        return _of_tokens(file, tokens)
     rows = Rows(file, header, roles, records, span_format)
     for role in required:
         # Given spans say which words are the expression.
@@ -176,6 +178,11 @@ def read_rows(
                 raise no_header_error(str(file), header)
             raise missing_column(place, role, header, settings.columns.get(role))
     return rows
+
+
+def _of_tokens(file: Location | MemoryTable, tokens: TokenRows) -> Rows:
+    roles = {role: i for i, role in enumerate(tokens.roles)}
+    return Rows(file, tokens.header, roles, tokens.rows, "characters", one_token_a_line=True)
 
 
 def _is_workbook(file: Location | MemoryTable) -> bool:

@@ -10,7 +10,7 @@ from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
 _REMEDY = "Save the file as UTF-8, or name its encoding with --encoding or the key encoding."
-_UNDECODED = re.compile("[\0\udc80-\udcff]")
+_UNDECODED = re.compile("[\0\udc80-\udcff]|\x1b\\$")  # the last begins ISO-2022 text
 
 
 def text_encoding(file: Location, given: str | None = None) -> str:

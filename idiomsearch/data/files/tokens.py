@@ -11,9 +11,16 @@ from typing import NamedTuple
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.files.cells import Records
-from idiomsearch.data.files.columns import first_named, is_name_of, missing_column, numbers_for
+from idiomsearch.data.files.columns import (
+    SPAN_NAMES,
+    first_named,
+    is_name_of,
+    missing_column,
+    numbers_for,
+)
 from idiomsearch.data.files.label_words import label_word
 from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS, refuse_if_large
+from idiomsearch.data.files.lists import as_list
 from idiomsearch.data.files.marks import BIO, UNMARKED, MarkedSentence, marked_rows
 from idiomsearch.data.files.text import is_blank, read_lines
 from idiomsearch.data.words import clean
@@ -23,7 +30,8 @@ from idiomsearch.storage import Location
 _SAMPLE_LINES = 300
 _ROLES = ("mwe", "target", "label", "spans")
 _WORD_NAMES = "token word form tokens words"
-_COMMENT = re.compile(r"#\s*([\w. -]+?)\s*=\s*(.*)")
+_TAG_NAMES = f"{SPAN_NAMES['token_marks']} nertags"
+_COMMENT = re.compile(r"#\s*([\w. -]+?)\s*(?:=|: )\s*(.*)")
 _EXPRESSION_KEY = re.compile(r"(?i)(?<![a-z])(?:idiom|mwe|vid|pie|expression)s?(?:.types?)?$")
 _NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's lines for contractions and empty nodes
 _CUTTERS: tuple[Callable[[str], list[str]], ...] = (
@@ -74,7 +82,15 @@ def read_tokens(
     chosen = settings.columns.get("mwe")
     key = chosen if chosen in keys else min(filter(_EXPRESSION_KEY.search, keys), default=None)
     word, named = column("target"), column("mwe")
-    marks = _first(column("label"), column("spans"), layout.tags, _label_column(blocks, layout))
+    tags, labels = _first(column("spans"), layout.tags), column("label")
+    labels = _label_column(blocks, layout) if labels is None else labels
+    if labels is not None and tags is not None and _is_by_sentence(blocks, labels):
+        on_tokens = None
+    else:  # the labels stand on the expression's tokens, and so mark them
+        on_tokens, labels = _first(column("label"), column("spans"), labels), None
+    marks = _first(on_tokens, tags)
+    label_keys = [k for k in keys if k == settings.columns.get("label") or is_name_of("label", k)]
+    label_key = min(label_keys, key=lambda k: (k != settings.columns.get("label"), k), default="")
     for role, name in settings.columns.items():
         if role == "label" and name.isdigit() and column(role) is None and need_labels:
             raise missing_column(str(file), role, numbers_for(layout.width), name)
@@ -92,13 +108,16 @@ def read_tokens(
             comments.get(key or "", "")
             if named is None
             else next((cells[named] for cells in rows if cells[named] not in UNMARKED), ""),
+            comments.get(label_key, "") if labels is None else rows[0][labels],
         )
         for line, comments, rows in blocks
     ]
     names = {
         "mwe": chosen if named is not None else key,
         "target": settings.columns.get("target") if column("target") is not None else str(word + 1),
-        "label": settings.columns.get("label") if column("label") is not None else None,
+        "label": label_key or (None if labels is None else str(labels + 1))
+        if column("label") is None
+        else settings.columns["label"],
         "spans": settings.columns.get("spans") if column("spans") is not None else None,
     }
     marks_name = "none" if marks is None else str(marks + 1)
@@ -106,8 +125,35 @@ def read_tokens(
     return TokenRows(_ROLES, header, marked_rows(file, sentences, settings))
 
 
+def _is_by_sentence(blocks: list["_Block"], column: int) -> bool:
+    return all(len({cells[column] for cells in rows}) == 1 for _, _, rows in blocks)
+
+
 def _first(*columns: int | None) -> int | None:
     return next((column for column in columns if column is not None), None)
+
+
+def read_token_lists(
+    file: object, header: list[str], records: Records, settings: DataSettings
+) -> TokenRows | None:
+    """A table whose rows are a list of tokens and a list of their BIO tags, or None for others."""
+    words, tags = first_named(header, "tokens words"), first_named(header, _TAG_NAMES)
+    if words is None or tags is None:
+        return None
+    sentences = []
+    for number, cells in filter(lambda record: any(record[1]), records):
+        tokens, marks = (
+            as_list(c) or c.split()
+            for c in ((cells + [""] * len(header))[i] for i in (words, tags))
+        )
+        if len(tokens) != len(marks) or not all(map(BIO.fullmatch, marks)):
+            raise InputError(
+                f'{file}, row {number}: with no column of labels, "{header[tags]}" must hold a tag '
+                "such as O, B-IDIOM or I-IDIOM for each token. Write them by name, or add labels."
+            )
+        sentences.append(MarkedSentence(number, tokens, marks, ""))
+    names = [header[i] for i in (tags, words, tags, tags)]
+    return TokenRows(_ROLES, names, marked_rows(file, sentences, settings))
 
 
 def _is_comment(line: str) -> bool:
@@ -130,7 +176,7 @@ def _layout(
     [(width, count)] = Counter(map(len, rows)).most_common(1)
     if width < 2 or count < 0.9 * len(rows):
         return None
-    comments = dict(m.groups() for line in top if (m := _COMMENT.match(line)))
+    comments = {m[1]: m[2] for line in top if (m := _COMMENT.match(line))}
     header = comments.get("global.columns", "").split()
     if not any(BIO.fullmatch(cell) or cell.isdigit() for cell in rows[0]):
         header, rows = rows[0], rows[1:]
@@ -141,8 +187,12 @@ def _layout(
     restarts = sum(after <= before for before, after in pairwise(ids))
     numbered = ids[:1] in ([0], [1]) and all(b in (a + 1, ids[0]) for a, b in pairwise(ids))
     bio = [
-        i for i, column in enumerate(columns) if "O" in column and all(map(BIO.fullmatch, column))
+        i
+        for i, column in enumerate(columns)
+        if {"O", "o"} & {*column} and all(map(BIO.fullmatch, column))
     ]
+    if not (bio or numbered or "mwe" in settings.columns) and _has_plain_marks(top, columns):
+        bio = [width - 1]
     if not bio and not (numbered and width > 2 and (comments or 0 < restarts < len(ids) / 2)):
         return None
     word = first_named(header, _WORD_NAMES)
@@ -154,6 +204,14 @@ def _layout(
         return None
     tags = _first(first_named(header, "parsememwe"), bio[-1] if bio else None)
     return _Layout(cut, header, width, numbered, word, tags)
+
+
+def _has_plain_marks(top: list[str], columns: list[tuple[str, ...]]) -> bool:
+    """Whether the lines hold single words, in blocks, and end in marks such as 0 and 1."""
+    marks, gaps = Counter(columns[-1]), sum(map(is_blank, "\n".join(top).strip().split("\n")))
+    words = all(median(map(len, column)) <= 12 for column in columns)
+    mostly_unmarked = sum(marks[mark] for mark in UNMARKED if mark) > marks.total() / 2
+    return words and mostly_unmarked and 0 < gaps < marks.total() / 3
 
 
 def _heads_a_table(cells: Sequence[str], settings: DataSettings) -> bool:

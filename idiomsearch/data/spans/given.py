@@ -73,6 +73,8 @@ def _surface_ranges(cell: str, sentence: str) -> list[tuple[int, int]]:
     words = [fold(match[0]) for match in matches]
     for word, count in Counter(wanted).items():
         if words.count(word) < count:
+            if (text := cell.strip()) in sentence:  # a stem, or a part of a compound
+                return [(sentence.index(text), sentence.index(text) + len(text))]
             raise ValueError(f'the sentence lacks its word "{word}"')
     starts = [i for i, word in enumerate(words) if [word] == wanted[:1]]
     for start in starts:

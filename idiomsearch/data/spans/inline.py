@@ -12,6 +12,12 @@ MARKUP = re.compile(
     r"|\[/\w+\]|\[(\w+)\](?=.{0,300}?\[/\1\])|\[\[|\]\]|(?<!\*)\*\*(?!\*)"
 )
 _NEARLY_ALL = 0.8
+_ESCAPED = re.compile(r"&lt;(/?\w+)&gt;")
+# Ordinary text has these too, so they are tags only where they plainly mark the expression.
+_BRACKETS = {
+    name: re.compile("([^\n]{1,300}?)".join(map(re.escape, name.split("..."))))
+    for name in ("[START]...[END]", "{{...}}", "<<...>>", "{...}", "[...]", "*...*", "_..._")
+}
 
 
 class Untagged(NamedTuple):
@@ -20,8 +26,11 @@ class Untagged(NamedTuple):
     """For each opening tag, the ranges of `text` that it marked."""
 
 
-def untag(tagged: str) -> Untagged:
-    """The text without any tag. A tag is closed by its end tag, or by itself again."""
+def untag(tagged: str, name: str = "") -> Untagged:
+    """The text without any tag, or the brackets `name`. A tag may be closed by itself again."""
+    tagged = _ESCAPED.sub(r"<\1>", tagged)
+    if name in _BRACKETS:
+        tagged = _BRACKETS[name].sub(r"<brackets>\1</brackets>", tagged)
     text, end = "", 0
     opened: list[tuple[str, int]] = []
     marked = defaultdict(list)
@@ -46,9 +55,19 @@ def choose_tag(rows: Sequence[tuple[str, str]], *, plainly: bool) -> str | None:
 
     `plainly` asks that nearly every row has it, mostly round words like the expression's.
     """
+    if name := _most_telling(rows, "", plainly):
+        return name
+    for name, brackets in _BRACKETS.items():
+        common = sum(bool(brackets.search(text)) for _, text in rows) >= _NEARLY_ALL * len(rows)
+        if common and _most_telling(rows, name, plainly) == "brackets":
+            return name
+    return None
+
+
+def _most_telling(rows: Sequence[tuple[str, str]], brackets: str, plainly: bool) -> str | None:
     present, alike, whole = Counter[str](), Counter[str](), Counter[str]()
     for mwe, sentence in rows:
-        untagged = untag(sentence)
+        untagged = untag(sentence, brackets)
         words = {tag: _words(untagged, tag) for tag in untagged.marked}
         present.update({_family(tag) for tag in words})
         alike.update({_family(tag) for tag in words if _likeness(mwe, words[tag]) >= 0.4})
@@ -63,7 +82,7 @@ def choose_tag(rows: Sequence[tuple[str, str]], *, plainly: bool) -> str | None:
 
 def marked_ranges(untagged: Untagged, name: str, mwe: str) -> list[tuple[int, int]]:
     """What the tag marks. One with a number, such as <b2>, counts only round this expression."""
-    ranked = []
+    ranked, name = [], "brackets" if name in _BRACKETS else name
     for tag, ranges in untagged.marked.items():
         likeness, plain = _likeness(mwe, _words(untagged, tag)), not re.search(r"\d", tag)
         if _family(tag) == name and (plain or likeness >= 0.4 or not mwe):

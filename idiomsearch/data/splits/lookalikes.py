@@ -1,6 +1,7 @@
 """Expressions that look like forms of each other, where no lemmas can say if they are."""
 
 import logging
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,7 @@ import simplemma
 
 from idiomsearch.data.examples import Example
 from idiomsearch.data.spans.inflection import lemmatiser_for
+from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.spans.unspaced import is_unspaced
 from idiomsearch.data.splits.groups import spelling_families
 from idiomsearch.errors import and_more
@@ -53,7 +55,7 @@ def _pairs(keys: set[str]) -> Iterator[tuple[str, str]]:
     """Expressions that differ in one word, whose two spellings share most letters."""
     frames = defaultdict(list)
     for key in keys:
-        letters = key.replace(" ", "")
+        letters = re.sub("[ 了过着]", "", key)  # without Chinese aspect markers
         words = [letters[:2], letters[1:]] if is_unspaced(key) else key.split()
         for i, word in enumerate(words):
             spelling = unicodedata.normalize("NFD", word).translate(_FINAL_LETTERS)
@@ -64,6 +66,6 @@ def _pairs(keys: set[str]) -> Iterator[tuple[str, str]]:
                 shared = sum(
                     b.size for b in SequenceMatcher(None, one, other).get_matching_blocks()
                 )
-                share = 0.6 if is_unspaced(key) else 0.75
+                share = 0.6 if is_unspaced(key) or is_korean(key) else 0.75
                 if shared >= max(2, share * min(len(one), len(other))):
                     yield key, other_key
