@@ -3,13 +3,13 @@
 The names in `__all__` are the whole public API. Modules below this one may change in any release.
 """
 
-import importlib
+import importlib.metadata
 from typing import TYPE_CHECKING, Any
 
 from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 
 if TYPE_CHECKING:
-    from idiomsearch.api import Ensemble, Experiment, build_ensemble, run_search
+    from idiomsearch.api import Ensemble, Experiment, build_ensemble, run_search, score
     from idiomsearch.inference.predictor import Prediction, Predictor
 
 __all__ = [
@@ -22,11 +22,14 @@ __all__ = [
     "SearchInterrupted",
     "build_ensemble",
     "run_search",
+    "score",
 ]
 
 
 def __getattr__(name: str) -> Any:
     """Imported on first use, so that the command line starts at once."""
+    if name == "__version__":
+        return importlib.metadata.version(__name__)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = "inference.predictor" if name in ("Prediction", "Predictor") else "api"

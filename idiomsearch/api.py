@@ -1,7 +1,9 @@
 """Searches, experiments and ensembles from Python. `docs/python.md` is the guide."""
 
+import html
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,13 @@ from pydantic import ValidationError
 
 from idiomsearch.config.checks import explain
 from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles, folder
+from idiomsearch.experiment.standings import distinguishing, standings
 from idiomsearch.experiment.tables import trial_table
-from idiomsearch.experiment.work import shown_trials
+from idiomsearch.experiment.work import shown_trials, work_left
+from idiomsearch.storage import Location
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,30 @@ class Experiment:
     >>> Experiment("experiments/demo").trials().to_pandas()  # tables are Arrow tables
     """
 
-    def __init__(self, path: str | Path) -> None:
-        self._folder = folder.ExperimentFolder.open(path)
+    @checked
+    def __init__(self, path: AnyPath) -> None:
+        self._folder = folder.ExperimentFolder.open(str(path))
 
     def __repr__(self) -> str:
         return f"Experiment({self.path!r})"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the state and the leaderboard."""
+        import pandas as pd
+
+        trials = shown_trials(self._folder)
+        shown = distinguishing(self._folder.manifest().space, trials)
+        rows = [
+            {"first trial": s.trials[0].trial_id, "status": s.status, "dev F1": s.dev_f1}
+            | {"complete": s.complete, "collapsed": s.collapsed}
+            | {name: vars(s.configuration)[name] for name in shown}
+            for s in standings(trials)
+        ]
+        table = pd.DataFrame(rows).to_html(index=False, max_rows=30, na_rep="")
+        note = "Dev chose these checkpoints and this order, so these scores flatter."
+        return (
+            f"<p>{html.escape(self.path)}: {work_left(self._folder).state}</p>{table}<p>{note}</p>"
+        )
 
     @property
     def path(self) -> str:
@@ -67,6 +91,7 @@ class Experiment:
         """Every trial's predictions. Join them with `examples()` on `split` and `id`."""
         return self._folder.predictions()
 
+    @checked
     def ensemble(self, name: str = ensembles.DEFAULT) -> Ensemble:
         """The stored ensemble called `name`, as in `experiment.ensemble("vote")`."""
         record = ensembles.read_ensemble(self._folder, name)
@@ -86,23 +111,87 @@ class Experiment:
             predictions=ensembles.read_ensemble_predictions(self._folder, name),
         )
 
+    @checked
+    def refit(
+        self,
+        out: AnyPath,
+        *,
+        all_data: bool = False,
+        data: AnyPath | None = None,
+        ensemble: str = ensembles.DEFAULT,
+        overrides: Mapping[str, Any] | None = None,
+        time_limit: str | None = None,
+        address: str | None = None,
+        executor: str | None = None,
+    ) -> "Experiment":
+        """Train the ensemble's members again in the folder `out`, as `idiomsearch refit` does.
 
+        They train on every labelled row (`all_data`), on other `data`, or on all of that.
+        `overrides` may hold keys of `resources`. The rest is as in `run_search`.
+
+        >>> Experiment("experiments/demo").refit("experiments/final", all_data=True)
+        """
+        from idiomsearch.search.options import RunOptions
+        from idiomsearch.search.retraining import refit
+
+        options = RunOptions(address=address, executor=executor, time_limit=time_limit)
+        settings = None
+        if data is not None:
+            settings = self._folder.manifest().space.data.model_copy(update={"path": str(data)})
+        target = folder.ExperimentFolder(str(out))
+        refit(self._folder, ensemble, settings, target, options, overrides, all_data=all_data)
+        return Experiment(str(target.root))
+
+    @checked
+    def export(
+        self, out: AnyPath, *, ensemble: str = ensembles.DEFAULT, trust_remote_code: bool = False
+    ) -> str:
+        """Write the ensemble to the new folder `out`, and return that for `Predictor.load`.
+
+        >>> Experiment("experiments/demo").export("models/demo")
+        """
+        from idiomsearch.inference.export import export_ensemble
+
+        export_ensemble(self.path, str(out), ensemble, trust_remote_code=trust_remote_code)
+        return str(out)
+
+    @checked
+    def report(
+        self, out: AnyPath, *, gold: Mapping[str, AnyPath] | None = None, text: bool = True
+    ) -> str:
+        """Write the report to the folder `out`, and return the path of its page.
+
+        `gold` gives a file of labels for each held-out split. Without `text`, no sentence is shown.
+
+        >>> Experiment("experiments/demo").report("report", gold={"eval": "eval_gold.csv"})
+        """
+        from idiomsearch.report.folder import write_report
+        from idiomsearch.report.gold import gold_for
+
+        settings, target = self._folder.manifest().space.data, Location(out)
+        labels = {s: gold_for(self._folder, s, str(f), settings) for s, f in (gold or {}).items()}
+        write_report([self.path], target, gold={self.path: labels}, text=text)
+        return str(target / "report.html")
+
+
+@checked
 def run_search(
-    space: str | Path,
+    space: AnyPath | Mapping[str, Any],
     *,
     data: str | Path | None = None,
-    out: str | Path | None = None,
+    out: AnyPath | None = None,
     trials: int | None = None,
     overrides: Mapping[str, Any] | None = None,
     time_limit: str | None = None,
     address: str | None = None,
     executor: str | None = None,
     callbacks: Iterable[Any] = (),
+    revise: bool = False,
 ) -> Experiment:
     """Run a search, or continue one, as `idiomsearch search` does.
 
     Args:
-        space: A YAML file, a bundled space's name, or an experiment to go on with.
+        space: A YAML file, a dictionary like one, a bundled space, or an experiment to go on with.
         data: The data's folder or file, in place of the space's.
         out: The experiment's folder. The default is `experiments/` and the space's name.
         trials: The total number of proposals, earlier ones included.
@@ -111,6 +200,7 @@ def run_search(
         address: A Ray cluster to join: "auto" or "HOST:PORT".
         executor: "warm" (reused workers) or "train" (Ray Train).
         callbacks: Ray Tune callbacks, such as a tracker's. One that fails costs no trial.
+        revise: Change the space of the experiment in `out`, and keep its trials.
 
     >>> run_search("demo", out="experiments/demo", overrides={"epochs": 2})
     """
@@ -119,18 +209,23 @@ def run_search(
     from idiomsearch.search.options import RunOptions
 
     options = RunOptions(
-        address=address, executor=executor, time_limit=time_limit, callbacks=tuple(callbacks)
+        address=address,
+        executor=executor,
+        time_limit=time_limit,
+        callbacks=tuple(callbacks),
+        revise=revise,
     )
-    loaded, experiment, goes_on = open_search(space, out, overrides or {}, data=data, trials=trials)
-    if goes_on and data is None and loaded.data == experiment.manifest().space.data:
-        options = replace(options, stored_examples=True)
+    loaded, experiment, options = open_search(
+        space, out, overrides or {}, options, data=data, trials=trials
+    )
     if problem := run.run_search(loaded, experiment, options):
         raise problem
     return Experiment(str(experiment.root))
 
 
+@checked
 def build_ensemble(
-    experiments: Experiment | str | Path | Iterable[Experiment | str | Path],
+    experiments: Experiment | AnyPath | Iterable[Any],
     *,
     name: str = ensembles.DEFAULT,
     **settings: Any,
@@ -146,7 +241,7 @@ def build_ensemble(
     """
     from idiomsearch.ensemble import build
 
-    given = [experiments] if isinstance(experiments, Experiment | str | Path) else experiments
+    given = [experiments] if isinstance(experiments, Experiment | str | PathLike) else experiments
     opened = [e if isinstance(e, Experiment) else Experiment(e) for e in given]
     if not opened:
         raise InputError("An ensemble needs an experiment. Give at least one.")
@@ -159,3 +254,16 @@ def build_ensemble(
         raise InputError(f"{details['loc'][0]}: {explain(details)}") from error
     build.build_ensemble([experiment._folder for experiment in opened], chosen, name)
     return opened[0].ensemble(name)
+
+
+@checked
+def score(predictions: AnyPath, gold: AnyPath) -> list[dict[str, Any]]:
+    """Score a file of predictions against a file of labels, as `idiomsearch score --json` does.
+
+    There is a result for each setting of a submission, and otherwise one.
+
+    >>> score("dev.zip", "semeval2022/Data/dev_gold.csv")[0]["f1"]
+    """
+    from idiomsearch.inference.file_scores import score_file
+
+    return [result.model_dump() for result in score_file(str(predictions), str(gold))]

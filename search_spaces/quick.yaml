@@ -1,4 +1,4 @@
-description: A first look on a laptop. Eight small trials, about ten minutes on two cores.
+description: A first look on a laptop. Eight small trials, about five minutes on two cores.
 
 parameters:
   backbone: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2

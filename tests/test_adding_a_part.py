@@ -30,7 +30,7 @@ def follow(copy, heading, *, after):
     (copy / "idiomsearch" / folder / name).write_text(textwrap.dedent(code))
     line, file = re.search(r"Add `(.*?)` to `\w+` in `(\S+)`", section).groups()
     file = copy / "idiomsearch" / file
-    file.write_text(file.read_text().replace(after, f"{after}\n{line}", 1))
+    file.write_text(file.read_text().replace(after, f"{after}\n    {line}", 1))
 
 
 def run(copy, command):
@@ -63,3 +63,18 @@ def test_a_view_is_one_file_and_one_line(copy):
     assert 'data-view="seeds">Seeds<' in (copy / "report" / "report.html").read_text()
     trials = pd.read_parquet(copy / "experiment" / "trials.parquet")
     assert list(pd.read_csv(copy / "report" / "tables" / "seeds.csv").Seed) == list(trials.seed)
+
+
+def test_a_head_and_a_feature_are_one_file_and_one_line_each(copy, monkeypatch):
+    monkeypatch.setenv("HF_HUB_CACHE", str(copy / "hub"))
+    follow(copy, "A head", after="HEADS = {")
+    follow(copy, "A feature", after='"""Put square brackets round the expression."""')
+    before = pd.read_parquet(copy / "experiment/trials.parquet")
+    changes = (
+        "head=[maximum,span] locality_features=true feature_question=true feature_entity=false"
+    )
+    flags = " ".join(f"--set {change}" for change in changes.split())
+    run(copy, f"search experiment --revise --trials {before.proposal.nunique() + 4} {flags}")
+    after = pd.read_parquet(copy / "experiment/trials.parquet")
+    assert list(after.config_id[: len(before)]) == list(before.config_id)
+    assert {"maximum", "span"} == set(after[after.feature_question & after.dev_f1.notna()]["head"])

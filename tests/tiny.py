@@ -23,13 +23,13 @@ _EXTRA = {
 }
 
 
-def make_backbone(folder, family="xlm-roberta", *, tags=None, **changes):
+def make_backbone(folder, family="xlm-roberta", *, tags=None, words=WORDS, **changes):
     """Save a random model with a word-level tokenizer. With `tags` it is a token classifier."""
     import tokenizers
     import torch
     import transformers
 
-    vocabulary = {word: i for i, word in enumerate(["<s>", "<pad>", "</s>", "<unk>", *WORDS])}
+    vocabulary = {word: i for i, word in enumerate(["<s>", "<pad>", "</s>", "<unk>", *words])}
     backend = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "<unk>"))
     backend.normalizer = tokenizers.normalizers.Lowercase()
     backend.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()

@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _COMMANDS = (
-    "search spaces status ensemble refit retrain report dashboard prefetch export predict "
+    "search train spaces status ensemble refit retrain report dashboard prefetch export predict "
     "submission score doctor"
 )
 for _name in _COMMANDS.split():

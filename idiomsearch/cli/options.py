@@ -12,6 +12,9 @@ SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the space. Repeatable."),
 ]
+ReviseOption = Annotated[
+    bool, typer.Option("--revise", help="Change an experiment's space, and keep its trials.")
+]
 AddressOption = Annotated[
     str | None,
     typer.Option("--address", metavar="RAY", help="A Ray cluster to join: auto or HOST:PORT."),

@@ -6,12 +6,18 @@ import typer
 
 from idiomsearch.cli import data_options as data_
 from idiomsearch.cli import options as shared
+from idiomsearch.errors import InputError
 
 
 def refit(
     experiment: Annotated[str, typer.Argument(help="The experiment that has the ensemble.")],
-    data: Annotated[str, typer.Option(metavar="PATH", help="The data to train on now.")],
     out: Annotated[str, typer.Option(metavar="DIR", help="A folder for the new experiment.")],
+    data: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The data to train on now.")
+    ] = None,
+    all_data: Annotated[
+        bool, typer.Option("--all-data", help="Train on every labelled row, and keep no dev.")
+    ] = False,
     ensemble: shared.EnsembleOption = "default",
     assignments: shared.ResourcesOption = None,
     time_limit: shared.TimeLimitOption = None,
@@ -26,9 +32,11 @@ def refit(
     encoding: data_.EncodingOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Train an ensemble's members again on other data, with their seeds and stopping points.
+    """Train an ensemble's members again, on all the data or on other data.
 
-    Example: idiomsearch refit experiments/quick --data semeval2022 --out experiments/refit
+    They keep their seeds and stopping points.
+
+    Example: idiomsearch refit experiments/quick --all-data --out experiments/final
     """
     from idiomsearch.search.options import RunOptions
 
@@ -40,10 +48,17 @@ def refit(
     from idiomsearch.search import retraining
 
     source = ExperimentFolder.open(experiment)
+    flags = column, label, span_format, missing_span, language, encoding, no_header
+    if data is None and any(flags):
+        raise InputError("Options such as --column say how to read --data. Give --data too.")
     settings = source.manifest().space.data.model_copy(update={"path": data})
-    settings = data_.data_settings(
-        settings, column, label, span_format, missing_span, language, encoding, no_header=no_header
+    record = retraining.refit(
+        source,
+        ensemble,
+        data_.data_settings(settings, *flags) if data else None,
+        ExperimentFolder(out),
+        options,
+        parse_overrides(assignments or []),
+        all_data=all_data,
     )
-    resources = parse_overrides(assignments or [])
-    record = retraining.refit(source, ensemble, settings, ExperimentFolder(out), options, resources)
     print_record(record, as_json=as_json)

@@ -1,7 +1,6 @@
 """`idiomsearch search`"""
 
 import functools
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -27,6 +26,7 @@ def search(
     trials: Annotated[
         int | None, typer.Option(min=1, help="Proposals in all. Raise it to extend a search.")
     ] = None,
+    revise: shared.ReviseOption = False,
     time_limit: shared.TimeLimitOption = None,
     assignments: shared.SetOption = None,
     address: shared.AddressOption = None,
@@ -57,28 +57,27 @@ def search(
     from idiomsearch.search.options import RunOptions
 
     options = RunOptions(
-        address=address, executor=executor, time_limit=time_limit, track=tuple(track or ())
+        address=address,
+        executor=executor,
+        time_limit=time_limit,
+        track=tuple(track or ()),
+        revise=revise,
     )
 
     from idiomsearch.cli import status_view
     from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.search.arguments import open_search
 
-    overrides = parse_overrides(assignments or [])
-    loaded, experiment, goes_on = open_search(space, out, overrides, data=data, trials=trials)
-    settings = data_.data_settings(
-        loaded.data,
-        column,
-        label,
-        span_format,
-        missing_span,
-        language,
-        encoding,
-        no_header=no_header,
+    flags = column, label, span_format, missing_span, language, encoding, no_header
+    loaded, experiment, options = open_search(
+        space,
+        out,
+        parse_overrides(assignments or []),
+        options,
+        data=data,
+        trials=trials,
+        reading=lambda settings: data_.data_settings(settings, *flags),
     )
-    loaded = loaded.model_copy(update={"data": settings})
-    if goes_on and data is None and settings == experiment.manifest().space.data:
-        options = replace(options, stored_examples=True)
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check
 
@@ -92,8 +91,4 @@ def search(
 
     from idiomsearch.search.run import run_search
 
-    problem = run_search(loaded, experiment, options)
-    with suppress(BrokenPipeError, SystemExit):  # Rich's answer to a closed pipe
-        status_view.print_status(experiment, as_json=as_json)
-    if problem:
-        raise problem
+    status_view.print_ending(experiment, run_search(loaded, experiment, options), as_json=as_json)

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import sys
 from collections import Counter
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from rich import box
@@ -16,7 +17,7 @@ from idiomsearch.cli.ensemble_view import decimals, print_ensemble
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.standings import Standing, describe, standings
+from idiomsearch.experiment.standings import Standing, describe, distinguishing, standings
 from idiomsearch.experiment.work import shown_trials, work_left
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _ROWS = 15
 
 def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
     manifest, trials = experiment.manifest(), shown_trials(experiment)
-    ranked, searched = standings(trials), manifest.space.searched
+    ranked, searched = standings(trials), distinguishing(manifest.space, trials)
     names = list_ensembles(experiment)
     record = read_ensemble(experiment, names[0]) if names else None
     counts = Counter(trial.status for trial in trials)
@@ -57,6 +58,7 @@ def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
         console.print(Text(f"NER stage of {name}: entity F1 {stage.entity_f1:.3f}."))
     if ranked:
         console.print(_leaderboard(ranked, searched))
+    if any(standing.dev_f1 for standing in ranked):
         console.print("Dev chose these checkpoints and this order, so these scores flatter.")
     for reason, count in Counter(t.outcome.reason for t in trials if t.status == "failed").items():
         console.print(Text(f"{count} failed: {reason}", "red"))
@@ -67,6 +69,14 @@ def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
         console.print(SAMPLE_WARNING)
     if str(work):
         console.print(Text(str(work), "bold"), soft_wrap=True)
+
+
+def print_ending(experiment: ExperimentFolder, problem: Exception | None, *, as_json: bool) -> None:
+    """The results of a search, and then why it fell short, if it did."""
+    with suppress(BrokenPipeError, SystemExit):  # Rich's answer to a closed pipe
+        print_status(experiment, as_json=as_json)
+    if problem:
+        raise problem
 
 
 def print_dry_run(result: "DryRun", *, as_json: bool) -> None:

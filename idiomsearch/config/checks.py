@@ -7,11 +7,11 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.domain import Domain, Value
+from idiomsearch.config.domain import MAX_GRID_POINTS, Domain, Value
+from idiomsearch.config.search import EXPERIMENT
 from idiomsearch.config.space import PARAMETER_TYPES, Point, SearchSpace
 from idiomsearch.errors import InputError, did_you_mean
 
-MAX_GRID_POINTS = 100_000
 MODEL_PARAMETERS = (
     "backbone",
     "ner_stage",
@@ -74,6 +74,20 @@ def find_mistakes(space: SearchSpace) -> Iterator[Mistake]:
                 "or go without it (--set feature_entity=false)."
             )
             yield ("parameters",), cause
+    for cause in _try_first_mistakes(space):
+        yield ("search", "try_first"), f"try_first: {cause}"
+
+
+def _try_first_mistakes(space: SearchSpace) -> Iterator[str]:
+    for entry in space.search.try_first:
+        if EXPERIMENT in entry:
+            continue  # it is checked once its configurations have been read
+        if (variant := entry.get("variant")) is not None and variant not in space.variants:
+            yield f'unknown variant "{variant}". {did_you_mean(str(variant), space.variants)}'
+        for name, value in entry.items():
+            if name != "variant":
+                yield from _value_mistakes(name, (value,))
+        yield from (cause for _, cause in find_mistakes(space.fixing(entry)))
 
 
 def finite_points(space: SearchSpace) -> list[Point] | None:
@@ -110,6 +124,8 @@ def _domain_mistakes(name: str, domain: Domain, space: SearchSpace) -> Iterator[
     yield from _value_mistakes(name, domain.landmarks)
     if domain.choices is None and isinstance(domain.low, bool):
         yield f"{name} is true or false, not a range. Write [true, false]."
+    if isinstance(domain.low, int) and (domain.step or 1) % 1:
+        yield f"{name} takes whole numbers, so its step must be one too."
     for other, allowed in domain.when.items():
         yield from _value_mistakes(other, allowed)
         if other == "seed" or any(d.when for d in space.domains(other)):

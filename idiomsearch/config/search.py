@@ -1,12 +1,16 @@
 """The `search` section of a search space."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from idiomsearch.config.domain import Value
 from idiomsearch.config.section import OneOrMore, Section
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
+
+EXPERIMENT = "experiment"
+"""The key of an entry of `try_first` that stands for another experiment's best configurations."""
 
 
 class SearchSettings(Section):
@@ -14,6 +18,9 @@ class SearchSettings(Section):
 
     trials: int | None = Field(default=None, ge=1)
     """Proposals in all, repeats and reseeds apart. `null` is the whole grid, or else 20."""
+
+    try_first: tuple[dict[str, Value], ...] = ()
+    """Configurations to [try before the sampler's](next-steps.md#trying-your-own-ideas-first)."""
 
     sampler: Literal["tpe", "random", "grid"] = "tpe"
     """Optuna's TPE or random sampler, or every combination in a seeded order."""
@@ -53,6 +60,18 @@ class SearchSettings(Section):
 
     retries: int = Field(default=2, ge=0)
     """How often a trial is tried again after an error or a lost worker."""
+
+    @field_validator("try_first", mode="before")
+    @classmethod
+    def _expand_shorthand(cls, written: Any) -> Any:
+        """One entry needs no list, and a path alone names an experiment."""
+        entries = written if isinstance(written, list | tuple) else [written]
+        entries = [{EXPERIMENT: e} if isinstance(e, str) else e for e in entries if e is not None]
+        for entry in entries:
+            for name, value in entry.items() if isinstance(entry, dict) else ():
+                if isinstance(value, list | dict):
+                    raise ValueError(f"give {name} one value, and write an entry for each other")
+        return entries
 
     @field_validator("seeds", "reserve_seeds", "finalist_seeds")
     @classmethod

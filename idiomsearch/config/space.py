@@ -1,6 +1,7 @@
 """The search space: what to try, and how."""
 
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, cast
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator
@@ -93,6 +94,49 @@ class SearchSpace(Section):
         seeds = (seed,) if isinstance(seed, int) else self.search.seeds
         return Configuration.model_validate(chosen), seeds
 
+    def locate(self, configuration: Configuration, seed: int, hint: Point) -> Point | None:
+        """The point that gives this configuration, or None if it lies outside the space.
+
+        Where several points do, as when the head ignores a parameter, `hint` decides.
+        """
+        have = configuration.model_dump() | {"seed": seed}
+
+        def options(dimension: str, domain: Domain) -> Iterable[Value]:
+            if dimension == "variant":
+                return sorted(self.variants, key=lambda variant: variant != hint.get("variant"))
+            name = dimension.rpartition(".")[2]
+            values = [hint.get(dimension, have[name]), have[name], *domain.landmarks]
+            fitting = (v for v in values if domain.holds(v) and _is_same_model(have, name, v))
+            return itertools.islice(fitting, 1)
+
+        wanted = configuration.config_id
+        return next((p for p in self.walk(options) if self.resolve(p)[0].config_id == wanted), None)
+
+    def fixing(self, entry: Mapping[str, Value]) -> "SearchSpace":
+        """The space of an entry of `try_first`: its values are fixed, and the rest is as here."""
+        values = {name: value for name, value in entry.items() if name != "variant"}
+        suited = [
+            variant
+            for variant, own in self.variants.items()
+            if entry.get("variant") == variant
+            or (
+                "variant" not in entry and all(own[n].holds(values[n]) for n in own.keys() & values)
+            )
+        ]
+        document = self.model_dump(exclude_defaults=True, exclude={"search": {"try_first"}})
+        document["parameters"] = document.get("parameters", {}) | values
+        document["variants"] = {
+            variant: {n: d for n, d in document["variants"][variant].items() if n not in values}
+            for variant in suited or self.variants
+        }
+        if "seed" in values:
+            document.get("search", {}).pop("seeds", None)
+        return SearchSpace.model_validate(document)
+
+    def with_try_first(self) -> list["SearchSpace"]:
+        """This space and that of each entry of `try_first`: all that a search may train."""
+        return [self, *map(self.fixing, self.search.try_first)]
+
     def corners(self, *names: str) -> Iterator[Point]:
         """The points that show every extreme combination of these parameters, to check them."""
         conditions = {name for domain in self.domains() for name in domain.when}
@@ -116,7 +160,7 @@ class SearchSpace(Section):
 
     @property
     def searched(self) -> list[str]:
-        """The parameters that can differ between two configurations."""
+        """The parameters that can differ between two of its points."""
         return [
             name
             for name in Configuration.model_fields
@@ -134,6 +178,9 @@ class SearchSpace(Section):
                     domain["choices"] = list(map(rename, domain["choices"]))
                 if "backbone" in domain["when"]:
                     domain["when"]["backbone"] = list(map(rename, domain["when"]["backbone"]))
+        for entry in document["search"]["try_first"]:
+            if "backbone" in entry:
+                entry["backbone"] = rename(entry["backbone"])
         return SearchSpace.model_validate(document)
 
     def _dimensions(self, variant: str | None) -> list[tuple[str, str, Domain]]:
@@ -141,6 +188,18 @@ class SearchSpace(Section):
         own = self.variants[variant] if variant is not None else {}
         merged = sorted((self.parameters | own).items(), key=lambda kv: (bool(kv[1].when), kv[0]))
         return [(name, f"{variant}.{name}" if name in own else name, d) for name, d in merged]
+
+
+def _is_same_model(values: Point, name: str, value: Value) -> bool:
+    """Whether a configuration and seed stay what they are if this parameter takes this value."""
+    if values[name] == value or name == "seed":
+        return values[name] == value
+    before = {key: v for key, v in values.items() if key != "seed"}
+    try:
+        changed = Configuration.model_validate(before | {name: value})
+    except ValidationError:
+        return False
+    return changed.config_id == Configuration.model_validate(before).config_id
 
 
 def _typed(name: str, domain: Domain) -> Domain:

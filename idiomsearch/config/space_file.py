@@ -1,7 +1,7 @@
 """From a file or a bundled name, and `--set`, to a validated search space."""
 
-import json
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,28 +49,30 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def load_space(
-    space: str | Path,
+    space: str | PathLike[str] | Mapping[str, Any],
     overrides: Mapping[str, Any] | None = None,
     *,
     data: str | Path | None = None,
     trials: int | None = None,
-    stored: SearchSpace | None = None,
+    name: str = "The search space",
 ) -> SearchSpace:
-    """Read a search space, or take the one `stored` in the experiment that `space` names.
+    """Read a search space, or take a dictionary with a file's keys, which messages call `name`.
 
     An override replaces its key everywhere, in variants too.
     """
     given = {"path": data and str(data), "trials": trials}
     overrides = {**(overrides or {}), **{k: v for k, v in given.items() if v is not None}}
-    text = stored.model_dump_json(exclude_defaults=True) if stored else _read(str(space))
-    document, lines = (json.loads(text), {}) if stored else safe_yaml.parse(text, str(space))
+    if isinstance(space, str | PathLike):
+        document, lines = safe_yaml.parse(_read(name := str(space)), name)
+    else:
+        document, lines = _plain(space), {}
     if not isinstance(document, dict):
         raise InputError(
-            f'{space}: a search space is a mapping with keys such as "parameters". '
+            f'{name}: a search space is a mapping with keys such as "parameters". '
             'Print one to start from with "idiomsearch spaces quick".'
         )
     document = {key: value for key, value in document.items() if value is not None}
-    for key, value in overrides.items():
+    for key, value in _plain(overrides).items():
         _override(document, key, value)
 
     try:
@@ -83,7 +85,7 @@ def load_space(
     if set_keys := [key for key in keys[1:] if key in overrides]:
         raise InputError(f"--set {set_keys[0]}: {cause}")
     line = next((lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in lines), None)
-    raise InputError(f"{space}, line {line}: {cause}" if line else f"{space}: {cause}")
+    raise InputError(f"{name}, line {line}: {cause}" if line else f"{name}: {cause}")
 
 
 def overridden(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
@@ -111,7 +113,23 @@ def _read(space: str) -> str:
     return file.read_bytes().decode(encoding_of(file), "replace")
 
 
+def _plain(written: Any) -> Any:
+    """A copy in YAML's own types, of what may hold paths, tuples, ranges and NumPy's numbers."""
+    if isinstance(written, Mapping):
+        return {key: _plain(value) for key, value in written.items()}
+    if isinstance(written, list | tuple | range):
+        return [_plain(value) for value in written]
+    if hasattr(written, "tolist"):
+        return written.tolist()
+    return str(written) if isinstance(written, Path) else written
+
+
 def _override(document: dict[str, Any], key: str, value: Any) -> None:
+    if key == "variant" and isinstance(variants := document.get("variants"), dict):
+        if (chosen := str(value)) not in variants:
+            raise InputError(f'--set variant: unknown "{chosen}". {did_you_mean(chosen, variants)}')
+        document["variants"] = {chosen: variants[chosen]}
+        return
     if key not in _SECTION_OF:
         raise InputError(f'--set {key}: unknown key "{key}". {did_you_mean(key, _SECTION_OF)}')
     variants = document.get("variants")

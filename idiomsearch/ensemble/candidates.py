@@ -42,7 +42,7 @@ class Candidate:
                 covered[split] = mean.astype(np.float32)
         return covered
 
-    def as_member(self, home: ExperimentFolder, dev_f1: float) -> Member:
+    def as_member(self, home: ExperimentFolder, dev_f1: float | None) -> Member:
         """Its record in an ensemble that `home` stores."""
         return Member(
             name=self.name,

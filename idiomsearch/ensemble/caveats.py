@@ -97,7 +97,7 @@ def _about_selection(record: EnsembleRecord) -> Iterator[str]:
     if settings.members:
         yield "The members were named. If dev scores guided that, the estimate can't correct it."
     threshold = settings.member_threshold
-    if threshold is not None and all(member.dev_f1 < threshold for member in record.members):
+    if threshold is not None and all((member.dev_f1 or 0) < threshold for member in record.members):
         yield f"No trial reaches the threshold of {threshold:g}, so the best one stands alone."
     if caveat := COMBINERS[record.method].caveats.get(record.combiner_for("").kind):
         yield caveat

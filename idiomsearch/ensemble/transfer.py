@@ -30,7 +30,7 @@ def transfer_ensemble(
         raise InputError(f"{target.root}: two members can't be replaced by the same trial.")
     members = []
     for member in record.members:
-        new, f1 = successors[member.name], member.dev_f1
+        new, f1 = successors[member.name], member.dev_f1 if DEV in splits else None
         if DEV in splits and (dev := new.probabilities({DEV: splits[DEV]})):
             f1 = macro_f1(splits[DEV]["label"], labels_of(dev[DEV]))
         members.append(new.as_member(target, f1))
@@ -50,7 +50,7 @@ def transfer_ensemble(
         "baselines": (),
         "comparison": (),
         "retrained": True,
-        "caveats": (_origin(record),),
+        "caveats": (_origin(record) if DEV in splits else _without_dev(record),),
     }
     draft = record.model_copy(update=changes)
     return score_and_store(target, examples, draft, list(successors.values()), None)
@@ -86,4 +86,18 @@ def _origin(record: EnsembleRecord) -> str:
         "estimate of its own"
         + (f" (the original's was {estimated.f1:.3f})" if estimated else "")
         + ". Its dev score flatters as far as this dev is the one that chose the members."
+    )
+
+
+def _without_dev(record: EnsembleRecord) -> str:
+    if record.retrained and record.scores.fitted is None:
+        return record.caveats[0]
+    said = "It was trained on every labelled row, so it has no dev and no score of its own."
+    kind = "hold-out score" if record.scores.holdout else "estimate"
+    if (score := record.scores.holdout or record.scores.estimated) is None:
+        return f"{said} Quote the score of the search that chose its members, as that search's."
+    interval = "" if score.low is None else f" [{score.low:.3f}, {score.high:.3f}]"
+    return (
+        f"{said} Quote the {kind} of the ensemble that it was refit from, as that ensemble's: "
+        f"macro F1 {score.f1:.3f}{interval}."
     )

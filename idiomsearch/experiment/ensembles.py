@@ -49,7 +49,8 @@ class Member(Record):
     """Where its trials are. None is the experiment that stores the ensemble."""
     config_id: str
     seed: int
-    dev_f1: float
+    dev_f1: float | None
+    """None if it was refit on all the data, which leaves no dev."""
 
 
 class FittedCombiner(Record):

@@ -87,7 +87,7 @@ class ExperimentFolder:
         A trial whose file is damaged or missing is left out, with a warning.
         """
         if trial_ids is None:
-            trial_ids = [t.trial_id for t in self.trials() if t.outcome.dev_f1 is not None]
+            trial_ids = [t.trial_id for t in self.trials() if t.outcome.has_predictions]
         tables = [PREDICTION_SCHEMA.empty_table()]
         for trial_id in trial_ids:
             try:

@@ -38,10 +38,21 @@ class NerStage(Record):
     seconds: float
 
 
+class SpaceChange(Record):
+    """One use of `--revise`."""
+
+    made_at: float
+    after_trials: int
+    """How many trials had been launched by then."""
+    changes: tuple[str, ...]
+    earlier_space: SearchSpace
+
+
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     space: SearchSpace
     """With every `--set` and `--data` applied."""
+    space_changes: tuple[SpaceChange, ...] = ()
     proposals: int
     """How many proposals the search is to make."""
     checksums: dict[str, str]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from idiomsearch.config.space import SearchSpace
+from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import standings
 
@@ -16,7 +16,10 @@ Slot = tuple[int, int | None, str | None]
 
 
 class Plan:
-    """What is left to train. `search/planner.py` adds the proposals, which need a sampler."""
+    """What is left to train. `search/planner.py` adds the proposals, which need a sampler.
+
+    A proposal that a revised space no longer holds keeps its trials, and gets no more.
+    """
 
     def __init__(
         self,
@@ -30,14 +33,16 @@ class Plan:
         self._groups: dict[Group, dict[Slot, str]] = defaultdict(dict)  # each slot's latest trial
         self._seeds_used: dict[tuple[str, int | None], set[int]] = defaultdict(set)
         self._open: set[Group] = set()
-        self._proposed: set[int] = set()
+        self._points: dict[int, Point | None] = {}  # by proposal: where it lies in today's space
+        self._seeds: dict[int, tuple[int, ...]] = {}  # by proposal; none if it has been dropped
+        self._taken: set[tuple[str, int, int | None]] = set()  # configuration, seed and fold
         self._last_number = 0
         for trial in trials:
             self.record(trial)
 
     @property
     def proposed(self) -> int:
-        return len(self._proposed)
+        return len(self._points)
 
     def record(self, trial: Trial) -> None:
         """Take in a trial that is new, or has changed."""
@@ -45,20 +50,28 @@ class Plan:
         if trial.trial_id not in self.trials:
             self._groups[group][trial.planned_seed, trial.fold, trial.retrain_of] = trial.trial_id
             self._seeds_used[trial.config_id, trial.fold].add(trial.seed)
+            self._taken.add((trial.config_id, trial.planned_seed, trial.fold))
+            if trial.fold is None:  # a reserve seed may have become one of the space's
+                self._taken.add((trial.config_id, trial.seed, None))
             self._last_number = max(self._last_number, int(trial.trial_id[1:]))
         self.trials[trial.trial_id] = trial
         if trial.retrain_of or not self._only_retrained:
             self._open.add(group)
-        if trial.purpose == "search":
-            self._proposed.add(trial.proposal)
+        if trial.purpose == "search" and trial.proposal not in self._points:
+            self._place(trial)
+
+    def is_dropped(self, trial: Trial) -> bool:
+        """Whether the space has been revised, and no longer holds this trial's configuration."""
+        return not trial.retrain_of and self._seeds.get(trial.proposal) == ()
 
     def unfinished(self) -> list[Trial]:
         """The trials that an earlier run left cut off or failed, and that this one takes up."""
         return [
             trial
             for trial in self.trials.values()
-            if trial.status in ("running", "failed")
-            and (trial.retrain_of or not self._only_retrained)
+            if trial.status == "running"
+            or (trial.status == "failed" and not self.is_dropped(trial))
+            if trial.retrain_of or not self._only_retrained
         ]
 
     def trials_left(self) -> int:
@@ -83,7 +96,9 @@ class Plan:
         """Only a proposal's first seed and fold can be pruned, and never a reseed."""
         if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
             return False
-        return (trial.planned_seed, trial.fold, None) == self._slots(trial)[0]
+        return (trial.planned_seed, trial.fold, None) == next(
+            iter(self._groups[trial.proposal, "search"])
+        )
 
     def new_trial(self, **fields: Any) -> Trial:
         fields.setdefault("planned_seed", fields["seed"])
@@ -92,12 +107,24 @@ class Plan:
     def like(self, trial: Trial, **changes: Any) -> Trial:
         """A new trial of the same configuration."""
         kept = ["purpose", "proposal", "point", "configuration", "config_id", "fold"]
-        kept += ["retrain_of", "stop_at"]
+        kept += ["try_first", "retrain_of", "stop_at"]
         return self.new_trial(**{name: getattr(trial, name) for name in kept} | changes)
+
+    def _place(self, trial: Trial) -> None:
+        space, seeds = self.space, tuple[int, ...]()
+        point = space.locate(trial.configuration, trial.planned_seed, trial.point)
+        if trial.try_first is not None and trial.try_first in space.search.try_first:
+            has_its_own = "seed" in trial.try_first or space.domains("seed")
+            seeds = (trial.planned_seed,) if has_its_own else space.search.seeds
+        elif point is not None:
+            seeds = space.resolve(point)[1]
+        self._points[trial.proposal], self._seeds[trial.proposal] = point, seeds
 
     def _follow_ups(self, group: Group) -> Iterator[Trial]:
         """The trials that a group still lacks: reseeds first, then further seeds and folds."""
         latest = self._latest(group)
+        if self.is_dropped(latest[0]):
+            return
         for trial in latest:
             if trial.status == "collapsed" and (seed := self._reserve_seed(trial)) is not None:
                 yield self.like(
@@ -106,7 +133,7 @@ class Plan:
         first = latest[0]
         if first.status != "pruned" and not first.outcome.blames_configuration:
             for seed, fold, _ in self._slots(first):
-                if (seed, fold, None) not in self._groups[group]:
+                if (first.config_id, seed, fold) not in self._taken:
                     yield self.like(first, seed=seed, fold=fold)
 
     def _reserve_seed(self, trial: Trial) -> int | None:
@@ -121,7 +148,8 @@ class Plan:
         if not search.finalists:
             return
         ranked = standings(trial for trial in self.trials.values() if trial.purpose == "search")
-        for standing in [s for s in ranked if s.status == "complete"][: search.finalists]:
+        ranked = [s for s in ranked if s.status == "complete" and not self.is_dropped(s.trials[0])]
+        for standing in ranked[: search.finalists]:
             first = standing.trials[0]
             if (first.proposal, "finalist") not in self._groups:
                 seed, fold = search.finalist_seeds[0], self._folds[0]
@@ -134,7 +162,7 @@ class Plan:
         """The slots of this trial's group. Retrained trials have none: all are recorded at once."""
         seeds: tuple[int, ...] = ()
         if trial.purpose == "search":
-            seeds = self.space.resolve(trial.point)[1]
+            seeds = self._seeds[trial.proposal]
         elif trial.purpose == "finalist":
             seeds = self.space.search.finalist_seeds
         return [(seed, fold, None) for seed in seeds for fold in self._folds]

@@ -43,10 +43,11 @@ class Evaluation(Record):
     """Since the trial began, earlier attempts included."""
     loss: float | None
     """The mean training loss since the evaluation before; None if it is not finite."""
-    dev_f1: float
-    f1_by_language: dict[str, float]
+    dev_f1: float | None = None
+    """None if there is no dev, as in a refit on all the data."""
+    f1_by_language: dict[str, float] = Field(default_factory=dict)
     one_class: bool
-    """Whether every dev row got the same label."""
+    """Whether every dev row got the same label. With no dev, some training rows are asked."""
 
 
 class Checkpoint(Record):
@@ -79,6 +80,15 @@ class Outcome(Record):
     """Why a worker gave up the fast path for transformers' own code, if one did."""
 
     @property
+    def has_predictions(self) -> bool:
+        return self.status == "complete" or self.dev_f1 is not None
+
+    @property
+    def f1_curve(self) -> list[tuple[float, float]]:
+        """Epoch and dev F1 at each evaluation. It is empty if there is no dev."""
+        return [(e.epoch, e.dev_f1) for e in self.curve if e.dev_f1 is not None]
+
+    @property
     def blames_configuration(self) -> bool:
         """Whether training itself raised an error, as opposed to a lost worker or a full disk."""
         return self.status == "failed" and self.error_kind == "other"
@@ -93,6 +103,8 @@ class Trial(Record):
     """The number of the proposal that it belongs to, from 0."""
     point: Point = Field(default_factory=dict)
     """What the sampler chose."""
+    try_first: Point | None = None
+    """The entry of `try_first` that it was made from, if any."""
     configuration: Configuration
     config_id: str = Field(default_factory=lambda fields: fields["configuration"].config_id)
     """Stored, so that no later version renames it. Records of 0.1.0 lack it."""

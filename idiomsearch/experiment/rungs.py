@@ -24,7 +24,7 @@ def rung_scores(curve: Sequence[Evaluation], settings: SearchSettings) -> list[f
     scores: list[float] = []
     best, rung_epoch = 0.0, settings.first_rung_epochs
     for evaluation in curve:
-        best = max(best, evaluation.dev_f1)
+        best = max(best, evaluation.dev_f1 or 0)
         while evaluation.epoch >= rung_epoch - 1e-9:
             scores.append(best)
             rung_epoch *= settings.reduction_factor

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import UNDER_WAY, Trial
 
 
@@ -42,8 +43,8 @@ def standings(trials: Iterable[Trial]) -> list[Standing]:
 
 def _standing(trials: list[Trial]) -> Standing:
     complete = [trial for trial in trials if trial.status == "complete"]
-    scores = [trial.outcome.dev_f1 or 0.0 for trial in complete]
-    fresh = [f1 for f1, t in zip(scores, complete, strict=True) if t.purpose == "finalist"]
+    scores = [trial.outcome.dev_f1 for trial in complete if trial.outcome.dev_f1 is not None]
+    fresh = [trial.outcome.dev_f1 or 0 for trial in complete if trial.purpose == "finalist"]
     by_language = defaultdict(list)
     for trial in complete:
         for language, f1 in trial.outcome.f1_by_language.items():
@@ -66,6 +67,18 @@ def _standing(trials: list[Trial]) -> Standing:
         f1_by_language={k: statistics.fmean(v) for k, v in sorted(by_language.items())},
         fresh_f1=statistics.fmean(fresh) if fresh else None,
     )
+
+
+def distinguishing(space: SearchSpace, trials: Iterable[Trial]) -> list[str]:
+    """The parameters that are searched, or that differ through `try_first` or a revision."""
+    seen = [part.resolve(next(part.corners()))[0] for part in space.with_try_first()]
+    seen += {trial.config_id: trial.configuration for trial in trials}.values()
+    searched = space.searched
+    return [
+        name
+        for name in Configuration.model_fields
+        if name in searched or len({vars(c)[name] for c in seen if c.uses(name)}) > 1
+    ]
 
 
 def describe(configuration: Configuration, parameters: Iterable[str]) -> str:

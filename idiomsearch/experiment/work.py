@@ -46,7 +46,7 @@ def work_left(experiment: ExperimentFolder) -> WorkLeft:
     live = is_live(experiment.root)  # asked first: a driver that has gone has written its last
     manifest, trials = experiment.manifest(), experiment.trials()
     plan = Plan(manifest.space, trials, manifest.proposals, bool(manifest.refit_of))
-    failed = sum(trial.status == "failed" for trial in trials)
+    failed = sum(trial.status == "failed" and not plan.is_dropped(trial) for trial in trials)
     to_train, ensemble = plan.trials_to_come(), _needs_ensemble(experiment, manifest, trials)
     state: State = "ended with failures" if failed else "finished"
     if live:

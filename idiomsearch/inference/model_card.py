@@ -76,7 +76,12 @@ def _members(spec: Spec) -> Iterator[list[str]]:
         chosen = {"backbone": configuration.backbone, "head": configuration.head}
         chosen |= configuration.model_dump(exclude_defaults=True)
         parameters = ", ".join(f"{name}={value}" for name, value in chosen.items())
-        yield [member.name, f"{member.dev_f1:.3f}", str(member.seed), parameters]
+        yield [
+            member.name,
+            f"{member.dev_f1:.3f}" if member.dev_f1 is not None else "no dev",
+            str(member.seed),
+            parameters,
+        ]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -86,7 +86,7 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
         value=value,
         params={name: getattr(standing.configuration, name) for name in used},
         distributions=used,
-        intermediate_values={point.step: point.dev_f1 for point in first.outcome.curve},
+        intermediate_values={e.step: e.dev_f1 for e in first.outcome.curve if e.dev_f1 is not None},
         user_attrs={
             "config_id": standing.config_id,
             "status": standing.status,

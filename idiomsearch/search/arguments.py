@@ -1,31 +1,116 @@
-"""What the arguments of `search` name: a search space, or an experiment to go on with."""
+"""From the arguments of `search` and `train` to a search space and its experiment."""
 
-from collections.abc import Mapping
+import json
+import shlex
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path, PurePath
+from typing import Any
 
-from idiomsearch.config.space import SearchSpace
+from idiomsearch.config.data import DataSettings
+from idiomsearch.config.python_arguments import AnyPath
+from idiomsearch.config.search import EXPERIMENT
+from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.config.space_file import bundled_spaces, load_space
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.standings import standings
+from idiomsearch.search.options import RunOptions
 from idiomsearch.storage import Location
+
+_BEST = 3
 
 
 def open_search(
-    space: str | Path,
-    out: str | Path | None,
+    space: AnyPath | Mapping[str, Any],
+    out: AnyPath | None,
     overrides: Mapping[str, object],
+    options: RunOptions,
     *,
     data: str | Path | None,
     trials: int | None,
-) -> tuple[SearchSpace, ExperimentFolder, bool]:
-    """The space and folder of a search, and whether `space` named an experiment to go on with."""
-    named = ExperimentFolder(space)
-    if str(space) in bundled_spaces() or not (named.root.is_dir() and named.exists()):
+    reading: Callable[[DataSettings], DataSettings] = lambda settings: settings,
+) -> tuple[SearchSpace, ExperimentFolder, RunOptions]:
+    """`space` may name an experiment to go on with. `reading` applies flags such as `--column`."""
+    name = "search" if isinstance(space, Mapping) else str(space)
+    if goes_on := not isinstance(space, Mapping) and _is_experiment(name):
+        experiment = ExperimentFolder(name)
+        if out is not None and Location(out) != experiment.root:
+            raise InputError(
+                f"{name}: this is an experiment, which goes on in its own folder. Give no --out."
+            )
+        written = _document(experiment.stored_space(overrides))
+        loaded = load_space(written, overrides, data=data, trials=trials, name=name)
+    else:
         loaded = load_space(space, overrides, data=data, trials=trials)
-        return loaded, ExperimentFolder(out or f"experiments/{PurePath(space).stem}"), False
-    if out is not None and Location(out) != named.root:
+        experiment = ExperimentFolder(Location(out or f"experiments/{PurePath(name).stem}"))
+    if options.revise and not experiment.exists():
         raise InputError(
-            f"{space}: this is an experiment, which goes on in its own folder. Give no --out."
+            f"--revise: there is no experiment in {experiment.root}. Give its folder as --out."
         )
-    stored = named.stored_space(overrides)
-    return load_space(space, overrides, data=data, trials=trials, stored=stored), named, True
+    settings = reading(loaded.data)
+    if data is None and (goes_on or (options.revise and settings.path is None)):
+        stored = experiment.manifest().space.data
+        given = settings.model_dump(exclude_defaults=True)
+        if settings == stored or (not goes_on and stored.model_copy(update=given) == stored):
+            settings, options = stored, replace(options, stored_examples=True)
+    return _with_best_ones(loaded).model_copy(update={"data": settings}), experiment, options
+
+
+def one_configuration(space: SearchSpace) -> SearchSpace:
+    """The space that `train` runs: no sampler, no pruning, and every seed that it names."""
+    choices = [("variant", next(iter(space.variants)))] if len(space.variants) > 1 else []
+    choices = choices or [
+        (dimension.rpartition(".")[2], value)
+        for dimension, value in next(space.corners()).items()
+        if dimension.rpartition(".")[2] not in ("seed", "variant")
+    ]
+    if choices:
+        flags = " ".join(f"--set {shlex.quote(f'{n}={_as_yaml(v)}')}" for n, v in choices)
+        raise InputError(
+            f"This space searches {', '.join(name for name, _ in choices)}, and train takes one "
+            f'configuration. Choose one, as with {flags}, or use "idiomsearch search".'
+        )
+    changes = {"trials": 1, "pruning": False, "finalists": 0, "try_first": ()}
+    seeds = [seed for domain in space.domains("seed") for seed in domain.choices or ()]
+    return load_space(_document(space), changes | {"seeds": seeds or space.search.seeds})
+
+
+def _as_yaml(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _is_experiment(name: str) -> bool:
+    folder = ExperimentFolder(name)
+    return name not in bundled_spaces() and folder.root.is_dir() and folder.exists()
+
+
+def _document(space: SearchSpace) -> dict[str, Any]:
+    return space.model_dump(mode="json", exclude_defaults=True)
+
+
+def _with_best_ones(space: SearchSpace) -> SearchSpace:
+    """Write out the configurations that `try_first` takes from other experiments.
+
+    The search then goes on without those experiments, and its record says what was tried.
+    """
+    written = space.search.try_first
+    if not any(EXPERIMENT in entry for entry in written):
+        return space
+    entries = [e for w in written for e in (_best_ones(w, space) if EXPERIMENT in w else [w])]
+    return load_space(_document(space), {"try_first": entries})
+
+
+def _best_ones(entry: Point, space: SearchSpace) -> list[Point]:
+    path, count = str(entry[EXPERIMENT]), entry.get("best", _BEST)
+    if entry.keys() - {EXPERIMENT, "best"} or not isinstance(count, int) or count < 1:
+        raise InputError(f"try_first: write {{experiment: {path}, best: 3}}, with no other key.")
+    ranked = [s for s in standings(ExperimentFolder.open(path).trials()) if s.status == "complete"]
+    if not ranked:
+        raise InputError(f"try_first: {path} has no complete configuration yet. Leave it out.")
+    # A parameter that this space names would otherwise take its value from here.
+    return [
+        {name: value for name, value in vars(standing.configuration).items() if space.domains(name)}
+        | standing.configuration.model_dump(exclude_defaults=True)
+        for standing in ranked[:count]
+    ]

@@ -41,7 +41,7 @@ def check_search(
     examples = (
         experiment.examples() if options.stored_examples else load_examples(space, experiment)
     )
-    stored = check_experiment(experiment, space, examples)
+    stored = check_experiment(experiment, space, examples, revise=options.revise)
     if stored and stored.refit_of:
         raise InputError(
             f"{experiment.root}: it holds a refit. Go on with the same refit command, or give "
@@ -53,7 +53,7 @@ def check_search(
     if staged:
         _check_ner_files(space, stored)
     models = find_models(space, known)
-    if stored is None:
+    if stored is None or options.revise:
         check_models(space, models, examples)
     return space, examples, models
 
@@ -79,12 +79,12 @@ def load_examples(
 
 
 def check_experiment(
-    experiment: ExperimentFolder, space: SearchSpace, examples: pa.Table
+    experiment: ExperimentFolder, space: SearchSpace, examples: pa.Table, *, revise: bool = False
 ) -> Manifest | None:
     """Refuse a folder that holds something else. Returns the stored manifest, if it has one."""
     stored = experiment.manifest() if experiment.exists() else None
     if stored is not None:
-        check_compatible(experiment.root, stored, space, checksums(examples))
+        check_compatible(experiment.root, stored, space, checksums(examples), revise=revise)
     elif experiment.root.exists() and (
         not experiment.root.is_dir()
         or {child.name for child in experiment.root.children()} - _BEFORE_THE_MANIFEST

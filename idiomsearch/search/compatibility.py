@@ -4,32 +4,57 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from idiomsearch.config.ner import NerSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.storage import Location
 
+_NEVER_REVISED = ("setting", "neighbours", "collapse_threshold", "hopeless_epochs")
+
 
 def check_compatible(
-    root: Location, stored: Manifest, space: SearchSpace, checksums: Mapping[str, str]
+    root: Location,
+    stored: Manifest,
+    space: SearchSpace,
+    checksums: Mapping[str, str],
+    *,
+    revise: bool = False,
 ) -> None:
-    """Refuse to mix trials that could not be compared, naming each difference."""
-    before, now = _binding(stored.space), _binding(space)
-    differences = [
-        f"{key} was {_shown(before, key)} and is {_shown(now, key)}"
+    """Refuse to mix trials that could not be compared, and other changes unless they are meant."""
+    changes, fixed = space_changes(stored.space, space), set(_NEVER_REVISED)
+    if stored.space.ner.tagger:
+        fixed.add("tagger")
+    if stored.ner_stages:
+        fixed |= NerSettings.model_fields.keys() - {"tagger"}
+    refused = [change for key, change in changes.items() if key in fixed]
+    refused += _data_differences(stored.checksums, checksums)
+    if refused:
+        differences = list(changes.values()) * (not revise) + refused
+        remedy = "Scores before and after could not be compared, so undo that"
+    elif changes and not revise:
+        differences = list(changes.values())
+        remedy = "Add --revise to change the search and keep its trials. Otherwise undo that"
+    else:
+        return
+    raise InputError(
+        f"{root}: this isn't the search that was begun here: "
+        f"{'; '.join(dict.fromkeys(differences))}. {remedy}, or give another --out."
+    )
+
+
+def space_changes(earlier: SearchSpace, space: SearchSpace) -> dict[str, str]:
+    """By key, each change that a trial's result or a proposal could depend on."""
+    before, now = _binding(earlier), _binding(space)
+    reserve = earlier.search.reserve_seeds
+    if space.search.reserve_seeds[: len(reserve)] == reserve:  # more of them change nothing
+        del before["reserve_seeds"], now["reserve_seeds"]
+    return {
+        key: f"{key} was {_shown(before, key)} and is {_shown(now, key)}"
         for key in before | now
         if _shown(before, key) != _shown(now, key)
-    ]
-    reserve = stored.space.search.reserve_seeds
-    if space.search.reserve_seeds[: len(reserve)] != reserve:
-        differences.append(f"reserve_seeds was {list(reserve)}, and may only be extended")
-    differences += _data_differences(stored.checksums, checksums)
-    if differences:
-        raise InputError(
-            f"{root}: this isn't the search that was begun here: {'; '.join(differences)}. "
-            "Undo that to go on with it, or give another --out."
-        )
+    }
 
 
 def _shown(keys: Mapping[str, Any], key: str) -> str:
@@ -37,8 +62,8 @@ def _shown(keys: Mapping[str, Any], key: str) -> str:
 
 
 def _binding(space: SearchSpace) -> dict[str, Any]:
-    """The keys that may not change, since a trial's result depends on them. Paths may."""
-    keys = space.search.model_dump(exclude={"trials", "retries", "finalists", "reserve_seeds"})
+    """The keys that matter to the trials. Paths don't."""
+    keys = space.search.model_dump(exclude={"trials", "retries", "finalists"})
     keys |= space.ner.model_dump(exclude={"ner_train", "ner_dev"})
     keys |= {"setting": space.data.setting, "neighbours": space.ensemble.neighbours}
     keys["variants"] = list(space.variants)

@@ -15,7 +15,7 @@ from idiomsearch.data.examples import DEV, TRAIN
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.proposals import Proposer, Result
+from idiomsearch.search.proposals import Proposer
 from idiomsearch.storage import Location
 
 _CHARACTERS_PER_TOKEN = 3.7
@@ -95,10 +95,4 @@ def peak_memory(wanted: list[Configuration], manifest: Manifest, home: Experimen
 
 def sample_configurations(space: SearchSpace) -> list[Configuration]:
     """Some random points of the space, to stand for all."""
-    search = space.search.model_copy(update={"sampler": "random"})
-    proposer, sampled = Proposer(space.model_copy(update={"search": search})), []
-    for proposal in range(_SAMPLED_PROPOSALS):
-        if (point := proposer.propose(proposal)) is not None:
-            proposer.record(proposal, point, Result())
-            sampled.append(space.resolve(point)[0])
-    return sampled
+    return Proposer(space).sample(_SAMPLED_PROPOSALS)

@@ -23,6 +23,11 @@ _LOST = Outcome(
     error_kind="lost_worker",
     reason="its worker was lost, as when it is killed, runs out of memory or its node goes down",
 )
+_DROPPED = Outcome(
+    status="failed",
+    error_kind="lost_worker",
+    reason="it was cut off, and the revised space no longer holds its configuration",
+)
 
 
 class Driver:
@@ -56,9 +61,9 @@ class Driver:
         self.planner = Planner(self.space, trials, manifest.proposals, only_retrained)
         self._add_to_rungs(*ended)
         self._waiting: deque[Trial] = deque()
+        progress.begin(self.planner)
         for trial in self.planner.unfinished():
             self._take_up(trial)
-        progress.begin(self.planner)
 
     def launch(self) -> Job | None:
         """Record the next trial and return its job; None if there is nothing to start just now."""
@@ -93,7 +98,8 @@ class Driver:
         job, outcome = self.running.pop(trial_id), self._endings.pop(trial_id, _LOST)
         if outcome.status != "failed":
             with suppress(FileNotFoundError):
-                return self._commit(job, outcome)
+                self._commit(job, outcome)
+                return
             outcome = _LOST  # its files went with its node
         trial = self.planner.trials[trial_id]
         self._errors[trial_id] += 1
@@ -102,7 +108,7 @@ class Driver:
         if self._errors[trial_id] <= self.space.search.retries and not failed_again:
             self._progress.note(f"{trial_id} is tried again: {outcome.reason}")
             self._waiting.append(trial)
-            return None
+            return
         failure = outcome.model_dump(include={"status", "reason", "error_kind"})
         trial = self._end(trial, trial.outcome.model_copy(update=failure))  # its curve is kept
         if outcome.error_kind == "storage":
@@ -132,13 +138,16 @@ class Driver:
                 self._commit(job, found)
                 return
         self.experiment.predictions_file(trial.trial_id).delete()
+        if self.planner.is_dropped(trial):
+            self._end(trial, _DROPPED)
+            return
         trial = trial.model_copy(update={"outcome": Outcome(), "ended_at": None})
         self.planner.record(trial)
         self._waiting.append(trial)
 
     def _commit(self, job: Job, outcome: Outcome) -> None:
         trial_id = job.trial.trial_id
-        if outcome.dev_f1 is not None:
+        if outcome.has_predictions:
             job.predictions_file.copy_to(self.experiment.predictions_file(trial_id))
         trial = self._end(job.trial, outcome)
         self._streak.add(trial)

@@ -16,8 +16,7 @@ from idiomsearch.search.checks import check_search
 from idiomsearch.search.costs import TrialCost, sample_configurations, shape_of
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.planner import Planner
-from idiomsearch.search.proposals import Proposer
+from idiomsearch.search.revision import plan_search
 
 _CPU_EFFICIENCY = 0.65  # of a bare matrix product
 _GPU_FLOPS = 30e12  # an assumption: small batches leave most of a card idle
@@ -26,7 +25,7 @@ _LARGE = {"num_hidden_layers": 24, "hidden_size": 1024}
 
 @dataclass
 class DryRun:
-    """Estimates are rough, for all trials run to their end, with no pruning and no reseeds."""
+    """Estimates are rough. They are for the trials that are left, with no pruning or reseeds."""
 
     rows: dict[str, int]
     proposals: int
@@ -47,8 +46,8 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
         space, experiment, options, partial(_models_at_hand, warnings)
     )
     shapes = {name: shape_of(model) for name, model in models.items()}
-    proposals = Proposer(space).budget()
-    trials, folds = Planner(space, [], proposals).trials_left(), space.data.folds or 1
+    plan = plan_search(space, experiment, options)[0]
+    proposals, trials, folds = plan.proposals, plan.trials_left(), space.data.folds or 1
     sampled = sample_configurations(space)
     costs = [TrialCost(c, shapes.get(c.backbone, _LARGE), examples, folds) for c in sampled]
     shared = {cost.cache_key: cost.frozen_flops for cost in costs}

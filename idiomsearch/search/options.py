@@ -27,6 +27,8 @@ class RunOptions:
     """The caller's own Ray Tune callbacks."""
     alongside: Callable[[str | None], AbstractContextManager[str]] | None = None
     """Given the URL of Ray's dashboard, serves something during the run and yields its URL."""
+    revise: bool = False
+    """Let the search space differ from the experiment's."""
     stored_examples: bool = False
     """Go on with the examples in the experiment, and don't read the data again."""
     began: float = field(default_factory=time.monotonic)

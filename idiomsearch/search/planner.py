@@ -27,7 +27,12 @@ class Planner(Plan):
     def record(self, trial: Trial) -> None:
         super().record(trial)
         if trial.purpose == "search":
-            self._proposer.record(trial.proposal, trial.point, Result())
+            point, seeds = self._points[trial.proposal], self._seeds[trial.proposal]
+            self._proposer.add(trial, point, seeds)
+
+    def budget(self) -> int:
+        """How many proposals the search is to make, those made so far included."""
+        return self._proposer.budget()
 
     def next_trial(self) -> Trial | None:
         """The trial to record and launch, or None until some running one has ended."""
@@ -43,14 +48,14 @@ class Planner(Plan):
             return None
         if self.proposed < self.proposals:
             # The lowest free number, so that a proposal whose record was lost is made again.
-            proposal = next(n for n in itertools.count() if n not in self._proposed)
-            if (point := self._proposer.propose(proposal)) is not None:
-                configuration, seeds = self.space.resolve(point)
+            proposal = next(n for n in itertools.count() if n not in self._points)
+            if (new := self._proposer.propose(proposal)) is not None:
                 return self.new_trial(
                     proposal=proposal,
-                    point=point,
-                    configuration=configuration,
-                    seed=seeds[0],
+                    point=new.point,
+                    try_first=new.try_first,
+                    configuration=new.configuration,
+                    seed=new.seeds[0],
                     fold=self._folds[0],
                 )
         searching = any(purpose == "search" for _, purpose in self._open)
@@ -60,7 +65,7 @@ class Planner(Plan):
         self._open.remove(group)
         latest = self._latest(group)
         if latest[0].purpose == "search":
-            self._proposer.record(group[0], latest[0].point, self._result(latest))
+            self._proposer.results[group[0]] = self._result(latest)
 
     def _result(self, latest: list[Trial]) -> Result:
         # TPE ignores a trial that has no score, so it would try the same values again and again.
@@ -68,7 +73,8 @@ class Planner(Plan):
             return Result("complete", 0.0)
         if latest[0].status == "pruned":
             scores = rung_scores(latest[0].outcome.curve, self.space.search)
-            return Result("pruned", scores[-1], rung=len(scores))
+            f1 = scores[-1] if scores else latest[0].outcome.dev_f1 or 0  # the rungs were revised
+            return Result("pruned", f1, rung=len(scores))
         if any(trial.status == "failed" for trial in latest):
             return Result("fail")  # a lost worker or a full disk says nothing of the values
         return Result("complete", statistics.fmean(t.outcome.dev_f1 or 0 for t in latest))

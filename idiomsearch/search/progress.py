@@ -1,5 +1,6 @@
 """What the terminal shows during a search."""
 
+import sys
 import time
 from contextlib import suppress
 from typing import Self, TextIO
@@ -9,7 +10,7 @@ from rich.live import Live
 from rich.text import Text
 
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.standings import describe
+from idiomsearch.experiment.standings import describe, distinguishing
 from idiomsearch.search.planner import Planner
 
 _LOG_SECONDS = 60
@@ -21,6 +22,11 @@ class _Console(Console):
         """Rich would exit with no word. This stops the search as Ctrl-C does."""
         self.quiet = True
         raise KeyboardInterrupt("Stopped, as the pipe that took its output was closed")
+
+
+def announce(message: str) -> None:
+    """Say something before the trials begin."""
+    Progress(sys.stderr).note(message)
 
 
 class Progress:
@@ -56,7 +62,8 @@ class Progress:
         self._console.print(Text(message))
 
     def begin(self, planner: Planner) -> None:
-        self._planner, self._searched = planner, planner.space.searched
+        self._planner = planner
+        self._searched = distinguishing(planner.space, planner.trials.values())
         ended = [t for t in planner.trials.values() if t.status != "running"]
         self._best = max((t.outcome.dev_f1 or 0 for t in ended), default=0)
         if ended:
@@ -78,10 +85,8 @@ class Progress:
                 self._logged_at[trial.trial_id] = now
                 self._console.print(self._line(trial))
         if self._console.is_terminal and self._planner is not None:
-            summary = (
-                f"Proposal {self._planner.proposed} of {self._planner.proposals}, "
-                f"best dev F1 so far {self._best:.3f}"
-            )
+            summary = f"Proposal {self._planner.proposed} of {self._planner.proposals}"
+            summary += f", best dev F1 so far {self._best:.3f}" * bool(self._best)
             lines = [self._line(running) for running in self._running.values()]
             self._live.update(Group(*lines, Text(summary, "bold")), refresh=True)
 
@@ -92,7 +97,8 @@ class Progress:
             parts.append(f"F1 {outcome.dev_f1:.3f}")
         elif outcome.curve:
             latest, epochs = outcome.curve[-1], trial.configuration.epochs
-            parts.append(f"F1 {latest.dev_f1:.3f} at epoch {latest.epoch:.2f}/{epochs}")
+            score = "" if latest.dev_f1 is None else f"F1 {latest.dev_f1:.3f} "
+            parts.append(f"{score}at epoch {latest.epoch:.2f}/{epochs}")
         parts += [f"{outcome.seconds:4.0f} s", f"seed {trial.seed}"]
         if trial.fold is not None:
             parts.append(f"fold {trial.fold}")

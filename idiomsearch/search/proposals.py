@@ -2,17 +2,22 @@
 
 import functools
 import random
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import optuna
 from optuna.trial import BaseTrial, FrozenTrial, TrialState
 
 from idiomsearch.config.checks import finite_points
-from idiomsearch.config.domain import Domain, Value
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.domain import Domain, Value, tidy
 from idiomsearch.config.space import Point, SearchSpace
+from idiomsearch.experiment.records import Trial
+
+Key = tuple[str, int]
+"""A configuration's ID and a seed."""
 
 _DEFAULT_PROPOSALS = 20
 _REDRAWS = 20
@@ -27,61 +32,100 @@ class Result:
     rung: int = 0
 
 
+@dataclass(frozen=True)
+class Proposal:
+    point: Point
+    configuration: Configuration
+    seeds: tuple[int, ...]
+    try_first: Point | None = None
+
+    @classmethod
+    def at(cls, point: Point, space: SearchSpace) -> "Proposal":
+        return cls(point, *space.resolve(point))
+
+    @functools.cached_property
+    def keys(self) -> tuple[Key, ...]:
+        config_id = self.configuration.config_id
+        return tuple((config_id, seed) for seed in self.seeds)
+
+
 class Proposer:
     """Makes a new Optuna sampler and study for each proposal, so there is no state to save."""
 
     def __init__(self, space: SearchSpace) -> None:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.space = space
-        self._history: dict[int, tuple[Point, Result]] = {}
-        self._proposal_of: dict[Any, int] = {}
+        self.results: dict[int, Result] = {}
+        self._points: dict[int, Point | None] = {}
+        self._proposal_of: dict[Key, int] = {}
+        self._to_try_first = [self._from_entry(n, e) for n, e in enumerate(space.search.try_first)]
 
-    def record(self, proposal: int, point: Point, result: Result) -> None:
-        self._history[proposal] = point, result
-        self._proposal_of[self._identity(point)] = proposal
+    def add(self, trial: Trial, point: Point | None, seeds: tuple[int, ...]) -> None:
+        """Note a trial that isn't judged yet. `point` is None if it lies outside the space."""
+        self.results[trial.proposal], self._points[trial.proposal] = Result(), point
+        config_id = trial.configuration.config_id
+        for seed in (trial.planned_seed, *seeds):
+            self._proposal_of[config_id, seed] = trial.proposal
+        self._to_try_first = [p for p in self._to_try_first if p.try_first != trial.try_first]
 
     def budget(self) -> int:
-        """How many proposals the search makes."""
-        search, points = self.space.search, self._distinct_points
-        if points is None:
-            return search.trials or _DEFAULT_PROPOSALS
-        usual = len(points) if search.sampler == "grid" else _DEFAULT_PROPOSALS
-        return min(search.trials or usual, len(points))
+        """How many proposals the search is to make, those made so far included."""
+        search, made = self.space.search, len(self._points)
+        wanted = search.trials or max(_DEFAULT_PROPOSALS, len(search.try_first))
+        if self._grid is not None:
+            left = {p.keys for p in (*self._to_try_first, *self._grid) if self._repeats(p) is None}
+            whole = search.sampler == "grid" and not search.trials
+            wanted = made + len(left) if whole else min(wanted, made + len(left))
+        return max(wanted, made)
 
-    def propose(self, proposal: int) -> Point | None:
-        """A point that hasn't been tried, or None if the space has none left."""
-        search = self.space.search
-        seed = int(np.random.SeedSequence([search.sampler_seed, proposal]).generate_state(1)[0])
+    def propose(self, number: int) -> Proposal | None:
+        """One that hasn't been tried, or None if the space has none left."""
+        return next((p for p in self._offers(number) if p and self._repeats(p) is None), None)
+
+    def sample(self, count: int) -> list[Configuration]:
+        """Random configurations of the space, to stand for all."""
+        study = optuna.create_study(sampler=optuna.samplers.RandomSampler(self._seed(0)))
+        return [self.space.resolve(_sample(self.space, study.ask()))[0] for _ in range(count)]
+
+    def _offers(self, number: int) -> Iterator[Proposal | None]:
+        search, seed = self.space.search, self._seed(number)
+        yield from self._to_try_first
         if search.sampler == "tpe":
             sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=search.startup_trials)
-            if (point := self._draw(sampler, earlier=proposal)) is not None:
-                return point
+            yield self._draw(sampler, earlier=number)
         if search.sampler != "grid":
-            point = self._draw(optuna.samplers.RandomSampler(seed), earlier=0)
-            if point is not None:
-                return point
-        points = self._distinct_points or {}
-        return next((p for key, p in points.items() if key not in self._proposal_of), None)
+            yield self._draw(optuna.samplers.RandomSampler(seed), earlier=0)
+        yield from self._grid or ()
 
-    def _draw(self, sampler: optuna.samplers.BaseSampler, *, earlier: int) -> Point | None:
-        """The sampler is told the results of the first `earlier` proposals."""
+    def _draw(self, sampler: optuna.samplers.BaseSampler, *, earlier: int) -> Proposal | None:
+        """The sampler learns from the first `earlier` proposals, as far as the space has them."""
         study = optuna.create_study(direction="maximize", sampler=sampler)
-        study.add_trials(self._frozen(*self._history[p]) for p in range(earlier))
+        for number in range(earlier):
+            if (point := self._points[number]) is not None:
+                study.add_trial(self._frozen(point, self.results[number]))
         for _ in range(_REDRAWS):
             trial = study.ask()
-            point = next(self.space.walk(functools.partial(_suggest, trial)))
-            if (same := self._proposal_of.get(self._identity(point))) is None:
-                return point
+            proposal = Proposal.at(_sample(self.space, trial), self.space)
+            if (same := self._repeats(proposal)) is None:
+                return proposal
             # A repeat is answered from the record, and costs neither training nor budget.
-            if (result := self._history[same][1]).state == "complete":
+            if (result := self.results[same]).state == "complete":
                 study.tell(trial, result.value)
             else:
                 study.tell(trial, state=TrialState.FAIL)
         return None
 
+    def _from_entry(self, number: int, entry: Point) -> Proposal:
+        """What an entry of `try_first` leaves open is drawn at random."""
+        part, sampler = self.space.fixing(entry), optuna.samplers.RandomSampler(self._seed(number))
+        drawn = _sample(part, optuna.create_study(sampler=sampler).ask())
+        configuration, seeds = part.resolve(drawn)
+        point = self.space.locate(configuration, seeds[0], drawn)
+        return Proposal(entry if point is None else point, configuration, seeds, entry)
+
     def _frozen(self, point: Point, result: Result) -> FrozenTrial:
         replay = optuna.trial.FixedTrial(dict(point))  # it notes each dimension's distribution
-        next(self.space.walk(functools.partial(_suggest, replay)))
+        _sample(self.space, replay)
         return optuna.trial.create_trial(
             state=TrialState[result.state.upper()],
             value=result.value if result.state == "complete" else None,
@@ -91,16 +135,25 @@ class Proposer:
         )
 
     @functools.cached_property
-    def _distinct_points(self) -> Mapping[Any, Point] | None:
-        """A finite space's points, shuffled so that a search of only some covers it evenly."""
+    def _grid(self) -> list[Proposal] | None:
+        """A finite space's distinct points, shuffled so that any part of them covers it evenly."""
         if (points := finite_points(self.space)) is None:
             return None
         random.Random(self.space.search.sampler_seed).shuffle(points)
-        return {self._identity(point): point for point in points}
+        proposals = (Proposal.at(point, self.space) for point in points)
+        return list({proposal.keys: proposal for proposal in proposals}.values())
 
-    def _identity(self, point: Point) -> Any:
-        configuration, seeds = self.space.resolve(point)
-        return configuration.config_id, seeds
+    def _repeats(self, proposal: Proposal) -> int | None:
+        """The number of an earlier proposal with this configuration and one of these seeds."""
+        return next((self._proposal_of[k] for k in proposal.keys if k in self._proposal_of), None)
+
+    def _seed(self, number: int) -> int:
+        sequence = np.random.SeedSequence([self.space.search.sampler_seed, number])
+        return int(sequence.generate_state(1)[0])
+
+
+def _sample(space: SearchSpace, trial: BaseTrial) -> Point:
+    return next(space.walk(functools.partial(_suggest, trial)))
 
 
 def _suggest(trial: BaseTrial, dimension: str, domain: Domain) -> list[Value]:
@@ -108,5 +161,6 @@ def _suggest(trial: BaseTrial, dimension: str, domain: Domain) -> list[Value]:
         return [trial.suggest_categorical(dimension, domain.choices)]
     low, high = domain.low or 0, domain.high or 0
     if isinstance(low, int) and isinstance(high, int):
-        return [trial.suggest_int(dimension, low, high, log=domain.log)]
-    return [trial.suggest_float(dimension, low, high, log=domain.log)]
+        return [trial.suggest_int(dimension, low, high, step=int(domain.step or 1), log=domain.log)]
+    value = trial.suggest_float(dimension, low, high, step=domain.step, log=domain.log)
+    return [tidy(value) if domain.step else value]

@@ -1,11 +1,14 @@
 """Training an ensemble's members again: on other data (refit), or to get their weights back."""
 
+import statistics
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.config.space_file import overridden
+from idiomsearch.data.splits.all_data import all_as_train
+from idiomsearch.data.splits.sizes import describe_splits
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.ensemble.transfer import transfer_ensemble
 from idiomsearch.errors import DamagedFileError, IdiomSearchError, InputError
@@ -20,42 +23,62 @@ from idiomsearch.experiment.ensembles import (
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
-from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial
+from idiomsearch.experiment.records import ANY_LANGUAGE, PREDICTION_SCHEMA, Checkpoint, Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.checks import check_experiment, load_examples
 from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
+from idiomsearch.search.progress import announce
 from idiomsearch.search.ray.execution import execute
 
 Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
 """The trials to train again, by `retrain_of`: `t0003`, or `EXPERIMENT:t0003` if borrowed."""
 
+_NO_DEV = {"folds": None, "holdout": 0, "hold_out_dev": False}
+
 
 def refit(
     source: ExperimentFolder,
     name: str,
-    data: DataSettings,
+    data: DataSettings | None,
     target: ExperimentFolder,
     options: RunOptions,
     resources: Mapping[str, Any] | None = None,
+    *,
+    all_data: bool = False,
 ) -> EnsembleRecord:
-    """Train the members on other data, with their seeds and stopping points, in `target`."""
-    with resumable(target):
-        record = read_ensemble(source, name)
-        originals = _originals(source, record.members)
-        stored = source.manifest()
-        search = stored.space.search.model_copy(update={"finalists": 0})
-        space = _with_resources(source, resources).model_copy(
-            update={"data": data, "search": search}
+    """Train the members again in `target`, with their seeds and stopping points.
+
+    With `all_data` they train on every labelled row of `data`, or else of the source's examples.
+    """
+    if data is None and not all_data:
+        raise InputError(
+            "refit needs something new to train on. Give other data with --data PATH, or add "
+            "--all-data to train on every labelled row, dev included."
         )
-        examples = load_examples(space)
+    with resumable(target):
+        record, stored = read_ensemble(source, name), source.manifest()
+        settings = data or stored.space.data
+        if all_data:
+            settings = settings.model_copy(update=_NO_DEV)
+        search = stored.space.search.model_copy(update={"finalists": 0})
+        space = _with_resources(source, resources)
+        space = space.model_copy(update={"data": settings, "search": search})
+        examples = source.examples() if data is None else load_examples(space)
+        originals, stands_for = _originals(source, record.members), dict[str, str]()
+        if all_data:
+            examples = all_as_train(examples)
+            originals, stands_for = _without_folds(originals, record.members)
         existing = (
             check_experiment(target, space, examples) if target.root != source.root else stored
         )
         if existing and existing.refit_of != str(source.root):
             raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
+        announce(f"Data: {describe_splits(examples)}.")
+        if not all_data:
+            announce("To train on dev's rows too, as for a final model, add --all-data.")
         with Lease(target.root) as lease:
             target.recover()
             models = {n: Backbone(*stored.model(n, source.root)) for n in stored.revisions}
@@ -63,7 +86,33 @@ def refit(
                 target, space, examples, models, 0, refit_of=str(source.root)
             )
             trained = _train_again(target, manifest, lease, originals, options, "refit")
+            trained |= {key: trained[first] for key, first in stands_for.items()}
             return transfer_ensemble(record, target, trained)
+
+
+def _without_folds(
+    originals: Originals, members: Iterable[Member]
+) -> tuple[Originals, dict[str, str]]:
+    """One trial for all of a member's folds, which stops at the mean of their stopping points.
+
+    The second result gives, for each original, the one that stands for it.
+    """
+    merged, stands_for = {}, dict[str, str]()
+    for member in members:
+        keys = [_prefix(member) + trial_id for trial_id in member.trial_ids]
+        home, first = originals[keys[0]]
+        folds = [originals[key][1].outcome.checkpoints for key in keys]
+        checkpoints = {
+            language: Checkpoint(
+                step=0,
+                epoch=statistics.fmean(c.get(language, c[ANY_LANGUAGE]).epoch for c in folds),
+            )
+            for language in sorted(set().union(*folds))
+        }
+        outcome = first.outcome.model_copy(update={"checkpoints": checkpoints})
+        merged[keys[0]] = home, first.model_copy(update={"fold": None, "outcome": outcome})
+        stands_for |= dict.fromkeys(keys, keys[0])
+    return merged, stands_for
 
 
 def retrain(
@@ -115,7 +164,7 @@ def _prefix(member: Member) -> str:
 
 def _lost_its_predictions(experiment: ExperimentFolder, trial: Trial) -> bool:
     try:
-        if trial.outcome.dev_f1 is not None:
+        if trial.outcome.has_predictions:
             experiment.predictions_file(trial.trial_id).read_table()
     except (FileNotFoundError, DamagedFileError):
         return True

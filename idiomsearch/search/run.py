@@ -1,6 +1,7 @@
 """A search, from its space to its default ensemble."""
 
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.splits.sizes import describe_splits
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.fold_sets import has_candidate
@@ -14,8 +15,9 @@ from idiomsearch.search.failures import TrialsKeepFailing
 from idiomsearch.search.interruption import out_of_time, resumable
 from idiomsearch.search.opening import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.proposals import Proposer
+from idiomsearch.search.progress import announce
 from idiomsearch.search.ray.execution import execute
+from idiomsearch.search.revision import plan_search
 
 
 def run_search(
@@ -29,8 +31,11 @@ def run_search(
         space, examples, models = check_search(space, experiment, options)
         with Lease(experiment.root) as lease:
             experiment.recover()
-            proposals = max(Proposer(space).budget(), Plan(space, experiment.trials(), 0).proposed)
-            manifest = open_experiment(experiment, space, examples, models, proposals)
+            plan, change = plan_search(space, experiment, options)
+            announce(f"Data: {describe_splits(examples)}.")
+            manifest = open_experiment(
+                experiment, space, examples, models, plan.proposals, change=change
+            )
             problem, all_trained = None, False
             try:
                 all_trained = execute(experiment, manifest, lease, options)

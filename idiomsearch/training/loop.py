@@ -107,7 +107,7 @@ def _evaluate(
         if prepared.exemplars:
             prepared.exemplars.remember()
         probabilities = predictions.predict(
-            learner.model, prepared.inputs, splits.dev_rows, learner.team
+            learner.model, prepared.inputs, splits.watched_rows, learner.team
         )
         predicted = labels_of(probabilities)
         evaluation = Evaluation(
@@ -143,7 +143,7 @@ def _conclude(job: Job, prepared: Prepared, selection: Selection, ending: Ending
         return Outcome(status="collapsed", reason=reason)
     tables = [predictions.dev_predictions(trial.trial_id, splits.dev, selection)]
     scores = predictions.scores(splits.dev, tables[0]["label"].to_numpy())
-    collapse = stopping.final_collapse(selection.curve[-1], scores["dev_f1"], job.space.search)
+    collapse = stopping.final_collapse(selection.curve[-1], scores.get("dev_f1"), job.space.search)
     if collapse and not ending:
         status, reason = "collapsed", collapse
 

@@ -34,6 +34,8 @@ def predict(model: Classifier, inputs: Inputs, rows: Ints, team: Team) -> Probab
 
 def scores(dev: pa.Table, predicted: Any) -> dict[str, Any]:
     """Dev F1, overall and by language, as fields of an evaluation or an outcome."""
+    if not len(dev):
+        return {}
     gold, languages = dev["label"].to_numpy(), dev["language"].to_numpy()
     return {
         "dev_f1": macro_f1(gold, predicted),
@@ -71,7 +73,7 @@ def _table(
     selection: Selection,
     at_checkpoint: Callable[[int, Ints], Probabilities],
 ) -> pa.Table:
-    steps = np.array(serving_steps(selection.checkpoints(), examples["language"].to_pylist()))
+    steps = np.array(serving_steps(selection.checkpoints(), examples["language"].to_pylist()), int)
     probabilities = np.zeros(len(examples), np.float32)
     for step in np.unique(steps):
         rows = np.flatnonzero(steps == step)

@@ -9,6 +9,8 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN
 from idiomsearch.models.tokens import Ints
 
+_WATCHED_ROWS = 512
+
 
 class Splits:
     def __init__(self, examples: pa.Table, fold: int | None) -> None:
@@ -23,6 +25,9 @@ class Splits:
         self.dev_rows: Ints = np.flatnonzero(scored.to_numpy())
         self.train_rows: Ints = np.flatnonzero(~scored.to_numpy())
         self.dev = self.labelled.take(self.dev_rows)
+        some = self.train_rows[:: len(self.train_rows) // _WATCHED_ROWS + 1]
+        self.watched_rows: Ints = self.dev_rows if len(self.dev) else some
+        """What an evaluation predicts. With no dev, training rows show whether it has collapsed."""
 
     def weights(self, configuration: Configuration) -> NDArray[np.float64]:
         """Each row's weight in the loss: 0 outside training, and 1 on average within it."""

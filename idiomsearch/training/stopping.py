@@ -42,10 +42,10 @@ def early_collapse(
     return None
 
 
-def final_collapse(last: Evaluation, dev_f1: float, settings: SearchSettings) -> str | None:
+def final_collapse(last: Evaluation, dev_f1: float | None, settings: SearchSettings) -> str | None:
     if last.one_class:
         return "it ended up predicting one class"
-    if dev_f1 < settings.collapse_threshold:
+    if dev_f1 is not None and dev_f1 < settings.collapse_threshold:
         return f"its best F1 is under {settings.collapse_threshold:g}"
     return None
 
@@ -54,7 +54,7 @@ def pruning(
     curve: Sequence[Evaluation], settings: SearchSettings, cutoffs: Sequence[float]
 ) -> str | None:
     """The reason to prune the trial now, or None. A trial that may collapse is never pruned."""
-    if final_collapse(curve[-1], max(evaluation.dev_f1 for evaluation in curve), settings):
+    if final_collapse(curve[-1], max(evaluation.dev_f1 or 0 for evaluation in curve), settings):
         return None
     scores = rung_scores(curve, settings)
     for rung in range(len(rung_scores(curve[:-1], settings)), min(len(scores), len(cutoffs))):

@@ -86,7 +86,7 @@ def _trials(results: Results) -> Table:
 
 def _curves(results: Results) -> Plot:
     def line(trial: Trial, colour: str, legend: str, size: float) -> Marks:
-        points = [(point.epoch, point.dev_f1) for point in trial.outcome.curve]
+        points = trial.outcome.f1_curve
         tip, route = f"{trial.trial_id}, {trial.status}", trial_link(trial.trial_id).route
         return Marks("line", points, colour, legend, [tip], [route], size, 1 if size >= 1 else 0.6)
 

@@ -147,7 +147,7 @@ def _running(results: Results, live: bool) -> Table:
             [
                 trial_link(trial.trial_id),
                 f"{curve[-1].epoch if curve else 0:.1f} of {trial.configuration.epochs}",
-                number(max((point.dev_f1 for point in curve), default=None)),
+                number(max((f1 for _, f1 in trial.outcome.f1_curve), default=None)),
                 number(curve[-1].loss if curve else None),
                 Seconds(max(time.time() - trial.started_at, 0) if live else trial.outcome.seconds),
                 trial.attempts,

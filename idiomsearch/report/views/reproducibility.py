@@ -19,6 +19,8 @@ from idiomsearch.report.views.stability import collapse_rate
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     yield _search(results)
     yield _space(results)
+    if results.manifest.space_changes:
+        yield _space_changes(results)
     if results.ensembles:
         yield _ensembles(results)
     yield _data(results)
@@ -68,6 +70,8 @@ def _search(results: Results) -> Table:
         "Trained on": ", ".join(f"{name} ({n:,})" for name, n in devices.most_common()) or "–",
         "Intervals": f"95%, from {BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
     }
+    if picked := {trial.config_id for trial in trials if trial.try_first is not None}:
+        facts["Sampler"] += f", after {len(picked)} configuration(s) of try_first"
     if manifest.refit_of:
         del facts["Sampler"], facts["Budget"], facts["Pruning"]
         facts["Selection on"] = f"the dev of {manifest.refit_of}, which this refits"
@@ -85,9 +89,25 @@ def _space(results: Results) -> Table:
     return Table("space", "Search space", ["Parameter", "Values"], rows, note, (), False, empty)
 
 
+def _space_changes(results: Results) -> Table:
+    rows: list[list[Cell]] = [
+        [turn, _utc(change.made_at), change.after_trials, text]
+        for turn, change in enumerate(results.manifest.space_changes, 1)
+        for text in change.changes
+    ]
+    headers = ["Revision", "Made", "After trials", "Change"]
+    note = "Trials from before a revision were kept, and could join the ensemble."
+    return Table("revisions", "Revisions of the search space", headers, rows, note)
+
+
+def _utc(seconds: float) -> str:
+    return f"{datetime.datetime.fromtimestamp(seconds, datetime.UTC):%Y-%m-%d %H:%M} UTC"
+
+
 def _domain(domain: Domain) -> str:
     if domain.choices is None:
         text = f"{domain.low:g} to {domain.high:g}" + ", log scale" * domain.log
+        text += f", in steps of {domain.step:g}" if domain.step else ""
     else:
         text = _values(domain.choices, ", ")
     conditions = [f"{name} is {_values(values, ' or ')}" for name, values in domain.when.items()]
@@ -134,8 +154,7 @@ def _environment(results: Results) -> Table:
         for name, stage in manifest.ner_stages.items()
     ]
     for turn, run in enumerate(manifest.runs, 1):
-        start = datetime.datetime.fromtimestamp(run.started_at, datetime.UTC)
-        how = f"{start:%Y-%m-%d %H:%M} UTC, {run.executor} executor, {run.concurrency} at a time"
+        how = f"{_utc(run.started_at)}, {run.executor} executor, {run.concurrency} at a time"
         hardware = [_fact(name, value) for name, value in run.hardware.items()]
         rows += [
             [f"Run {turn}", how],

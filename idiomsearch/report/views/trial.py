@@ -55,7 +55,7 @@ def _curves(trial: Trial) -> Iterator[Plot]:
     for turn, name in enumerate(sorted({name for p in curve for name in p.f1_by_language})):
         points = [(p.epoch, p.f1_by_language[name]) for p in curve if name in p.f1_by_language]
         marks.append(Marks("line", points, PALETTE[turn % len(PALETTE)], name, size=0.8))
-    marks.append(Marks("line", [(p.epoch, p.dev_f1) for p in curve], INK, "all", size=1.3))
+    marks.append(Marks("line", trial.outcome.f1_curve, INK, "all", size=1.3))
     yield Plot("trial_f1", "Learning curve", epochs, f1_axis(marks), marks, basis=["selected"])
     losses = [(p.epoch, p.loss) for p in curve if p.loss is not None]
     axis = linear_axis("Loss", (y for _, y in losses))

@@ -1,0 +1,61 @@
+"""`idiomsearch train`"""
+
+from typing import Annotated
+
+import typer
+
+from idiomsearch.cli import data_options as data_
+from idiomsearch.cli import options as shared
+
+
+def train(
+    out: Annotated[str, typer.Option(metavar="DIR", help="The experiment's folder.")],
+    space: Annotated[
+        str | None,
+        typer.Argument(help="A search space to take values from. Without one, the defaults."),
+    ] = None,
+    data: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="The official folder, a folder of splits, or one file."),
+    ] = None,
+    assignments: shared.SetOption = None,
+    revise: shared.ReviseOption = False,
+    time_limit: shared.TimeLimitOption = None,
+    address: shared.AddressOption = None,
+    executor: shared.ExecutorOption = None,
+    column: data_.ColumnOption = None,
+    no_header: data_.NoHeaderOption = False,
+    label: data_.LabelOption = None,
+    span_format: data_.SpanFormatOption = None,
+    missing_span: data_.MissingSpanOption = None,
+    language: data_.LanguageOption = None,
+    encoding: data_.EncodingOption = None,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Train one configuration, on one seed or several. The result is an ordinary experiment.
+
+    \b
+    Example:
+      idiomsearch train --data semeval2022 --out mine --set epochs=2 --set "seeds=[0, 1, 2]"
+    """
+    from idiomsearch.search.options import RunOptions
+
+    options = RunOptions(address=address, executor=executor, time_limit=time_limit, revise=revise)
+
+    from idiomsearch.cli.status_view import print_ending
+    from idiomsearch.config.space_file import parse_overrides
+    from idiomsearch.search.arguments import one_configuration, open_search
+    from idiomsearch.search.run import run_search
+
+    flags = column, label, span_format, missing_span, language, encoding, no_header
+    loaded, experiment, options = open_search(
+        space or {},
+        out,
+        parse_overrides(assignments or []),
+        options,
+        data=data,
+        trials=None,
+        reading=lambda settings: data_.data_settings(settings, *flags),
+    )
+    problem = run_search(one_configuration(loaded), experiment, options)
+    print_ending(experiment, problem, as_json=as_json)

@@ -1,0 +1,49 @@
+"""`--revise`: recording a change of the search space, and saying what it comes to."""
+
+import time
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.manifest import Manifest, SpaceChange
+from idiomsearch.experiment.plan import Plan
+from idiomsearch.search.compatibility import space_changes
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.planner import Planner
+from idiomsearch.search.progress import announce
+
+
+def plan_search(
+    space: SearchSpace, experiment: ExperimentFolder, options: RunOptions
+) -> tuple[Plan, SpaceChange | None]:
+    """What is left to train in this space, and the revision to record if there is one."""
+    plan = Planner(space, experiment.trials(), 0)
+    plan.proposals = plan.budget()
+    if not options.revise:
+        return plan, None
+    stored = experiment.manifest()
+    if not (changes := space_changes(stored.space, space)):
+        return plan, None
+    change = SpaceChange(
+        made_at=time.time(),
+        after_trials=len(plan.trials),
+        changes=tuple(changes.values()),
+        earlier_space=stored.space,
+    )
+    announce(_describe(change, stored, plan))
+    return plan, change
+
+
+def _describe(change: SpaceChange, before: Manifest, now: Plan) -> str:
+    trials = list(now.trials.values())
+    left = now.trials_left()
+    added = max(0, left - Plan(before.space, trials, before.proposals).trials_left())
+    lines = ["Changes to the search space:", *(f"  {text}" for text in change.changes)]
+    lines.append(f"That adds {added} trial(s), so about {left} are left to train.")
+    if now.proposed >= now.proposals:
+        lines.append(f"For new configurations, raise --trials above {now.proposed}.")
+    if dropped := sum(map(now.is_dropped, trials)):
+        lines.append(
+            f"{dropped} earlier trial(s) lie outside the new space. The sampler ignores them, "
+            "and the ensemble may still take them."
+        )
+    return "\n".join(lines)

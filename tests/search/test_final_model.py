@@ -1,0 +1,51 @@
+"""`refit --all-data`, with real training."""
+
+import json
+import statistics
+
+import pytest
+
+import idiomsearch
+from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.work import work_left
+from tests.search import without_ray
+from tests.search.helpers import write_space
+from tests.search.without_ray import command
+
+
+@pytest.mark.parametrize("folds", [None, 2])
+def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, monkeypatch, capsys):
+    launched = without_ray.install(monkeypatch)
+    data = {"path": str(task), "folds": folds}
+    space = write_space(tmp_path, backbone, task, data=data, search={"seeds": [3]})
+    searched = idiomsearch.run_search(space, out=tmp_path / "out")
+    labelled = len(searched.examples()) - searched.examples()["label"].null_count
+    epochs = searched.trials()["best_epoch"].to_pylist()
+    launched.clear()
+
+    final = searched.refit(tmp_path / "final", all_data=True)
+    (job,) = launched
+    assert (job.trial.seed, job.trial.fold) == (3, None)
+    assert job.trial.stop_at == {"*": statistics.fmean(epochs)}
+    splits = final.examples()["split"].to_pylist()
+    assert splits.count("train") == labelled and "dev" not in splits
+    assert f"train: {labelled} rows of" in capsys.readouterr().err
+    ensemble = final.ensemble()
+    assert ensemble.fitted_f1 is None and final.trials()["dev_f1"].to_pylist() == [None]
+    assert "refit from" in ensemble.caveats[0]
+    assert f"{searched.ensemble().estimated_f1:.3f}" in ensemble.caveats[0]
+    assert set(ensemble.predictions["split"].to_pylist()) == set(splits) - {"train"}
+
+    folder = ExperimentFolder(final.path)
+    assert work_left(folder).state == "finished" and read_ensemble(folder).members[0].dev_f1 is None
+    assert "no score of its own" in " ".join(command("status", final.path).split())
+    assert json.loads(command("report", final.path, "--out", tmp_path / "report", "--json"))[
+        "files"
+    ]
+    exported = final.export(tmp_path / "model")
+    assert "refit from" in (tmp_path / "model/README.md").read_text()
+    entry = "--zero-shot", exported, "--data", task, "--out", tmp_path / "entry.zip"
+    assert json.loads(command("submission", *entry, "--split", "test", "--json"))["rows"]
+    with pytest.raises(idiomsearch.InputError, match="it was trained on expressions of dev"):
+        command("submission", *entry, "--split", "dev")
