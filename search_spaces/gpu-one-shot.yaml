@@ -9,15 +9,15 @@ parameters:
     - FacebookAI/xlm-roberta-large-finetuned-conll03-english
     - FacebookAI/xlm-roberta-large-finetuned-conll02-spanish
     - microsoft/infoxlm-large
-  head: span
-  pooling: span+first_token
+  head: [span, exemplar]
+  pooling: span+first_token  # the span head's
   markers: true
   input_form: expression
   learning_rate: 2e-5
   warmup: 0.1
   average_decay: 0.995
   one_shot_weight: [1, 4]
-  rdrop: [0, 1]
+  rdrop: {choices: [0, 1], when: {head: span}}  # an exemplar is a second pass already
   epochs: 12
   evaluations_per_epoch: 1
 

@@ -2,13 +2,14 @@ description: Our recommendation for one card overnight, zero-shot. Not yet measu
 
 # Narrow on purpose: dev has 50 expressions, and a wide search would fit their luck.
 parameters:
-  backbone: [FacebookAI/xlm-roberta-large, microsoft/infoxlm-large]
+  backbone: [FacebookAI/xlm-roberta-large, microsoft/infoxlm-large, google/rembert]
   head: span
   pooling: span+expression
   markers: true
   input_form: [expression, both]
   locality_features: true
   feature_entity: false
+  relatedness: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
   learning_rate: [1e-5, 2e-5]
   layer_decay: 0.95
   warmup: 0.1

@@ -19,6 +19,8 @@ MODEL_PARAMETERS = (
     "train_layers",
     "reinit_layers",
     "layer_decay",
+    "head",
+    "relatedness",
 )
 """The parameters whose values are checked against the backbone."""
 
@@ -62,7 +64,7 @@ def find_mistakes(space: SearchSpace) -> Iterator[Mistake]:
             "combinations, too many to check. Write long lists of numbers as ranges."
         )
         yield ("parameters",), cause
-    for point in space.corners("keep_layers", "train_layers", "reinit_layers"):
+    for point in space.corners("head", "keep_layers", "train_layers", "reinit_layers"):
         try:
             space.resolve(point)
         except ValidationError as error:

@@ -2,19 +2,35 @@
 
 import hashlib
 import json
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
+from idiomsearch.config.feature_columns import in_one_spelling
 from idiomsearch.config.heads import HEADS, POOLINGS, HeadNeeds
 from idiomsearch.config.section import Section
+
+SENTENCE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+COSINES = 14
+"""How many numbers `relatedness` gives a head."""
+
+_OF_DESCENT = {  # the parameters that a solved head ignores
+    *["train_layers", "reinit_layers", "learning_rate", "layer_decay", "warmup", "weight_decay"],
+    *["max_grad_norm", "batch_size", "epochs", "dropout", "average_decay", "rdrop", "adversarial"],
+    *["evaluations_per_epoch", "evaluation_steps", "checkpoint_per_language"],
+}
+_ONE_STEP = {"train_layers": 0, "epochs": 1, "evaluations_per_epoch": 1}
+
+
+def _encoder_name(written: Any) -> Any:
+    return SENTENCE_ENCODER if written is True else written or None
 
 
 class Configuration(Section):
     """One choice of hyperparameters, seed apart."""
 
     backbone: str = Field(default="FacebookAI/xlm-roberta-base", min_length=1)
-    """A Hugging Face encoder, by name or folder. A tagging head that it has is dropped."""
+    """A Hugging Face encoder, by name or folder, or `EXPERIMENT:TRIAL`. Any head is dropped."""
 
     ner_stage: bool = False
     """Fine-tune the backbone for named entities first, on the files of the `ner` section."""
@@ -29,10 +45,10 @@ class Configuration(Section):
     """How many top layers start from random weights."""
 
     head: Literal[*HEADS] = "span"  # type: ignore[valid-type]
-    """`neamer` is `first_token` with features. `exemplar` compares with the one-shot examples."""
+    """`neamer` is `first_token` with features. `exemplar` is for one-shot, `ridge` is a probe."""
 
     pooling: Literal["span", "span+first_token", "span+expression"] = "span"
-    """`span` head only: join the span's mean with the first token, or with the expression alone."""
+    """`span` and `ridge` heads: join the span's mean with the first token, or the expression's."""
 
     input_form: Literal["plain", "expression", "context", "both"] = "expression"
     """What goes with the sentence: nothing, the expression, its neighbours, or both."""
@@ -63,6 +79,18 @@ class Configuration(Section):
 
     feature_parenthesis: bool = Field(default=True, title="Parenthesis")
     """Among the features: the expression is in parentheses."""
+
+    relatedness: Annotated[str | None, BeforeValidator(_encoder_name)] = None
+    """Give the head 14 cosines from this sentence encoder. `true` is multilingual MiniLM."""
+
+    feature_columns: Annotated[str | None, BeforeValidator(in_one_spelling)] = None
+    """Give the head these numeric columns of your data. `predict` then requires them."""
+
+    ridge_penalty: float = Field(default=16000, gt=0)
+    """`ridge` head only: the penalty on the squared weights of the encoder's vectors."""
+
+    ridge_feature_penalty: float = Field(default=1000, gt=0)
+    """`ridge` head only: the same for locality features, relatedness and your own columns."""
 
     learning_rate: float = Field(default=2e-5, gt=0)
     """AdamW's peak learning rate. It rises linearly, then falls linearly to zero."""
@@ -138,7 +166,8 @@ class Configuration(Section):
         if not isinstance(values, dict):
             return values
         head, features = values.get("head", "span"), values.get("locality_features")
-        return {name: value for name, value in values.items() if _uses(head, features, name)}
+        used = {name: value for name, value in values.items() if _uses(head, features, name)}
+        return used if _uses(head, features, "epochs") else used | _ONE_STEP
 
     def uses(self, name: str) -> bool:
         """False for a parameter that the head ignores."""
@@ -160,6 +189,16 @@ class Configuration(Section):
         return tuple(name.removeprefix("feature_") for name in switches)
 
     @property
+    def columns(self) -> tuple[str, ...]:
+        """The names in `feature_columns`."""
+        return tuple(self.feature_columns.split(", ")) if self.feature_columns else ()
+
+    @property
+    def numbers(self) -> int:
+        """How many numbers the head reads after the locality features."""
+        return COSINES * bool(self.relatedness) + len(self.columns)
+
+    @property
     def config_id(self) -> str:
         """A short digest, the same for every way of writing one model.
 
@@ -179,13 +218,17 @@ def _uses(head: object, locality_features: object, name: str) -> bool:
     needs = HEADS.get(str(head), HEADS["span"])  # an unknown head is reported by its own field
     if name in _FEATURE_SWITCHES:
         return needs.features if locality_features is None else bool(locality_features)
+    if name in _OF_DESCENT:
+        return not needs.solved
+    if name.startswith("ridge_"):
+        return needs.solved
     return name != "pooling" or needs.reads is None
 
 
 FEATURES = {
     name.removeprefix("feature_"): field.title or name
     for name, field in Configuration.model_fields.items()
-    if name.startswith("feature_")
+    if name.startswith("feature_") and field.annotation is bool
 }
 """Each locality feature's name, which is also its column of the examples, and its title."""
 _FEATURE_SWITCHES = tuple(f"feature_{name}" for name in FEATURES)

@@ -19,6 +19,10 @@ class HeadNeeds:
     """Its module in `models/heads`, and its class."""
     reads: tuple[int, ...] | None = None
     """The flags of the tokens that it reads. None leaves them to the `pooling` parameter."""
+    means: bool = False
+    """Whether it reads only the mean of each flag's tokens, which can then be computed once."""
+    solved: bool = False
+    """Whether it is fitted in one step on a frozen encoder, and not by gradient descent."""
     features: bool = False
     """Whether it gets the locality features when `locality_features` is not set."""
     exemplars: bool = False
@@ -28,17 +32,19 @@ class HeadNeeds:
 
 
 HEADS = {
-    "span": HeadNeeds("span:SpanHead"),
-    "first_token": HeadNeeds("first_token:FirstTokenHead", (FIRST,)),
+    "span": HeadNeeds("span:SpanHead", means=True),
+    "first_token": HeadNeeds("first_token:FirstTokenHead", (FIRST,), means=True),
     "span_prediction": HeadNeeds("span_prediction:SpanPredictionHead", (ANY,)),
-    "neamer": HeadNeeds("first_token:FirstTokenHead", (FIRST,), features=True),
+    "neamer": HeadNeeds("first_token:FirstTokenHead", (FIRST,), means=True, features=True),
     "exemplar": HeadNeeds(
         "exemplar:ExemplarHead",
         (SPAN,),
+        means=True,
         exemplars=True,
         one_shot_caveat="The exemplar head learns what the one_shot rule assumes: an expression "
         "with examples of one label keeps that label. That holds where an example was picked for "
         "each label, as in SemEval-2022 or by idiomsearch. Expect less of examples collected "
         "blind, with or without rules.",
     ),
+    "ridge": HeadNeeds("ridge:RidgeHead", means=True, solved=True),
 }

@@ -1,5 +1,6 @@
 """The experiment folder. `docs/experiment-format.md` describes what is in it."""
 
+import hashlib
 import json
 import logging
 import shlex
@@ -106,6 +107,11 @@ class ExperimentFolder:
 
     def predictions_file(self, trial_id: str) -> Location:
         return self.root / "predictions" / f"{trial_id}.parquet"
+
+    def relatedness_file(self, encoder: str) -> Location:
+        """The training rows' statistics, which standardise this sentence encoder's vectors."""
+        digest = hashlib.sha256(encoder.encode()).hexdigest()[:12]
+        return self.root / "relatedness" / f"{digest}.parquet"
 
     def attempts_folder(self, trial_id: str) -> Location:
         return self.root / "attempts" / trial_id

@@ -2,7 +2,8 @@
 
 export.json     a `Spec`, written last
 README.md       the model card
-pretrained/N/   each backbone and tagger, once
+pretrained/N/   each backbone, tagger and sentence encoder, once
+relatedness/    the training statistics of each sentence encoder
 weights/        what training changed, for each checkpoint of each member
 """
 
@@ -23,6 +24,7 @@ from idiomsearch.inference.spec import (
     warn_if_outdated,
 )
 from idiomsearch.models.backbone import Backbone, small_files
+from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
 
@@ -51,7 +53,7 @@ def export_ensemble(
         (out / "README.md").write_bytes(model_card(exported, on_sample=on_sample).encode())
         write_json(out / EXPORT_FILE, exported)
     except BaseException:
-        for name in ("pretrained", "weights", "README.md"):
+        for name in ("pretrained", "relatedness", "weights", "README.md"):
             (out / name).delete()
         raise
     return exported
@@ -74,10 +76,18 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
             )
         return copies[model.revision]
 
+    statistics: dict[str, str] = {}
+
+    def copied_statistics(file: str) -> str:
+        if file not in statistics:
+            statistics[file] = f"relatedness/{len(statistics) + 1}.parquet"
+            Standardiser.read(Location(file)).write(out / statistics[file])
+        return statistics[file]
+
     trials = []
     for number, trial in enumerate(spec.trials, 1):
         weights = {step: f"weights/{number}-step-{step}.safetensors" for step in trial.weights}
-        trials.append(trial.moved(copied, weights))
+        trials.append(trial.moved(copied, copied_statistics, weights))
         progress(f"Copying member {trial.member}")
         for step, file in trial.weights.items():
             with trial.explaining_damage(spec.ensemble.name):

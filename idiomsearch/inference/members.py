@@ -10,14 +10,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from idiomsearch.data.numbers import relatedness_column, with_column
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.records import serving_steps
 from idiomsearch.inference.memory import KeptModels
-from idiomsearch.inference.spec import Pretrained, Spec, TrialModel
+from idiomsearch.inference.spec import Pretrained, Relatedness, Spec, TrialModel
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.ner.tagger import with_entities
+from idiomsearch.models.relatedness import cosines, vectors_of
+from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.tokens import Recipe
+from idiomsearch.storage import Location
 
 _Frozen = dict[str, list[NDArray[Any]] | None]
 
@@ -31,6 +35,10 @@ class Members:
     def __init__(self, spec: Spec) -> None:
         self._ensemble = spec.ensemble
         self._pinned = {model: pin(model) for model in spec.pretrained}
+        self._statistics = {
+            related: Standardiser.read(Location(related.statistics))
+            for related in dict.fromkeys(t.relatedness for t in spec.trials if t.relatedness)
+        }
         self._recipe = functools.cache(Recipe.of)
         # By backbone first, since a process keeps only a few of them loaded.
         self._trials = sorted(spec.trials, key=self._frozen_part)
@@ -49,6 +57,7 @@ class Members:
         folds = examples["fold"].fill_null(-1).to_numpy()
         taggers = dict.fromkeys(trial.tagger for trial in self._trials if trial.tagger)
         tagged = {tagger: self._tagged(examples, tagger) for tagger in taggers}
+        related = {each: self._related(examples, each) for each in self._statistics}
         shares = Counter(trial.member for trial in self._trials)
         totals = {name: np.zeros(len(examples)) for name in shares}
         counts = {name: np.zeros(len(examples)) for name in shares}
@@ -63,10 +72,14 @@ class Members:
                 read &= (folds < 0) | (folds == trial.fold)
             steps = np.array(serving_steps(trial.checkpoints, languages))
             recipe = self._recipe(configuration, backbone)
-            key = backbone, recipe, configuration.features, trial.tagger
+            features = configuration.features, configuration.columns
+            key = backbone, recipe, features, trial.tagger, trial.relatedness
             for step in np.unique(steps[read]):
                 if key not in encoded:
                     table = tagged[trial.tagger] if trial.tagger else examples
+                    if trial.relatedness and (name := configuration.relatedness):
+                        column = related[trial.relatedness]
+                        table = with_column(table, relatedness_column(name), column)
                     encoded[key] = Inputs.of(table, backbone, configuration, cache=False)
                 rows = np.flatnonzero(read & (steps == step))
                 file = trial.weights[int(step)]
@@ -91,6 +104,13 @@ class Members:
         return self._models.within_memory(
             "The tagger", lambda: with_entities(examples, backbone, cache=False, gpus=gpus)
         )
+
+    def _related(self, examples: pa.Table, relatedness: Relatedness) -> pa.Array:
+        encoder, gpus = self._pinned[relatedness.encoder], int(self._models.device.is_gpu)
+        chunks = self._models.within_memory(
+            "Relatedness", lambda: list(vectors_of(examples, encoder, cache=False, gpus=gpus))
+        )
+        return cosines(chunks, examples, self._statistics[relatedness])
 
     def _score(
         self, trial: TrialModel, file: str, inputs: Inputs, rows: NDArray[np.intp], frozen: _Frozen

@@ -32,7 +32,7 @@ EXPORT_FORMAT = 1
 
 
 class Pretrained(Record):
-    """A backbone or a tagger."""
+    """A backbone, a tagger or a sentence encoder."""
 
     source: str
     """In `export.json`, a folder within the export."""
@@ -49,6 +49,12 @@ class Pretrained(Record):
             )
 
 
+class Relatedness(Record):
+    encoder: Pretrained
+    statistics: str
+    """The file that standardises its vectors. In `export.json`, within the export."""
+
+
 class TrialModel(Record):
     """One trial of a member."""
 
@@ -58,6 +64,7 @@ class TrialModel(Record):
     backbone: Pretrained
     tagger: Pretrained | None
     """None unless it reads the Entity feature."""
+    relatedness: Relatedness | None = None
     checkpoints: dict[str, Checkpoint]
     weights: dict[int, str]
     """The file of each checkpoint, by step. In `export.json`, within the export."""
@@ -77,10 +84,24 @@ class TrialModel(Record):
                 f"{error} It holds the weights of member {self.member}. {remedy}"
             ) from error
 
-    def moved(self, move: Callable[[Pretrained], Pretrained], weights: dict[int, str]) -> Self:
+    @property
+    def pretrained(self) -> list[Pretrained]:
+        encoder = self.relatedness.encoder if self.relatedness else None
+        return list(filter(None, (self.backbone, self.tagger, encoder)))
+
+    def moved(
+        self,
+        move: Callable[[Pretrained], Pretrained],
+        move_statistics: Callable[[str], str],
+        weights: dict[int, str],
+    ) -> Self:
         """The same trial with its files in other places."""
         models = {"backbone": move(self.backbone), "tagger": self.tagger and move(self.tagger)}
-        return self.model_copy(update={**models, "weights": weights})
+        related = self.relatedness and Relatedness(
+            encoder=move(self.relatedness.encoder),
+            statistics=move_statistics(self.relatedness.statistics),
+        )
+        return self.model_copy(update={**models, "relatedness": related, "weights": weights})
 
 
 class Training(Record):
@@ -108,8 +129,13 @@ class Spec(Record):
 
     @property
     def pretrained(self) -> list[Pretrained]:
-        """Each backbone and tagger, once."""
-        return list(dict.fromkeys(m for t in self.trials for m in (t.backbone, t.tagger) if m))
+        """Each backbone, tagger and sentence encoder, once."""
+        return list(dict.fromkeys(model for trial in self.trials for model in trial.pretrained))
+
+    @property
+    def feature_columns(self) -> list[str]:
+        """The numeric columns that rows to predict must have."""
+        return sorted({name for trial in self.trials for name in trial.configuration.columns})
 
 
 def open_spec(
@@ -181,6 +207,11 @@ def _trial_models(
             f'"{record.name}" was built on. Put the earlier experiment back, or run '
             '"idiomsearch ensemble" again.'
         )
+
+    def named(name: str) -> Pretrained:
+        source, revision = manifest.model(name, experiment.root)
+        return Pretrained(source=source, revision=revision, origin=name, runs_own_code=own_code)
+
     for trial_id in member.trial_ids:
         if (trial := trials.get(trial_id)) is None or not experiment.has_weights(trial):
             raise InputError(
@@ -191,10 +222,15 @@ def _trial_models(
             )
         configuration, checkpoints, tagger = trial.configuration, trial.outcome.checkpoints, None
         if "entity" in configuration.features and (name := manifest.space.ner.tagger):
-            source, revision = manifest.model(name, experiment.root)
-            tagger = Pretrained(
-                source=source, revision=revision, origin=name, runs_own_code=own_code
-            )
+            tagger = named(name)
+        relatedness = None
+        if name := configuration.relatedness:
+            if not (file := experiment.relatedness_file(name)).exists():
+                raise StorageError(
+                    f"{file}: the file is missing. To compute it again, run: "
+                    f"{experiment.command('search')}"
+                )
+            relatedness = Relatedness(encoder=named(name), statistics=str(file))
         source, revision = manifest.starting_model(configuration, experiment.root)
         origin = configuration.backbone + " after the NER stage" * configuration.ner_stage
         steps = sorted({checkpoint.step for checkpoint in checkpoints.values()})
@@ -208,6 +244,7 @@ def _trial_models(
                     source=source, revision=revision, origin=origin, runs_own_code=own_code
                 ),
                 tagger=tagger,
+                relatedness=relatedness,
                 checkpoints=checkpoints,
                 weights={step: str(experiment.weights_file(trial, step)) for step in steps},
             )
@@ -231,5 +268,7 @@ def _open_export(root: Location, ensemble: str | None) -> Spec:
     def placed(model: Pretrained) -> Pretrained:
         return model.model_copy(update={"source": found(model.source)})
 
-    trials = (t.moved(placed, {s: found(f) for s, f in t.weights.items()}) for t in spec.trials)
+    trials = (
+        t.moved(placed, found, {s: found(f) for s, f in t.weights.items()}) for t in spec.trials
+    )
     return spec.model_copy(update={"trials": tuple(trials)})

@@ -71,12 +71,23 @@ def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDA
     return [arrays[index] for index in range(len(pieces))]
 
 
+def stored_arrays(key: object, dtype: Any, count: int) -> list[NDArray[Any]] | None:
+    """What `cached_arrays` has stored, or None unless all of its `count` pieces are there."""
+    with suppress(OSError, ValueError, EOFError):
+        return [_open(_file((key, index, count), np.dtype(dtype))) for index in range(count)]
+    return None
+
+
+def _file(key: object, dtype: np.dtype[Any]) -> Path:
+    name = hashlib.sha256(repr((_VERSION, key, dtype.str)).encode()).hexdigest()[:32]
+    return cache_folder() / "arrays" / f"{name}.npy"
+
+
 def _fetch(
     key: object, dtype: np.dtype[Any], make: Callable[[], Chunks], seconds: float
 ) -> NDArray[Any] | None:
     """Raises Timeout if another process is making the array for over `seconds` (-1: no limit)."""
-    name = hashlib.sha256(repr((_VERSION, key, dtype.str)).encode()).hexdigest()[:32]
-    file = cache_folder() / "arrays" / f"{name}.npy"
+    file = _file(key, dtype)
     part = file.with_suffix(".part")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

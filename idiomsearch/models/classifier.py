@@ -1,5 +1,6 @@
 """An encoder and a head: the model that a trial trains."""
 
+import copy
 import functools
 import hashlib
 import pkgutil
@@ -15,11 +16,11 @@ from torch import Tensor, nn
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.cache import Chunks, cached_arrays
+from idiomsearch.models.cache import Chunks, cached_arrays, stored_arrays
 from idiomsearch.models.device import Device
 from idiomsearch.models.encoder import Encoder
 from idiomsearch.models.fast_path import fallback_reason
-from idiomsearch.models.heads.base import Head
+from idiomsearch.models.heads.base import Head, flag_means
 from idiomsearch.models.inputs import Batch, Inputs
 from idiomsearch.models.packed import PackedEncoder, can_pack
 from idiomsearch.models.stopwatch import Stopwatch
@@ -84,6 +85,8 @@ class Classifier(nn.Module):
 
     def encode(self, batch: Batch) -> Tensor:
         """The encoder's output at the tokens that the head reads: [R, hidden]."""
+        if batch.means is not None:
+            return batch.means  # the head takes them from the batch, so the encoder needn't run
         with self.device.computing():
             hidden: Tensor = self.encoder(batch)
         return hidden.to(self.device.weight_dtype)
@@ -115,7 +118,8 @@ class Classifier(nn.Module):
 
     def check_fast_path(self, inputs: Inputs) -> None:
         """Take the stock path from now on, if the fast one fails on a few of these examples."""
-        if isinstance(self.encoder, PackedEncoder) and not self._is_checked and len(inputs):
+        has_tokens = len(inputs) and inputs.means is None
+        if isinstance(self.encoder, PackedEncoder) and not self._is_checked and has_tokens:
             rows = np.linspace(0, len(inputs) - 1, min(len(inputs), _CHECKED_ROWS), dtype=int)
             check = functools.partial(fallback_reason, self.encoder, device=self.device)
             self.encoder.fallback = next(self.in_parts(inputs, rows, check))
@@ -158,27 +162,14 @@ class Classifier(nn.Module):
         return found[rows]
 
     def cache_frozen_layers(self, inputs: Inputs) -> None:
-        """Give `inputs` the output of the frozen layers, computed once on this machine."""
-        if (encoder := self._with_frozen_layers(inputs)) is None:
-            return
-        key = (
-            "frozen",
-            self.backbone.revision,
-            encoder.frozen_layers,
-            hashlib.sha256(inputs.tokens.tobytes()).hexdigest(),
-            (self.device.name, self.device.precision, encoder.attention, torch.__version__),
-        )
-        chunks = list(inputs.chunks(np.arange(len(inputs)), SCORING_TOKENS))
-        size = -(-len(chunks) // _CACHE_PIECES)
-        pieces = [chunks[start : start + size] for start in range(0, len(chunks), size)]
+        """Give `inputs` what training can't change, computed once on this machine.
 
-        def piece(chunks: list[Ints]) -> Chunks:
-            shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
-            return shape, (a for rows in chunks for a in self._frozen_outputs(inputs, rows))
-
-        dtype = torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype
-        arrays = cached_arrays(key, dtype, [piece(chunks) for chunks in pieces])
-        inputs.frozen = arrays and inputs.by_row(arrays)
+        That is the frozen layers' output or, if only the head is trained, the means that it reads.
+        """
+        if self.configuration.train_layers == 0 and self.configuration.needs.means and len(inputs):
+            self._cache_means(inputs)
+        else:
+            self._cache_tokens(inputs)
 
     def frozen_output(self, inputs: Inputs) -> list[NDArray[Any]] | None:
         """The frozen layers' output, in memory. None if there are none, or it is too large."""
@@ -198,11 +189,72 @@ class Classifier(nn.Module):
         )
         return self.encoder if usable and isinstance(self.encoder, PackedEncoder) else None
 
-    def _frozen_outputs(self, inputs: Inputs, rows: Ints) -> Iterator[NDArray[Any]]:
+    def _frozen_outputs(self, inputs: Inputs, rows: Ints, done: int = 0) -> Iterator[NDArray[Any]]:
+        """`inputs` has the output of the lowest `done` layers."""
+
         @torch.no_grad()
         def compute(batch: Batch) -> NDArray[Any]:
-            assert isinstance(self.encoder, PackedEncoder)
+            encoder = self.encoder
+            assert isinstance(encoder, PackedEncoder)
             with self.stopwatch, self.device.computing():
-                return self.encoder.frozen_output(batch).to(self.device.weight_dtype).cpu().numpy()
+                out = (
+                    encoder.frozen_output_from(done, batch)
+                    if done
+                    else encoder.frozen_output(batch)
+                )
+                return out.to(self.device.weight_dtype).cpu().numpy()
 
         return self.in_parts(inputs, rows, compute)
+
+    def _cache_tokens(self, inputs: Inputs) -> None:
+        if (encoder := self._with_frozen_layers(inputs)) is None:
+            return
+        key, dtype = self._cache_key(inputs), self._cached_dtype
+        chunks = list(inputs.chunks(np.arange(len(inputs)), SCORING_TOKENS))
+        size = -(-len(chunks) // _CACHE_PIECES)
+        pieces = [chunks[start : start + size] for start in range(0, len(chunks), size)]
+
+        lower, done = copy.copy(inputs), 0  # go on from the highest layer that is cached
+        for layers in range(encoder.frozen_layers, 0, -1):
+            if stored := stored_arrays(key("frozen", layers), dtype, len(pieces)):
+                lower.frozen, done = inputs.by_row(stored), layers
+                break
+        if done == encoder.frozen_layers:
+            inputs.frozen = lower.frozen
+            return
+
+        def piece(chunks: list[Ints]) -> Chunks:
+            shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
+            return shape, (a for rows in chunks for a in self._frozen_outputs(lower, rows, done))
+
+        arrays = cached_arrays(
+            key("frozen", encoder.frozen_layers), dtype, list(map(piece, pieces))
+        )
+        inputs.frozen = arrays and inputs.by_row(arrays)
+
+    def _cache_means(self, inputs: Inputs) -> None:
+        @torch.no_grad()
+        def compute(batch: Batch) -> NDArray[Any]:
+            with self.stopwatch:
+                return flag_means(self.encode(batch), batch, self.head.reads).cpu().numpy()
+
+        self.check_fast_path(inputs)
+        what = "means", self.head.reads, bool(self.fallback)
+        key, dtype = self._cache_key(inputs)(what, self.encoder.frozen_layers), self._cached_dtype
+        if (found := stored_arrays(key, dtype, 1)) is None:
+            self._cache_tokens(inputs)  # trials that train the layers above can use it too
+            shape = len(inputs), len(self.head.reads), self.encoder.hidden_size
+            parts = functools.partial(self.in_parts, inputs, np.arange(len(inputs)), compute)
+            found = cached_arrays(key, dtype, [(shape, parts())]) or [np.concatenate([*parts()])]
+        inputs.means, inputs.frozen = found[0], None
+
+    def _cache_key(self, inputs: Inputs) -> Callable[[object, int], object]:
+        """Makes the key of some output of so many layers."""
+        tokens = hashlib.sha256(inputs.tokens.tobytes()).hexdigest()
+        attention = getattr(self.encoder, "attention", None)
+        how = self.device.name, self.device.precision, attention, torch.__version__
+        return lambda what, layers: (what, self.backbone.revision, layers, tokens, how)
+
+    @property
+    def _cached_dtype(self) -> np.dtype[Any]:
+        return torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype

@@ -35,6 +35,8 @@ class Encoder(nn.Module):
         if configuration.keep_layers is not None:
             del _layer_list(self.model)[configuration.keep_layers :]
             self.model.config.num_hidden_layers = configuration.keep_layers
+            if kinds := getattr(self.model.config, "layer_types", None):
+                self.model.config.layer_types = kinds[: configuration.keep_layers]
         self.layers = list(_layer_list(self.model))
         self.trains_embeddings = configuration.train_layers is None
         self.frozen_layers = 0

@@ -1,7 +1,7 @@
 """Tokenised examples, and the batches that are cut from them."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.data.numbers import head_inputs
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.tokens import (
     EXAMPLE,
@@ -41,9 +42,11 @@ class Batch:
     read: Tensor  # [R], indices of tokens
     read_lengths: list[int]  # read tokens in each sequence
     flags: Tensor  # [B, R], a read token's flags in its own example, and 0 in the others
-    features: Tensor  # [B, features]
+    features: Tensor  # [B, features]: the locality features, then the numbers
     expressions: Tensor  # [B], a digest of each example's expression
+    languages: Tensor  # [B], a digest of its language
     frozen: Tensor | None  # [T, hidden], the frozen layers' output if it is cached
+    means: Tensor | None = None  # [B, flags, hidden], if they are cached. Then T and R are 0
     nudge: Tensor | None = None  # [T, embedding], added to the word embeddings
     exemplars: Tensor | None = None  # [B, 2, hidden], in place of those that the head remembers
 
@@ -51,12 +54,13 @@ class Batch:
 class Inputs:
     """Examples ready for one model."""
 
-    def __init__(
-        self, tokens: Ints, features: NDArray[np.bool_], expressions: Ints | None = None
-    ) -> None:
+    def __init__(self, tokens: Ints, features: NDArray[Any]) -> None:
         self.tokens = tokens
         self.features = features
-        self.expressions = np.zeros(len(features), np.int64) if expressions is None else expressions
+        self.expressions: Ints = np.zeros(len(features), np.int64)
+        self.languages: Ints = np.zeros(len(features), np.int64)
+        self.means: NDArray[Any] | None = None
+        """If only the head is trained, all that it reads: [examples, flags, hidden]."""
         self.frozen: list[NDArray[Any]] | None = None
         """For each example, the frozen layers' output: [its tokens, hidden]."""
         self.lengths = np.bincount(tokens[:, EXAMPLE], minlength=len(features))
@@ -72,13 +76,10 @@ class Inputs:
             if cache
             else tokenise(examples, backbone.tokenizer(), recipe)
         )
-        features = np.zeros((len(examples), len(configuration.features)), bool)
-        for column, name in enumerate(configuration.features):
-            if examples[name].null_count:
-                raise ValueError(f"the {name} feature has not been computed for these examples")
-            features[:, column] = examples[name].to_numpy()
-        digests = [_digest(expression) for expression in examples["expression"].to_pylist()]
-        return cls(tokens, features, np.array(digests, np.int64))
+        inputs = cls(tokens, head_inputs(examples, configuration))
+        inputs.expressions = digests(examples["expression"].to_pylist())
+        inputs.languages = digests(examples["language"].to_pylist())
+        return inputs
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -107,6 +108,17 @@ class Inputs:
 
     def batch(self, rows: Ints, reads: int, device: torch.device) -> Batch:
         """These examples, for a head that reads the tokens with any of the flags in `reads`."""
+        of_examples: dict[str, Any] = {
+            "features": to_device(self.features[rows], device),
+            "expressions": to_device(self.expressions[rows], device),
+            "languages": to_device(self.languages[rows], device),
+        }
+        if self.means is not None:
+            none = torch.empty(0, dtype=torch.int64, device=device)
+            means = to_device(self.means[rows], device)
+            return Batch(
+                none, none, none, none, [], none, [], none, frozen=None, means=means, **of_examples
+            )
         tokens = self.tokens[self.token_indices(rows)].astype(np.int64)
         examples = np.repeat(np.arange(len(rows)), self.lengths[rows])
         sequences = np.cumsum(tokens[:, POSITION] == 0) - 1
@@ -124,9 +136,8 @@ class Inputs:
             read=to_device(read, device),
             read_lengths=np.bincount(sequences[read], minlength=sequences[-1] + 1).tolist(),
             flags=to_device(flags, device),
-            features=to_device(self.features[rows], device),
-            expressions=to_device(self.expressions[rows], device),
             frozen=None if frozen is None else to_device(frozen, device),
+            **of_examples,
         )
 
 
@@ -135,6 +146,7 @@ def to_device(array: NDArray[Any], device: torch.device) -> Tensor:
     return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
-def _digest(expression: str) -> int:
-    """Stored with the exemplar head's weights, so it must never change."""
-    return int.from_bytes(hashlib.sha256(expression.encode()).digest()[:7])
+def digests(texts: Sequence[str]) -> Ints:
+    """A number for each text. Heads store them with their weights, so they must never change."""
+    known = {t: int.from_bytes(hashlib.sha256(t.encode()).digest()[:7]) for t in set(texts)}
+    return np.array([known[text] for text in texts], np.int64)

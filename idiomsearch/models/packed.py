@@ -65,6 +65,12 @@ class PackedEncoder(Encoder):
         hidden = dropout(embeddings.LayerNorm(hidden), _rate(embeddings.dropout))
         return self._run_layers(self.layers[: self.frozen_layers], hidden, batch, _run_layer)
 
+    def frozen_output_from(self, layers: int, batch: Batch) -> Tensor:
+        """The same, for a batch whose `frozen` is the output of fewer layers."""
+        assert batch.frozen is not None
+        rest = self.layers[layers : self.frozen_layers]
+        return self._run_layers(rest, batch.frozen, batch, _run_layer)
+
     def compile_layers(self, **options: Any) -> None:
         """Train the inner layers through `torch.compile`: one graph for all layers and sizes.
 

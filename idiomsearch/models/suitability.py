@@ -30,6 +30,18 @@ def check_backbone(backbone: Backbone, configuration: Configuration) -> None:
         )
 
 
+def mask_id(encoder: Backbone) -> int:
+    """The token that hides the expression from a sentence encoder."""
+    tokenizer = encoder.tokenizer()
+    for token in (tokenizer.mask_token_id, tokenizer.unk_token_id):
+        if token is not None:
+            return int(token)
+    raise InputError(
+        f'Model "{encoder.source}" has no mask or unknown token, so relatedness can\'t hide the '
+        "expression from it. Name another sentence encoder, or use --set relatedness=true."
+    )
+
+
 def _is_causal(model: Any) -> bool:
     if marks := [module.is_causal for module in model.modules() if hasattr(module, "is_causal")]:
         return any(marks)

@@ -120,8 +120,8 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
     for i, row in enumerate(rows):
         ids = np.array(texts[i].ids, np.int32)
         offsets = np.array(texts[i].offsets, np.int64).reshape(-1, 2) - len(before[i])
-        in_target = _overlaps(offsets, [(0, len(row["target"]))])
-        in_span = _overlaps(offsets, row["spans"] or [])
+        in_target = overlaps(offsets, [(0, len(row["target"]))])
+        in_span = overlaps(offsets, row["spans"] or [])
         if not in_span.any():
             in_span = in_target
         rank = np.where(in_span, 0, np.where(in_target, 2, 3))
@@ -132,7 +132,7 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
 
         expression = expressions[i].ids[: recipe.max_length // 4]
         second = expression if recipe.expression else []
-        kept = _most_needed(rank, recipe.max_length - template.special_tokens - len(second))
+        kept = most_needed(rank, recipe.max_length - template.special_tokens - len(second))
         sequence = template.fill(first + i, ids[kept], SPAN * (rank[kept] == 0), second)
         sequence[:, FLAGS] |= ANY
         sequence[0, FLAGS] |= FIRST if in_span.any() else FIRST | SPAN  # no visible character
@@ -141,14 +141,14 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
             yield single.fill(first + i, expression, ALONE)
 
 
-def _overlaps(offsets: Ints, ranges: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
+def overlaps(offsets: Ints, ranges: Sequence[Sequence[int]]) -> NDArray[np.bool_]:
     inside = np.zeros(len(offsets), bool)
     for start, end in ranges:
         inside |= (offsets[:, 0] < end) & (offsets[:, 1] > start)
     return inside
 
 
-def _most_needed(rank: Ints, room: int) -> Ints:
+def most_needed(rank: Ints, room: int) -> Ints:
     """The tokens to keep: span (rank 0), markers, sentence, context; of each, the nearest first."""
     places = np.arange(len(rank))
     if len(rank) <= room:

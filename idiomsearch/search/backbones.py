@@ -25,12 +25,13 @@ def configurations(space: SearchSpace) -> list[Configuration]:
 
 
 def model_names(space: SearchSpace) -> list[str]:
-    names = [configuration.backbone for configuration in configurations(space)]
-    return list(dict.fromkeys([*names, *filter(None, [space.ner.tagger])]))
+    wanted = configurations(space)
+    names = [*(c.backbone for c in wanted), *(c.relatedness for c in wanted), space.ner.tagger]
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def pin_models(space: SearchSpace, known: Known) -> dict[str, Backbone]:
-    """Every backbone and the tagger, downloaded if need be."""
+    """Every backbone and sentence encoder, and the tagger, downloaded if need be."""
     trusted = space.resources.trust_remote_code
     return {
         name: Backbone.pin(*known.get(name, (name, None)), trust_remote_code=trusted)
@@ -58,17 +59,18 @@ def match_moved_models(
 def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.Table) -> None:
     """Refuse what a model can't do. Those that have their weights are also run on two examples."""
     from idiomsearch.models.ner.tagger import tag_names
-    from idiomsearch.models.suitability import check_backbone
+    from idiomsearch.models.suitability import check_backbone, mask_id
 
     if space.ner.tagger and space.ner.tagger in models:
         tag_names(models[space.ner.tagger])
-    heads = (space.resolve(point)[0] for point in space.corners("backbone", "head"))
-    wanted = dict.fromkeys([*configurations(space), *heads])
+    wanted = dict.fromkeys(configurations(space))
     for name, model in models.items():
         uses = [configuration for configuration in wanted if configuration.backbone == name]
         for configuration in uses:
             check_backbone(model, configuration)
-        if uses and model.with_weights:
+        if relates := any(configuration.relatedness == name for configuration in wanted):
+            mask_id(model)
+        if (uses or relates) and model.with_weights:
             _try_encoding(model, examples.slice(0, 2))
 
 

@@ -12,10 +12,12 @@ from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.packed import PackedEncoder
+from idiomsearch.models.standardising import language_groups
 from idiomsearch.training.exemplars import Exemplars
 from idiomsearch.training.job import Job
 from idiomsearch.training.learner import Learner
 from idiomsearch.training.objective import IdiomObjective
+from idiomsearch.training.ridge import RidgeSolver
 from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.splits import Splits
 from idiomsearch.training.stopping import chance_loss
@@ -44,6 +46,7 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
     inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True)
     vocabulary = inputs.vocabulary(splits.train_rows)
     model = Classifier(job.backbone, configuration, vocabulary, device, seed=trial.seed)
+    model.head.standardise_numbers(inputs.features[splits.train_rows])
     apply_gpu_options(model, job.space.resources)
     model.check_fast_path(inputs)
     if not configuration.adversarial:
@@ -52,7 +55,12 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
     objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration), exemplars)
     schedule = Schedule(configuration, splits.train_rows, trial.seed)
     idiomatic_share = float(np.average(objective.idiomatic, weights=objective.weights))
-    learner = Learner(model, objective, schedule, Team.current())
+    if configuration.needs.solved:
+        training = splits.labelled.take(splits.train_rows)
+        groups = language_groups(training, job.space.ensemble.neighbours)
+        learner: Learner = RidgeSolver(model, objective, schedule, Team.current(), groups)
+    else:
+        learner = Learner(model, objective, schedule, Team.current())
     return Prepared(splits, inputs, learner, chance_loss(idiomatic_share), exemplars)
 
 

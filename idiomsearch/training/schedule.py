@@ -14,13 +14,14 @@ class Schedule:
 
     def __init__(self, configuration: Configuration, rows: Ints, seed: int) -> None:
         self.configuration, self.rows, self.seed = configuration, rows, seed
-        self.steps_per_epoch = math.ceil(len(rows) / configuration.batch_size)
+        self.batch_size = len(rows) if configuration.needs.solved else configuration.batch_size
+        self.steps_per_epoch = math.ceil(len(rows) / self.batch_size)
         self.steps = configuration.epochs * self.steps_per_epoch
         self.warmup_steps = math.ceil(configuration.warmup * self.steps)
 
     def batches(self, done: int = 0) -> Iterator[tuple[int, Ints]]:
         """Each step after the first `done`, counted from 1, and its rows."""
-        size = self.configuration.batch_size
+        size = self.batch_size
         for epoch in range(done // self.steps_per_epoch, self.configuration.epochs):
             order = np.random.default_rng([self.seed, epoch]).permutation(self.rows)
             for index in range(self.steps_per_epoch):

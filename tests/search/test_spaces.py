@@ -23,8 +23,8 @@ PLANNED_TRIALS = PAPERS_TRIALS | {
     "quick": 8,
     "cpu-zero-shot": 4 * 3,
     "cpu-one-shot": 4 * 3,
-    "gpu-zero-shot": 2 * 2 * 2 * 2 * 3 + 3 * 3,
-    "gpu-one-shot": 3 * 2 * 2 * 3 + 3 * 3,  # with three finalists
+    "gpu-zero-shot": 3 * 2 * 2 * 2 * 3 + 3 * 3,
+    "gpu-one-shot": 3 * 2 * (2 + 1) * 3 + 3 * 3,  # with three finalists
 }
 
 

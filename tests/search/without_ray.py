@@ -9,6 +9,7 @@ from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.driver import Driver
 from idiomsearch.search.progress import Progress
+from idiomsearch.search.ray.stages import Stages
 from idiomsearch.search.request import Request
 from idiomsearch.training.loop import train
 
@@ -24,6 +25,7 @@ def install(monkeypatch, work=really_train):
     def execute(experiment, manifest, lease, options, only_retrained=False):
         experiment.write_manifest(manifest)
         progress = Progress(io.StringIO())
+        manifest = Stages(experiment, Request(1, 1, 0), progress, options).run(manifest)
         driver = Driver(
             experiment, manifest, Request(1, 1, 0), progress, only_retrained=only_retrained
         )
@@ -38,6 +40,7 @@ def install(monkeypatch, work=really_train):
             driver.finish(job.trial.trial_id)
         return True
 
+    monkeypatch.setattr(Stages, "_on_worker", lambda _, function, *given: function(*given, 0))
     monkeypatch.setattr("idiomsearch.search.run.execute", execute)
     monkeypatch.setattr("idiomsearch.search.retraining.execute", execute)
     monkeypatch.setattr("idiomsearch.experiment.lease._SETTLE_SECONDS", 0)

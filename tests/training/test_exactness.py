@@ -85,7 +85,7 @@ def _gradients(model):
         {"markers": True, "pooling": "span+expression"},
         {"adversarial": 0.5},
         {"rdrop": 1, "dropout": 0.1, "average_decay": 0.9},
-        {"train_layers": 0},
+        {"train_layers": 0, "head": "span_prediction"},
     ],
     ids=str,
 )

@@ -8,6 +8,7 @@ import torch
 from idiomsearch.config.heads import HEADS
 from idiomsearch.config.ner import NerSettings
 from idiomsearch.data.entities import read_corpus
+from idiomsearch.data.numbers import own_column, with_column
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
@@ -19,16 +20,18 @@ from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
 from idiomsearch.training.loop import train
 from idiomsearch.training.ner_stage import run_ner_stage
+from idiomsearch.training.relatedness_stage import with_relatedness
 from tests import tiny
 from tests.training import pretend_card
 
 OPTIONS = [
-    *[{"head": head, "locality_features": True} for head in HEADS],
+    *[{"head": head, "locality_features": True} for head in HEADS if head != "ridge"],
     {"pooling": "span+expression", "average_decay": 0.9, "precision": "fp16", "markers": True},
     {"pooling": "span+first_token", "train_layers": 1, "reinit_layers": 1, "layer_decay": 0.5},
     {"rdrop": 1, "class_weights": True, "one_shot_weight": 2, "checkpoint_per_language": True},
     {"head": "exemplar", "adversarial": 1, "precision": "fp16", "train_layers": 1},
     {"train_layers": 0, "max_grad_norm": None, "precision": "fp32", "input_form": "both"},
+    {"train_layers": 0, "head": "exemplar"},
     {"flash_attention": True},
 ]
 
@@ -50,11 +53,13 @@ def job_for(root, backbone, flash_attention=False, **parameters):
 def train_resume_and_load(job, examples, monkeypatch):
     # Made-up values predict one class. The trial must still write its weights and predictions.
     monkeypatch.setattr("idiomsearch.training.stopping.final_collapse", lambda *arguments: None)
-    next(train(job, examples))
+    steps = [1] if job.trial.configuration.needs.solved else [1, 2]
+    if len(steps) > 1:
+        next(train(job, examples))
     job = replace(job, trial=job.trial.model_copy(update={"attempt": "002-b"}))
     (outcome,) = train(job, examples)
     assert (outcome.status, outcome.device, outcome.fallback) == ("complete", "Pretend card", None)
-    assert [evaluation.step for evaluation in outcome.curve] == [1, 2]
+    assert [evaluation.step for evaluation in outcome.curve] == steps
 
     configuration = job.trial.configuration
     weights = read_tensors(job.experiment.weights_file(job.trial, outcome.checkpoints["*"].step))
@@ -69,6 +74,16 @@ def test_trial_trains_scores_saves_and_resumes(
     options, backbone, tiny_examples, tmp_path, card, monkeypatch
 ):
     train_resume_and_load(job_for(tmp_path, backbone, **options), tiny_examples, monkeypatch)
+
+
+@pytest.mark.parametrize("head", ["span", "span_prediction", "ridge"])
+def test_so_does_one_with_relatedness_and_own_columns(
+    head, backbone, tiny_examples, tmp_path, card, monkeypatch
+):
+    examples, _ = with_relatedness(tiny_examples, backbone, Backbone.pin(backbone), None, {}, 1)
+    examples = with_column(examples, own_column("rating"), [range(len(examples))])
+    job = job_for(tmp_path, backbone, head=head, relatedness=backbone, feature_columns="rating")
+    train_resume_and_load(job, examples, monkeypatch)
 
 
 def test_so_does_an_architecture_that_is_not_packed(

@@ -1,11 +1,17 @@
 """What all heads share: the features' layers, pooling and the loss."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.models.inputs import Batch
+from idiomsearch.models.inputs import Batch, to_device
+from idiomsearch.models.standardising import centre_and_spread
 
 _FEATURE_WIDTH = 200
 
@@ -16,10 +22,17 @@ class Head(nn.Module):
     A subclass takes `(configuration, hidden_size, dropout)` and defines `forward(hidden, batch)`.
     """
 
+    feature_centre: Tensor  # [features]
+    feature_spread: Tensor
+
     def __init__(self, configuration: Configuration) -> None:
         super().__init__()
         self.reads = configuration.reads
-        count = len(configuration.features)
+        self._numbers = configuration.numbers
+        count = len(configuration.features) + self._numbers
+        if self._numbers:
+            self.register_buffer("feature_centre", torch.zeros(count))
+            self.register_buffer("feature_spread", torch.ones(count))
         self.feature_width = _FEATURE_WIDTH if count else 0
         self.features = (
             nn.Sequential(
@@ -32,6 +45,15 @@ class Head(nn.Module):
             else nn.Identity()
         )
 
+    def standardise_numbers(self, training_features: NDArray[Any]) -> None:
+        """Store the numbers' means and deviations. The locality features stay 0 or 1."""
+        if self._numbers:
+            centre, spread = centre_and_spread(training_features)
+            is_number = np.arange(len(centre)) >= len(centre) - self._numbers
+            place = self.feature_centre.device
+            self.feature_centre.copy_(to_device(np.where(is_number, centre, 0), place))
+            self.feature_spread.copy_(to_device(np.where(is_number, spread, 1), place))
+
     def logits(self, scores: Tensor, batch: Batch) -> Tensor:
         """The log-odds that each use is idiomatic: [B]."""
         return scores
@@ -43,8 +65,22 @@ class Head(nn.Module):
 
     def _pooled(self, hidden: Tensor, batch: Batch) -> Tensor:
         """The mean of each flag's tokens, and the encoded features, side by side."""
-        means = [mean_of(has_flag(batch, flag), hidden) for flag in self.reads]
-        return torch.cat([*means, self.features(batch.features.to(hidden.dtype))], dim=1)
+        means = flag_means(hidden, batch, self.reads).flatten(1)
+        return torch.cat([means, self._encoded_features(batch, hidden.dtype)], dim=1)
+
+    def _encoded_features(self, batch: Batch, dtype: torch.dtype) -> Tensor:
+        values = batch.features
+        if self._numbers:
+            values = (values - self.feature_centre) / self.feature_spread
+        encoded: Tensor = self.features(values.to(dtype))
+        return encoded
+
+
+def flag_means(hidden: Tensor, batch: Batch, flags: Sequence[int]) -> Tensor:
+    """The mean of each flag's tokens: [B, flags, hidden]. `flags` are all that the head reads."""
+    if batch.means is not None:
+        return batch.means
+    return torch.stack([mean_of(has_flag(batch, flag), hidden) for flag in flags], dim=1)
 
 
 def mean_of(members: Tensor, vectors: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import SPAN
-from idiomsearch.models.heads.base import has_flag, mean_of
+from idiomsearch.models.heads.base import flag_means, mean_of
 from idiomsearch.models.heads.span import SpanHead
 from idiomsearch.models.inputs import Batch
 
@@ -53,4 +53,4 @@ class ExemplarHead(SpanHead):
 
 def span_means(hidden: Tensor, batch: Batch) -> Tensor:
     """The mean of each example's span tokens: [B, hidden]."""
-    return mean_of(has_flag(batch, SPAN), hidden)
+    return flag_means(hidden, batch, [SPAN])[:, 0]

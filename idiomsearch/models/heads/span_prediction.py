@@ -26,7 +26,7 @@ class SpanPredictionHead(Head):
         """Start and end scores [B, R, 2], minus infinity at other examples' tokens."""
         scores: Tensor = self.output(hidden)[None]
         if self.literal_bias is not None:
-            bias = self.literal_bias(self.features(batch.features.to(hidden.dtype)))
+            bias = self.literal_bias(self._encoded_features(batch, hidden.dtype))
             scores = scores + has_flag(batch, FIRST)[..., None] * bias[:, None]
         return torch.where(has_flag(batch, ANY)[..., None], scores, -torch.inf)
 

@@ -1,6 +1,6 @@
-"""The work that is done once for an experiment, on a worker: tagging and the NER stage."""
+"""The work that is done once for an experiment, on a worker: tags, relatedness and NER."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 import ray
 
 from idiomsearch.data.entities import read_corpus
+from idiomsearch.data.numbers import relatedness_column
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.standardising import Standardiser
 from idiomsearch.search.backbones import configurations
 from idiomsearch.search.machine import hide_gpus
 from idiomsearch.search.options import RunOptions
@@ -40,6 +42,11 @@ class Stages:
             note(f"Tagging named entities with {space.ner.tagger}.")
             self.experiment.write_examples(self._on_worker(_tag, examples, model(space.ner.tagger)))
 
+        coming = [trial.configuration for trial in self.experiment.trials()]
+        coming += [] if manifest.refit_of else configurations(space)
+        for name in dict.fromkeys(c.relatedness for c in coming if c.relatedness):
+            self._relate(name, model(name), space.ensemble.neighbours)
+
         wanted = dict.fromkeys(c.backbone for c in configurations(space) if c.ner_stage)
         for name in wanted:
             if name in manifest.ner_stages or manifest.refit_of:  # a refit copies those it needs
@@ -53,6 +60,18 @@ class Stages:
             manifest = manifest.model_copy(update={"ner_stages": stages})
             self.experiment.write_manifest(manifest)
         return manifest
+
+    def _relate(self, name: str, encoder: Backbone, neighbours: Mapping[str, str]) -> None:
+        examples, column = self.experiment.examples(), relatedness_column(name)
+        file = self.experiment.relatedness_file(name)
+        stored = Standardiser.read(file) if file.exists() else None
+        if stored and column in examples.column_names and not examples[column].null_count:
+            return
+        self.progress.note(f"Computing relatedness with {name}.")
+        arguments = examples, name, encoder, stored, neighbours
+        examples, statistics = self._on_worker(_relatedness, *arguments)
+        self.experiment.write_examples(examples)
+        statistics.write(file)  # last: without it, no stored cosine counts
 
     def _on_worker(self, function: Callable[..., Any], *arguments: Any) -> Any:
         # max_calls ends the process afterwards, which gives the card's memory back.
@@ -79,6 +98,12 @@ def _tag(examples: pa.Table, tagger: Backbone, gpus: float) -> pa.Table:
     tagged = with_entities(examples.filter(untagged), tagger, gpus=gpus)["entity"].combine_chunks()
     column = pc.replace_with_mask(examples["entity"].combine_chunks(), untagged, tagged)
     return examples.set_column(examples.schema.get_field_index("entity"), "entity", column)
+
+
+def _relatedness(*arguments: Any) -> Any:
+    from idiomsearch.training.relatedness_stage import with_relatedness
+
+    return with_relatedness(*arguments)
 
 
 def _ner_stage(*arguments: Any) -> Any:

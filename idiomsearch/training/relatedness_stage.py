@@ -1,0 +1,39 @@
+"""Computing an experiment's relatedness, once for all its trials."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from idiomsearch.data.examples import TRAINED_ON
+from idiomsearch.data.numbers import relatedness_column, with_column
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.relatedness import cosines, training_statistics, vectors_of
+from idiomsearch.models.standardising import Standardiser
+
+
+def with_relatedness(
+    examples: pa.Table,
+    name: str,
+    encoder: Backbone,
+    statistics: Standardiser | None,
+    neighbours: Mapping[str, str],
+    gpus: float,
+) -> tuple[pa.Table, Standardiser]:
+    """The examples with their cosines, and the statistics that standardised the vectors.
+
+    Given the statistics, only the rows that have no cosines get them.
+    """
+    column = relatedness_column(name)
+    values = [None] * len(examples)
+    if statistics and column in examples.column_names:
+        values = examples[column].to_pylist()
+    rows = np.flatnonzero([value is None for value in values])
+    lacking = examples.take(rows)
+    chunks = list(vectors_of(lacking, encoder, cache=True, gpus=gpus))
+    if statistics is None:
+        training = with_column(examples, "place", pa.array(rows)).filter(TRAINED_ON)
+        statistics = training_statistics(training, chunks, training["place"].to_numpy(), neighbours)
+    for row, found in zip(rows, cosines(chunks, lacking, statistics).to_pylist(), strict=True):
+        values[row] = found
+    return with_column(examples, column, pa.array(values, pa.list_(pa.float32()))), statistics
