@@ -1,7 +1,7 @@
 """Examples to predict, a batch at a time."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -27,24 +27,28 @@ class ExampleBatch(NamedTuple):
     """Where each row stands in the file, for messages."""
 
 
-def table_examples(table: object, settings: DataSettings) -> pa.Table:
+def table_examples(table: object, settings: DataSettings, numbers: Sequence[str] = ()) -> pa.Table:
     """The examples of a table in memory. A column `spans` has character ranges, by default."""
     rows = MemoryTable.of(table, "rows")
     own = {role: name for role, name in _OWN_NAMES.items() if name in rows.header}
     form = settings.span_format or ("characters" if "spans" in rows.header else None)
     settings = settings.model_copy(update={"columns": own | settings.columns, "span_format": form})
-    batches = stream_examples(rows, settings) if rows.header else ()
-    return pa.concat_tables([to_table([]), *(batch.examples for batch in batches)])
+    batches = stream_examples(rows, settings, numbers=numbers) if rows.header else ()
+    return pa.concat_tables([batch.examples for batch in batches] or [to_table([])])
 
 
 def stream_examples(
-    path: str | Location | MemoryTable, settings: DataSettings, batch_rows: int = 2048
+    path: str | Location | MemoryTable,
+    settings: DataSettings,
+    batch_rows: int = 2048,
+    numbers: Sequence[str] = (),
 ) -> Iterator[ExampleBatch]:
     """An example for every row that isn't empty, in the file's order.
 
     Labels are ignored and IDs may repeat. Spans are empty where the expression isn't found, even
     if the sentence is empty; the caller reports those. Memory doesn't grow with the file, except
-    for JSON and xlsx. A file with only a header gives no batch.
+    for JSON and xlsx. A file with only a header gives no batch. `numbers` names numeric
+    columns that it must have.
     """
     given = SPAN_ROLES if settings.span_format or settings.columns.get("start") else ()
     wanted = ["id", "language", "previous", "next", *given]
@@ -57,7 +61,7 @@ def stream_examples(
     names: list[str] = []
     for position, name in enumerate(rows.header, 1):
         names.append(name if name and name not in names else f"{name or 'column'}_{position}")
-    build = ExampleBuilder(rows, settings, batch_rows)
+    build = ExampleBuilder(rows, settings, batch_rows, numbers)
     while batch := list(islice(build.rows, batch_rows)):
         columns = zip(*(row.cells for row in batch), strict=True)
         yield ExampleBatch(

@@ -14,8 +14,10 @@ from idiomsearch.data.features import locality_features
 from idiomsearch.data.files.columns import missing_column
 from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS, MAX_EXPRESSION_CHARACTERS
 from idiomsearch.data.files.lists import are_sentences, as_list, joined
+from idiomsearch.data.files.numeric import number_reader
 from idiomsearch.data.files.table import Row, Rows
 from idiomsearch.data.languages import language_code
+from idiomsearch.data.numbers import own_column, own_names
 from idiomsearch.data.spans.given import pair_up, parse_spans, to_spans
 from idiomsearch.data.spans.inline import MARKUP, choose_tag, marked_ranges, untag
 from idiomsearch.data.spans.locator import locate
@@ -60,8 +62,15 @@ class ExampleBuilder:
     The first rows show whether the file's sentences are lists, and whether tags mark its spans.
     """
 
-    def __init__(self, rows: Rows, settings: DataSettings, read_ahead: int = _SAMPLE_ROWS) -> None:
-        self._file, self._settings = rows, settings
+    def __init__(
+        self,
+        rows: Rows,
+        settings: DataSettings,
+        read_ahead: int = _SAMPLE_ROWS,
+        numbers: Iterable[str] = (),
+    ) -> None:
+        """`numbers` names the numeric columns to read too."""
+        self._file, self._settings, self._numbers = rows, settings, number_reader(rows, numbers)
         remaining = iter(rows)
         sample = list(islice(remaining, min(read_ahead, _SAMPLE_ROWS)))
         self.rows: Iterator[Row] = chain(sample, remaining)
@@ -104,7 +113,7 @@ class ExampleBuilder:
                 example["mwe"] = joined([example["target"][a:b] for a, b in spans])[0]
         example["id"] = row.id
         example["language"] = language_code(row["language"] or self._settings.language or "")
-        return _completed(example, self._file.place(row))
+        return _completed(example | self._numbers(row), self._file.place(row))
 
     def _texts(self, row: Row) -> dict[str, str]:
         """The sentence is as it was saved, since given spans count in that."""
@@ -161,7 +170,11 @@ class ExampleBuilder:
 
 
 def to_table(examples: list[Example]) -> pa.Table:
-    return pa.Table.from_pylist(examples, schema=EXAMPLE_SCHEMA)
+    """In EXAMPLE_SCHEMA, followed by any numeric columns of the user's."""
+    numbers = [
+        (own_column(name), pa.float64()) for name in own_names(examples[0] if examples else ())
+    ]
+    return pa.Table.from_pylist(examples, schema=pa.schema([*EXAMPLE_SCHEMA, *numbers]))
 
 
 def _checked(spans: Any, sentence: str, place: str) -> list[list[int]]:

@@ -1,12 +1,14 @@
 """Several corpora, joined into one experiment's examples."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
 from idiomsearch.config.data import Corpus, DataSettings, Reading
 from idiomsearch.data.arguments import Tables, corpus_name
-from idiomsearch.data.builder import to_table
+from idiomsearch.data.builder import ExampleBuilder, to_table
 from idiomsearch.data.corpus import OpenFile, check_columns, examples_in, open_sources
 from idiomsearch.data.dataset import require_unique_ids, usable
 from idiomsearch.data.examples import DEV, HOLDOUT, LABELLED_SPLITS, TRAIN, Example
@@ -17,11 +19,14 @@ from idiomsearch.errors import InputError
 _SPLIT_OF_USE = {"train": TRAIN, "dev": DEV, "score": HOLDOUT}
 
 
-def load_corpora(settings: DataSettings, tables: Tables | None = None) -> pa.Table:
+def load_corpora(
+    settings: DataSettings, tables: Tables | None = None, numbers: Sequence[str] = ()
+) -> pa.Table:
     """As `load_data`, for all that the settings name: `path`, `corpora` and the tables in memory.
 
     With more than one corpus, each example has its corpus's name. Those after the first have it
-    before their IDs too, and before a split to predict whose name is taken.
+    before their IDs too, and before a split to predict whose name is taken. `numbers` names the
+    numeric columns that every file must have.
     """
     tables, corpora = tables or {}, _corpora(settings)
     several, opened = len(corpora) > 1, {}
@@ -44,8 +49,9 @@ def load_corpora(settings: DataSettings, tables: Tables | None = None) -> pa.Tab
     check_columns([file for _, files in opened.values() for file in files], settings)
 
     examples: list[Example] = []
+    builder = partial(ExampleBuilder, numbers=numbers)
     for name, (own, files) in opened.items():
-        rows = usable(examples_in(files, own, need_labels=True), own)
+        rows = usable(examples_in(files, own, need_labels=True, builder=builder), own)
         _put_to_use(rows, corpora[name])
         if several:
             _mark_as_from(name, rows, examples)

@@ -71,7 +71,8 @@ def predict_file(
     decided_by, labels, lost = Counter[str](), Counter[int](), array("q")
 
     def decided() -> Iterator[pa.Table]:
-        for examples, raw, numbers in stream_examples(file, settings, BATCH_ROWS):
+        batches = stream_examples(file, settings, BATCH_ROWS, loaded.spec.feature_columns)
+        for examples, raw, numbers in batches:
             lost.extend(compress(numbers, (not spans for spans in examples["spans"].to_pylist())))
             columns = _by_name(loaded.predict_unpooled(examples, progress))
             columns |= _by_name(examples.select(_EXAMPLES))

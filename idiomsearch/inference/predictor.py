@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import IDIOMATIC
+from idiomsearch.data.files.numeric import as_number
+from idiomsearch.data.numbers import own_column
 from idiomsearch.errors import InputError
 from idiomsearch.inference.loaded import LoadedEnsemble, mark_fallbacks
-from idiomsearch.inference.spec import open_spec
+from idiomsearch.inference.spec import Spec, open_spec
 
 _ROLES = {"sentence": "target", "expression": "mwe"} | {
     key: key for key in ("language", "previous", "next", "spans")
@@ -64,26 +66,29 @@ class Predictor:
         language: str | None = None,
         previous: str = "",
         next: str = "",
+        features: Mapping[str, float] | None = None,
     ) -> Prediction:
         """How `expression` is used in `sentence`. If it isn't found, the whole sentence is used.
 
         `language` helps to find inflected forms, and picks the members that serve that language.
         `previous` and `next` are the neighbouring sentences, for members that read context.
+        `features` has a number for each of the model's `feature_columns`, if it has any.
 
         >>> predictor.predict("He is a big fish in banking.", "big fish", language="EN")
         """
         row = {"sentence": sentence, "expression": expression, "previous": previous, "next": next}
-        return self.predict_many([row | {"language": language}])[0]
+        return self.predict_many([{**(features or {}), **row, "language": language}])[0]
 
     def predict_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Prediction]:
         """A prediction for each of `rows`. The pool rule, if applied, sees these rows together.
 
         A row has `predict`'s arguments, and may have the expression's character ranges as `spans`.
+        It has any `feature_columns` under their own names.
 
         >>> predictor.predict_many([{"sentence": "We ate a big fish.", "expression": "big fish"}])
         """
-        default = self._loaded.spec.training.language
-        examples = make_examples(_example(n, row, default) for n, row in enumerate(rows, 1))
+        spec = self._loaded.spec
+        examples = make_examples(_example(n, row, spec) for n, row in enumerate(rows, 1))
         decisions = mark_fallbacks(self._loaded.predict_examples(examples), examples["spans"])
         return [
             Prediction(
@@ -98,11 +103,13 @@ class Predictor:
         ]
 
 
-def _example(number: int, row: Mapping[str, Any], default_language: str | None) -> dict[str, Any]:
+def _example(number: int, row: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
     for name in ("sentence", "expression"):
         if not isinstance(text := row.get(name), str) or not text.strip():
             raise InputError(
                 f"Example {number}: the {name} is {text!r}. Give it as text that isn't empty."
             )
     example = {role: row.get(key) for key, role in _ROLES.items()}
-    return example | {"language": example["language"] or default_language}
+    for name in spec.feature_columns:
+        example[own_column(name)] = as_number(row.get(name), f'Example {number}, column "{name}"')
+    return example | {"language": example["language"] or spec.training.language}

@@ -18,6 +18,7 @@ from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN, checksums
 from idiomsearch.data.files.cells import inert
 from idiomsearch.data.files.sources import data_location, find_sources
 from idiomsearch.data.files.table import read_rows
+from idiomsearch.data.numbers import own_names
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.records import Record, joined
@@ -42,11 +43,11 @@ class Entry:
             warn_if_outdated(self.experiment, self.ensemble)
 
     def stored_labels(self, split: str, examples: pa.Table) -> list[int] | None:
-        """The ensemble's stored labels, if they are of these very examples."""
+        """The stored labels, if they are of these very examples and rest on no other column."""
         if self.experiment is None or split not in self.ensemble.splits:
             return None
         ours = self.experiment.examples().filter(pc.field("split") == split)
-        if _checksum(ours) != _checksum(examples):
+        if _checksum(ours) != _checksum(examples) or own_names(ours.column_names):
             return None
         stored = read_ensemble_predictions(self.experiment, self.ensemble.name)
         labels = joined(stored, "label", split, examples)
@@ -106,6 +107,9 @@ def write_submission(
         if found is None:
             spec = open_spec(entry.root, entry.ensemble.name)
             loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code)
+            if columns := spec.feature_columns:
+                batches = stream_examples(file, reading(trained), numbers=columns)
+                examples = pa.concat_tables(batch.examples for batch in batches)
             found = loaded.predict_examples(examples, progress)["label"].to_pylist()
         labels[setting] = dict(zip(examples["id"].to_pylist(), found, strict=True))
         entered[setting] = Entered(
