@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri, stdtrit
 
 BOOTSTRAP_SAMPLES = 2000
 
@@ -47,27 +48,34 @@ def bootstrap_interval(
 
 
 def paired_comparison(
-    gold: ArrayLike, first: ArrayLike, second: ArrayLike, expressions: ArrayLike, *, seed: int = 0
+    gold: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    expressions: ArrayLike,
+    *,
+    seed: int = 0,
+    widen: float = 1,
 ) -> Difference:
     """`first` minus `second` on the same samples of whole expressions. The p-value is two-sided.
 
     A side may be several trials, [trials, rows]. It then has their mean F1, and each sample also
-    draws its trials anew, so that the interval covers the luck of training.
+    draws its trials anew, so that the interval covers the luck of training. `widen` multiplies
+    the samples' spread, for chance that resampling the rows doesn't show.
     """
     sides = np.atleast_2d(first), np.atleast_2d(second)
     first_f1, second_f1 = (np.mean([macro_f1(gold, each) for each in side]) for side in sides)
     difference = float(first_f1 - second_f1)
-    if len(np.unique(np.asarray(expressions))) < 2:
+    if (count := len(np.unique(np.asarray(expressions)))) < 2:
         return Difference(difference)
     rng, means = np.random.default_rng([seed, 1]), []
     for side in sides:
         scores = np.array([_resampled_f1(gold, each, expressions, seed) for each in side])
         drawn = rng.integers(len(side), size=scores.shape)  # [trials, samples]
         means.append(np.take_along_axis(scores, drawn, axis=0).mean(axis=0))
-    ours, theirs = means
-    tail = min(int((ours <= theirs).sum()), int((ours >= theirs).sum()))
+    gaps = difference + widen * _small_sample_factor(count) * (means[0] - means[1] - difference)
+    tail = min(int((gaps <= 0).sum()), int((gaps >= 0).sum()))
     p_value = min(1.0, 2 * (tail + 1) / (BOOTSTRAP_SAMPLES + 1))
-    return Difference(difference, *_central(ours - theirs), p_value)
+    return Difference(difference, *_central(gaps), p_value)
 
 
 def f1_of_counts(agree_0: ArrayLike, agree_1: ArrayLike, wrong: ArrayLike) -> NDArray[np.float64]:
@@ -76,6 +84,11 @@ def f1_of_counts(agree_0: ArrayLike, agree_1: ArrayLike, wrong: ArrayLike) -> ND
     totals = right + np.asarray(wrong)
     scores = (right / np.maximum(totals, 1)).sum(axis=0) / np.maximum((totals > 0).sum(axis=0), 1)
     return np.asarray(scores)
+
+
+def _small_sample_factor(count: int) -> float:
+    """A bootstrap of few expressions is too narrow, as a normal interval is beside Student's."""
+    return float(np.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975) / ndtri(0.975))
 
 
 def _resampled_f1(

@@ -59,7 +59,16 @@ def make_examples(
 
 
 def make_experiment(
-    path, *, proposals=12, statuses=STATUSES, seeds=(0,), skill=1.2, seed=0, weights=False, **data
+    path,
+    *,
+    proposals=12,
+    statuses=STATUSES,
+    seeds=(0,),
+    skill=1.2,
+    seed=0,
+    weights=False,
+    hold_out_dev=False,
+    **data,
 ):
     """Write an experiment, without an ensemble, and return it. `data` goes to `make_examples`.
 
@@ -79,6 +88,7 @@ def make_experiment(
             "data": {
                 "setting": "one_shot" if data.get("one_shot") else "zero_shot",
                 "folds": folds,
+                "hold_out_dev": hold_out_dev,
             },
             "search": {"trials": proposals, "seeds": seeds},
         }

@@ -4,7 +4,14 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from idiomsearch.cli.data_options import one_of
+from idiomsearch.cli.data_options import (
+    ColumnOption,
+    EncodingOption,
+    LabelOption,
+    NoHeaderOption,
+    data_settings,
+    one_of,
+)
 from idiomsearch.config.ensemble import Method, Rule
 from idiomsearch.errors import InputError
 
@@ -15,7 +22,8 @@ def ensemble(
     experiments: Annotated[
         list[str],
         typer.Argument(
-            metavar="EXPERIMENT...", help="On the same data. The first stores the result."
+            metavar="EXPERIMENT...",
+            help="On the same data. The first stores the result; others may be prediction files.",
         ),
     ],
     name: Annotated[str, typer.Option(help="Replaces any ensemble of this name.")] = "default",
@@ -33,7 +41,7 @@ def ensemble(
     ] = None,
     member: Annotated[
         list[str] | None,
-        typer.Option(help="Take this trial, FOLDER:TRIAL or configuration. Repeatable."),
+        typer.Option(help="Take this trial, FOLDER:TRIAL, configuration or file. Repeatable."),
     ] = None,
     neighbour: Annotated[
         list[str] | None,
@@ -45,21 +53,30 @@ def ensemble(
     ensemble_seed: Annotated[
         int | None, typer.Option(min=0, max=2**31 - 1, help="For folds, stacker and intervals.")
     ] = None,
+    column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
+    label: LabelOption = None,
+    encoding: EncodingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the record as JSON.")] = False,
 ) -> None:
     """Build an ensemble from stored predictions, and estimate its score. No model is loaded.
 
     What is not given comes from the ensemble section of the first experiment's search space.
+    --column, --no-header, --label and --encoding say how to read files of predictions.
 
     \b
     Example:
       idiomsearch ensemble experiments/quick --name stacked --method stacker --top 5
     """
     from idiomsearch.cli.ensemble_view import print_record
+    from idiomsearch.config.data import DataSettings
     from idiomsearch.ensemble.build import build_ensemble
+    from idiomsearch.ensemble.outside import is_file
     from idiomsearch.experiment.folder import ExperimentFolder
 
-    opened = [ExperimentFolder.open(path) for path in experiments]
+    first, *others = experiments
+    files = list(filter(is_file, others))
+    opened = [ExperimentFolder.open(p) for p in [first, *(p for p in others if p not in files)]]
     stored = opened[0].manifest().space.ensemble
     given: dict[str, Any] = {
         "top_members": top,
@@ -83,4 +100,5 @@ def ensemble(
         given["neighbours"][language] = other
 
     settings = stored.changed({key: value for key, value in given.items() if value is not None})
-    print_record(build_ensemble(opened, settings, name), as_json=as_json)
+    reading = data_settings(DataSettings(), column, label, encoding=encoding, no_header=no_header)
+    print_record(build_ensemble(opened, settings, name, files, reading), as_json=as_json)

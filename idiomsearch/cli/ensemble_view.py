@@ -16,11 +16,15 @@ def print_record(record: EnsembleRecord, *, as_json: bool) -> None:
     if as_json:
         print(record.model_dump_json(indent=1))
     else:
+        print(f"{record.warning}\n\n" if record.warning else "", end="")
         print_ensemble(record)
 
 
 def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> None:
-    """Members, scores, baselines, every combiner, every rule and the caveats, on stdout."""
+    """Members, scores, baselines, every combiner, every rule and the caveats, on stdout.
+
+    The caller has printed the record's `warning`, which comes before any score.
+    """
     console = console or Console(highlight=False)
     title = (
         f'Ensemble "{record.name}": {COMBINERS[record.method].title}, '
@@ -30,13 +34,16 @@ def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> No
         title += f", with the rules {', '.join(record.rules.applied)}"
     console.print(Text(title, style="bold"))
     console.print(Text(record.reason))
+    if record.quote == "holdout" and record.hold_out_dev:
+        score = cell_text(interval(record.scores.holdout))
+        console.print(Text(f"The score to quote, on held-out dev: {score}", style="bold"))
     for table in (_members(record), _scores(record), _comparison(record), _rules(record)):
         if table.row_count:
             console.print()
             console.print(table)
     console.print()
     notes = Table.grid(padding=(0, 1))
-    for caveat in record.caveats:
+    for caveat in record.caveats[bool(record.warning) :]:
         notes.add_row("-", Text(caveat))
     console.print(notes)
 
@@ -45,21 +52,22 @@ def _members(record: EnsembleRecord) -> Table:
     combiners, rows = record.combiners_by_label, []
     for member in record.members:
         weights = [number(c.weights.get(member.name), ".3g") for c in combiners.values()]
-        rows.append(
-            [member.name, member.config_id, str(member.seed), number(member.dev_f1), *weights]
-        )
+        seed = "" if member.file else str(member.seed)
+        rows.append([member.name, member.config_id, seed, number(member.dev_f1), *weights])
     headers = combiners if len(combiners) > 1 else ["weight"]
-    return _table(["member", "configuration", "seed", "dev F1", *headers], rows)
+    return _table(["member", "configuration", "seed", f"{_chooser(record)} F1", *headers], rows)
 
 
 def _scores(record: EnsembleRecord) -> Table:
-    named, leads = _named(record.scores, ""), []
+    named, leads = _named(record, record.scores, ""), []
     if record.rules.applied:
-        named |= _named(record.without_rules, ", no rules")
+        named |= _named(record, record.without_rules, ", no rules")
     for baseline in record.baselines:
         name = baseline.name.replace("_", " ")
-        named |= {f"{name}, dev": baseline.dev, f"{name}, hold-out": baseline.holdout}
-        leads.append(f"Lead over {name}: {cell_text(interval(baseline.lead))}")
+        named[f"{name}, {_chooser(record)}"] = baseline.dev
+        named[f"{name}, {'held-out dev' if record.hold_out_dev else 'hold-out'}"] = baseline.holdout
+        where = ", on the folds" * record.hold_out_dev
+        leads.append(f"Lead over {name}{where}: {cell_text(interval(baseline.lead))}")
     scores = {name: score for name, score in named.items() if score}
     languages = sorted({language for score in scores.values() for language in score.by_language})
     rows: list[list[Cell]] = [
@@ -69,9 +77,24 @@ def _scores(record: EnsembleRecord) -> Table:
     return _table(["score", "macro F1 [95% interval]", *languages], rows, "\n".join(leads))
 
 
-def _named(scores: Scores, suffix: str) -> dict[str, Score | None]:
-    names = (name + suffix for name in ("estimated", "fitted on dev", "hold-out"))
-    return dict(zip(names, (scores.estimated, scores.fitted, scores.holdout), strict=True))
+def _named(record: EnsembleRecord, scores: Scores, suffix: str) -> dict[str, Score | None]:
+    named = {
+        "estimated": scores.estimated,
+        "fitted on dev": scores.fitted,
+        "hold-out": scores.holdout,
+    }
+    if record.hold_out_dev:
+        named = {
+            "held-out dev": scores.holdout,
+            "folds, estimated": scores.estimated,
+            "folds, fitted": scores.fitted,
+        }
+    return {name + suffix: score for name, score in named.items()}
+
+
+def _chooser(record: EnsembleRecord) -> str:
+    """The rows that chose the members."""
+    return "folds" if record.hold_out_dev else "dev"
 
 
 def _comparison(record: EnsembleRecord) -> Table:
@@ -101,7 +124,9 @@ def _rules(record: EnsembleRecord) -> Table:
         for effect in record.rule_effects
     ]
     kind = "estimated" if record.scores.estimated else "fitted"
-    return _table(["rule, alone", "", "right on dev", kind, "against no rules"], rows)
+    return _table(
+        ["rule, alone", "", f"right on {_chooser(record)}", kind, "against no rules"], rows
+    )
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], caption: str = "") -> Table:

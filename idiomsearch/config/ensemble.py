@@ -38,7 +38,7 @@ class EnsembleSettings(Section):
     """Take only trials whose dev F1 is at least this; all of them, unless `top_members` is set."""
 
     members: OneOrMore[str] = ()
-    """Take these trials, or the trials of these configurations, and no others."""
+    """Take these trials, configurations' trials or files of predictions, and no others."""
 
     rules: OneOrMore[Rule] = ()
     """Rules to apply after the combiner: `one_shot`, `capitalised`, `pool`."""

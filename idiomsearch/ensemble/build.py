@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from idiomsearch.config.data import DataSettings
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.data.examples import DEV, IDIOMATIC
 from idiomsearch.ensemble.candidates import (
@@ -18,6 +19,8 @@ from idiomsearch.ensemble.combiners import fit_combiners
 from idiomsearch.ensemble.combiners.base import Evidence
 from idiomsearch.ensemble.estimate import choose, compare, out_of_fold
 from idiomsearch.ensemble.judge import Judge
+from idiomsearch.ensemble.leaders import close_leaders
+from idiomsearch.ensemble.outside import file_candidates, is_file
 from idiomsearch.ensemble.rules import make_rules
 from idiomsearch.ensemble.store import score_and_store
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
@@ -34,26 +37,34 @@ logger = logging.getLogger("idiomsearch")
 
 
 def build_ensemble(
-    experiments: Sequence[ExperimentFolder], settings: EnsembleSettings, name: str = DEFAULT
+    experiments: Sequence[ExperimentFolder],
+    settings: EnsembleSettings,
+    name: str = DEFAULT,
+    files: Sequence[str] = (),
+    reading: DataSettings | None = None,
 ) -> EnsembleRecord:
     """Fit, score and store an ensemble in the first experiment, in place of any of that name.
+
+    `files` of predictions are further candidates, as is a file that `settings.members` names.
+    `reading` says how to read them.
 
     Raises InputError if no trial is complete, or if the experiments' train or dev data differ.
     """
     home, *others = {experiment.root: experiment for experiment in experiments}.values()
     ensemble_folder(home, name)  # refuses a bad name before the work
-    setting = home.manifest().space.data.setting
+    data = home.manifest().space.data
     for other in others:
         check_same_data(home, other)
     examples = home.examples()
-    rules = make_rules(settings.rules, examples, setting)
+    rules = make_rules(settings.rules, examples, data.setting)
     if (rows := scored_splits(examples).get(DEV)) is None:
         raise InputError(
             f"{home.root}: there is no dev data to choose members on. "
             "Build the ensemble in an experiment that has some, and refit it."
         )
     dev = Judge(rows, settings.ensemble_seed)
-    named = pick_named(find_candidates([home, *others], rows), settings.members)
+    outside = file_candidates(home, [*files, *filter(is_file, settings.members)], reading)
+    named = pick_named([*find_candidates([home, *others], rows), *outside], settings.members)
     on_dev = [(candidate, candidate.dev_probabilities(rows)) for candidate in named]
     candidates = [candidate for candidate, found in on_dev if found is not None]
     damaged = [candidate for candidate, found in on_dev if found is None]
@@ -79,10 +90,11 @@ def build_ensemble(
     used = {member for combiner in fitted[method].values() for member in combiner.weights}
     scores = evidence.scores()
     chosen = [(candidates[i], scores[i]) for i in evidence.ranking() if candidates[i].name in used]
+    warning = "" if data.folds or settings.members else close_leaders(candidates, evidence, dev)
     draft = EnsembleRecord(
         name=name,
         created_at=time.time(),
-        setting=setting,
+        setting=data.setting,
         settings=settings,
         method=method,
         reason=reason,
@@ -94,7 +106,9 @@ def build_ensemble(
         scores=Scores(),
         without_rules=Scores(),
         comparison=comparison,
-        caveats=damage,
+        caveats=(warning, *damage) if warning else damage,
+        warning=warning,
+        hold_out_dev=data.hold_out_dev,
     )
     members = [candidate for candidate, _ in chosen]
     if name == DEFAULT and settings == home.manifest().space.ensemble:

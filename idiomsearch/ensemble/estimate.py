@@ -1,6 +1,6 @@
 """Estimates each combiner's score by cross-validation over dev's expressions, and picks one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,10 @@ from idiomsearch.experiment.ensembles import Comparison, FittedCombiner, Rules
 
 
 def out_of_fold(
-    evidence: Evidence, expressions: NDArray[np.intp], settings: EnsembleSettings
+    evidence: Evidence,
+    expressions: NDArray[np.intp],
+    settings: EnsembleSettings,
+    methods: Collection[Method] = COMBINERS,
 ) -> dict[Method, NDArray[np.float32]]:
     """For each method, every row's probability from members and weights chosen without its fold.
 
@@ -24,12 +27,12 @@ def out_of_fold(
     count = min(settings.estimate_folds, len(np.unique(expressions)))
     if count < 2:
         return {}
-    estimates = {method: np.empty(len(expressions), dtype=np.float32) for method in COMBINERS}
+    estimates = {method: np.empty(len(expressions), dtype=np.float32) for method in methods}
     folds = GroupKFold(count, shuffle=True, random_state=settings.ensemble_seed)
     for seen, unseen in folds.split(expressions, groups=expressions):
         held_out = evidence.on(unseen)
         probabilities = held_out.by_name()
-        for method, combiners in fit_combiners(evidence.on(seen), settings).items():
+        for method, combiners in fit_combiners(evidence.on(seen), settings, methods).items():
             estimates[method][unseen] = combine(combiners, held_out.languages, probabilities)
     return estimates
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from idiomsearch import metrics
 from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAINED_ON
+from idiomsearch.data.splits.groups import spelling_families
 from idiomsearch.ensemble.candidates import scored_splits
 from idiomsearch.ensemble.rules import MODEL, available_rules, decide, make_rules
 from idiomsearch.experiment.ensembles import (
@@ -25,6 +26,14 @@ MIN_EXPRESSIONS = 10
 """With fewer, a bootstrap interval is too rough to tell two combiners apart."""
 
 
+def expression_groups(rows: pa.Table) -> NDArray[np.intp]:
+    """A number for each row, which all spellings of its expression share."""
+    spellings = rows.group_by(["expression", "mwe", "language"]).aggregate([])
+    family = spelling_families(spellings.to_pylist())
+    names, groups = np.unique(rows["expression"].to_numpy(), return_inverse=True)
+    return np.unique([family[name] for name in names], return_inverse=True)[1][groups]
+
+
 class Judge:
     """Scores predicted labels against one split's true ones, with bootstrap intervals."""
 
@@ -32,8 +41,8 @@ class Judge:
         self.rows, self.seed = rows, seed
         self.gold: NDArray[np.int8] = rows["label"].to_numpy()
         self.languages: NDArray[np.str_] = rows["language"].to_numpy().astype(str)
-        names, self.expressions = np.unique(rows["expression"].to_numpy(), return_inverse=True)
-        self.expression_count = len(names)
+        self.expressions = expression_groups(rows)
+        self.expression_count = len(np.unique(self.expressions))
 
     def score(self, labels: ArrayLike) -> Score:
         interval = metrics.bootstrap_interval(self.gold, labels, self.expressions, seed=self.seed)
@@ -47,8 +56,10 @@ class Judge:
             expressions=self.expression_count,
         )
 
-    def difference(self, first: ArrayLike, second: ArrayLike) -> Difference:
-        return metrics.paired_comparison(self.gold, first, second, self.expressions, seed=self.seed)
+    def difference(self, first: ArrayLike, second: ArrayLike, widen: float = 1) -> Difference:
+        return metrics.paired_comparison(
+            self.gold, first, second, self.expressions, seed=self.seed, widen=widen
+        )
 
 
 def with_scores(

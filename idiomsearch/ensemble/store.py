@@ -11,6 +11,7 @@ from idiomsearch.ensemble.candidates import Candidate, scored_splits
 from idiomsearch.ensemble.caveats import caveats
 from idiomsearch.ensemble.combiners import combine
 from idiomsearch.ensemble.judge import with_scores
+from idiomsearch.ensemble.outside import FileCandidate
 from idiomsearch.ensemble.rules import decide
 from idiomsearch.experiment.ensembles import (
     ENSEMBLE_PREDICTION_SCHEMA,
@@ -63,5 +64,8 @@ def score_and_store(
             estimated,
         ]
         tables.append(pa.table(columns, schema=ENSEMBLE_PREDICTION_SCHEMA))
+    for member in members:
+        if isinstance(member, FileCandidate):
+            member.store()
     write_ensemble(home, record, pa.concat_tables(tables))
     return record

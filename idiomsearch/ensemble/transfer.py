@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from idiomsearch.data.examples import DEV, labels_of
 from idiomsearch.ensemble.candidates import Candidate, check_same_data, member_name, scored_splits
+from idiomsearch.ensemble.outside import FileCandidate
 from idiomsearch.ensemble.rules import make_rules
 from idiomsearch.ensemble.store import score_and_store
 from idiomsearch.errors import InputError
@@ -42,6 +43,8 @@ def transfer_ensemble(
     }
     changes = {
         "setting": setting,
+        "warning": "",
+        "hold_out_dev": target.manifest().space.data.hold_out_dev,
         "reason": "It was chosen before the members were trained again.",
         "members": tuple(members),
         "combiners": combiners,
@@ -57,6 +60,8 @@ def transfer_ensemble(
 
 
 def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]) -> Candidate:
+    if member.file:
+        return FileCandidate.of_member(target, member)
     prefix = f"{member.experiment}:" if member.experiment else ""
     replaced = {old: keys[prefix + old] for old in member.trial_ids if prefix + old in keys}
     if member.experiment and 0 < len(replaced) < len(member.trial_ids):

@@ -2,6 +2,7 @@
 
 ensembles/NAME/ensemble.json        an `EnsembleRecord`
 ensembles/NAME/predictions.parquet  in `ENSEMBLE_PREDICTION_SCHEMA`
+outside/*.parquet                   copies of the files of predictions that are members
 summary.json                        a copy of the default ensemble's record
 loans/*.json                        the trials that other experiments' ensembles use
 """
@@ -11,7 +12,7 @@ import re
 from typing import Literal
 
 import pyarrow as pa
-from pydantic import Field
+from pydantic import Field, computed_field
 
 from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
@@ -45,6 +46,8 @@ class Member(Record):
     name: str
     """Its key in the weights."""
     trial_ids: tuple[str, ...]
+    file: str | None = None
+    """For a file of predictions, which has no trials: its copy, within the experiment."""
     experiment: str | None = None
     """Where its trials are. None is the experiment that stores the ensemble."""
     config_id: str
@@ -154,6 +157,17 @@ class EnsembleRecord(Record):
     """Whether its members were trained again after it was fitted."""
     caveats: tuple[str, ...] = ()
     """Sentences to show wherever its scores are shown."""
+    warning: str = ""
+    """The caveat to show before any score, if dev is too small to tell the leaders apart."""
+    hold_out_dev: bool = False
+    """If so, the hold-out is the data's own dev, and `dev` here names folds of training."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def quote(self) -> str | None:
+        """Which of `scores` to lead with."""
+        order = ["holdout"] * self.hold_out_dev + ["estimated", "fitted", "holdout"]
+        return next((name for name in order if getattr(self.scores, name)), None)
 
     @property
     def combiners_by_label(self) -> dict[str, FittedCombiner]:
@@ -161,6 +175,15 @@ class EnsembleRecord(Record):
         named = dict(sorted(self.combiners.items()))
         named["others"] = named.pop(ANY_LANGUAGE)
         return named
+
+    def require_models(self, place: Location, action: str) -> None:
+        """Refuse an action that needs every member's model, if a member is a file."""
+        if files := [member.name for member in self.members if member.file]:
+            raise InputError(
+                f'{place}: the ensemble "{self.name}" can\'t {action}, because its member '
+                f"{files[0]} is a file of predictions, with no model to run. Build an ensemble "
+                "without it."
+            )
 
     def combiner_for(self, language: str) -> FittedCombiner:
         return self.combiners.get(language, self.combiners[ANY_LANGUAGE])

@@ -1,17 +1,18 @@
 """Scores the predictions in one file against the true labels in another."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.files.cells import original
 from idiomsearch.data.files.gold import Answers, read_gold
+from idiomsearch.data.files.predictions import id_key, read_predictions
+from idiomsearch.ensemble.judge import expression_groups
 from idiomsearch.errors import InputError, some
 from idiomsearch.experiment.records import Record
-from idiomsearch.inference.entries import read_predictions
 from idiomsearch.metrics import bootstrap_interval, f1_by_language, macro_f1
 from idiomsearch.storage import Location
 
@@ -50,13 +51,9 @@ def score_file(
 
 def _respelled(answers: Answers, truth: Answers) -> Answers:
     """Spell IDs as the gold file does: 11 matches 11.0, and '=1 matches =1."""
-
-    def plain(name: str) -> str:
-        return re.sub(r"^(\d+)\.0$", r"\1", name)
-
-    spellings = {plain(name): name for name in truth}
+    spellings = {id_key(name): name for name in truth}
     restored = {original(name): answer for name, answer in answers.items()}
-    restored = {n if n in truth else spellings.get(plain(n), n): a for n, a in restored.items()}
+    restored = {n if n in truth else spellings.get(id_key(n), n): a for n, a in restored.items()}
     return restored if len(restored) == len(answers) else answers
 
 
@@ -87,7 +84,10 @@ def _score(setting: str | None, answers: Answers, truth: Answers) -> FileScore:
     gold, predicted = np.array([(true.label, ours.label) for true, ours in pairs]).T
     languages = [true.language or ours.language for true, ours in pairs]
     expressions = [true.expression or ours.expression for true, ours in pairs]
-    interval = bootstrap_interval(gold, predicted, expressions) if all(expressions) else None
+    interval = None
+    if all(expressions):
+        named = pa.table({"expression": expressions, "mwe": expressions, "language": languages})
+        interval = bootstrap_interval(gold, predicted, expression_groups(named))
     low, high = interval or (None, None)
     return FileScore(
         setting=setting,

@@ -149,6 +149,8 @@ def open_spec(
     if (experiment := as_experiment(root)) is None:
         return _open_export(root, ensemble)
     record = read_ensemble(experiment, ensemble or DEFAULT)
+    if models:
+        record.require_models(root, "be exported or predict new rows")
     trials = [t for m in record.members if models for t in _trial_models(experiment, record, m)]
     return Spec(ensemble=record, training=_training(experiment), trials=tuple(trials))
 

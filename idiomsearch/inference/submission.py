@@ -14,15 +14,20 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.batches import stream_examples
-from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN, checksums
+from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAIN, checksums
 from idiomsearch.data.files.cells import inert
+from idiomsearch.data.files.predictions import (
+    SETTINGS,
+    SUBMISSION_FILE,
+    read_predictions,
+    read_setting,
+)
 from idiomsearch.data.files.sources import data_location, find_sources
 from idiomsearch.data.files.table import read_rows
 from idiomsearch.data.numbers import own_names
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.records import Record, joined
-from idiomsearch.inference.entries import SETTINGS, SUBMISSION_FILE, read_predictions, read_setting
 from idiomsearch.inference.files import NOT_FOUND, check_new_columns
 from idiomsearch.inference.loaded import LoadedEnsemble, Progress
 from idiomsearch.inference.spec import as_experiment, open_spec, warn_if_outdated
@@ -44,6 +49,8 @@ class Entry:
 
     def stored_labels(self, split: str, examples: pa.Table) -> list[int] | None:
         """The stored labels, if they are of these very examples and rest on no other column."""
+        if split == DEV and self.ensemble.hold_out_dev:
+            split = HOLDOUT
         if self.experiment is None or split not in self.ensemble.splits:
             return None
         ours = self.experiment.examples().filter(pc.field("split") == split)
@@ -120,7 +127,7 @@ def write_submission(
         )
     out.write_bytes(_zipped(lines, labels))
     _check_written(out, labels)
-    if split == DEV:
+    if split == DEV and not all(entry.ensemble.hold_out_dev for entry in entries.values()):
         logger.warning("If this dev chose the checkpoints and members, a score on it flatters.")
     return Submitted(out=str(out), rows=len(lines), examples=len(examples), entries=entered)
 

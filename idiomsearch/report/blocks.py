@@ -7,7 +7,7 @@ from typing import Any, Literal
 from idiomsearch.experiment.ensembles import Score
 from idiomsearch.metrics import Difference
 
-Basis = Literal["selected", "estimated", "held_out"]
+Basis = Literal["selected", "estimated", "held_out", "outside", "training"]
 
 BASES: dict[Basis, tuple[str, str]] = {
     "selected": (
@@ -23,6 +23,15 @@ BASES: dict[Basis, tuple[str, str]] = {
     "held_out": (
         "Held out: no part in selection",
         "Scores on held-out splits took no part in any selection that idiomsearch made.",
+    ),
+    "training": (
+        "Training rows: took part in selection",
+        "Cross-validation scores come from folds of the training expressions, which made every "
+        "choice, so they are optimistic.",
+    ),
+    "outside": (
+        "From a file",
+        "A file doesn't say whether its system was tuned on these rows. If it was, it is favoured.",
     ),
 }
 """How far a score can be trusted: a badge for the page, and a sentence for a caption."""

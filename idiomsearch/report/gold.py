@@ -25,6 +25,8 @@ class Gold:
 def gold_for(experiment: ExperimentFolder, split: str, path: str, settings: DataSettings) -> Gold:
     """The file must label every row of the split and no other, as IDs repeat across splits."""
     examples = experiment.examples()
+    if split == DEV and experiment.manifest().space.data.hold_out_dev:
+        raise InputError(f"--gold dev: {experiment.root} has dev's labels already. Leave it out.")
     held_out = set(examples["split"].unique().to_pylist()) - {TRAIN, DEV}
     if split not in held_out:
         hint = did_you_mean(split, held_out) if held_out else "It predicted no split but dev."

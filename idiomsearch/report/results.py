@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from idiomsearch.ensemble.combiners import combine
+from idiomsearch.ensemble.outside import FileCandidate
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.ensembles import EnsembleRecord, Member
@@ -82,6 +83,10 @@ class Results:
         return self.options.gold.get(str(self.experiment.root), {})
 
     @property
+    def warning(self) -> str:
+        return next((record.warning for record in self.ensembles.values()), "")
+
+    @property
     def bases(self) -> list[Basis]:
         return list(dict.fromkeys(split.basis for split in self.splits.values()))
 
@@ -124,6 +129,9 @@ class Results:
     def member_probabilities(self, member: Member, split: Split) -> Probabilities:
         """All NaN if the member's experiment is gone, or has other rows under this split's name."""
         home = self.experiment
+        if member.file:
+            stored = FileCandidate.of_member(home, member).predictions
+            return np.array(split.column(stored, "idiomatic_probability"), dtype=np.float64)
         if member.experiment is not None:
             home = ExperimentFolder(member.experiment)
             ours = self.manifest.checksums.get(split.name)

@@ -8,6 +8,7 @@ from idiomsearch.report.plots import Block
 from idiomsearch.report.render.html import render_blocks
 from idiomsearch.report.results import Options, Watcher, pick
 from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, experiments
+from idiomsearch.report.views.held_out_dev import with_dev_held_out
 from idiomsearch.report.views.sentences import sentence_data
 from idiomsearch.storage import Location
 
@@ -39,7 +40,10 @@ class Site:
         notice = [SAMPLE_NOTE] * any(each.manifest.space.data.is_sample for each in shown)
         if route.get("view") == EXPERIMENTS:
             return [*notice, *experiments.build(shown)]
-        return [*notice, *pick("view", route.get("view"), VIEWS).build(shown[0], route)]
+        blocks = pick("view", route.get("view"), VIEWS).build(shown[0], route)
+        if shown[0].manifest.space.data.hold_out_dev:
+            blocks = with_dev_held_out(blocks)
+        return [*notice, *blocks]
 
     def view(self, route: Mapping[str, str]) -> str:
         """A view as HTML."""

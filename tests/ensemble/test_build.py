@@ -94,10 +94,13 @@ def test_predictions_are_joined_by_split_and_id(experiment):
         assert stored(experiment, split).equals(stored(experiment, split, "before"))
 
 
-def test_a_missing_dev_prediction_names_the_file(experiment):
+def test_a_trial_that_lacks_a_dev_prediction_is_left_out_and_named(experiment):
     rewrite(experiment, "t0001", lambda table: table[1:])
-    with pytest.raises(StorageError, match=r"t0001\.parquet: some dev rows"):
-        build(experiment)
+    record = build(experiment)
+    assert "t0001" not in [member.name for member in record.members]
+    assert any("t0001 are damaged" in caveat for caveat in record.caveats)
+    with pytest.raises(StorageError, match="t0001 are damaged"):
+        build(experiment, members=["t0001"])
 
 
 def test_a_split_that_a_member_lacks_is_left_out_and_named(experiment):

@@ -14,7 +14,11 @@ EXPRESSIONS = np.repeat(np.arange(50), 10)
 
 
 def compared(seen):
-    rows = {"label": 1 - seen.idiomatic, "language": seen.languages, "expression": EXPRESSIONS}
+    rows = {
+        "label": 1 - seen.idiomatic,
+        "language": seen.languages,
+    }
+    rows["expression"] = rows["mwe"] = [f"term{number:02}" for number in EXPRESSIONS]
     fitted = fit_combiners(seen, SETTINGS)
     estimates = out_of_fold(seen, EXPRESSIONS, SETTINGS)
     return compare(fitted, estimates, seen, Judge(pa.table(rows), 0), Rules())
@@ -69,3 +73,9 @@ def test_a_wider_mean_is_the_default_when_many_trials_err_independently():
 
 def test_a_lone_trial_is_the_default_when_it_is_clearly_ahead():
     assert choose(compared(of_skill(1.5, 0, 0, 0, 0, 0)), SETTINGS)[0] == "best"
+
+
+def test_an_expressions_spellings_are_one_unit_of_chance():
+    spellings = ["spill the beans", "spill beans", "night owl", "night owls", "red tape"]
+    rows = {"label": [0] * 5, "language": ["EN"] * 5, "expression": spellings, "mwe": spellings}
+    assert Judge(pa.table(rows), 0).expressions.tolist() == [2, 2, 0, 0, 1]

@@ -62,7 +62,7 @@ def test_table_shows_only_the_settings_that_were_entered(tmp_path, gold):
         (ZERO_SHOT[:6], 'no prediction for "6", "7"'),
         ([*ZERO_SHOT, 1], 'no gold label for "8"'),
         ([*ZERO_SHOT[:7], ""], r'entry.zip/submission/task2_subtaska.csv, row 2: ID "7" has no'),
-        ([*ZERO_SHOT[:7], 2], 'label "2" is neither'),
+        ([*ZERO_SHOT[:7], 2], 'neither idiomatic nor literal .* "2"'),
     ],
 )
 def test_incomplete_or_wrong_submission_is_refused(tmp_path, gold, labels, message):

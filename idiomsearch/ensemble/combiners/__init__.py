@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import get_args
 
 import numpy as np
@@ -25,11 +25,11 @@ _FORMULAS = {kind: formula for c in COMBINERS.values() for kind, formula in c.fo
 
 
 def fit_combiners(
-    evidence: Evidence, settings: EnsembleSettings
+    evidence: Evidence, settings: EnsembleSettings, methods: Collection[Method] = COMBINERS
 ) -> dict[Method, dict[str, FittedCombiner]]:
-    """Fit every combiner. The result is by combiner's name, then by language."""
+    """Fit these combiners. The result is by combiner's name, then by language."""
     shortlist = Shortlist(evidence, settings)
-    fitted = {name: combiner.fit(shortlist) for name, combiner in COMBINERS.items()}
+    fitted = {name: COMBINERS[name].fit(shortlist) for name in methods}
     return {name: f if isinstance(f, dict) else {ANY_LANGUAGE: f} for name, f in fitted.items()}
 
 

@@ -100,6 +100,8 @@ def _differences(lineup: Lineup, name: str, contrast: Contrast, split: Split) ->
         + f" (its first {_PAIRED_LEVELS})" * (len(contrast.levels) > _PAIRED_LEVELS)
         + ". The 95% bootstrap interval draws whole expressions, the same for both, and each "
         "side's runs. Few runs make it too narrow. It is not corrected for multiple comparisons."
+        + " Dev chose each side, which favours the one that was searched more."
+        * (split.basis == "selected")
         + rough_intervals([split])
     )
     slug, title = f"by_{name.replace(' ', '_')}_paired", f"Differences by {name}, on {split.name}"

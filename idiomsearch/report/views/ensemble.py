@@ -67,25 +67,27 @@ def method(record: EnsembleRecord, *, rules: bool = True) -> str:
 
 
 def headline_tile(record: EnsembleRecord) -> list[Tile]:
-    """The estimate, or failing that the next best score. Empty if there is none."""
+    """The score to quote. Empty if there is none."""
     return _score_tiles(record, "Ensemble + rules, " if record.rules.applied else "Ensemble, ")[:1]
 
 
 def member_cell(member: Member) -> Link | str:
-    if member.experiment is not None:
+    if member.experiment or member.file:
         return member.name
     return Link(member.name, trial_link(member.trial_ids[0]).route)
 
 
 def _score_tiles(record: EnsembleRecord, prefix: str = "") -> list[Tile]:
-    scores: list[tuple[str, Score | None, Basis]] = [
-        ("estimated", record.scores.estimated, "estimated"),
-        ("fitted", record.scores.fitted, "selected"),
-        ("hold-out", record.scores.holdout, "held_out"),
-    ]
+    kinds: dict[str, tuple[str, Basis]] = {
+        "estimated": ("estimated", "estimated"),
+        "fitted": ("fitted", "selected"),
+        "holdout": ("hold-out", "held_out"),
+    }
+    order = sorted(kinds, key=lambda kind: kind != record.quote)
+    scores = [(getattr(record.scores, kind), *kinds[kind]) for kind in order]
     return [
         Tile(f"{prefix}{name}".capitalize() + " F1", f"{score.f1:.3f}", interval_text(score), basis)
-        for name, score, basis in scores
+        for score, name, basis in scores
         if score
     ]
 
@@ -126,7 +128,7 @@ def _members(record: EnsembleRecord) -> Table:
         [
             member_cell(member),
             member.config_id,
-            str(member.seed),
+            None if member.file else str(member.seed),
             number(member.dev_f1),
             *(number(_weight(combiner, member)) for combiner in by_language.values()),
         ]

@@ -1,19 +1,33 @@
 """Several experiments side by side."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
-import numpy as np
-
-from idiomsearch.report.blocks import Cell, Link, Seconds, Table, interval, number
-from idiomsearch.report.lineup import Lineup
-from idiomsearch.report.predictions import Split
+from idiomsearch.data.examples import TRAIN
+from idiomsearch.ensemble.judge import Judge
+from idiomsearch.errors import InputError
+from idiomsearch.report.blocks import (
+    Basis,
+    Cell,
+    Link,
+    Note,
+    Number,
+    Seconds,
+    Table,
+    interval,
+    number,
+)
+from idiomsearch.report.pairs import Pair, pairs_of
 from idiomsearch.report.results import Results
+from idiomsearch.report.systems import System, of_best_trial, of_ensemble
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, method
-from idiomsearch.report.views.held_out import PAIRED_NOTE, paired_cells, rough_intervals
+from idiomsearch.report.views.held_out import PAIR_COLUMNS, PAIRED_NOTE
 from idiomsearch.report.views.stability import collapse_rate
 
 
-def build(experiments: Sequence[Results]) -> Iterator[Table]:
+def build(experiments: Sequence[Results]) -> Iterator[Table | Note]:
     rows: list[list[Cell]] = [
         [
             Link(results.name, {"experiment": results.name, "view": "progress"}),
@@ -23,45 +37,65 @@ def build(experiments: Sequence[Results]) -> Iterator[Table]:
             collapse_rate(results),
             Seconds(sum(trial.outcome.seconds for trial in results.trials)),
             next(map(method, results.ensembles.values()), None),
-            interval(next((r.scores.estimated for r in results.ensembles.values()), None)),
         ]
         for results in experiments
     ]
-    columns = ["Experiment", "Setting", "Trials", "Complete", "Collapsed", "Compute"]
-    columns += ["Ensemble", "Dev, estimated"]
-    yield Table("experiments", "Experiments", columns, rows, INTERVAL_NOTE, ["estimated"])
-    everyone = [lineup for lineup in map(Lineup, experiments) if lineup.candidates]
-    for name in dict.fromkeys(name for lineup in everyone for name in lineup.results.splits):
-        yield _on_split(name, [lineup for lineup in everyone if name in lineup.results.splits])
+    columns = ["Experiment", "Setting", "Trials", "Complete", "Collapsed", "Compute", "Ensemble"]
+    yield Table("experiments", "Experiments", columns, rows)
+
+    systems = [system for results in experiments for system in _systems(results)]
+    by_split, unpaired = defaultdict(list), []
+    for first, second in itertools.combinations(systems, 2):
+        try:
+            pairs = list(pairs_of(first, second))
+        except InputError as error:
+            unpaired.append(str(error))
+            continue
+        for pair in pairs:
+            by_split[pair.split].append(pair)
+        if not pairs:
+            unpaired.append(f"{first.name} and {second.name} share no labelled row.")
+    for split in dict.fromkeys(s.shown(name) for s in systems for name in s.parts):
+        yield _scores(split, systems)
+    for split, pairs in by_split.items():
+        yield _pairs(split, pairs)
+    if unpaired:
+        yield Note(" ".join(unpaired))
 
 
-def _on_split(name: str, everyone: Sequence[Lineup]) -> Table:
-    """Each experiment's first predictor, compared with the first's if the rows are the same."""
-    splits = [lineup.results.splits[name] for lineup in everyone]
-    languages = sorted({language for split in splits for language in split.languages})
-    pairs = list(zip(everyone, splits, strict=True))
-    leaders = [next(iter(lineup.leaders(split).items())) for lineup, split in pairs]
+def _systems(results: Results) -> Iterator[System]:
+    """Each ensemble, or failing those the best trial."""
+    splits = {name: split.rows for name, split in results.splits.items()}
+    for name in results.ensembles:
+        yield of_ensemble(f"{results.name}:{name}", results.experiment, splits, name)
+    if not results.ensembles:
+        with suppress(InputError):  # no trial is complete
+            yield of_best_trial(f"{results.name} (best trial)", results.experiment, splits)
+
+
+def _scores(split: str, systems: Sequence[System]) -> Table:
+    parts = {s.name: part for s in systems for n, part in s.parts.items() if s.shown(n) == split}
+    scores = {name: Judge(p.rows, 0).score(p.rows["predicted"]) for name, p in parts.items()}
+    languages = sorted({language for score in scores.values() for language in score.by_language})
+    rows: list[list[Cell]] = [
+        [name, score.rows, interval(score), *(number(score.by_language.get(k)) for k in languages)]
+        for name, score in scores.items()
+    ]
+    columns, title = ["System", "Rows", "All", *languages], f"Experiments on {split}"
+    basis = _bases(split, (part.basis for part in parts.values()))
+    return Table(f"experiments_{split}", title, columns, rows, INTERVAL_NOTE, basis)
+
+
+def _pairs(split: str, pairs: Sequence[Pair]) -> Table:
     rows: list[list[Cell]] = []
-    for (lineup, split), (label, ours) in zip(pairs, leaders, strict=True):
-        score, same = split.score(ours), _same_rows(split, splits[0])
-        gap = split.difference(ours, leaders[0][1]) if same and rows else None
-        rows.append(
-            [
-                lineup.results.name,
-                label,
-                interval(score),
-                *(number(score.by_language.get(key) if score else None) for key in languages),
-                *(paired_cells(gap) if same else ["other data", None]),
-            ]
-        )
-    first = everyone[0].results.name
-    columns = ["Experiment", "System", "All", *languages, f"Against {first}", "p"]
-    note = PAIRED_NOTE.replace("the first less that of the second", "each less that of the first")
-    note += rough_intervals(splits[:1])
-    return splits[0].table("experiments", f"Experiments on {name}", columns, rows, note)
+    for pair in pairs:
+        low, high = pair.interval or (None, None)
+        gap = Number(pair.difference, "+.3f", low=low, high=high)
+        rows.append([pair.first, pair.second, gap, number(pair.p), pair.rows, pair.verdict])
+    basis = _bases(split, (b for p in pairs for b in (p.first_basis, p.second_basis)))
+    name, title = f"compared_{split.replace(' / ', '_')}", f"Paired comparisons on {split}"
+    return Table(name, title, [*PAIR_COLUMNS, "Shared rows", "Verdict"], rows, PAIRED_NOTE, basis)
 
 
-def _same_rows(first: Split, second: Split) -> bool:
-    columns = ["id", "mwe", "target"]
-    same_labels = np.array_equal(first.gold, second.gold)
-    return same_labels and bool(first.rows.select(columns).equals(second.rows.select(columns)))
+def _bases(split: str, bases: Iterable[Basis]) -> list[Basis]:
+    return ["training"] if split == TRAIN else list(dict.fromkeys(bases))

@@ -48,7 +48,7 @@ def parallel_coordinates(results: Results) -> Plot:
     names = parameters.varied[:_AXES]
     ranges = {name for name in names if parameters.is_range(name)}
     axes = [_axis(parameters, name) for name in names]
-    axes.append(linear_axis("Dev F1", (value for _, value in scored)))
+    axes.append(linear_axis("Macro F1", (value for _, value in scored)))
     drawn = scored[:best] + scored[best :: len(scored) // _LINES + 1]
     marks = []
     for rank, (standing, value) in reversed(list(enumerate(drawn))):

@@ -17,6 +17,8 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if not results.trials:
         yield Note("No trial has started yet, so there is nothing to rank.")
         return
+    if results.warning:
+        yield Note(results.warning, "warning")
     yield _configurations(results)
     if any(trial.outcome.curve for trial in results.trials):
         yield _curves(results)

@@ -136,7 +136,7 @@ def _roc(split: Split, probabilities: Probabilities) -> Plot:
 
 
 def _by_expression(split: Split, given: NDArray[np.int8]) -> Table:
-    groups = split.judge.expressions
+    groups = np.unique(split.rows["expression"].to_numpy(), return_inverse=True)[1]
     firsts = split.rows.select(["expression", "mwe", "language"]).take(
         np.unique(groups, return_index=True)[1]
     )

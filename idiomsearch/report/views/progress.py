@@ -28,6 +28,8 @@ from idiomsearch.report.views.stability import status_dots
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     work = work_left(results.experiment)
     live = work.state == "running"
+    if results.warning:
+        yield Note(results.warning, "warning")
     yield from _tiles(results, work)
     if str(work):
         yield Note(

@@ -12,6 +12,7 @@ from idiomsearch.metrics import BOOTSTRAP_SAMPLES
 from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration
 from idiomsearch.report.plots import STATUS_COLOURS, Block
 from idiomsearch.report.results import Results
+from idiomsearch.report.systems import user_split
 from idiomsearch.report.views.ensemble import method
 from idiomsearch.report.views.stability import collapse_rate
 
@@ -42,7 +43,7 @@ def _search(results: Results) -> Table:
         f"keeping 1 in {search.reduction_factor}"
     )
     collapse = (
-        f"a best dev F1 under {search.collapse_threshold:g}, one class at the end, "
+        f"a best F1 under {search.collapse_threshold:g}, one class at the end, "
         "or a loss that is not finite"
     )
     if search.hopeless_epochs is not None:
@@ -54,9 +55,13 @@ def _search(results: Results) -> Table:
     devices = Counter(
         f"{t.outcome.device} in {t.outcome.precision}" for t in trials if t.outcome.device
     )
+    selection = f"{data.folds} folds of expressions" if data.folds else "dev"
+    if data.hold_out_dev:
+        part = f"{data.folds} folds" if data.folds else "a part"
+        selection = f"{part} of the training expressions; dev is held out"
     facts = {
         "Setting": data.setting.replace("_", "-"),
-        "Selection on": f"{data.folds} folds of expressions" if data.folds else "dev",
+        "Selection on": selection,
         "Sampler": f"{search.sampler}, seed {search.sampler_seed}",
         "Budget": f"{manifest.proposals:,} proposals",
         "Configurations": f"{len(results.standings):,}",
@@ -137,7 +142,9 @@ def _data(results: Results) -> Table:
     for split, digest in results.manifest.checksums.items():
         examples = results.examples.select(["split", "expression"])
         expressions = examples.filter(pc.field("split") == split)["expression"]
-        rows.append([split, len(expressions), len(expressions.unique()), digest])
+        name = user_split(split, results.manifest.space.data)
+        name += f" (stored as {split})" * (name != split)
+        rows.append([name, len(expressions), len(expressions.unique()), digest])
     rows += [
         [f"gold labels of {split} ({gold.file_name})", len(gold.labels), None, gold.sha256]
         for split, gold in results.gold.items()

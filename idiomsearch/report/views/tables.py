@@ -65,7 +65,7 @@ def _predictors(lineup: Lineup) -> Table:
 def _estimate_of_best(lineup: Lineup) -> Score | None:
     """The cross-validated score of picking the best trial, if an ensemble has measured it."""
     for record in lineup.results.ensembles.values():
-        own = not any(member.experiment for member in record.members)
+        own = not any(member.experiment or member.file for member in record.members)
         if own and record.candidates == len(lineup.candidates) and not record.rules.applied:
             return next((row.estimated for row in record.comparison if row.method == "best"), None)
     return None
@@ -88,11 +88,12 @@ def _models(lineup: Lineup) -> Table:
     splits, parameters = results.splits.values(), results.parameters
 
     def row(name: Cell, member: Member) -> list[Cell]:
-        trial = None if member.experiment else results.by_id.get(member.trial_ids[0])
+        own = not (member.experiment or member.file)
+        trial = results.by_id.get(member.trial_ids[0]) if own else None
         values = parameters.cells(trial.configuration) if trial else [None] * len(parameters.varied)
         f1 = {split: split.f1(results.member_probabilities(member, split)) for split in splits}
         scores = [number(f1[split].get(key)) for split in splits for key in (*split.languages, "")]
-        return [name, *values, str(member.seed), *scores]
+        return [name, *values, None if member.file else str(member.seed), *scores]
 
     members = {m.name: m for record in results.ensembles.values() for m in record.members}
     best = list(lineup.candidates.values())[:_MODELS_WITHOUT_ENSEMBLE]

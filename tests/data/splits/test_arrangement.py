@@ -189,3 +189,23 @@ def test_spellings_of_an_expression_share_a_group():
     names = ["to spill the beans", "red tape", "Spilled beans", "red-tape", "red carpet"]
     groups = expression_groups(make_examples({"mwe": name, "target": name} for name in names))
     assert [list(groups).index(group) for group in groups] == [0, 1, 0, 1, 4]
+
+
+@pytest.mark.parametrize("setting", ["zero_shot", "one_shot"])
+@pytest.mark.parametrize("folds", [None, 3])
+def test_hold_out_dev_keeps_dev_whole_and_chooses_on_training(split, setting, folds):
+    header, *body = corpus()
+    rows = [[*header, "split"], *([*r, "dev" if i < 24 else "train"] for i, r in enumerate(body))]
+    found = split(rows, hold_out_dev=True, folds=folds, setting=setting)
+    assert [row["target"] for row in found if row["split"] == "holdout"] == [
+        r[1] for r in body[:24]
+    ]
+    assert {row["fold"] for row in found if row["split"] == "dev"} == (
+        {0, 1, 2} if folds else {None}
+    )
+
+
+def test_hold_out_dev_draws_dev_if_the_data_has_none(split):
+    dev = {row["id"] for row in split(corpus()) if row["split"] == "dev"}
+    found = split(corpus(), hold_out_dev=True, folds=3)
+    assert {row["id"] for row in found if row["split"] == "holdout"} == dev

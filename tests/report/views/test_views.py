@@ -210,10 +210,12 @@ def test_experiments_are_paired_only_on_the_same_rows(tmp_path):
     other = make_experiment(tmp_path / "other", data_seed=5, **shape)
     blocks = Site([str(e.root) for e in (first, second, other)]).blocks({"view": "experiments"})
     rows = table(blocks, "experiments_dev")
-    assert [row["Experiment"] for row in rows] == ["run", "run~2", "other"]
-    gap = f1(second, "t0000", "dev") - f1(first, "t0000", "dev")
-    assert rows[1]["Against run"].value == pytest.approx(gap)
-    assert rows[2]["Against run"] == "other data"
+    names = [f"{name} (best trial)" for name in ("run", "run~2", "other")]
+    assert [row["System"] for row in rows] == names
+    (pair,) = table(blocks, "compared_dev")
+    gap = f1(first, "t0000", "dev") - f1(second, "t0000", "dev")
+    assert pair["Difference"].value == pytest.approx(gap)
+    assert "different true labels" in blocks[-1].text
 
 
 def test_an_ensemble_still_shows_when_a_members_experiment_is_gone(tmp_path):

@@ -1,0 +1,64 @@
+"""`idiomsearch compare`."""
+
+from typing import Annotated
+
+import typer
+
+from idiomsearch.cli.data_options import (
+    ColumnOption,
+    EncodingOption,
+    LabelOption,
+    NoHeaderOption,
+    data_settings,
+)
+from idiomsearch.cli.options import JsonOption
+
+
+def compare(
+    systems: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SYSTEM SYSTEM...",
+            help="EXPERIMENT, EXPERIMENT:ENSEMBLE, EXPERIMENT:TRIAL, or a file of labels or "
+            "probabilities by ID.",
+        ),
+    ],
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Default: a labelled held-out split, or else dev."),
+    ] = None,
+    gold: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The true labels of the rows to compare on.")
+    ] = None,
+    column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
+    label: LabelOption = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Test whether one system is better than another, on the rows that they share.
+
+    --column, --no-header, --label and --encoding say how to read the files.
+
+    \b
+    Example:
+      idiomsearch compare experiments/quick experiments/heads:t0003 theirs.csv
+    """
+    from idiomsearch.config.data import DataSettings
+    from idiomsearch.report import comparison
+
+    reading = data_settings(DataSettings(), column, label, encoding=encoding, no_header=no_header)
+    result = comparison.compare(systems, split=split, gold=gold, reading=reading)
+    if as_json:
+        print(result.model_dump_json(indent=1))
+        return
+    for pair in result.pairs:
+        print(f"On {pair.split}, {pair.rows:,} rows, macro F1:")
+        print(f"  {pair.first_f1:6.3f}  {pair.first}\n  {pair.second_f1:6.3f}  {pair.second}")
+        test = ""
+        if pair.interval:
+            low, high = pair.interval
+            test = f", 95% interval {low:+.3f} to {high:+.3f}, p = {pair.p:.3f}"
+        print(f"  {pair.difference:+.3f}  difference{test}\n{pair.verdict}\n")
+    for caveat in result.caveats:
+        print(f"- {caveat}")
