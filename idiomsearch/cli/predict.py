@@ -59,7 +59,7 @@ def predict(
 
     spec = open_spec(model, ensemble)
     settings = data_settings(
-        spec.training.reading,
+        spec.training.reading.model_copy(update={"language": None}),  # assumed only with a warning
         column,
         label,
         span_format,

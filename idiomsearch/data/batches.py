@@ -11,6 +11,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.data.builder import ExampleBuilder, to_table
 from idiomsearch.data.files.memory import MemoryTable
 from idiomsearch.data.files.table import SPAN_ROLES, read_rows
+from idiomsearch.data.languages import language_code
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -27,13 +28,26 @@ class ExampleBatch(NamedTuple):
     """Where each row stands in the file, for messages."""
 
 
-def table_examples(table: object, settings: DataSettings, numbers: Sequence[str] = ()) -> pa.Table:
+def report_assumed_language(place: object, language: str, remedy: str) -> None:
+    logger.warning(
+        f"{place}: rows that name no language are taken to be {language_code(language)}, as in "
+        f"training. {remedy}"
+    )
+
+
+def table_examples(
+    table: object, settings: DataSettings, numbers: Sequence[str], trained_on: str | None
+) -> pa.Table:
     """The examples of a table in memory. A column `spans` has character ranges, by default."""
     rows = MemoryTable.of(table, "rows")
     own = {role: name for role, name in _OWN_NAMES.items() if name in rows.header}
     form = settings.span_format or ("characters" if "spans" in rows.header else None)
     settings = settings.model_copy(update={"columns": own | settings.columns, "span_format": form})
-    batches = stream_examples(rows, settings, numbers=numbers) if rows.header else ()
+    batches = (
+        stream_examples(rows, settings, numbers=numbers, trained_on=trained_on)
+        if rows.header
+        else ()
+    )
     return pa.concat_tables([batch.examples for batch in batches] or [to_table([])])
 
 
@@ -42,13 +56,16 @@ def stream_examples(
     settings: DataSettings,
     batch_rows: int = 2048,
     numbers: Sequence[str] = (),
+    *,
+    trained_on: str | None = None,
 ) -> Iterator[ExampleBatch]:
     """An example for every row that isn't empty, in the file's order.
 
     Labels are ignored and IDs may repeat. Spans are empty where the expression isn't found, even
     if the sentence is empty; the caller reports those. Memory doesn't grow with the file, except
-    for JSON and xlsx. A file with only a header gives no batch. `numbers` names numeric
-    columns that it must have.
+    for JSON and xlsx. A file with only a header gives no batch. If neither a row nor the settings
+    name a language, `trained_on` is assumed, with a warning. `numbers` names numeric columns that
+    it must have.
     """
     given = SPAN_ROLES if settings.span_format or settings.columns.get("start") else ()
     wanted = ["id", "language", "previous", "next", *given]
@@ -61,8 +78,14 @@ def stream_examples(
     names: list[str] = []
     for position, name in enumerate(rows.header, 1):
         names.append(name if name and name not in names else f"{name or 'column'}_{position}")
+    assumed = None if settings.language else trained_on
+    settings = settings.model_copy(update={"language": settings.language or assumed})
     build = ExampleBuilder(rows, settings, batch_rows, numbers)
     while batch := list(islice(build.rows, batch_rows)):
+        if assumed and not all(row["language"] for row in batch):
+            option = ", or --language CODE" * isinstance(rows.file, Location)
+            report_assumed_language(rows.file, assumed, f"Give a column language{option}.")
+            assumed = None
         columns = zip(*(row.cells for row in batch), strict=True)
         yield ExampleBatch(
             to_table(list(map(build, batch))),

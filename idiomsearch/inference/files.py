@@ -59,7 +59,7 @@ def predict_file(
     """
     file, out = Location(path), Location(out)
     trained, rules = loaded.spec.training.reading, loaded.spec.ensemble.rules
-    settings = settings or trained
+    settings = settings or trained.model_copy(update={"language": None})
     # On macOS, names that differ in case or in how an accent is encoded are the same file.
     both_on_disk = all(each.is_local and each.exists() for each in (out, file))
     if out == file or (both_on_disk and Path(str(out)).samefile(str(file))):
@@ -71,7 +71,8 @@ def predict_file(
     decided_by, labels, lost = Counter[str](), Counter[int](), array("q")
 
     def decided() -> Iterator[pa.Table]:
-        batches = stream_examples(file, settings, BATCH_ROWS, loaded.spec.feature_columns)
+        own = loaded.spec.feature_columns
+        batches = stream_examples(file, settings, BATCH_ROWS, own, trained_on=trained.language)
         for examples, raw, numbers in batches:
             lost.extend(compress(numbers, (not spans for spans in examples["spans"].to_pylist())))
             columns = _by_name(loaded.predict_unpooled(examples, progress))

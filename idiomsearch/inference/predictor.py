@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import pyarrow as pa
+
+from idiomsearch.data.batches import report_assumed_language, table_examples
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import IDIOMATIC
+from idiomsearch.data.files.memory import is_table
 from idiomsearch.data.files.numeric import as_number
 from idiomsearch.data.numbers import own_column
 from idiomsearch.errors import InputError
 from idiomsearch.inference.loaded import LoadedEnsemble, mark_fallbacks
-from idiomsearch.inference.spec import Spec, open_spec
+from idiomsearch.inference.spec import open_spec
 
 _ROLES = {"sentence": "target", "expression": "mwe"} | {
     key: key for key in ("language", "previous", "next", "spans")
@@ -44,6 +48,7 @@ class Predictor:
     def __init__(self, loaded: LoadedEnsemble) -> None:
         """Not for direct use: call `load`."""
         self._loaded = loaded
+        self._language_reported = False
 
     @classmethod
     def load(
@@ -79,16 +84,16 @@ class Predictor:
         row = {"sentence": sentence, "expression": expression, "previous": previous, "next": next}
         return self.predict_many([{**(features or {}), **row, "language": language}])[0]
 
-    def predict_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Prediction]:
+    def predict_many(self, rows: Iterable[Mapping[str, Any]] | Any) -> list[Prediction]:
         """A prediction for each of `rows`. The pool rule, if applied, sees these rows together.
 
         A row has `predict`'s arguments, and may have the expression's character ranges as `spans`.
         It has any `feature_columns` under their own names.
+        A DataFrame, an Arrow table or a Hugging Face dataset is read as a file to predict is.
 
         >>> predictor.predict_many([{"sentence": "We ate a big fish.", "expression": "big fish"}])
         """
-        spec = self._loaded.spec
-        examples = make_examples(_example(n, row, spec) for n, row in enumerate(rows, 1))
+        examples = self._examples(rows)
         decisions = mark_fallbacks(self._loaded.predict_examples(examples), examples["spans"])
         return [
             Prediction(
@@ -102,14 +107,41 @@ class Predictor:
             )
         ]
 
+    def _examples(self, rows: Any) -> pa.Table:
+        trained, numbers = self._loaded.spec.training.reading, self._loaded.spec.feature_columns
+        if is_table(rows):
+            settings = trained.model_copy(update={"language": None})
+            examples = table_examples(rows, settings, numbers, trained.language)
+            for number, row in enumerate(examples.select(["target", "mwe"]).to_pylist(), 1):
+                _check(number, {"sentence": row["target"], "expression": row["mwe"]})
+            return examples
+        if isinstance(rows, str | Mapping) or not isinstance(rows, Iterable):
+            raise InputError(
+                f"rows: this {type(rows).__name__} can't be read. Give a list of dictionaries, a "
+                "DataFrame, an Arrow table or a Hugging Face dataset."
+            )
+        given = []
+        for number, row in enumerate(rows, 1):
+            _check(number, row)
+            example = {role: row.get(key) for key, role in _ROLES.items()}
+            for name in numbers:
+                place = f'Example {number}, column "{name}"'
+                example[own_column(name)] = as_number(row.get(name), place)
+            if not example["language"] and trained.language and not self._language_reported:
+                report_assumed_language("predict", trained.language, "Give language to change it.")
+                self._language_reported = True
+            given.append(example | {"language": example["language"] or trained.language})
+        return make_examples(given)
 
-def _example(number: int, row: Mapping[str, Any], spec: Spec) -> dict[str, Any]:
+
+def _check(number: int, row: Any) -> None:
+    if not hasattr(row, "get"):
+        raise InputError(
+            f"Example {number}: {row!r:.40} is not a dictionary. Write it as "
+            '{"sentence": ..., "expression": ...}.'
+        )
     for name in ("sentence", "expression"):
         if not isinstance(text := row.get(name), str) or not text.strip():
             raise InputError(
                 f"Example {number}: the {name} is {text!r}. Give it as text that isn't empty."
             )
-    example = {role: row.get(key) for key, role in _ROLES.items()}
-    for name in spec.feature_columns:
-        example[own_column(name)] = as_number(row.get(name), f'Example {number}, column "{name}"')
-    return example | {"language": example["language"] or spec.training.language}

@@ -142,6 +142,7 @@ def test_span_columns_that_are_not_used_are_reported(caplog):
     ("span_format", "cells"),
     [
         ("characters", {"start": [4, 17], "end": [10, 24]}),
+        ("characters", {"offsets": [[4.0, 10.0], ["17", "24"]]}),
         (
             "token_indices",
             {"words": ["``", "We", "pulled", "''", "some", "strings"], "indices": [2, 5]},
@@ -242,7 +243,8 @@ def token_file(line, head="", between="\n"):
         token_file(lambda s, n, word, tag: f"{word}\tNN\t{tag}", head="token\tpos\tlabel\n"),
         token_file(lambda s, n, word, tag: f"{n}\t{word}\t{tag}", between=""),
         token_file(lambda s, n, word, tag: f"s{s},{word},{tag}", "sentence_id,word,tag\n", ""),
-        token_file(lambda s, n, word, tag: f"{word}\t{tag.lower()}"),
+        token_file(lambda s, n, word, tag: f"{tag.lower()}\t{word}"),
+        token_file(lambda s, n, word, tag: f'"{word}";"{tag}"', between=";\n"),
         token_file(lambda s, n, word, tag: f"{word}\t{'O' if tag == 'O' else 'IDIOM'}"),
         "\n".join(
             json.dumps(dict(zip(("tokens", "tags"), zip(*b, strict=True), strict=True)))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import IDIOMATIC, LITERAL
 from idiomsearch.data.files.cells import Records
+from idiomsearch.data.files.columns import plain_name
 from idiomsearch.data.files.label_words import chosen_labels, label_key, label_word
 from idiomsearch.data.files.lists import joined
 from idiomsearch.data.languages import language_code
@@ -91,6 +92,7 @@ def _groups(marks: Sequence[str]) -> list[tuple[str, list[int]]]:
             else:
                 name, _, kind = part.partition(":")
                 label, begins = kind or name, False
+            name = plain_name(name)
             if begins or name not in latest:
                 latest[name] = []
                 groups.append((label, latest[name]))

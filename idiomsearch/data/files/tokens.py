@@ -1,6 +1,7 @@
 """Files with one token a line: BIO tags, and CoNLL-style files with comments."""
 
 import csv
+import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,10 +35,16 @@ _TAG_NAMES = f"{SPAN_NAMES['token_marks']} nertags"
 _COMMENT = re.compile(r"#\s*([\w. -]+?)\s*(?:=|: )\s*(.*)")
 _EXPRESSION_KEY = re.compile(r"(?i)(?<![a-z])(?:idiom|mwe|vid|pie|expression)s?(?:.types?)?$")
 _NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's lines for contractions and empty nodes
+
+
+def _quoted_cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:10_000]], delimiter=delimiter))
+
+
 _CUTTERS: tuple[Callable[[str], list[str]], ...] = (
     lambda line: line.split("\t"),
     str.split,
-    lambda line: next(csv.reader([line[:10_000]])),
+    *(functools.partial(_quoted_cells, delimiter=mark) for mark in ",;\t"),
 )
 
 
@@ -170,7 +177,7 @@ def _layout(
     lines = [
         line for line in top if not (is_blank(line) or _is_comment(line) or "-DOCSTART-" in line)
     ]
-    rows = [[clean(cell) for cell in cut(line)] for line in lines]
+    rows = list(filter(any, ([clean(cell) for cell in cut(line)] for line in lines)))
     if len(rows) < 3 or any(_heads_a_table(row, settings) for row in rows[:30]):
         return None
     [(width, count)] = Counter(map(len, rows)).most_common(1)
@@ -196,10 +203,9 @@ def _layout(
     if not bio and not (numbered and width > 2 and (comments or 0 < restarts < len(ids) / 2)):
         return None
     word = first_named(header, _WORD_NAMES)
-    if word is None:  # the first column that is no count
-        word = next(
-            (i for i, c in enumerate(columns) if not all(re.search(r"\d|^$", x) for x in c)), 0
-        )
+    if word is None:  # the first column that holds neither counts nor tags
+        texts = (i for i, c in enumerate(columns) if not all(re.search(r"\d|^$", x) for x in c))
+        word = next((i for i in texts if i not in bio), 0)
     if word >= width or word in bio or median(map(len, columns[word])) > 12:
         return None
     tags = _first(first_named(header, "parsememwe"), bio[-1] if bio else None)

@@ -35,7 +35,7 @@ def parse_spans(
 
 def pair_up(starts: str, ends: str) -> str:
     """A cell of character ranges, from a cell of starts and a cell of ends."""
-    first, last = (_numbers(re.sub(r"\.0+\b", "", cell)) for cell in (starts, ends))
+    first, last = _numbers(starts), _numbers(ends)
     if len(first) != len(last):
         raise ValueError("each start needs one end")
     return str(list(zip(first, last, strict=True)))
@@ -131,6 +131,7 @@ def _marked_tokens(cell: str, form: SpanFormat, count: int) -> list[int]:
 
 
 def _numbers(cell: str) -> list[int]:
+    cell = re.sub(r"""\.0+\b|["']""", "", cell)  # 7.0 and "7" are 7
     if re.search(r"[^\d\s,;:\[\]()–-]|(?<![\d\s])\s*-|^\s*-", cell):
         raise ValueError("it holds something other than whole numbers from 0 up")
     return [int(number) for number in re.findall(r"\d+", cell)]
