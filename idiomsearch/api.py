@@ -4,7 +4,6 @@ import html
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -117,7 +116,7 @@ class Experiment:
         out: AnyPath,
         *,
         all_data: bool = False,
-        data: AnyPath | None = None,
+        data: Any = None,
         ensemble: str = ensembles.DEFAULT,
         overrides: Mapping[str, Any] | None = None,
         time_limit: str | None = None,
@@ -131,13 +130,15 @@ class Experiment:
 
         >>> Experiment("experiments/demo").refit("experiments/final", all_data=True)
         """
+        from idiomsearch.data.arguments import with_data
         from idiomsearch.search.options import RunOptions
         from idiomsearch.search.retraining import refit
 
-        options = RunOptions(address=address, executor=executor, time_limit=time_limit)
-        settings = None
-        if data is not None:
-            settings = self._folder.manifest().space.data.model_copy(update={"path": str(data)})
+        given, tables = with_data(self._folder.manifest().space.data, data)
+        settings = None if data is None else given
+        options = RunOptions(
+            address=address, executor=executor, time_limit=time_limit, tables=tables
+        )
         target = folder.ExperimentFolder(str(out))
         refit(self._folder, ensemble, settings, target, options, overrides, all_data=all_data)
         return Experiment(str(target.root))
@@ -178,7 +179,7 @@ class Experiment:
 def run_search(
     space: AnyPath | Mapping[str, Any],
     *,
-    data: str | Path | None = None,
+    data: Any = None,
     out: AnyPath | None = None,
     trials: int | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -192,7 +193,8 @@ def run_search(
 
     Args:
         space: A YAML file, a dictionary like one, a bundled space, or an experiment to go on with.
-        data: The data's folder or file, in place of the space's.
+        data: In place of the space's: a folder, a file, a DataFrame, an Arrow table or a Hugging
+            Face dataset. A list joins several, and a dictionary names them or gives splits.
         out: The experiment's folder. The default is `experiments/` and the space's name.
         trials: The total number of proposals, earlier ones included.
         overrides: Keys of the space to change, as with `--set`.

@@ -12,9 +12,7 @@ from idiomsearch.errors import InputError
 def refit(
     experiment: Annotated[str, typer.Argument(help="The experiment that has the ensemble.")],
     out: Annotated[str, typer.Option(metavar="DIR", help="A folder for the new experiment.")],
-    data: Annotated[
-        str | None, typer.Option(metavar="PATH", help="The data to train on now.")
-    ] = None,
+    data: data_.DataOption = None,
     all_data: Annotated[
         bool, typer.Option("--all-data", help="Train on every labelled row, and keep no dev.")
     ] = False,
@@ -44,14 +42,15 @@ def refit(
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.space_file import parse_overrides
+    from idiomsearch.data.arguments import with_data
     from idiomsearch.experiment.folder import ExperimentFolder
     from idiomsearch.search import retraining
 
     source = ExperimentFolder.open(experiment)
     flags = column, label, span_format, missing_span, language, encoding, no_header
-    if data is None and any(flags):
+    if not data and any(flags):
         raise InputError("Options such as --column say how to read --data. Give --data too.")
-    settings = source.manifest().space.data.model_copy(update={"path": data})
+    settings, _ = with_data(source.manifest().space.data, data or None)
     record = retraining.refit(
         source,
         ensemble,

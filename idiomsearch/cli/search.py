@@ -15,10 +15,7 @@ def search(
         str,
         typer.Argument(help="A YAML file, a bundled space's name, or an experiment to go on with."),
     ],
-    data: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help="The official folder, a folder of splits, or one file."),
-    ] = None,
+    data: data_.DataOption = None,
     out: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="The experiment's folder. Default: experiments/SPACE."),
@@ -74,7 +71,7 @@ def search(
         out,
         parse_overrides(assignments or []),
         options,
-        data=data,
+        data=data or None,
         trials=trials,
         reading=lambda settings: data_.data_settings(settings, *flags),
     )

@@ -109,9 +109,18 @@ def _as_json(standing: Standing) -> dict[str, Any]:
 
 def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
     languages = sorted({language for s in ranked for language in s.f1_by_language})
+    corpora = sorted({name for s in ranked for name in s.f1_by_corpus})
     has_fresh = any(standing.fresh_f1 is not None for standing in ranked)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    headers = ["Trials", "Dev F1", *["Fresh seeds"] * has_fresh, *languages, "n", "Collapsed"]
+    headers = [
+        "Trials",
+        "Dev F1",
+        *["Fresh seeds"] * has_fresh,
+        *languages,
+        *corpora,
+        "n",
+        "Collapsed",
+    ]
     for header in [*headers, "Configuration"]:
         table.add_column(
             Text(header), no_wrap=header not in ("Trials", "Configuration"), overflow="fold"
@@ -137,6 +146,7 @@ def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
             score,
             *[decimals(standing.fresh_f1)] * has_fresh,
             *(decimals(standing.f1_by_language.get(language)) for language in languages),
+            *(decimals(standing.f1_by_corpus.get(name)) for name in corpora),
             str(standing.complete),
             str(standing.collapsed),
             describe(standing.configuration, searched),

@@ -14,10 +14,7 @@ def train(
         str | None,
         typer.Argument(help="A search space to take values from. Without one, the defaults."),
     ] = None,
-    data: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help="The official folder, a folder of splits, or one file."),
-    ] = None,
+    data: data_.DataOption = None,
     assignments: shared.SetOption = None,
     revise: shared.ReviseOption = False,
     time_limit: shared.TimeLimitOption = None,
@@ -53,7 +50,7 @@ def train(
         out,
         parse_overrides(assignments or []),
         options,
-        data=data,
+        data=data or None,
         trials=None,
         reading=lambda settings: data_.data_settings(settings, *flags),
     )

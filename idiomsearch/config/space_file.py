@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from idiomsearch.config import safe_yaml
 from idiomsearch.config.checks import Mistake, explain, find_mistakes
+from idiomsearch.config.data import Corpus
 from idiomsearch.config.domain import Domain
 from idiomsearch.config.section import Section
 from idiomsearch.config.space import PARAMETER_TYPES, SearchSpace
@@ -159,5 +160,7 @@ def _as_mistake(error: ValidationError) -> Mistake:
     key = keys[-1]
     if key in _SECTION_OF:
         return keys, f'"{key}" is in the wrong place. Move it under "{_SECTION_OF[key]}".'
+    if keys[:2] == ("data", "corpora"):
+        return keys, f'unknown key "{key}". {did_you_mean(key, Corpus.model_fields)}'
     owner = SearchSpace if len(keys) == 1 else SECTIONS.get(keys[0], Domain)
     return keys, f'unknown key "{key}". {did_you_mean(key, owner.model_fields)}'

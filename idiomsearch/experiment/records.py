@@ -69,6 +69,8 @@ class Outcome(Record):
     dev_f1: float | None = None
     """Macro F1 of the stored dev predictions."""
     f1_by_language: dict[str, float] = Field(default_factory=dict)
+    f1_by_corpus: dict[str, float] = Field(default_factory=dict)
+    """Empty unless the experiment has several corpora."""
     seconds: float = 0
     model_seconds: float = 0
     """The part of `seconds` spent on forward passes, backward passes and updates."""

@@ -27,6 +27,7 @@ class Standing:
     spread: float | None
     """The sample standard deviation, given two complete trials."""
     f1_by_language: dict[str, float]
+    f1_by_corpus: dict[str, float]
     fresh_f1: float | None
     """The mean on finalist seeds alone, which took no part in choosing the configuration."""
 
@@ -45,10 +46,6 @@ def _standing(trials: list[Trial]) -> Standing:
     complete = [trial for trial in trials if trial.status == "complete"]
     scores = [trial.outcome.dev_f1 for trial in complete if trial.outcome.dev_f1 is not None]
     fresh = [trial.outcome.dev_f1 or 0 for trial in complete if trial.purpose == "finalist"]
-    by_language = defaultdict(list)
-    for trial in complete:
-        for language, f1 in trial.outcome.f1_by_language.items():
-            by_language[language].append(f1)
     reseeded = {trial.reseed_of for trial in trials}
     endings = {trial.status for trial in trials if trial.trial_id not in reseeded}
     status = next(
@@ -64,7 +61,8 @@ def _standing(trials: list[Trial]) -> Standing:
         pruned=sum(trial.status == "pruned" for trial in trials),
         dev_f1=statistics.fmean(scores) if scores else None,
         spread=statistics.stdev(scores) if len(scores) > 1 else None,
-        f1_by_language={k: statistics.fmean(v) for k, v in sorted(by_language.items())},
+        f1_by_language=_means(trial.outcome.f1_by_language for trial in complete),
+        f1_by_corpus=_means(trial.outcome.f1_by_corpus for trial in complete),
         fresh_f1=statistics.fmean(fresh) if fresh else None,
     )
 
@@ -79,6 +77,13 @@ def distinguishing(space: SearchSpace, trials: Iterable[Trial]) -> list[str]:
         for name in Configuration.model_fields
         if name in searched or len({vars(c)[name] for c in seen if c.uses(name)}) > 1
     ]
+
+
+def _means(scores: Iterable[dict[str, float]]) -> dict[str, float]:
+    by_name = defaultdict(list)
+    for name, f1 in (item for each in scores for item in each.items()):
+        by_name[name].append(f1)
+    return {name: statistics.fmean(values) for name, values in sorted(by_name.items())}
 
 
 def describe(configuration: Configuration, parameters: Iterable[str]) -> str:

@@ -34,7 +34,7 @@ _COLUMNS = {
 
 
 def trial_table(trials: Iterable[Trial]) -> pa.Table:
-    """A row for each trial: its result, `dev_f1_<LANGUAGE>`, and a column for each parameter."""
+    """A row for each trial: its result, its scores by language and corpus, and its parameters."""
     rows = [_row(trial) for trial in trials]
     languages = sorted({name for row in rows for name in row if name.startswith("dev_f1_")})
     types = _COLUMNS | dict.fromkeys(languages, pa.float64())
@@ -58,6 +58,7 @@ def _row(trial: Trial) -> dict[str, Any]:
         **vars(trial),
         **vars(trial.configuration),  # last but for the derived ones: `precision` is the parameter
         **{f"dev_f1_{language}": f1 for language, f1 in outcome.f1_by_language.items()},
+        **{f"dev_f1_corpus_{name}": f1 for name, f1 in outcome.f1_by_corpus.items()},
         "variant": trial.point.get("variant"),
         "best_epoch": best.epoch if best else None,
         "epochs_run": outcome.curve[-1].epoch if outcome.curve else 0.0,

@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 from idiomsearch.config.data import DataSettings
@@ -12,6 +12,7 @@ from idiomsearch.config.python_arguments import AnyPath
 from idiomsearch.config.search import EXPERIMENT
 from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.config.space_file import bundled_spaces, load_space
+from idiomsearch.data.arguments import with_data
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import standings
@@ -27,7 +28,7 @@ def open_search(
     overrides: Mapping[str, object],
     options: RunOptions,
     *,
-    data: str | Path | None,
+    data: object,
     trials: int | None,
     reading: Callable[[DataSettings], DataSettings] = lambda settings: settings,
 ) -> tuple[SearchSpace, ExperimentFolder, RunOptions]:
@@ -40,15 +41,16 @@ def open_search(
                 f"{name}: this is an experiment, which goes on in its own folder. Give no --out."
             )
         written = _document(experiment.stored_space(overrides))
-        loaded = load_space(written, overrides, data=data, trials=trials, name=name)
+        loaded = load_space(written, overrides, trials=trials, name=name)
     else:
-        loaded = load_space(space, overrides, data=data, trials=trials)
+        loaded = load_space(space, overrides, trials=trials)
         experiment = ExperimentFolder(Location(out or f"experiments/{PurePath(name).stem}"))
     if options.revise and not experiment.exists():
         raise InputError(
             f"--revise: there is no experiment in {experiment.root}. Give its folder as --out."
         )
-    settings = reading(loaded.data)
+    settings, tables = with_data(reading(loaded.data), data)
+    options = replace(options, tables=tables)
     if data is None and (goes_on or (options.revise and settings.path is None)):
         stored = experiment.manifest().space.data
         given = settings.model_dump(exclude_defaults=True)

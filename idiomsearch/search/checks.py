@@ -39,7 +39,9 @@ def check_search(
     if experiment.exists():
         space, known = match_moved_models(space, experiment.manifest(), experiment.root)
     examples = (
-        experiment.examples() if options.stored_examples else load_examples(space, experiment)
+        experiment.examples()
+        if options.stored_examples
+        else load_examples(space, experiment, options.tables)
     )
     stored = check_experiment(experiment, space, examples, revise=options.revise)
     if stored and stored.refit_of:
@@ -59,14 +61,14 @@ def check_search(
 
 
 def load_examples(
-    space: SearchSpace, experiment: ExperimentFolder | None = None, tables: Tables | None = None
+    space: SearchSpace, experiment: ExperimentFolder, tables: Tables | None = None
 ) -> pa.Table:
     """Read the data, unless the experiment's stored examples stand for it.
 
     They do if no data is given, and if 0.1.0 made them of the same rows.
     """
     data = space.data
-    if experiment and experiment.exists() and (experiment.root / "examples.parquet").exists():
+    if experiment.exists() and (experiment.root / "examples.parquet").exists():
         stored = experiment.manifest()
         if not tables and stored.space.data.model_copy(update={"path": data.path}) == data:
             if data.path is None and not any(corpus.path for corpus in data.corpora.values()):

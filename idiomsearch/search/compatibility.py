@@ -30,6 +30,8 @@ def check_compatible(
         fixed |= NerSettings.model_fields.keys() - {"tagger"}
     refused = [change for key, change in changes.items() if key in fixed]
     refused += _data_differences(stored.checksums, checksums)
+    if stored.space.data.weights != space.data.weights:
+        refused.append("the corpora's weights have changed")
     if refused:
         differences = list(changes.values()) * (not revise) + refused
         remedy = "Scores before and after could not be compared, so undo that"

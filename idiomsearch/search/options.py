@@ -5,10 +5,13 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from idiomsearch.config.duration import parse_duration
 from idiomsearch.errors import InputError, did_you_mean
+
+if TYPE_CHECKING:
+    from idiomsearch.data.arguments import Tables
 
 _EXECUTORS = ("warm", "train")
 _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
@@ -31,6 +34,8 @@ class RunOptions:
     """Let the search space differ from the experiment's."""
     stored_examples: bool = False
     """Go on with the examples in the experiment, and don't read the data again."""
+    tables: "Tables" = field(default_factory=dict)
+    """The data that was given from Python."""
     began: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:

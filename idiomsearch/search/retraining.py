@@ -66,7 +66,9 @@ def refit(
         search = stored.space.search.model_copy(update={"finalists": 0})
         space = _with_resources(source, resources)
         space = space.model_copy(update={"data": settings, "search": search})
-        examples = source.examples() if data is None else load_examples(space)
+        examples = (
+            source.examples() if data is None else load_examples(space, target, options.tables)
+        )
         originals, stands_for = _originals(source, record.members), dict[str, str]()
         if all_data:
             examples = all_as_train(examples)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 
-from idiomsearch.data.examples import labels_of
+from idiomsearch.data.examples import corpus_column, labels_of
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, serving_steps
 from idiomsearch.metrics import f1_by_language, macro_f1
 from idiomsearch.models.classifier import Classifier
@@ -33,13 +33,14 @@ def predict(model: Classifier, inputs: Inputs, rows: Ints, team: Team) -> Probab
 
 
 def scores(dev: pa.Table, predicted: Any) -> dict[str, Any]:
-    """Dev F1, overall and by language, as fields of an evaluation or an outcome."""
+    """Dev F1, overall, by language and by corpus, as fields of an evaluation or an outcome."""
     if not len(dev):
         return {}
     gold, languages = dev["label"].to_numpy(), dev["language"].to_numpy()
     return {
         "dev_f1": macro_f1(gold, predicted),
         "f1_by_language": f1_by_language(gold, predicted, languages),
+        "f1_by_corpus": f1_by_language(gold, predicted, corpus_column(dev, "corpus")),
     }
 
 
