@@ -70,11 +70,19 @@ def _scores(record: EnsembleRecord) -> Table:
         leads.append(f"Lead over {name}{where}: {cell_text(interval(baseline.lead))}")
     scores = {name: score for name, score in named.items() if score}
     languages = sorted({language for score in scores.values() for language in score.by_language})
+    corpora = sorted({name for score in scores.values() for name in score.by_corpus})
     rows: list[list[Cell]] = [
-        [name, interval(score), *(number(score.by_language.get(key)) for key in languages)]
+        [
+            name,
+            interval(score),
+            *(number(score.by_language.get(key)) for key in languages),
+            *(number(score.by_corpus.get(key)) for key in corpora),
+        ]
         for name, score in scores.items()
     ]
-    return _table(["score", "macro F1 [95% interval]", *languages], rows, "\n".join(leads))
+    return _table(
+        ["score", "macro F1 [95% interval]", *languages, *corpora], rows, "\n".join(leads)
+    )
 
 
 def _named(record: EnsembleRecord, scores: Scores, suffix: str) -> dict[str, Score | None]:

@@ -8,8 +8,8 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from idiomsearch import metrics
-from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAINED_ON
-from idiomsearch.data.splits.groups import spelling_families
+from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAINED_ON, corpus_column
+from idiomsearch.data.splits.groups import expression_groups
 from idiomsearch.ensemble.candidates import scored_splits
 from idiomsearch.ensemble.rules import MODEL, available_rules, decide, make_rules
 from idiomsearch.experiment.ensembles import (
@@ -26,14 +26,6 @@ MIN_EXPRESSIONS = 10
 """With fewer, a bootstrap interval is too rough to tell two combiners apart."""
 
 
-def expression_groups(rows: pa.Table) -> NDArray[np.intp]:
-    """A number for each row, which all spellings of its expression share."""
-    spellings = rows.group_by(["expression", "mwe", "language"]).aggregate([])
-    family = spelling_families(spellings.to_pylist())
-    names, groups = np.unique(rows["expression"].to_numpy(), return_inverse=True)
-    return np.unique([family[name] for name in names], return_inverse=True)[1][groups]
-
-
 class Judge:
     """Scores predicted labels against one split's true ones, with bootstrap intervals."""
 
@@ -41,6 +33,7 @@ class Judge:
         self.rows, self.seed = rows, seed
         self.gold: NDArray[np.int8] = rows["label"].to_numpy()
         self.languages: NDArray[np.str_] = rows["language"].to_numpy().astype(str)
+        self.corpora = corpus_column(rows, "corpus")
         self.expressions = expression_groups(rows)
         self.expression_count = len(np.unique(self.expressions))
 
@@ -52,6 +45,7 @@ class Judge:
             low=low,
             high=high,
             by_language=metrics.f1_by_language(self.gold, labels, self.languages),
+            by_corpus=metrics.f1_by_language(self.gold, labels, self.corpora),
             rows=len(self.gold),
             expressions=self.expression_count,
         )

@@ -80,6 +80,7 @@ class Score(Record):
     low: float | None = None
     high: float | None = None
     by_language: dict[str, float] = Field(default_factory=dict)
+    by_corpus: dict[str, float] = Field(default_factory=dict)
     rows: int
     expressions: int
 

@@ -10,7 +10,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.data.files.cells import original
 from idiomsearch.data.files.gold import Answers, read_gold
 from idiomsearch.data.files.predictions import id_key, read_predictions
-from idiomsearch.ensemble.judge import expression_groups
+from idiomsearch.data.splits.groups import expression_groups
 from idiomsearch.errors import InputError, some
 from idiomsearch.experiment.records import Record
 from idiomsearch.metrics import bootstrap_interval, f1_by_language, macro_f1

@@ -78,6 +78,10 @@ class Results:
     def languages(self) -> list[str]:
         return sorted({language for t in self.trials for language in t.outcome.f1_by_language})
 
+    @functools.cached_property
+    def corpora(self) -> list[str]:
+        return sorted({name for t in self.trials for name in t.outcome.f1_by_corpus})
+
     @property
     def gold(self) -> Mapping[str, Gold]:
         return self.options.gold.get(str(self.experiment.root), {})

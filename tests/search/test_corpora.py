@@ -42,7 +42,8 @@ def test_a_repeated_data_joins_corpora_and_scores_each(tmp_path, backbone, task,
     assert {name: trial[f"dev_f1_corpus_{name}"] for name in scores} == pytest.approx(scores)
     status = json.loads(command("status", out, "--json"))
     assert status["leaderboard"][0]["f1_by_corpus"] == pytest.approx(scores)
-    assert " other " in shown
+    assert status["ensemble"]["scores"]["fitted"]["by_corpus"] == pytest.approx(scores)
+    assert shown.count(" other ") == 2  # the leaderboard, and the ensemble's scores
 
 
 def test_a_search_on_tables_goes_on_without_them(tmp_path, backbone, task, other, launched):

@@ -48,14 +48,15 @@ def spelling_families(examples: Sequence[Example]) -> dict[str, str]:
     return {expression: groups.find(expression) for expression in groups.rows}
 
 
-def expression_groups(examples: pa.Table) -> NDArray[np.str_]:
-    """For each row, a key that all spellings of its expression share. Resample or fold by these.
+def expression_groups(examples: pa.Table) -> NDArray[np.intp]:
+    """A number for each row, which all spellings of its expression share. Resample by these.
 
     The table needs the columns `expression`, `mwe` and `language`.
     """
     names = examples.group_by(["expression", "mwe", "language"]).aggregate([])
     family = spelling_families(names.to_pylist())
-    return np.array([family[key] for key in examples["expression"].to_pylist()], dtype=str)
+    keys, rows = np.unique(examples["expression"].to_numpy(), return_inverse=True)
+    return np.unique([family[key] for key in keys], return_inverse=True)[1][rows]
 
 
 def deal(

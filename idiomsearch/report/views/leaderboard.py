@@ -43,6 +43,7 @@ def _configurations(results: Results) -> Table:
             number(standing.dev_f1, spread=standing.spread),
             *([number(standing.fresh_f1)] if fresh else []),
             *(number(standing.f1_by_language.get(name)) for name in results.languages),
+            *(number(standing.f1_by_corpus.get(name)) for name in results.corpora),
             standing.complete,
             standing.collapsed,
             *([standing.pruned] if mixed else []),
@@ -51,7 +52,7 @@ def _configurations(results: Results) -> Table:
         for standing in results.standings
     ]
     columns = ["Configuration", "Status", "Dev F1", *(["Fresh seeds"] if fresh else [])]
-    columns += [*results.languages, "Complete", "Collapsed", *["Pruned"] * mixed]
+    columns += [*results.languages, *results.corpora, "Complete", "Collapsed", *["Pruned"] * mixed]
     columns += results.parameters.headers
     over = "seeds and folds" if results.manifest.space.data.folds else "seeds"
     note = f"Mean macro F1 ± standard deviation over the complete {over}."
@@ -71,6 +72,7 @@ def _trials(results: Results) -> Table:
             Tag(trial.status),
             number(trial.outcome.dev_f1),
             *(number(trial.outcome.f1_by_language.get(name)) for name in results.languages),
+            *(number(trial.outcome.f1_by_corpus.get(name)) for name in results.corpora),
             str(trial.seed),
             *([trial.fold] if folds else []),
             Seconds(trial.outcome.seconds),
@@ -79,7 +81,15 @@ def _trials(results: Results) -> Table:
         ]
         for trial in [*results.ranked, *(t for t in results.trials if t.trial_id not in ranked)]
     ]
-    columns = ["Trial", "Status", "Dev F1", *results.languages, "Seed", *(["Fold"] * folds)]
+    columns = [
+        "Trial",
+        "Status",
+        "Dev F1",
+        *results.languages,
+        *results.corpora,
+        "Seed",
+        *(["Fold"] * folds),
+    ]
     columns += ["Time", *results.parameters.headers, "Configuration"]
     return Table(
         "trials", "Trials", columns, rows, "Macro F1 at the kept checkpoint.", ["selected"]
