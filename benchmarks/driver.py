@@ -52,8 +52,9 @@ def seconds_per_trial(trials: int, sampler: str, executor: str) -> float:
         experiment = ExperimentFolder(folder)
         experiment.write_manifest(manifest)
         driver = Driver(experiment, manifest, request, Progress(io.StringIO()))
-        run_trials(driver, trainable(executor, request, instant), lambda: 1, lambda: False)
-        ended = time.time()
+        with trainable(executor, request, instant) as trains:
+            run_trials(driver, trains, lambda: 1, lambda: False)
+            ended = time.time()
         records = experiment.trials()
     if [trial.status for trial in records] != ["complete"] * trials:
         sys.exit(f"Not every trial was complete: {records[-1].outcome.reason}")

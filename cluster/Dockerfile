@@ -1,4 +1,5 @@
-# One image for the head and the workers. From the repository's root:
+# One image for the head and the workers.
+# From the repository's root:
 #   docker build -f cluster/Dockerfile -t REGISTRY/idiomsearch:0.1.0 .
 # PyTorch's wheel brings the libraries of CUDA 13. The host needs NVIDIA's driver 580 or later, and
 # a card no older than a T4.
@@ -15,6 +16,7 @@ COPY constraints.txt ./
 RUN pip install --constraint constraints.txt torch
 COPY pyproject.toml README.md ./
 COPY search_spaces search_spaces
+COPY cluster cluster
 COPY idiomsearch idiomsearch
 RUN pip install --constraint constraints.txt . boto3
 

@@ -6,6 +6,7 @@ The nodes listen and talk on loopback alone, have a token of their own, and end 
 """
 
 import argparse
+import json
 import os
 import signal
 import subprocess
@@ -13,20 +14,10 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-# `ray start` can't do this: it refuses to join 127.0.0.1, and on any other address a node listens
-# on every interface.
-from ray._private.node import Node
-from ray._private.parameter import RayParams
-from ray._private.utils import write_ray_address
-
 from idiomsearch.search.machine import usable_memory
-from idiomsearch.search.ray.private import (
-    environment,
-    loopback_only,
-    quoted_python,
-    temp_folder,
-    usable_cpus,
-)
+from idiomsearch.search.ray import private
+from idiomsearch.search.ray.private import environment, loopback_only, quoted_python, usable_cpus
+from idiomsearch.search.ray.scratch import temp_folder
 
 
 def main() -> int:
@@ -36,6 +27,7 @@ def main() -> int:
     parser.add_argument("--nodes", type=int, default=2, help="how many, the head included")
     parser.add_argument("--cpus", type=int, help="for each node (default: an equal share)")
     parser.add_argument("--gpus", type=int, default=0, help="for each node to claim")
+    parser.add_argument("--resources", type=json.loads, help="custom ones of each node, as JSON")
     parser.add_argument("--join", metavar="NAME", help="add nodes to the cluster of an outer call")
     parser.add_argument("command", nargs="*", help="default: a shell")
     arguments = parser.parse_args()
@@ -50,13 +42,14 @@ def main() -> int:
         stack.enter_context(environment({"RAY_AUTH_MODE": "token"}))
         if quoted_python():
             sys.executable = plain_python(Path(stack.enter_context(temp_folder())))
-        memory = usable_memory() // arguments.nodes
+        offers = {"num_cpus": cpus, "num_gpus": arguments.gpus, "resources": arguments.resources}
+        offers["memory"] = usable_memory() // arguments.nodes
         for number in range(1, arguments.nodes + 1):
             name = f"{arguments.join or 'node'}-{number}"
             head = number == 1 and not arguments.join
             for tries_left in (2, 1, 0):
                 try:
-                    start_node(stack, name, cpus, arguments.gpus, memory, head=head)
+                    start_node(stack, name, offers, head=head)
                     break
                 except Exception as error:  # Ray's fixed waits are too short on a busy machine
                     if not tries_left or "timed out during startup" not in str(error):
@@ -64,33 +57,13 @@ def main() -> int:
         return run(arguments.command or [os.environ.get("SHELL", "sh")])
 
 
-def start_node(
-    stack: ExitStack, name: str, cpus: int, gpus: int, memory: int, *, head: bool
-) -> None:
+def start_node(stack: ExitStack, name: str, offers: dict[str, object], *, head: bool) -> None:
     folder = stack.enter_context(temp_folder())
-    settings = RayParams(
-        gcs_address=None if head else os.environ["RAY_ADDRESS"],
-        node_name=name,
-        node_ip_address="127.0.0.1",
-        num_cpus=cpus,
-        num_gpus=gpus,
-        memory=memory,
-        temp_dir=folder,
-        object_store_memory=200 * 2**20,
-        include_dashboard=head,
-        dashboard_port=0,
-        dashboard_agent_listen_port=0,
-        node_manager_port=0,
-        min_worker_port=0,
-        max_worker_port=0,
-    )
+    joined = None if head else os.environ["RAY_ADDRESS"]
     with environment({"HOME": stand_in_home(Path(folder) / "home")} if head else {}):
-        node = Node(settings, head=head)
-    stack.callback(node.kill_all_processes, check_alive=False, allow_graceful=True, wait=True)
-    write_ray_address(node.gcs_address, folder)  # or a job may join another Ray on this machine
+        address, dashboard = private.start_node(stack, folder, joined, node_name=name, **offers)
     if head:
-        dashboard = f"http://{node.webui_url}"
-        addresses = {"RAY_ADDRESS": node.gcs_address, "RAY_API_SERVER_ADDRESS": dashboard}
+        addresses = {"RAY_ADDRESS": address, "RAY_API_SERVER_ADDRESS": dashboard}
         stack.enter_context(environment(addresses))
         print(f"Ray's dashboard: {dashboard} (its token is in RAY_AUTH_TOKEN)", file=sys.stderr)
 

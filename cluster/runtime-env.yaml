@@ -1,4 +1,4 @@
-# For `ray job submit --runtime-env cluster/runtime-env.yaml`. Every node has idiomsearch installed.
+# For `ray job submit --runtime-env runtime-env.yaml`, where every node has idiomsearch installed.
 
 # Sends your search spaces along. Ray leaves out what git ignores, and deletes this copy when the
 # job ends, so --data and --out are absolute paths that the nodes share, or are on s3://.
@@ -12,5 +12,6 @@ env_vars:
   # For nodes with no internet, after `idiomsearch prefetch`:
   # HF_HOME: /shared/huggingface
   # HF_HUB_OFFLINE: "1"
-  # For a bucket that isn't Amazon's. Keep its keys on the nodes: Ray's dashboard shows this file.
+  # For a bucket that isn't Amazon's:
   # AWS_ENDPOINT_URL: https://s3.example.org
+  # Keep HF_TOKEN and a bucket's keys on the nodes: Ray stores this file, and its dashboard shows it.

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs an idiomsearch command on a Ray cluster that fills the allocation and no more. With
-# idiomsearch on the PATH:
+# Runs an idiomsearch command on a Ray cluster that fills the allocation and no more.
+# With idiomsearch on the PATH:
 #
 #   sbatch --nodes 4 cluster/slurm.sh search gpu-zero-shot --data /shared/data --out /shared/zero
 #

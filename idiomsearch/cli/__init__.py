@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 _COMMANDS = (
     "search train spaces status ensemble refit retrain report dashboard prefetch export predict "
-    "submission score compare doctor"
+    "submission score compare doctor recipes"
 )
 for _name in _COMMANDS.split():
     app.command()(getattr(importlib.import_module(f"{__name__}.{_name}"), _name))

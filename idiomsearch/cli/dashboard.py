@@ -47,6 +47,7 @@ def dashboard(
 
     from idiomsearch.report.server.serve import serve_dashboard
     from idiomsearch.search.interruption import interruptible
+    from idiomsearch.search.ray.private import keep_serve_on_loopback
     from idiomsearch.search.ray.session import cluster_address, ray_session
     from idiomsearch.search.ray.workers import check_workers
 
@@ -64,6 +65,7 @@ def dashboard(
             token=token,
             ray_dashboard=ray_dashboard,
             ray_ends_too=private,
+            prepare_replica=keep_serve_on_loopback,
         )
         url = stack.enter_context(serving)
         print(url, flush=True)

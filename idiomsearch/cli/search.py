@@ -82,8 +82,11 @@ def search(
         return
     if dashboard:
         from idiomsearch.report.server.serve import serve_dashboard
+        from idiomsearch.search.ray.private import keep_serve_on_loopback
 
-        serve = functools.partial(serve_dashboard, [str(experiment.root)])
+        serve = functools.partial(
+            serve_dashboard, [str(experiment.root)], prepare_replica=keep_serve_on_loopback
+        )
         options = replace(options, alongside=lambda url: serve(ray_dashboard=url))
 
     from idiomsearch.search.run import run_search

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import psutil
 
@@ -15,8 +16,10 @@ from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import read_json, write_json
 from idiomsearch.experiment.records import Outcome, Record
 from idiomsearch.models import pulse
-from idiomsearch.search.driver import Driver
 from idiomsearch.training.job import Job
+
+if TYPE_CHECKING:  # or every worker would import Optuna
+    from idiomsearch.search.driver import Driver
 
 _FOLDER = "pulses"
 
@@ -57,7 +60,7 @@ def pulsing(job: Job) -> Iterator[None]:
 class Watchdog:
     """The driver's side. `end` has to run `Worker.end` on the worker's node."""
 
-    def __init__(self, driver: Driver, end: Callable[[Worker], object]) -> None:
+    def __init__(self, driver: "Driver", end: Callable[[Worker], object]) -> None:
         self._driver, self._end = driver, end
         self._limit = driver.space.resources.stall_seconds
         self._looked_at = time.monotonic()

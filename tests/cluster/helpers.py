@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -39,6 +40,7 @@ class Nodes:
     def at_work(self):
         """Actors and tasks, as opposed to Ray's own agents and its idle workers."""
         idle = ("ray::IDLE", "ray::Dashboard", "ray::RuntimeEnvAgent")
+        idle += ("ray::_AutoscalingCoordinator",)  # Ray keeps one for the whole cluster
         titles = (_title(process) for process in self.titled("ray::"))
         return [title for title in titles if title and not title.startswith(idle)]
 
@@ -94,12 +96,19 @@ def connected_cluster(home, count):
 
 
 @contextmanager
-def extra_node(cluster, name, *options, within=()):
+def extra_node(cluster, name, *options, within=(), **variables):
     options = "--join", name, "--nodes", 1, "--cpus", 1, *options
-    with nodes(*options, environ=cluster.environment, within=within) as node:
+    with nodes(*options, environ=cluster.environment | variables, within=within) as node:
         wait_until(lambda: f"{name}-1" in live_nodes())
         yield node
     wait_until(lambda: f"{name}-1" not in live_nodes())
+
+
+def documented_commands(page):
+    """The block of commands that ends in the page's first `ray job submit`."""
+    text = (REPOSITORY / page).read_text().replace("\\\n", " ")
+    block = re.search(r"(^    .*\n)*?^    ray job submit .*$", text, re.MULTILINE)[0]
+    return [shlex.split(line, comments=True) for line in block.splitlines()]
 
 
 def live_nodes():

@@ -1,5 +1,7 @@
 """The files in cluster/, against the schemas of the programs that read them."""
 
+import importlib.metadata
+import json
 import re
 import shlex
 import shutil
@@ -9,14 +11,17 @@ import jsonschema
 import pytest
 import typer
 import yaml
+from ray.autoscaler._private.kuberay import autoscaling_config
 from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.runtime_env import RuntimeEnv
 
 from idiomsearch.cli import app
 from idiomsearch.config.space_file import load_space
-from idiomsearch.search.ray import capacity, private
+from idiomsearch.errors import InputError
+from idiomsearch.search.ray import capacity, kuberay
 from idiomsearch.search.request import Request, Workload
 from tests.cluster.helpers import REPOSITORY
+from tests.search.without_ray import command
 
 CLUSTER = REPOSITORY / "cluster"
 
@@ -79,7 +84,7 @@ def test_the_launchers_workers_see_their_card_and_have_a_role_of_their_own():
 @pytest.mark.parametrize("recipe", ["kuberay", "launcher"])
 def test_a_head_with_no_worker_yet_plans_for_all_that_may_come(recipe, monkeypatch):
     if recipe == "kuberay":
-        config = private.kuberay_config(ray_cluster())
+        config = kuberay.autoscaler_config(ray_cluster())
     else:
         config = prepare_config(read("launcher.yaml"))
     monkeypatch.setattr(capacity, "autoscaler_config", lambda: config)
@@ -89,9 +94,39 @@ def test_a_head_with_no_worker_yet_plans_for_all_that_may_come(recipe, monkeypat
     assert (request.gpus, request.fits(nodes)) == (1, 8)
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"rayStartParams": {"num-gpus": "2", "resources": r'"{\"accelerator_type:T4\": 1}"'}},
+        {"resources": {"CPU": "1500m", "memory": "2G", "fast_disk": "3"}, "numOfHosts": 2},
+    ],
+)
+def test_kuberays_nodes_are_counted_as_its_autoscaler_counts_them(changes):
+    cluster = ray_cluster()
+    cluster["spec"]["workerGroupSpecs"][0] |= changes
+    rays = autoscaling_config._derive_autoscaling_config_from_ray_cr(cluster)
+    ours = kuberay.autoscaler_config(cluster)
+    assert capacity.largest_cluster(ours) == capacity.largest_cluster(rays)
+
+
+def test_recipes_lists_and_prints_the_files():
+    listed = json.loads(command("recipes", "--json"))
+    assert sorted(listed) == sorted(file.name for file in CLUSTER.iterdir() if file.is_file())
+    assert all(description.endswith(".") for description in listed.values())
+    assert command("recipes", "slurm.sh") == (CLUSTER / "slurm.sh").read_text()
+    with pytest.raises(InputError, match=r'Did you mean "kuberay\.yaml"'):
+        command("recipes", "kuberay")
+
+
+def test_the_installing_recipe_names_this_versions_wheel():
+    [wheel] = read("install.yaml")["pip"]
+    assert f"/idiomsearch-{importlib.metadata.version('idiomsearch')}-" in wheel
+
+
 def test_the_runtime_environments_are_rays():
     inline = yaml.safe_load(read("kuberay.yaml")["spec"]["runtimeEnvYAML"])
-    for fields in (read("runtime-env.yaml"), inline):
+    for fields in (read("runtime-env.yaml"), read("install.yaml"), inline):
         assert set(RuntimeEnv(**fields)) <= RuntimeEnv.known_fields
 
 

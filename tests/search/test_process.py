@@ -49,7 +49,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
         assert search.returncode == status
         assert finished(out)[: len(seen)] == seen
         seen = finished(out)
-    assert "run the same command to go on" in stderr and "Traceback" not in stderr
+    assert "To go on, run: idiomsearch search" in stderr and "Traceback" not in stderr
 
     search = start("search", file, "--out", out, "--time-limit", "1s")
     stdout, stderr = search.communicate(timeout=300)
@@ -73,25 +73,35 @@ def can_trace_without_a_network():
     return tools and subprocess.run(probe, capture_output=True).returncode == 0
 
 
-@pytest.mark.parametrize("executor", ["warm", pytest.param("train", marks=pytest.mark.cluster)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--executor warm",
+        pytest.param("--executor train --set workers=2 --set cpus=0.5", marks=pytest.mark.cluster),
+        pytest.param("--track tensorboard --track mlflow", marks=pytest.mark.cluster),
+    ],
+)
 def test_a_local_search_keeps_to_loopback_and_out_of_the_home_folder(
-    tmp_path, backbone, task, executor
+    tmp_path, backbone, task, options
 ):
     if not can_trace_without_a_network():
         pytest.skip("needs strace, ip and network namespaces")
     home, trace = tmp_path / "home", tmp_path / "trace"
     home.mkdir()
-    unset = ("RAY_", "GLOO_", "NCCL_", "HF_", "XDG_")
+    unset = ("RAY_", "GLOO_", "NCCL_", "HF_", "XDG_", "MLFLOW_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
+    # What the user keeps for other work: a cluster's addresses, and the key to gated models.
+    others = {"RAY_ADDRESS": "127.0.0.9:6379", "RAY_API_SERVER_ADDRESS": "http://127.0.0.9:8265"}
+    secret = "hf_" + "x" * 34
     result = subprocess.run(
         [
             *("unshare", "--map-root-user", "--net"),
             *("sh", "-c", 'ip link set lo up && exec "$@"', "sh"),
             *("strace", "-f", "--seccomp-bpf", "-e", "trace=connect,sendto,bind", "-o", trace),
             *(sys.executable, "-m", "idiomsearch", "search", write_space(tmp_path, backbone, task)),
-            *("--out", tmp_path / "out", "--executor", executor),
+            *("--out", tmp_path / "out", *options.split()),
         ],
-        env=environment | {"HOME": str(home)},
+        env=environment | others | {"HOME": str(home), "HF_TOKEN": secret},
         capture_output=True,
         text=True,
         timeout=400,
@@ -102,5 +112,8 @@ def test_a_local_search_keeps_to_loopback_and_out_of_the_home_folder(
         addresses = {a.removeprefix("::ffff:") for a in re.findall(pattern, trace.read_text())}
         assert addresses, calls
         assert all(ipaddress.ip_address(a).is_loopback for a in addresses), (calls, addresses)
+        assert "127.0.0.9" not in addresses
     assert "htons(53)" not in trace.read_text()  # no name is looked up either
     assert not list(home.iterdir())
+    stored = [file.read_bytes() for file in (tmp_path / "out").rglob("*") if file.is_file()]
+    assert secret.encode() not in b"".join(stored) and secret not in result.stdout + result.stderr

@@ -1,16 +1,19 @@
 """The dashboard as a Ray Serve application. No other module of this package imports Ray."""
 
+import json
 import logging
+import os
 import secrets
 import socket
-from collections.abc import Iterator, Sequence
+import urllib.request
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import ray
 from ray import serve
-from ray.serve.context import _get_global_client
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -20,6 +23,9 @@ from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
+_WITHOUT_ADDRESS = (
+    'Run "idiomsearch dashboard" without --address, on a machine that sees the experiment.'
+)
 _QUIET = {"log_level": "ERROR", "enable_access_log": False}
 _PLAIN_PROXY = {
     "env_vars": {
@@ -39,12 +45,16 @@ class Dashboard:
     """The replica: it hands each request to the plain ASGI application."""
 
     def __init__(
-        self, experiments: list[str], token: str | None, ray_dashboard: str | None, ours: bool
+        self,
+        experiments: list[str],
+        token: str | None,
+        ray_dashboard: str | None,
+        prepare: Callable[[], None] | None,
     ) -> None:
         from idiomsearch.report.server.app import DashboardApp
 
-        if ours:
-            _keep_replica_port_on_loopback()
+        if prepare:
+            prepare()
         self._app = DashboardApp(experiments, token=token, ray_dashboard=ray_dashboard)
 
     async def __call__(self, request: Request) -> Response:
@@ -60,6 +70,7 @@ def serve_dashboard(
     token: str | None = None,
     ray_dashboard: str | None = None,
     ray_ends_too: bool = False,
+    prepare_replica: Callable[[], None] | None = None,
 ) -> Iterator[str]:
     """Deploy the dashboard on the Ray that this process has joined, and yield its URL.
 
@@ -67,28 +78,25 @@ def serve_dashboard(
     token: one is made up if none is given, and the URL carries it. `free_port` settles the port.
     If Serve runs already, its address holds instead of `host` and `port`, and it is left running.
     With `ray_ends_too` nothing is removed: Serve's shutdown is slow, and prints a false alarm.
+    `prepare_replica` runs first in the replica's process, if Serve is started here.
     """
     token = given_token(token)
     name = f"idiomsearch-{secrets.token_hex(3)}"
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
-    running = _get_global_client(raise_if_no_controller_running=False)
-    if running is None:
+    status = serve.status()
+    ours = not (status.proxies or status.applications)
+    if ours:
         port, prefix, scheme = free_port(host, port), "", "http"
     else:
-        theirs = running.http_config
-        if theirs.host is None:
-            raise InputError(
-                "Serve runs on this cluster without an HTTP proxy. Run "
-                '"idiomsearch dashboard" without --address, on a machine that sees the experiment.'
-            )
-        host, port, prefix = theirs.host, theirs.port, f"/{name}"
-        scheme = "https" if theirs.ssl_certfile else "http"
+        theirs = _http_options(ray_dashboard)
+        host, port, prefix = theirs["host"], theirs["port"], f"/{name}"
+        scheme = "https" if theirs.get("ssl_certfile") else "http"
         logger.warning(f"Serve already listens on {host}:{port}, so the dashboard is there too.")
     token = required_token(host, token)
 
     options: dict[str, Any] = {"num_cpus": 0, "resources": _this_node()}
     try:
-        if running is None:
+        if ours:
             options["runtime_env"] = _PLAIN_PROXY
             _start_serve(host, port)
         deployment: Any = serve.deployment(
@@ -98,13 +106,39 @@ def serve_dashboard(
             logging_config=_QUIET,
         )(Dashboard)
         folders = [str(Location(path)) for path in experiments]
-        application = deployment.bind(folders, token, ray_dashboard, running is None)
+        application = deployment.bind(
+            folders, token, ray_dashboard, prepare_replica if ours else None
+        )
         serve.run(application, name=name, route_prefix=prefix or "/")
+        if not serve.status().proxies:
+            raise InputError(
+                f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}"
+            )
         query = f"?{urlencode({'token': token})}" if token else ""
         yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
     finally:
         if not ray_ends_too:
-            _remove(name, with_serve=running is None)
+            _remove(name, with_serve=ours)
+
+
+def _http_options(ray_dashboard: str | None) -> dict[str, Any]:
+    """Where a Serve that is running listens. Only its REST API tells that."""
+    if ray_dashboard is None:
+        raise InputError(f"Serve already runs here, at an unknown address. {_WITHOUT_ADDRESS}")
+    file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray/auth_token")
+    token = os.environ.get("RAY_AUTH_TOKEN") or (file.read_text().strip() if file.exists() else "")
+    request = urllib.request.Request(
+        f"{ray_dashboard}/api/serve/applications/", headers={"Authorization": f"Bearer {token}"}
+    )
+    try:
+        with urllib.request.urlopen(request, timeout=60) as answer:
+            options: dict[str, Any] = json.load(answer)["http_options"]
+    except OSError as error:
+        cause = f"{ray_dashboard} doesn't say where Serve listens ({error})."
+        raise InputError(f"{cause} {_WITHOUT_ADDRESS}") from error
+    if options["host"] is None:
+        raise InputError(f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}")
+    return options
 
 
 def _start_serve(host: str, port: int) -> None:
@@ -144,15 +178,3 @@ def _reachable(host: str) -> str:
     if host in ("", "0.0.0.0", "::"):
         return socket.gethostname()
     return f"[{host}]" if ":" in host else host
-
-
-def _keep_replica_port_on_loopback() -> None:
-    """Each replica opens a gRPC port on every interface, and Serve has no setting for it.
-
-    The plain proxy doesn't use that port. This changes the replica's own process only.
-    """
-    from ray.serve._private import replica
-
-    module: Any = replica
-    if bind := getattr(module, "add_port_to_grpc_server", None):
-        module.add_port_to_grpc_server = lambda server, _: bind(server, "127.0.0.1:0")

@@ -2,18 +2,16 @@
 
 import functools
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
 import ray
 import yaml
 
-from idiomsearch.search.ray.private import ask_kuberay
+from idiomsearch.search.ray import kuberay
 from idiomsearch.search.request import Node
 
 _MOST_NODES_OF_A_TYPE = 1000  # KubeRay writes "no limit" as 2**31 - 1
-_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
 def possible_nodes(*, may_scale: bool, with_gpus: bool = True) -> list[Node]:
@@ -43,8 +41,8 @@ def largest_cluster(config: dict[str, Any]) -> list[dict[str, float]]:
 def autoscaler_config() -> dict[str, Any]:
     """The autoscaler's settings, on the head of KubeRay or the cluster launcher. Else empty."""
     try:
-        if (name := os.environ.get("RAY_CLUSTER_NAME")) and _POD_NAMESPACE.exists():
-            return ask_kuberay(name, _POD_NAMESPACE.read_text().strip())
+        if cluster := kuberay.ray_cluster():
+            return kuberay.autoscaler_config(cluster)
         launched = Path.home() / "ray_bootstrap_config.yaml"
         return dict(yaml.safe_load(launched.read_text()) or {}) if launched.exists() else {}
     except Exception as error:  # the head pod may ask only where autoscaling is on

@@ -13,6 +13,7 @@ from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest, Run, package_versions
+from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.backbones import configurations
 from idiomsearch.search.costs import peak_memory, sample_configurations
 from idiomsearch.search.driver import Driver
@@ -24,15 +25,21 @@ from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray.capacity import possible_nodes
 from idiomsearch.search.ray.executors import trainable
-from idiomsearch.search.ray.lean_train import free_worker_groups
 from idiomsearch.search.ray.session import cluster_address, ray_session
 from idiomsearch.search.ray.shared_storage import check_shared_storage
 from idiomsearch.search.ray.stages import Stages
+from idiomsearch.search.ray.tracking import tracking
 from idiomsearch.search.ray.tuner import run_trials
-from idiomsearch.search.ray.workers import check_workers, why_gpus_are_unusable
+from idiomsearch.search.ray.workers import (
+    check_model_access,
+    check_workers,
+    end_worker,
+    why_gpus_are_unusable,
+)
 from idiomsearch.search.request import Request, Workload
+from idiomsearch.search.watchdog import Watchdog
 
-_TRAIN_HELPERS_BYTES = 3 * 10**9  # Train runs processes for each trial beside the driver
+_TRAIN_HELPERS_BYTES = 10**9  # Train runs processes for each worker group beside the driver
 
 
 def execute(
@@ -69,8 +76,6 @@ def execute(
             progress.note(f"The nodes that are left have no room for {request}. Waiting for more.")
 
         def capacity() -> int:
-            if executor == "train":
-                free_worker_groups()
             fitting = request.fits(find_nodes())
             if fitting:
                 say_stalled.cache_clear()
@@ -80,6 +85,7 @@ def execute(
 
         def must_stop() -> bool:
             lease.check()
+            watchdog.look()
             return options.seconds_left() == 0
 
         run = Run(
@@ -107,16 +113,28 @@ def execute(
             except IdiomSearchError as error:  # no reason to end a night's search
                 progress.note(f"No dashboard: {error}")
 
+        free = ray.available_resources()
+        if any(free.get(name, 0) < amount for name, amount in request.per_worker.items()):
+            progress.note("No node has room just now. Trials start as soon as one has.")
+
         try:
+            if on_cluster:
+                check_model_access(_hub_models(manifest), (), options.seconds_left())
             alone = resources.model_copy(update={"workers": 1})  # a stage has the node to itself
             for_stage = Request.settle(alone, nodes, Workload(1, work.memory_bytes))
             manifest = Stages(experiment, for_stage, progress, options).run(manifest)
         except ray.exceptions.GetTimeoutError:
             return False
         driver = Driver(experiment, manifest, request, progress, only_retrained=only_retrained)
-        if executor == "train":
-            stack.callback(free_worker_groups, in_use_too=True)
-        return run_trials(driver, trainable(executor, request), capacity, must_stop)
+        watchdog = Watchdog(driver, end_worker)
+        callbacks = stack.enter_context(tracking(experiment.root, options, progress.note))
+        trains = stack.enter_context(trainable(executor, request))
+        return run_trials(driver, trains, capacity, must_stop, callbacks)
+
+
+def _hub_models(manifest: Manifest) -> list[Backbone]:
+    trusted, pinned = manifest.space.resources.trust_remote_code, manifest.revisions.items()
+    return [Backbone(name, revision, trusted) for name, revision in pinned if not is_folder(name)]
 
 
 def _workload(experiment: ExperimentFolder, manifest: Manifest, only_retrained: bool) -> Workload:

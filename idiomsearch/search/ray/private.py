@@ -1,21 +1,19 @@
 """A Ray of our own on this machine, which talks to nothing but loopback.
 
-That takes Ray's private API, so the other calls to it are kept here too: check this file and
-`lean_train.py` before allowing a newer Ray.
+This is the one file that uses Ray's private API, and none of that runs on somebody else's cluster.
+`tests/search/test_process.py` traces a search, and fails if a new Ray talks to anything else.
 """
 
 import functools
 import logging
 import math
 import os
-import re
 import secrets
 import shlex
 import site
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +23,10 @@ from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.search.machine import usable_memory
+from idiomsearch.search.ray.scratch import temp_folder
 
-# Ray puts sockets there. It adds about 80 bytes, and on macOS a socket's path ends at 103.
-_USABLE_TEMP_FOLDER = re.compile(r"[\w/.-]{1,21}", re.ASCII)
 _LOOPBACK_HOSTS = "localhost,127.0.0.1,::1"
+_OBJECT_STORE_BYTES = 200 * 2**20  # trials exchange files, not objects
 
 
 @contextmanager
@@ -39,7 +37,9 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
         # Ray asks cloud metadata addresses where it runs, unless this file is in the home folder.
         # So its daemons get a home of their own, and its workers the real one back.
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}")
-        for_workers = {"env_vars": {"HOME": str(Path.home())}} | quoted_python()
+        # Train watches its runs through a dashboard, which must not be that of the user's cluster.
+        variables = {"HOME": str(Path.home()), "RAY_API_SERVER_ADDRESS": "no-dashboard://harmless"}
+        for_workers = {"env_vars": variables} | quoted_python()
         try:
             with environment({"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}):
                 context = ray.init(
@@ -47,7 +47,7 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
                     num_cpus=usable_cpus(),
                     include_dashboard=with_dashboard,
                     dashboard_port=0,
-                    object_store_memory=200 * 2**20,  # trials exchange files, not objects
+                    object_store_memory=_OBJECT_STORE_BYTES,
                     logging_level=logging.WARNING,
                     runtime_env=for_workers,
                     _memory=usable_memory(),
@@ -67,13 +67,6 @@ def quoted_python() -> dict[str, Any]:
     """The runtime environment for a Python whose path has a space: Ray gives it to a shell."""
     quoted = f'"{sys.executable}"' if os.name == "nt" else shlex.quote(sys.executable)
     return {} if quoted == sys.executable else {"py_executable": quoted}
-
-
-def temp_folder() -> tempfile.TemporaryDirectory[str]:
-    """A temporary folder with a short path of plain characters, as Ray needs."""
-    usable = os.name == "nt" or _USABLE_TEMP_FOLDER.fullmatch(tempfile.gettempdir())
-    parent = None if usable else "/tmp"
-    return tempfile.TemporaryDirectory(prefix="ray", dir=parent, ignore_cleanup_errors=True)
 
 
 def no_proxy_for_loopback() -> dict[str, str]:
@@ -122,14 +115,78 @@ def usable_cpus() -> int:
     return max(1, int(min(ray._private.utils.get_num_cpus(), allowed)))
 
 
-def last_worker_error() -> str:
-    """The last line that this node's workers printed while starting, if there is one."""
-    node: Any = ray._private.worker._global_node
-    with suppress(OSError):
-        lines = Path(node.get_logs_dir_path(), "raylet.err").read_text("utf-8", "replace")
-        printed = [line for line in lines.splitlines() if line.strip() and line[0] != "["]
-        return printed[-1].strip() if printed else ""  # Ray's own lines begin with a time in [ ]
-    return ""
+def torch_config(backend: str, meeting_file: str) -> Any:
+    """Train's settings for PyTorch. On loopback the workers meet through a file, since the server
+    that PyTorch would start for that listens on every interface."""
+    from ray import train
+    from ray.train.backend import Backend
+    from ray.train.torch import TorchConfig
+
+    if not _is_on_loopback():
+        return TorchConfig(backend)
+
+    class NoServer(Backend):
+        share_cuda_visible_devices = True
+
+    @contextmanager
+    def meeting() -> Iterator[None]:
+        from torch.distributed import init_process_group
+
+        context = train.get_context()
+        rank, size = context.get_world_rank(), context.get_world_size()
+        with TorchConfig().train_func_context():  # it chooses the worker's card
+            if size > 1:
+                init_process_group(backend, f"file://{meeting_file}", rank=rank, world_size=size)
+            yield
+
+    class FileConfig(TorchConfig):
+        backend_cls = property(lambda self: NoServer)
+        train_func_context = property(lambda self: meeting)
+
+    return FileConfig(backend)
+
+
+def keep_serve_on_loopback() -> None:
+    """Call this in a Serve replica. Each opens a gRPC port on every interface, which the plain
+    proxy doesn't use, and Serve has no setting for it."""
+    if not _is_on_loopback():
+        return
+    from grpc.aio._server import Server  # type: ignore[import-untyped]
+
+    bind = Server.add_insecure_port
+    Server.add_insecure_port = lambda server, _: bind(server, "127.0.0.1:0")
+
+
+def _is_on_loopback() -> bool:
+    return ray.util.get_node_ip_address() in _LOOPBACK_HOSTS.split(",")
+
+
+def start_node(
+    stack: ExitStack, folder: str, head_address: str | None, **settings: Any
+) -> tuple[str, str]:
+    """A node of `cluster/local.py`, or its head. Returns the cluster's and dashboard's addresses.
+
+    `ray start` can't do this: it refuses to join 127.0.0.1, and on any other address a node listens
+    on every interface.
+    """
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+    from ray._private.utils import write_ray_address
+
+    ports = "dashboard", "dashboard_agent_listen", "node_manager", "min_worker", "max_worker"
+    settings |= {f"{name}_port": 0 for name in ports}  # any free one
+    parameters = RayParams(
+        gcs_address=head_address,
+        node_ip_address="127.0.0.1",
+        temp_dir=folder,
+        object_store_memory=_OBJECT_STORE_BYTES,
+        include_dashboard=head_address is None,
+        **settings,
+    )
+    node = Node(parameters, head=head_address is None)
+    stack.callback(node.kill_all_processes, check_alive=False, allow_graceful=True, wait=True)
+    write_ray_address(node.gcs_address, folder)  # or a job may join another Ray on this machine
+    return node.gcs_address, f"http://{node.webui_url}"
 
 
 @contextmanager
@@ -144,18 +201,3 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 os.environ.pop(name, None)
             else:
                 os.environ[name] = value
-
-
-def ask_kuberay(name: str, namespace: str) -> dict[str, Any]:
-    """The autoscaler's settings for a KubeRay cluster. Ray has no public call for them."""
-    from ray.autoscaler._private.kuberay.node_provider import KubernetesHttpApiClient
-
-    return kuberay_config(KubernetesHttpApiClient(namespace).get(f"rayclusters/{name}"))
-
-
-def kuberay_config(ray_cluster: dict[str, Any]) -> dict[str, Any]:
-    from ray.autoscaler._private.kuberay import autoscaling_config
-
-    if not ray_cluster["spec"].get("enableInTreeAutoscaling"):
-        return {}
-    return autoscaling_config._derive_autoscaling_config_from_ray_cr(ray_cluster)

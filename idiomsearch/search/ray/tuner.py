@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,9 @@ from ray.tune.search import Searcher
 
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.driver import Driver
-from idiomsearch.search.ray.private import environment, temp_folder
+from idiomsearch.search.ray.private import environment
+from idiomsearch.search.ray.results import parameters
+from idiomsearch.search.ray.scratch import temp_folder
 
 _CAPACITY_SECONDS = 5
 
@@ -25,7 +27,11 @@ _TUNE_SETTINGS = {
 
 
 def run_trials(
-    driver: Driver, trainable: Any, capacity: Callable[[], int], must_stop: Callable[[], bool]
+    driver: Driver,
+    trainable: Any,
+    capacity: Callable[[], int],
+    must_stop: Callable[[], bool],
+    callbacks: Iterable[tune.Callback] = (),
 ) -> bool:
     """Run what the driver plans, `capacity()` at a time. False if `must_stop()` cut that short."""
     # It would complain of each trial's metrics file, which Tune is told not to write.
@@ -40,6 +46,7 @@ def run_trials(
                         search_alg=searcher,
                         num_samples=-1,
                         reuse_actors=True,
+                        trial_name_creator=lambda trial: trial.config["job"].trial.trial_id,
                         trial_dirname_creator=lambda trial: trial.trial_id,
                     ),
                     run_config=tune.RunConfig(
@@ -47,6 +54,7 @@ def run_trials(
                         storage_path=scratch,
                         stop=searcher,
                         verbose=0,
+                        callbacks=list(callbacks),
                         checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
                     ),
                 ).fit()
@@ -86,12 +94,12 @@ class _DriverSearcher(Searcher, tune.Stopper):
                 self.finished = job is None and not self._trial_of
         if job is not None:
             self._trial_of[trial_id] = job.trial.trial_id
-            return {"job": job}
+            return parameters(job.trial) | {"job": job}
         # Tune never asks again after FINISHED, and a running trial may still need a reseed.
         return None if self._trial_of else Searcher.FINISHED
 
     def on_trial_result(self, trial_id: str, result: dict[str, Any]) -> None:
-        if "outcome" in result and not self._stopping:
+        if not self._stopping:
             with self._keeping_errors():
                 outcome = Outcome.model_validate_json(result["outcome"])
                 self._driver.report(self._trial_of[trial_id], outcome)
@@ -99,6 +107,8 @@ class _DriverSearcher(Searcher, tune.Stopper):
     def on_trial_complete(
         self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False
     ) -> None:
+        if result and result["done"]:  # Tune hands a trial's last result only to this method
+            self.on_trial_result(trial_id, result)
         if (ours := self._trial_of.pop(trial_id, None)) and not self._stopping:
             with self._keeping_errors():
                 self._driver.finish(ours)

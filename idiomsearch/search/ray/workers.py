@@ -1,34 +1,57 @@
-"""Asking each node, before any trial, whether its workers start and can use its GPUs."""
+"""Asking each node, before any trial, whether it can train.
 
+`custom` names the custom resources that trials take. Nodes without them aren't asked.
+"""
+
+import importlib.metadata
+import itertools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.machine import gpu_problem
-from idiomsearch.search.ray.private import last_worker_error
+from idiomsearch.search.ray.session import result_of
+from idiomsearch.search.watchdog import Worker
 
 _START_SECONDS = "RAY_worker_register_timeout_seconds"  # Ray's own limit, after which it tries anew
 _INSTALLERS = {"pip", "uv", "conda", "container", "image_uri"}
-_INSTALL_SECONDS = 600  # what Ray allows them
+_INSTALL_SECONDS = 600  # what Ray allows them by default
+_SAME_EVERYWHERE = (
+    "Install the same versions of Python and idiomsearch on every node, or submit a job that does: "
+    'see "idiomsearch recipes install.yaml".'
+)
 
 
-def check_workers() -> None:
-    """Raise if a node's workers don't start. Ray itself would go on trying for ever, in silence."""
+def check_workers(custom: Iterable[str] = ()) -> None:
+    """Raise if a node's workers don't start, or have another version of idiomsearch.
+
+    Ray itself would go on trying to start them for ever, in silence.
+    """
+
+    def installed_version() -> str:  # a local function travels whole, so any version can run it
+        importlib.import_module("idiomsearch")
+        return importlib.metadata.version("idiomsearch")
+
     context = ray.get_runtime_context()
     seconds = int(os.environ.get(_START_SECONDS, 60))
-    seconds += _INSTALL_SECONDS if _INSTALLERS & context.runtime_env.keys() else 0
-    nodes = nodes_with("CPU")
-    answers = [start_on(node, _report_for_work) for node in nodes]
+    if _INSTALLERS & context.runtime_env.keys():
+        allowed = context.runtime_env.get("config", {}).get("setup_timeout_seconds", 0)
+        seconds += max(allowed, _INSTALL_SECONDS)
+    nodes = nodes_with("CPU", *custom)
+    answers = [start_on(node, installed_version) for node in nodes]
     started, _ = ray.wait(answers, num_returns=len(answers), timeout=seconds)
     for node, answer in zip(nodes, answers, strict=True):
         try:
-            ray.get(answer, timeout=None if answer in started else 0)
+            version = ray.get(answer, timeout=None if answer in started else 0)
         except ray.exceptions.GetTimeoutError:
-            printed = last_worker_error() if node["NodeID"] == context.get_node_id() else ""
+            printed = _last_worker_error(node) if node["NodeID"] == context.get_node_id() else ""
             cause = printed or "see raylet.err in that node's Ray logs"
             raise IdiomSearchError(
                 f"Node {node['NodeName']}: no worker started within {seconds} s ({cause}). "
@@ -38,36 +61,75 @@ def check_workers() -> None:
             cause = str(error).strip().splitlines()[-1]
             raise IdiomSearchError(
                 f"Node {node['NodeName']}: its workers can't run idiomsearch ({cause}). "
-                "Install the same versions of Python and idiomsearch on every node."
+                + _SAME_EVERYWHERE
+            ) from error
+        if version != (ours := installed_version()):
+            raise InputError(
+                f"Node {node['NodeName']}: it has idiomsearch {version}, and this command is "
+                f"{ours}. {_SAME_EVERYWHERE}"
+            )
+
+
+def check_model_access(
+    models: Iterable[Backbone], custom: Iterable[str], seconds: float | None
+) -> None:
+    """Raise if a node can't get a model. One that lacks it downloads it now, into its cache."""
+    asked = itertools.product(nodes_with("CPU", *custom), models)
+    for name, answer in [
+        (node["NodeName"], start_on(node, _fetch, model)) for node, model in asked
+    ]:
+        try:
+            result_of(answer, seconds)
+        except IdiomSearchError as error:
+            raise InputError(
+                f"Node {name}: {error} A node uses its own HF_HOME and HF_TOKEN."
             ) from error
 
 
-def why_gpus_are_unusable() -> str | None:
+def why_gpus_are_unusable(custom: Iterable[str] = ()) -> str | None:
     """Ray counts a GPU whatever PyTorch can do with it, so each node that has one is asked.
 
     None if all can be used. Raises if only some can, since Ray would place trials on the others.
     """
-    nodes = nodes_with("GPU")
+    nodes = nodes_with("GPU", *custom)
     problems = ray.get([start_on(node, gpu_problem, max_calls=1) for node in nodes])
     for node, problem in zip(nodes, problems, strict=True):
         if problem and not all(problems):
             raise InputError(
                 f"Node {node['NodeName']}: its GPU can't be used, unlike other nodes'. {problem} "
-                "Or take that node out of the cluster."
+                "Or leave that node out with --set accelerator=TYPE."
             )
     return problems[0] if problems else None
 
 
-def nodes_with(resource: str) -> list[dict[str, Any]]:
-    return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get(resource)]
+def end_worker(worker: Worker) -> None:
+    for node in nodes_with():
+        if node["NodeName"] == worker.node:
+            start_on(node, Worker.end, worker)
 
 
-def start_on(node: dict[str, Any], function: Callable[[], Any], **options: Any) -> Any:
+def nodes_with(*resources: str) -> list[dict[str, Any]]:
+    return [n for n in ray.nodes() if n["Alive"] and all(map(n["Resources"].get, resources))]
+
+
+def start_on(
+    node: dict[str, Any], function: Callable[..., Any], *arguments: Any, **options: Any
+) -> Any:
     """Call a function on that node, even if its CPUs are all taken. Returns Ray's reference."""
     there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
     task: Any = ray.remote(num_cpus=0, **options)(function)
-    return task.options(scheduling_strategy=there).remote()
+    return task.options(scheduling_strategy=there).remote(*arguments)
 
 
-def _report_for_work() -> None:
-    """To call this, a worker has to start and to import idiomsearch."""
+def _fetch(model: Backbone) -> None:
+    model.folder()
+
+
+def _last_worker_error(node: Mapping[str, Any]) -> str:
+    """The last line that this node's workers printed while starting, if there is one."""
+    log = Path(node["RayletSocketName"]).parent.parent / "logs" / "raylet.err"
+    with suppress(OSError):
+        lines = log.read_text("utf-8", "replace").splitlines()
+        printed = [line for line in lines if line.strip() and line[0] != "["]
+        return printed[-1].strip() if printed else ""  # Ray's own lines begin with a time in [ ]
+    return ""

@@ -1,27 +1,139 @@
-import functools
+"""What both executors promise, and the life of Ray Train's worker groups."""
 
+import functools
+import os
+
+import psutil
 import pytest
+import ray
 
 import idiomsearch
-from idiomsearch.errors import StorageError
+from idiomsearch.errors import IdiomSearchError, StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.search.ray import execution, executors
-from tests.search.helpers import write_space
+from idiomsearch.experiment.records import Outcome
+from idiomsearch.search.ray import execution, executors, groups
+from idiomsearch.search.request import Request
+from idiomsearch.search.watchdog import pulsing
+from tests.search.helpers import make_driver, story, wait_until, write_space
 
 pytestmark = [pytest.mark.own_process, pytest.mark.cluster]
+
+TWO_WORKERS = {"workers": 2, "cpus": 0.5}
+
+
+@pytest.fixture(autouse=True)
+def _nothing_stays_reserved(local_ray):
+    yield
+    wait_until(lambda: not reserved(), seconds=30)
+
+
+def reserved():
+    return [g for g in ray.util.placement_group_table().values() if g["state"] != "REMOVED"]
+
+
+def use(monkeypatch, work):
+    monkeypatch.setattr(execution, "trainable", functools.partial(executors.trainable, work=work))
+
+
+def test_a_group_trains_as_warm_does_whatever_it_trained_before(
+    backbone, task, tmp_path, monkeypatch
+):
+    def work(job):
+        for outcome in executors.train_job(job):
+            yield outcome.model_copy(update={"node": str(os.getpid())})
+
+    def search(executor, seeds):
+        settings = {"seeds": seeds, "pruning": False, "collapse_threshold": 0}
+        space = write_space(tmp_path, backbone, task, {"dropout": 0.2}, search=settings)
+        idiomsearch.run_search(space, out=tmp_path / executor, executor=executor)
+        trials = ExperimentFolder(tmp_path / executor).trials()
+        assert [trial.seed for trial in trials] == seeds
+        assert len({trial.outcome.node for trial in trials}) == 1  # one process trained them all
+        return [told[1:] for told in story(trials)]
+
+    use(monkeypatch, work)
+    assert search("train", [1, 2, 3]) == search("warm", [3, 2, 1])[::-1]
 
 
 @pytest.mark.parametrize("executor", ["warm", "train"])
 def test_a_workers_storage_error_stops_the_search_with_its_own_message(
-    executor, local_ray, backbone, task, tmp_path, monkeypatch
+    executor, backbone, task, tmp_path, monkeypatch
 ):
     def work(job):
         yield from ()
         raise StorageError("weights: the disk is full.")
 
-    monkeypatch.setattr(execution, "trainable", functools.partial(executors.trainable, work=work))
-    space = write_space(tmp_path, backbone, task, search={"retries": 1})
+    use(monkeypatch, work)
+    space = write_space(tmp_path, backbone, task, search={"retries": 0})
     with pytest.raises(StorageError, match=r"^weights: the disk is full\.$"):
         idiomsearch.run_search(space, out=tmp_path / "out", executor=executor)
     [trial] = ExperimentFolder(tmp_path / "out").trials()
-    assert (trial.status, trial.attempts, trial.outcome.error_kind) == ("failed", 2, "storage")
+    assert (trial.status, trial.outcome.error_kind) == ("failed", "storage")
+
+
+@pytest.mark.parametrize("executor", ["warm", "train"])
+def test_a_stalled_worker_is_ended_and_its_trial_tried_again(
+    executor, backbone, task, tmp_path, monkeypatch, capsys
+):
+    def work(job):
+        if job.trial.attempts == 1:
+            with pulsing(job):
+                psutil.Process().suspend()
+        yield Outcome(status="collapsed")
+
+    use(monkeypatch, work)
+    settings = {"search": {"reserve_seeds": []}, "resources": {"stall_seconds": 2}}
+    space = write_space(tmp_path, backbone, task, **settings)
+    with pytest.raises(IdiomSearchError, match="no ensemble"):
+        idiomsearch.run_search(space, out=tmp_path / "out", executor=executor)
+    [trial] = ExperimentFolder(tmp_path / "out").trials()
+    assert (trial.status, trial.attempts) == ("collapsed", 2)
+    assert "is tried again: its worker made no progress" in capsys.readouterr().err
+
+
+def test_one_of_two_workers_that_is_killed_or_raises_is_the_cause_and_not_its_partner(
+    backbone, task, tmp_path, monkeypatch, capsys
+):
+    def work(job):
+        from torch import distributed
+
+        if distributed.get_rank() == 1:
+            if job.trial.attempts == 1:
+                psutil.Process().kill()
+            raise ValueError("a mistake")
+        distributed.barrier()  # it fails here in turn, or is stuck
+        yield Outcome()
+
+    use(monkeypatch, work)
+    space = write_space(tmp_path, backbone, task, search={"retries": 1}, resources=TWO_WORKERS)
+    with pytest.raises(IdiomSearchError, match="because ValueError: a mistake"):
+        idiomsearch.run_search(space, out=tmp_path / "out")
+    assert "t0001 is tried again: its worker was lost" in capsys.readouterr().err
+
+
+def test_a_group_waits_for_room_and_is_released_when_it_has_no_work(
+    backbone, task, tmp_path, monkeypatch
+):
+    def work(job):
+        yield Outcome(status="collapsed", reason=str(os.getpid()))
+
+    monkeypatch.setenv("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "0.5")
+    job = make_driver(write_space(tmp_path, backbone, task), tmp_path / "out").launch()
+    others = ray.util.placement_group([{"CPU": ray.cluster_resources()["CPU"]}])
+    ray.get(others.ready())
+    before = len(ray.util.placement_group_table())
+
+    @ray.remote(num_cpus=0)
+    def outcomes(pass_on):
+        return list(pass_on(job))
+
+    with groups.worker_groups(Request(1, 1, 0), work) as pass_on:
+        answer = outcomes.remote(pass_on)
+        # Train asks three times and gives up, so the fourth request is a new group's.
+        wait_until(lambda: len(ray.util.placement_group_table()) >= before + 4)
+        ray.util.remove_placement_group(others)
+        [outcome] = ray.get(answer, timeout=200)
+        assert outcome.status == "collapsed" and reserved()
+        wait_until(
+            lambda: not reserved() and not psutil.pid_exists(int(outcome.reason)), seconds=90
+        )

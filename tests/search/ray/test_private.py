@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import socket
 import subprocess
@@ -140,3 +141,10 @@ def test_the_users_own_exceptions_to_a_proxy_are_kept(given, expected, monkeypat
     monkeypatch.delenv("no_proxy", raising=False)
     monkeypatch.setenv("NO_PROXY", given)
     assert no_proxy_for_loopback()["no_proxy"] == expected
+
+
+def test_no_other_file_uses_rays_private_api():
+    private = re.compile(r"\bray(\.\w+)*(\._|\.v2\b|\.core\b| import .*\b_)")
+    files = [*REPOSITORY.glob("idiomsearch/**/*.py"), *REPOSITORY.glob("cluster/*")]
+    users = [file.name for file in files if file.is_file() and private.search(file.read_text())]
+    assert users == ["private.py"]
