@@ -75,7 +75,7 @@ def paired_comparison(
     gaps = difference + widen * _small_sample_factor(count) * (means[0] - means[1] - difference)
     tail = min(int((gaps <= 0).sum()), int((gaps >= 0).sum()))
     p_value = min(1.0, 2 * (tail + 1) / (BOOTSTRAP_SAMPLES + 1))
-    return Difference(difference, *_central(gaps), p_value)
+    return Difference(difference, *_central(gaps.clip(-1, 1)), p_value)
 
 
 def f1_of_counts(agree_0: ArrayLike, agree_1: ArrayLike, wrong: ArrayLike) -> NDArray[np.float64]:

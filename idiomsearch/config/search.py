@@ -44,7 +44,7 @@ class SearchSettings(Section):
     """Give a trial up as collapsed after this long at chance, warm-up apart. `null` never does."""
 
     pruning: bool = True
-    """Stop trials that lag behind earlier ones, by successive halving."""
+    """Stop trials that lag behind earlier ones: by successive halving, and between folds."""
 
     first_rung_epochs: float = Field(default=1, gt=0)
     """When a trial is first compared with the others."""

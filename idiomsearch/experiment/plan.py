@@ -93,7 +93,7 @@ class Plan:
         return left + finalists * len(search.finalist_seeds) * folds
 
     def may_prune(self, trial: Trial) -> bool:
-        """Only a proposal's first seed and fold can be pruned, and never a reseed."""
+        """Only a proposal's first seed and fold can be pruned at a rung, and never a reseed."""
         if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
             return False
         return (trial.planned_seed, trial.fold, None) == next(
@@ -131,7 +131,7 @@ class Plan:
                     trial, seed=seed, planned_seed=trial.planned_seed, reseed_of=trial.trial_id
                 )
         first = latest[0]
-        if first.status != "pruned" and not first.outcome.blames_configuration:
+        if all(t.status != "pruned" for t in latest) and not first.outcome.blames_configuration:
             for seed, fold, _ in self._slots(first):
                 if (first.config_id, seed, fold) not in self._taken:
                     yield self.like(first, seed=seed, fold=fold)

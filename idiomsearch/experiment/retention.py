@@ -21,10 +21,14 @@ class Retention:
     ) -> None:
         self._experiment, self._budget_bytes = experiment, budget_bytes
         self._folds = range(experiment.manifest().space.data.folds or 0)
+        trials = list(trials)
         self._kept = [trial for trial in trials if experiment.has_weights(trial)]
+        self._pruned = {trial.proposal for trial in trials if trial.status == "pruned"}
 
     def add(self, trial: Trial) -> None:
-        if trial.status == "complete":
+        if trial.status == "pruned":
+            self._pruned.add(trial.proposal)
+        elif trial.status == "complete":
             self._kept.append(trial)
             self.enforce(more_to_come=True)
 
@@ -32,7 +36,7 @@ class Retention:
         """With `more_to_come`, a model that lacks some folds isn't counted until it has them."""
         if sum(trial.outcome.weights_bytes for trial in self._kept) <= self._budget_bytes:
             return
-        models = [m for m in fold_sets(self._kept) if m.covers(self._folds) or not more_to_come]
+        models = [m for m in fold_sets(self._kept) if self._has_ended(m) or not more_to_come]
         excess = sum(t.outcome.weights_bytes for m in models for t in m.trials) - self._budget_bytes
         spared = member_trials(self._experiment)
         spared |= {trial.trial_id for trial in self._kept if trial.retrain_of}
@@ -42,6 +46,9 @@ class Retention:
                     self._experiment.attempts_folder(trial.trial_id).delete()
                     self._kept.remove(trial)
                     excess -= trial.outcome.weights_bytes
+
+    def _has_ended(self, model: FoldSet) -> bool:
+        return model.covers(self._folds) or model.trials[0].proposal in self._pruned
 
     def _worth(self, model: FoldSet) -> tuple[bool, float]:
         scores = [trial.outcome.dev_f1 or 0 for trial in model.trials]

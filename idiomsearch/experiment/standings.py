@@ -43,11 +43,14 @@ def standings(trials: Iterable[Trial]) -> list[Standing]:
 
 
 def _standing(trials: list[Trial]) -> Standing:
-    complete = [trial for trial in trials if trial.status == "complete"]
+    # The first folds of a proposal that was then pruned say nothing of its mean over all folds.
+    stopped = {t.proposal for t in trials if t.status == "pruned" and t.fold is not None}
+    counted = [t for t in trials if t.status != "complete" or t.proposal not in stopped]
+    complete = [trial for trial in counted if trial.status == "complete"]
     scores = [trial.outcome.dev_f1 for trial in complete if trial.outcome.dev_f1 is not None]
     fresh = [trial.outcome.dev_f1 or 0 for trial in complete if trial.purpose == "finalist"]
     reseeded = {trial.reseed_of for trial in trials}
-    endings = {trial.status for trial in trials if trial.trial_id not in reseeded}
+    endings = {trial.status for trial in counted if trial.trial_id not in reseeded}
     status = next(
         s for s in (*UNDER_WAY, "collapsed", "complete", "pruned", "failed") if s in endings
     )

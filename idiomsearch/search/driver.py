@@ -6,6 +6,7 @@ from collections import Counter, deque
 from contextlib import suppress
 
 from idiomsearch.errors import DamagedFileError, StorageError
+from idiomsearch.experiment.fold_pruning import why_behind
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Outcome, Trial
@@ -149,6 +150,10 @@ class Driver:
         trial_id = job.trial.trial_id
         if outcome.has_predictions:
             job.predictions_file.copy_to(self.experiment.predictions_file(trial_id))
+        ended = job.trial.model_copy(update={"outcome": outcome})
+        if reason := why_behind(ended, self.planner.trials.values(), self.space):
+            changes = {"status": "pruned", "reason": reason, "weights_bytes": 0}
+            outcome = outcome.model_copy(update=changes)
         trial = self._end(job.trial, outcome)
         self._streak.add(trial)
         self._add_to_rungs(trial)

@@ -75,6 +75,10 @@ class Planner(Plan):
             scores = rung_scores(latest[0].outcome.curve, self.space.search)
             f1 = scores[-1] if scores else latest[0].outcome.dev_f1 or 0  # the rungs were revised
             return Result("pruned", f1, rung=len(scores))
+        if any(trial.status == "pruned" for trial in latest):  # on its folds, after every rung
+            scores = [t.outcome.dev_f1 or 0 for t in latest if t.status != "failed"]
+            rungs = len(rung_scores(latest[0].outcome.curve, self.space.search))
+            return Result("pruned", statistics.fmean(scores), rung=rungs + len(scores))
         if any(trial.status == "failed" for trial in latest):
             return Result("fail")  # a lost worker or a full disk says nothing of the values
         return Result("complete", statistics.fmean(t.outcome.dev_f1 or 0 for t in latest))

@@ -86,7 +86,8 @@ class Progress:
                 self._console.print(self._line(trial))
         if self._console.is_terminal and self._planner is not None:
             summary = f"Proposal {self._planner.proposed} of {self._planner.proposals}"
-            summary += f", best dev F1 so far {self._best:.3f}" * bool(self._best)
+            scored = "fold" if self._planner.space.data.folds else "dev"
+            summary += f", best {scored} F1 so far {self._best:.3f}" * bool(self._best)
             lines = [self._line(running) for running in self._running.values()]
             self._live.update(Group(*lines, Text(summary, "bold")), refresh=True)
 

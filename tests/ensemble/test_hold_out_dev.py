@@ -72,8 +72,11 @@ def test_dev_is_the_score_to_quote_everywhere(searches, tmp_path):
     score = f"{summary['scores'][summary['quote']]['f1']:.3f}"
     assert summary["quote"] == "holdout"
     assert f"The score to quote, on held-out dev: {score}" in printed
+    assert "Dev F1" not in printed and "Dev chose" not in printed
     assert tiles(view(experiment, "progress"))["Ensemble, held-out dev F1"].value == score
     assert table(view(experiment, "tables"), "systems")[1]["Held-out dev"].main == score
+    command("export", experiment.root, "--out", tmp_path / "export")
+    assert f"| --- |\n| held-out dev | {score} |" in (tmp_path / "export" / "README.md").read_text()
 
 
 def test_dev_is_submitted_and_compared_under_its_own_name(searches, tmp_path):
@@ -98,6 +101,7 @@ def test_a_dev_too_small_to_tell_the_leaders_apart_is_said_first(tmp_path):
     small = make_experiment(tmp_path / "small", **shape)
     warning = build(small).warning
     assert "too small" in warning and "--set folds=5 --set hold_out_dev=true" in warning
+    assert " ".join(command("status", small.root).split()).startswith(warning)
     assert view(small, "leaderboard")[0].text == warning
     assert not build(make_experiment(tmp_path / "folds", folds=2, **shape)).warning
 

@@ -61,7 +61,7 @@ def results(folder):
     return trials, [(e.candidates, e.members) for e in ensembles], summary
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(9))
 def test_finished_is_said_exactly_when_nothing_is_left(seed, tmp_path, backbone, task, monkeypatch):
     chance = random.Random(seed)
 
@@ -71,14 +71,13 @@ def test_finished_is_said_exactly_when_nothing_is_left(seed, tmp_path, backbone,
         if fate < 0.15 * (seed % 2):
             raise RuntimeError("it always fails")
         is_pruned = job.prunable and trial.proposal and fate > 0.8
-        return pretend(
-            job, "collapsed" if 0.2 < fate < 0.4 else "pruned" if is_pruned else "complete"
-        )
+        status = "collapsed" if 0.2 < fate < 0.4 else "pruned" if is_pruned else "complete"
+        return pretend(job, status, [0.9, 0.7, 0.95][trial.proposal] if seed >= 8 else None)
 
     launched = without_ray.install(monkeypatch, work)
     settings = {"trials": 3, "startup_trials": 2, "seeds": [0, 1][: 1 + seed // 2 % 2]}
     settings |= {"finalists": chance.randrange(3), "finalist_seeds": [7], "reserve_seeds": [49]}
-    data = {"path": str(task), "folds": 2 if seed >= 4 else None}
+    data = {"path": str(task), "folds": [None, 2, 4][seed // 4]}
     sections = {"search": settings, "data": data, "ensemble": {"estimate_folds": 2}}
     space = write_space(tmp_path, backbone, task, RATES, **sections)
     out, copy, states = tmp_path / "out", tmp_path / "copy", []

@@ -113,6 +113,7 @@ def test_rows_with_other_ids_are_paired_by_their_sentence(tmp_path):
     [
         (["ID", "Label"], lambda row: [WORDS[row["label"]]], {}),
         (["id", "label"], lambda row: [1 - row["label"]], {"1": "idiomatic", "0": "literal"}),
+        (["ID", "Label", "Prediction"], lambda row: ["literal", WORDS[row["label"]]], {}),
         (["ID", "p_idiomatic"], lambda row: [["0,5", "12%"][row["label"]]], {}),
         (["ID", "LiteralProbability"], lambda row: [0.2 + 0.6 * row["label"]], {}),
         (["ID", "Language", "Setting", "Label"], lambda row: ["EN", "zero_shot", row["label"]], {}),

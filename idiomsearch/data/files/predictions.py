@@ -1,5 +1,6 @@
 """Files of predictions: a submission, the output of `predict`, or another system's."""
 
+import logging
 import re
 import tempfile
 import zipfile
@@ -24,8 +25,11 @@ from idiomsearch.data.words import clean, text_key
 from idiomsearch.errors import InputError, some
 from idiomsearch.storage import Location
 
+logger = logging.getLogger("idiomsearch")
+
 SETTINGS: tuple[str, ...] = get_args(Setting)
 SUBMISSION_FILE = "submission/task2_subtaska.csv"
+_PREDICTION_NAMES = "prediction predicted predictedlabel pred predlabel ypred"
 
 
 class Predicted(NamedTuple):
@@ -65,7 +69,11 @@ def read_system(file: Location, settings: DataSettings, setting: str | None) -> 
     A row with only a label has the probability 1 or 0. With only a probability, it has its label.
     """
     found: BySplit = {}
-    with _opened(file, settings, required=["id"], wanted=["label", "split"]) as (rows, settings):
+    with _opened(file, settings, required=["id"], wanted=["label", "split"]) as (rows, used):
+        # Beside a column of predictions, the one named Label holds the true labels.
+        names = f"{plain_name(settings.columns.get('label', ''))} {_PREDICTION_NAMES}"
+        if (own := first_named(rows.header, names)) not in (None, rows.roles.get("label")):
+            rows, used = replace(rows, roles=rows.roles | {"label": own or 0}), settings
         idiomatic, literal = (first_named(rows.header, _names(u)) for u in ("idiomatic", "literal"))
         column = literal if idiomatic is None else idiomatic
         if column is None and "label" not in rows.roles:
@@ -83,7 +91,7 @@ def read_system(file: Location, settings: DataSettings, setting: str | None) -> 
             raise InputError(f"{rows.file}: no row has a prediction. Check the file.")
         if len(entered) > 1 and setting not in entered:
             raise InputError(f"{rows.file}: it has both settings. Keep the rows of one.")
-        read_label = LabelReader(rows, settings.labels)
+        read_label = LabelReader(rows, used.labels)
         for row in entered.get(setting) or next(iter(entered.values())):
             label = read_label(row)
             if column is not None:
@@ -105,6 +113,12 @@ def read_system(file: Location, settings: DataSettings, setting: str | None) -> 
             of_split[key] = Predicted(label, probability, text_key(row["mwe"]))
         if column is None:
             read_label.finish()
+    every = [row for of_split in found.values() for row in of_split.values()]
+    if apart := sum(row.label != labels_of(row.probability) for row in every):
+        logger.warning(
+            f"{rows.file}: on {apart:,} rows the label is not the one that the probability gives. "
+            "A comparison uses the labels. If those are the true ones, remove their column."
+        )
     return found
 
 

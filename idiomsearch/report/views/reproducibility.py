@@ -41,6 +41,8 @@ def _search(results: Results) -> Table:
     pruning = (
         f"successive halving from epoch {search.first_rung_epochs:g}, "
         f"keeping 1 in {search.reduction_factor}"
+        + "; and between folds, by a paired t-test against the leader"
+        * ((data.folds or 0) > 2)
     )
     collapse = (
         f"a best F1 under {search.collapse_threshold:g}, one class at the end, "

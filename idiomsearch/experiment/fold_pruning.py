@@ -1,0 +1,58 @@
+"""Pruning by folds: a configuration that is clearly behind the leader skips its other folds.
+
+The driver asks as it commits a trial, and records that trial as pruned. Nothing is asked again.
+"""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+
+from scipy.special import stdtrit
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.fold_sets import fold_sets
+from idiomsearch.experiment.records import Trial
+
+_CONFIDENCE = 0.95
+_LEAST_SPREAD = 0.01
+"""Two or three gaps may be alike by chance, which would make any of them look certain."""
+
+
+def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str:
+    """Why a trial that has just trained to its end is its proposal's last, or else nothing.
+
+    Its proposal's folds so far are paired with the same folds of the best configuration that has
+    them all, in a one-sided t-test. A signed-rank test could not decide on fewer than five.
+    """
+    folds = space.data.folds
+    if not (folds and space.search.pruning) or (trial.purpose, trial.status) != (
+        "search",
+        "complete",
+    ):
+        return ""
+    others = [t for t in trials if t.purpose == "search" and t.trial_id != trial.trial_id]
+    own = [trial, *(t for t in others if t.proposal == trial.proposal)]
+    scores = {t.fold: t.outcome.dev_f1 or 0 for t in own if t.status == "complete"}
+    begun = len({(t.planned_seed, t.fold) for t in own})
+    if len(scores) < 2 or begun >= folds:
+        return ""
+    models = defaultdict(list)
+    for model in fold_sets(others):
+        if model.covers(range(folds)):
+            models[model.trials[0].config_id] += model.trials
+    if not models:
+        return ""
+    leader = max(models.values(), key=_mean_f1)
+    gaps = [_mean_f1(t for t in leader if t.fold == fold) - f1 for fold, f1 in scores.items()]
+    error = max(statistics.stdev(gaps), _LEAST_SPREAD) / math.sqrt(len(gaps))
+    if (gap := statistics.fmean(gaps)) <= stdtrit(len(gaps) - 1, _CONFIDENCE) * error:
+        return ""
+    return (
+        f"stopped after {len(gaps)} of {folds} folds: on those, its F1 is {gap:.3f} under that of "
+        f"configuration {leader[0].config_id}"
+    )
+
+
+def _mean_f1(trials: Iterable[Trial]) -> float:
+    return statistics.fmean(trial.outcome.dev_f1 or 0 for trial in trials)
