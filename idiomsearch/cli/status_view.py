@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import statistics
 import sys
 from collections import Counter
 from contextlib import suppress
@@ -49,6 +50,9 @@ def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
         return
 
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 160)
+    if record is not None and record.warning:
+        console.print(Text(f"{record.warning}\n", "yellow"), soft_wrap=True)
+    chooser = "Folds" if manifest.space.data.hold_out_dev else "Dev"
     tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
     console.print(Text(f"{experiment.root}: {work.state}", "bold"), soft_wrap=True)
     console.print(
@@ -57,9 +61,9 @@ def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
     for name, stage in manifest.ner_stages.items():
         console.print(Text(f"NER stage of {name}: entity F1 {stage.entity_f1:.3f}."))
     if ranked:
-        console.print(_leaderboard(ranked, searched))
+        console.print(_leaderboard(ranked, searched, chooser))
     if any(standing.dev_f1 for standing in ranked):
-        console.print("Dev chose these checkpoints and this order, so these scores flatter.")
+        console.print(f"{chooser} chose these checkpoints and this order, so these scores flatter.")
     for reason, count in Counter(t.outcome.reason for t in trials if t.status == "failed").items():
         console.print(Text(f"{count} failed: {reason}", "red"))
     if record is not None:
@@ -107,14 +111,14 @@ def _as_json(standing: Standing) -> dict[str, Any]:
     }
 
 
-def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
+def _leaderboard(ranked: list[Standing], searched: list[str], chooser: str) -> Table:
     languages = sorted({language for s in ranked for language in s.f1_by_language})
     corpora = sorted({name for s in ranked for name in s.f1_by_corpus})
     has_fresh = any(standing.fresh_f1 is not None for standing in ranked)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     headers = [
         "Trials",
-        "Dev F1",
+        f"{chooser} F1",
         *["Fresh seeds"] * has_fresh,
         *languages,
         *corpora,
@@ -135,7 +139,8 @@ def _leaderboard(ranked: list[Standing], searched: list[str]) -> Table:
         if standing.spread is not None:
             score += f" ±{standing.spread:.3f}"
         if standing.status == "pruned":
-            score = f"pruned at {decimals(standing.trials[0].outcome.dev_f1)}"
+            scores = [t.outcome.dev_f1 for t in standing.trials if t.status != "collapsed"]
+            score = f"pruned at {statistics.fmean([f1 for f1 in scores if f1] or [0]):.3f}"
         elif standing.status != "complete":
             score = f"{score} {standing.status}".strip()
         elif standing.pruned:
