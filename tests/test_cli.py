@@ -82,4 +82,4 @@ def test_status_shows_scores_by_language_and_unstable_configurations(tmp_path, b
     assert " ".join(f"{score:.3f}" for score in scores) in " ".join(text.split())
     assert "unstable" in text
     status = json.loads(CliRunner().invoke(app, ["status", str(tmp_path / "out"), "--json"]).stdout)
-    assert (status["state"], status["trials"]) == ("finished", {"complete": 1, "collapsed": 2})
+    assert (status["state"], status["trials"]) == ("interrupted", {"complete": 1, "collapsed": 2})

@@ -81,7 +81,7 @@ def test_what_is_not_there_gets_a_message(finished, query):
 def test_a_damaged_record_is_named_on_the_page(tmp_path):
     make_experiment(tmp_path, proposals=1)
     (tmp_path / "records" / "t0000.json").write_text("{")
-    assert "t0000.json: the file is damaged" in client(tmp_path).get("/view").text
+    assert "the record of trial t0000 is damaged" in client(tmp_path).get("/view").text
 
 
 def test_it_is_read_only(finished):
