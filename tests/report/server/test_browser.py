@@ -141,7 +141,7 @@ def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(finis
         with pytest.raises(HTTPError, match="401"):
             build_opener(ProxyHandler({})).open(url.partition("?")[0])
         with opened(url) as page:
-            expect(page.locator("#tiles")).to_contain_text("Finished")
+            expect(page.locator("#tiles")).to_contain_text("10 of 10 proposals")
             assert "token" not in page.url
         addresses = listening(process)
         assert addresses and all(address.is_loopback for address in addresses)
