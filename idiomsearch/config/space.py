@@ -4,15 +4,16 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, cast
 
-from pydantic import Field, TypeAdapter, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.domain import Domain, Value
 from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.config.feature_columns import with_lists_joined
 from idiomsearch.config.ner import NerSettings
 from idiomsearch.config.resources import ResourceSettings
-from idiomsearch.config.search import SearchSettings, Seed
+from idiomsearch.config.search import EXPERIMENT, SearchSettings, Seed
 from idiomsearch.config.section import Section
 
 Point = dict[str, Value]
@@ -26,6 +27,8 @@ PARAMETER_TYPES: dict[str, TypeAdapter[Any]] = {
     },
 }
 _DEFAULTS: Point = Configuration().model_dump()
+_MODELS = {"backbone", "relatedness"}
+_Domains = Annotated[dict[str, Domain], BeforeValidator(with_lists_joined)]
 
 
 class SearchSpace(Section):
@@ -34,10 +37,10 @@ class SearchSpace(Section):
     description: str = ""
     """One line that `idiomsearch spaces` shows."""
 
-    parameters: dict[str, Domain] = Field(default_factory=dict)
+    parameters: _Domains = Field(default_factory=dict)
     """The hyperparameters to fix or search, and `seed`."""
 
-    variants: dict[str, dict[str, Domain]] = Field(default_factory=dict)
+    variants: dict[str, _Domains] = Field(default_factory=dict)
     """Named sets of parameters that go together. The search chooses one, over `parameters`."""
 
     data: DataSettings = DataSettings()
@@ -135,7 +138,7 @@ class SearchSpace(Section):
 
     def with_try_first(self) -> list["SearchSpace"]:
         """This space and that of each entry of `try_first`: all that a search may train."""
-        return [self, *map(self.fixing, self.search.try_first)]
+        return [self, *(self.fixing(e) for e in self.search.try_first if EXPERIMENT not in e)]
 
     def corners(self, *names: str) -> Iterator[Point]:
         """The points that show every extreme combination of these parameters, to check them."""
@@ -168,19 +171,29 @@ class SearchSpace(Section):
             or any(not domain.is_fixed or domain.when for domain in self.domains(name))
         ]
 
+    @property
+    def feature_columns(self) -> list[str]:
+        """The data's numeric columns that any configuration reads."""
+        domains = (d for space in self.with_try_first() for d in space.domains("feature_columns"))
+        values = (str(value) for domain in domains for value in domain.landmarks if value)
+        return sorted({name for value in values for name in value.split(", ")})
+
     def with_models_renamed(self, rename: Callable[[str], str]) -> "SearchSpace":
-        """The same space, with `rename` applied to every backbone and to the tagger."""
+        """The same space, with `rename` applied to every model that it names."""
+
+        def renamed(value: Value) -> Value:
+            return rename(value) if isinstance(value, str) else value
+
         document = self.model_dump()
         document["ner"]["tagger"] = self.ner.tagger and rename(self.ner.tagger)
         for domains in (document["parameters"], *document["variants"].values()):
             for name, domain in domains.items():
-                if name == "backbone":
-                    domain["choices"] = list(map(rename, domain["choices"]))
-                if "backbone" in domain["when"]:
-                    domain["when"]["backbone"] = list(map(rename, domain["when"]["backbone"]))
+                if name in _MODELS:
+                    domain["choices"] = list(map(renamed, domain["choices"]))
+                for key in _MODELS & domain["when"].keys():
+                    domain["when"][key] = list(map(renamed, domain["when"][key]))
         for entry in document["search"]["try_first"]:
-            if "backbone" in entry:
-                entry["backbone"] = rename(entry["backbone"])
+            entry |= {key: renamed(entry[key]) for key in _MODELS & entry.keys()}
         return SearchSpace.model_validate(document)
 
     def _dimensions(self, variant: str | None) -> list[tuple[str, str, Domain]]:
@@ -206,8 +219,12 @@ def _typed(name: str, domain: Domain) -> Domain:
     """The domain in its parameter's type, so that `rdrop: {low: 0, high: 2}` is a real range."""
     try:
         values = tuple(PARAMETER_TYPES[name].validate_python(value) for value in domain.landmarks)
+        when = {
+            other: tuple(map(PARAMETER_TYPES[other].validate_python, allowed))
+            for other, allowed in domain.when.items()
+        }
     except (KeyError, ValidationError):
         return domain  # `checks` reports it, with its line
     if domain.choices is not None:
-        return domain.model_copy(update={"choices": values})
-    return domain.model_copy(update={"low": values[0], "high": values[1]})
+        return domain.model_copy(update={"choices": values, "when": when})
+    return domain.model_copy(update={"low": values[0], "high": values[1], "when": when})

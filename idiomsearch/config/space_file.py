@@ -146,7 +146,8 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
 
 def _absolute(model: str) -> str:
     """A local model's path is made absolute, as workers and later commands run in other folders."""
-    return str(Location(model)) if Path(model).expanduser().is_dir() else model
+    names_a_trial = ":" in model and "://" not in model  # even if its experiment is gone
+    return str(Location(model)) if names_a_trial or Path(model).expanduser().is_dir() else model
 
 
 def _as_mistake(error: ValidationError) -> Mistake:

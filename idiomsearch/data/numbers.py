@@ -49,33 +49,34 @@ def with_column(examples: pa.Table, name: str, values: Any) -> pa.Table:
     return examples.select(others).append_column(name, values)
 
 
-def with_own_columns(stored: pa.Table, read: pa.Table, names: Iterable[str]) -> pa.Table:
-    """The stored examples with these columns of the user's. `read` has the same rows, read again.
+def with_own_columns(stored: pa.Table, read: pa.Table) -> pa.Table:
+    """The stored examples with the user's columns of `read`, which has the same splits' rows.
 
     Numbers that were stored may not change, as trials have learnt from them.
     """
-    for name in names:
-        column = own_column(name)
-        values = np.full(len(stored), np.nan)
+    splits = stored["split"].to_numpy()
+    for name in own_names(c for c in read.column_names if not read[c].null_count):
+        column, values = own_column(name), np.full(len(stored), np.nan)
         if column in stored.column_names:
             values = stored[column].to_numpy().copy()
-        for split in stored["split"].unique().to_pylist():
-            rows, again = (
-                stored["split"].to_numpy() == split,
-                read.filter(pc.field("split") == split),
-            )
-            is_new = np.isnan(values[rows]).any()
-            if column in again.column_names and len(again):
-                if not is_new and not np.array_equal(values[rows], again[column].to_numpy()):
-                    raise InputError(
-                        f'The column "{name}" of {split} has changed since the experiment began. '
-                        "Put the old numbers back, or give the new ones another name."
-                    )
-                values[rows] = again[column].to_numpy()
-            elif is_new:
+        for split in sorted(set(splits) & set(read["split"].unique().to_pylist())):
+            old = values[splits == split]
+            new = read.filter(pc.field("split") == split)[column].to_numpy()
+            if not np.isnan(old).all() and not np.array_equal(old, new):
                 raise InputError(
-                    f'The stored examples of {split} have no column "{name}". To have it read, '
-                    "give the search space's file and all the data with --data."
+                    f'The column "{name}" of {split} has changed since the experiment began. '
+                    "Put the old numbers back, or give the new ones another name."
                 )
-        stored = with_column(stored, column, pa.array(values))
+            values[splits == split] = new
+        stored = with_column(stored, column, pa.array(values, from_pandas=True))
+        require_own_columns(stored, [name])
     return stored
+
+
+def require_own_columns(examples: pa.Table, names: Iterable[str]) -> None:
+    for name in names:
+        if own_column(name) not in examples.column_names or examples[own_column(name)].null_count:
+            raise InputError(
+                f'The experiment\'s stored examples lack the column "{name}". To have it read, '
+                "give the data again with --data, with every file that the experiment has had."
+            )

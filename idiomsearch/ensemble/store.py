@@ -19,6 +19,7 @@ from idiomsearch.experiment.ensembles import (
     write_ensemble,
 )
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.seen import overlap_notes, trained_models
 
 
 def score_and_store(
@@ -49,7 +50,10 @@ def score_and_store(
     missing = [split for split in splits if split not in combined]
     notes = caveats(record, examples, missing, [t for member in members for t in member.trials])
     record = record.model_copy(
-        update={"splits": tuple(combined), "caveats": (*draft.caveats, *notes)}
+        update={
+            "splits": tuple(combined),
+            "caveats": (*draft.caveats, *_about_backbones(members), *notes),
+        }
     )
 
     tables = [ENSEMBLE_PREDICTION_SCHEMA.empty_table()]
@@ -69,3 +73,13 @@ def score_and_store(
             member.store()
     write_ensemble(home, record, pa.concat_tables(tables))
     return record
+
+
+def _about_backbones(members: Sequence[Candidate]) -> list[str]:
+    """What each trained model that a member began with has seen of this data."""
+    notes = {}
+    for member in members:
+        manifest = member.experiment.manifest()
+        for name, model in trained_models(manifest, member.trials).items():
+            notes[name] = " ".join(overlap_notes(name, model, manifest.space.data.setting))
+    return list(notes.values())

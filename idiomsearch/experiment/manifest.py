@@ -38,6 +38,26 @@ class NerStage(Record):
     seconds: float
 
 
+class Overlap(Record):
+    """How much of one split a trained backbone has seen."""
+
+    expressions: int
+    rows: int
+    seen_expressions: tuple[str, ...]
+    rows_of_seen_expressions: int
+    seen_sentences: int
+
+
+class TrainedBackbone(Record):
+    """A model that an earlier experiment trained."""
+
+    folder: str
+    """Where its copy is, within the experiment."""
+    expressions: int
+    """How many it was trained on."""
+    overlap: dict[str, Overlap]
+
+
 class SpaceChange(Record):
     """One use of `--revise`."""
 
@@ -60,11 +80,13 @@ class Manifest(Record):
     first_reader: bool = True
     """Whether release 0.1.0, which lacks this field, made the examples."""
     revisions: dict[str, str] = Field(default_factory=dict)
-    """For each backbone and tagger, its commit, or a digest of its folder."""
+    """For each model that the space names, its commit, or a digest of its folder."""
     moved: dict[str, str] = Field(default_factory=dict)
     """Where a model's folder was last found, if that is not where the search began with it."""
     ner_stages: dict[str, NerStage] = Field(default_factory=dict)
     """The result of the NER stage, for each backbone that went through it."""
+    trained: dict[str, TrainedBackbone] = Field(default_factory=dict)
+    """The backbones that are trained models, by name."""
     refit_of: str | None = None
     runs: tuple[Run, ...] = ()
 
@@ -80,6 +102,8 @@ class Manifest(Record):
 
         A folder that is gone is looked for near the experiment, as a project may move as a whole.
         """
+        if name in self.trained:
+            return str(root / self.trained[name].folder), self.revisions[name]
         source = self.moved.get(name, name)
         if (path := Path(source)).is_absolute():
             here = [Path(str(root))] * root.is_local + [Path.cwd()]

@@ -2,6 +2,7 @@
 
 export.json     a `Spec`, written last
 README.md       the model card
+trained-on.parquet  the expression of each training row, and a digest of its sentence
 pretrained/N/   each backbone, tagger and sentence encoder, once
 relatedness/    the training statistics of each sentence encoder
 weights/        what training changed, for each checkpoint of each member
@@ -11,8 +12,12 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import pyarrow as pa
+
+from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import write_json
+from idiomsearch.experiment.seen import SEEN_FILE, seen_rows
 from idiomsearch.inference.members import pin
 from idiomsearch.inference.model_card import model_card
 from idiomsearch.inference.spec import (
@@ -21,6 +26,7 @@ from idiomsearch.inference.spec import (
     Spec,
     as_experiment,
     open_spec,
+    seen_by_backbones,
     warn_if_outdated,
 )
 from idiomsearch.models.backbone import Backbone, small_files
@@ -50,10 +56,14 @@ def export_ensemble(
     on_sample = home.manifest().space.data.is_sample
     try:
         exported = _copy(spec, out, progress)
+        own = seen_rows(home.examples().filter(TRAINED_ON))
+        (out / SEEN_FILE).write_table(
+            pa.concat_tables([seen_by_backbones(home, spec.ensemble), own])
+        )
         (out / "README.md").write_bytes(model_card(exported, on_sample=on_sample).encode())
         write_json(out / EXPORT_FILE, exported)
     except BaseException:
-        for name in ("pretrained", "relatedness", "weights", "README.md"):
+        for name in ("pretrained", "relatedness", "weights", "README.md", SEEN_FILE):
             (out / name).delete()
         raise
     return exported
@@ -101,7 +111,7 @@ def _copy_pretrained(backbone: Backbone, out: Location, is_tagger: bool) -> bool
     folder = backbone.folder()
     files = [
         file
-        for pattern in small_files(backbone.trust_remote_code)
+        for pattern in [*small_files(backbone.trust_remote_code), SEEN_FILE]
         for file in folder.glob(pattern)
         if file.is_file() and not file.name.startswith(".")
         if not file.name.endswith(".bin.index.json")

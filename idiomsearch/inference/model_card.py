@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import Score
+from idiomsearch.experiment.seen import count_expressions
 from idiomsearch.inference.spec import Spec
 
 _USE = """## Use
@@ -26,13 +27,19 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
     models = {model.source: model for model in spec.pretrained}
     versions = ", ".join(f"{p} {version(p)}" for p in ("idiomsearch", "torch", "transformers"))
     has_code = any(model.runs_own_code for model in models.values())
+    use = _USE + "\nA model here brings its own code, which needs --trust-remote-code." * has_code
+    if columns := spec.feature_columns:
+        use += f"\nThe file must have these numeric columns: {_text(', '.join(columns))}."
+    before = count_expressions(training.seen_before)
+    earlier = f"- Before that, a backbone was trained on {before:,} expressions\n"
     blocks = [
         f"# Idiom detector: {_text(record.name)}",
         "Says whether a multiword expression is used idiomatically in a sentence.",
-        _USE + "\nA model here brings its own code, which needs --trust-remote-code." * has_code,
+        use,
         "## Training",
         f"- Setting: {record.setting.replace('_', '-')}\n"
         f"- Examples: {rows}, of {len(training.expressions):,} expressions\n"
+        f"{earlier if before else ''}"
         f"- Combiner: `{record.method}`. {_text(record.reason)}\n"
         f"- Rules: {', '.join(f'`{rule}`' for rule in record.rules.applied) or 'none'}\n"
         f"- Exported with {versions}",
@@ -43,7 +50,8 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
         "## Members",
         _table(["Member", "Dev F1", "Seed", "Parameters that aren't defaults"], _members(spec)),
         "## Pretrained models",
-        "These are copies, under their own licences. Check those, and that of the training data, "
+        "These are the models as they were before this training, which `weights/` holds. "
+        "They are copies, under their own licences. Check those, and that of the training data, "
         "before you pass this folder on. `export.json` lists the training expressions.",
         _table(["Folder", "Model"], ([folder, model.origin] for folder, model in models.items())),
     ]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
+import pyarrow as pa
 from pydantic import Field
 
 from idiomsearch.config.configuration import Configuration
@@ -23,6 +24,7 @@ from idiomsearch.experiment.ensembles import (
 )
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.records import Checkpoint, Record
+from idiomsearch.experiment.seen import SEEN_SCHEMA, Spelling, seen_before, spellings
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -112,6 +114,8 @@ class Training(Record):
     span_format: SpanFormat | None
     rows_by_language: dict[str, int]
     expressions: tuple[str, ...]
+    seen_before: tuple[Spelling, ...] = ()
+    """The expressions that the members' backbones had been trained on."""
 
     @property
     def reading(self) -> DataSettings:
@@ -152,7 +156,7 @@ def open_spec(
     if models:
         record.require_models(root, "be exported or predict new rows")
     trials = [t for m in record.members if models for t in _trial_models(experiment, record, m)]
-    return Spec(ensemble=record, training=_training(experiment), trials=tuple(trials))
+    return Spec(ensemble=record, training=_training(experiment, record), trials=tuple(trials))
 
 
 def as_experiment(root: Location) -> ExperimentFolder | None:
@@ -182,7 +186,19 @@ def warn_if_outdated(experiment: ExperimentFolder, record: EnsembleRecord) -> No
         )
 
 
-def _training(experiment: ExperimentFolder) -> Training:
+def seen_by_backbones(home: ExperimentFolder, record: EnsembleRecord) -> pa.Table:
+    """The rows that the members' backbones had been trained on, if any were trained models."""
+    tables = [SEEN_SCHEMA.empty_table()]
+    for place in {member.experiment for member in record.members}:
+        experiment = home if place is None else ExperimentFolder(place)
+        if experiment.exists() and (manifest := experiment.manifest()).trained:
+            ids = {i for m in record.members if m.experiment == place for i in m.trial_ids}
+            trials = [trial for trial in experiment.trials() if trial.trial_id in ids]
+            tables.append(seen_before(manifest, experiment.root, trials))
+    return pa.concat_tables(tables)
+
+
+def _training(experiment: ExperimentFolder, record: EnsembleRecord) -> Training:
     data = experiment.manifest().space.data
     rows = experiment.examples().filter(TRAINED_ON)
     counts = rows["language"].value_counts().to_pylist()
@@ -192,6 +208,7 @@ def _training(experiment: ExperimentFolder) -> Training:
         span_format=data.span_format,
         rows_by_language=dict(sorted((count["values"], count["counts"]) for count in counts)),
         expressions=tuple(sorted(rows["expression"].unique().to_pylist())),
+        seen_before=tuple(sorted(spellings(seen_by_backbones(experiment, record)))),
     )
 
 

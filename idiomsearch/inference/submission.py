@@ -28,6 +28,7 @@ from idiomsearch.data.numbers import own_names
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.records import Record, joined
+from idiomsearch.experiment.seen import shared_expressions
 from idiomsearch.inference.files import NOT_FOUND, check_new_columns
 from idiomsearch.inference.loaded import LoadedEnsemble, Progress
 from idiomsearch.inference.spec import as_experiment, open_spec, warn_if_outdated
@@ -189,16 +190,18 @@ def _official_order(file: Location, examples: pa.Table) -> list[_Line]:
 
 def _check_setting(setting: str, entry: Entry, split: str, examples: pa.Table) -> None:
     expressions = set(examples["expression"].to_pylist())
-    seen = sorted(expressions.intersection(entry.training.expressions))
+    inherited = shared_expressions(entry.training.seen_before, examples)
+    seen = sorted(expressions.intersection(entry.training.expressions) | inherited)
     if setting == "zero_shot" and entry.ensemble.setting == "one_shot":
         raise InputError(
             f"{entry.root}: this is a one-shot model, which can't be entered as zero-shot. "
             "Give it to --one-shot, or search again with --set setting=zero_shot."
         )
     if setting == "zero_shot" and seen:
+        who = "its backbone" if inherited.issuperset(seen) else "it"
         raise InputError(
-            f"{entry.root}: it was trained on expressions of {split} ({some(seen)}), so it is not "
-            "zero-shot there. Give it to --one-shot, or train it without them."
+            f"{entry.root}: {who} was trained on expressions of {split} ({some(seen)}), so it is "
+            "not zero-shot there. Give it to --one-shot, or train it without them."
         )
     if setting == "one_shot" and not seen:
         remedy = (

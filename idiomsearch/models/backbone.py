@@ -53,8 +53,8 @@ class Backbone:
         A model that is already on this machine is used without asking the hub for a newer one.
         """
         if not is_folder(source):
-            folder = _download(source, revision, trust_remote_code, with_weights)
-            return cls(source, folder.name, trust_remote_code, with_weights)
+            snapshot = _download(source, revision, trust_remote_code, with_weights)
+            return cls(source, snapshot.name, trust_remote_code, with_weights)
         folder = _model_folder(source)
         loaded = _LOADED_FILES + small_files(True) * trust_remote_code
         if revision is None:

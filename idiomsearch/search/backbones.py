@@ -12,7 +12,9 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.inference.trained_backbone import names_a_trial
 from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.search.trained import refuse_whole_folder, report_training, save_for_now
 from idiomsearch.storage import Location
 
 Known = Mapping[str, tuple[str, str]]
@@ -21,7 +23,8 @@ Known = Mapping[str, tuple[str, str]]
 
 def configurations(space: SearchSpace) -> list[Configuration]:
     """Each backbone with the lowest and highest layer counts that the space can choose."""
-    return [space.resolve(point)[0] for point in space.corners(*MODEL_PARAMETERS)]
+    spaces = space.with_try_first()
+    return [each.resolve(point)[0] for each in spaces for point in each.corners(*MODEL_PARAMETERS)]
 
 
 def model_names(space: SearchSpace) -> list[str]:
@@ -33,10 +36,17 @@ def model_names(space: SearchSpace) -> list[str]:
 def pin_models(space: SearchSpace, known: Known) -> dict[str, Backbone]:
     """Every backbone and sentence encoder, and the tagger, downloaded if need be."""
     trusted = space.resources.trust_remote_code
-    return {
-        name: Backbone.pin(*known.get(name, (name, None)), trust_remote_code=trusted)
-        for name in model_names(space)
-    }
+    return {name: pin_model(name, known, trusted) for name in model_names(space)}
+
+
+def pin_model(name: str, known: Known, trusted: bool, *, with_weights: bool = True) -> Backbone:
+    """A trained model that the experiment doesn't hold yet is saved in a temporary folder."""
+    source, revision = known.get(name, (name, None))
+    if name not in known and is_folder(name):
+        refuse_whole_folder(Location(name))
+        if names_a_trial(name):
+            source = save_for_now(name, trusted)
+    return Backbone.pin(source, revision, trust_remote_code=trusted, with_weights=with_weights)
 
 
 def match_moved_models(
@@ -45,14 +55,17 @@ def match_moved_models(
     """Give a model whose files are at a new path the name under which the experiment knows it."""
     known = {name: stored.model(name, root) for name in stored.revisions}
     names, old_names = model_names(space), dict[str, str]()
+    trusted = space.resources.trust_remote_code
     for new, old in itertools.product(names, stored.revisions):
         if new not in known and old not in names and is_folder(new) and is_folder(old):
             with suppress(InputError):  # they are other files, which is refused later
-                Backbone.pin(
-                    new, known[old][1], trust_remote_code=space.resources.trust_remote_code
-                )
+                source, revision = known[old] if old in stored.trained else (new, known[old][1])
+                if old not in stored.trained:
+                    Backbone.pin(new, revision, trust_remote_code=trusted)
+                elif pin_model(new, {}, trusted).revision != revision:
+                    continue
                 if new not in old_names and old not in old_names.values():
-                    old_names[new], known[old] = old, (new, known[old][1])
+                    old_names[new], known[old] = old, (source, revision)
     return space.with_models_renamed(lambda name: old_names.get(name, name)), known
 
 
@@ -68,6 +81,8 @@ def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: p
         uses = [configuration for configuration in wanted if configuration.backbone == name]
         for configuration in uses:
             check_backbone(model, configuration)
+        if uses:
+            report_training(name, model, examples, space.data.setting)
         if relates := any(configuration.relatedness == name for configuration in wanted):
             mask_id(model)
         if (uses or relates) and model.with_weights:

@@ -10,6 +10,7 @@ from idiomsearch.data.corpora import load_corpora
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import checksums
 from idiomsearch.data.first_release import examples_if_unchanged
+from idiomsearch.data.numbers import own_names, require_own_columns, with_own_columns
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
@@ -49,6 +50,7 @@ def check_search(
             f"{experiment.root}: it holds a refit. Go on with the same refit command, or give "
             "another --out."
         )
+    require_own_columns(examples, space.feature_columns)
     staged = {c.backbone for c in configurations(space) if c.ner_stage}
     if options.stored_examples and stored:
         staged -= stored.ner_stages.keys()
@@ -61,23 +63,27 @@ def check_search(
 
 
 def load_examples(
-    space: SearchSpace, experiment: ExperimentFolder, tables: Tables | None = None
+    space: SearchSpace,
+    experiment: ExperimentFolder,
+    tables: Tables | None = None,
+    numbers: list[str] | None = None,
 ) -> pa.Table:
     """Read the data, unless the experiment's stored examples stand for it.
 
-    They do if no data is given, and if 0.1.0 made them of the same rows.
+    They do if no data is given, and if 0.1.0 made them of the same rows. `numbers` names the
+    numeric columns to read, in place of the space's.
     """
-    data = space.data
+    data, numbers = space.data, space.feature_columns if numbers is None else numbers
     if experiment.exists() and (experiment.root / "examples.parquet").exists():
         stored = experiment.manifest()
         if not tables and stored.space.data.model_copy(update={"path": data.path}) == data:
             if data.path is None and not any(corpus.path for corpus in data.corpora.values()):
                 return experiment.examples()
-            if data.path and stored.first_reader:
+            if data.path and stored.first_reader and not numbers:
                 kept = examples_if_unchanged(experiment.examples(), data.path, data)
                 if kept is not None:
                     return kept
-    return load_corpora(data, tables)
+    return load_corpora(data, tables, numbers)
 
 
 def check_experiment(
@@ -87,6 +93,8 @@ def check_experiment(
     stored = experiment.manifest() if experiment.exists() else None
     if stored is not None:
         check_compatible(experiment.root, stored, space, checksums(examples), revise=revise)
+        if own_names(examples.column_names) and (experiment.root / "examples.parquet").exists():
+            with_own_columns(experiment.examples(), examples)
     elif experiment.root.exists() and (
         not experiment.root.is_dir()
         or {child.name for child in experiment.root.children()} - _BEFORE_THE_MANIFEST

@@ -11,7 +11,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.backbones import Known, model_names
+from idiomsearch.search.backbones import Known, model_names, pin_model
 from idiomsearch.search.checks import check_search
 from idiomsearch.search.costs import TrialCost, sample_configurations, shape_of
 from idiomsearch.search.machine import gpu_problem
@@ -77,9 +77,7 @@ def _models_at_hand(warnings: list[str], space: SearchSpace, known: Known) -> di
     models, trusted = {}, space.resources.trust_remote_code
     for name in model_names(space):
         try:
-            model = Backbone.pin(
-                *known.get(name, (name, None)), trust_remote_code=trusted, with_weights=False
-            )
+            model = pin_model(name, known, trusted, with_weights=False)
         except InputError as error:
             if is_folder(name):
                 raise

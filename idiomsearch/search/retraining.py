@@ -7,6 +7,7 @@ from typing import Any, Literal
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.config.space_file import overridden
+from idiomsearch.data.numbers import require_own_columns
 from idiomsearch.data.splits.all_data import all_as_train
 from idiomsearch.data.splits.sizes import describe_splits
 from idiomsearch.ensemble.build import build_ensemble
@@ -32,6 +33,7 @@ from idiomsearch.search.options import RunOptions
 from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import announce
 from idiomsearch.search.ray.execution import execute
+from idiomsearch.search.trained import with_own_copies
 
 Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
 """The trials to train again, by `retrain_of`: `t0003`, or `EXPERIMENT:t0003` if borrowed."""
@@ -66,10 +68,14 @@ def refit(
         search = stored.space.search.model_copy(update={"finalists": 0})
         space = _with_resources(source, resources)
         space = space.model_copy(update={"data": settings, "search": search})
-        examples = (
-            source.examples() if data is None else load_examples(space, target, options.tables)
-        )
         originals, stands_for = _originals(source, record.members), dict[str, str]()
+        columns = sorted({c for _, t in originals.values() for c in t.configuration.columns})
+        examples = (
+            source.examples()
+            if data is None
+            else load_examples(space, target, options.tables, columns)
+        )
+        require_own_columns(examples, columns)
         if all_data:
             examples = all_as_train(examples)
             originals, stands_for = _without_folds(originals, record.members)
@@ -262,10 +268,12 @@ def _with_model(
 ) -> Manifest:
     """The manifest with this trial's starting model added. An NER stage is copied over."""
     theirs, name = home.manifest(), trial.configuration.backbone
-    source, revision = theirs.model(name, home.root)
+    names = filter(None, [name, trial.configuration.relatedness])
+    models = {n: Backbone(*theirs.model(n, home.root)) for n in names}
+    source, revision = models[name].source, models[name].revision
     stage = theirs.ner_stages[name] if trial.configuration.ner_stage else None
     differs = [
-        manifest.revisions.get(name, revision) != revision,
+        *(manifest.revisions.get(n, m.revision) != m.revision for n, m in models.items()),
         stage is not None and manifest.ner_stages.get(name, stage) != stage,
         "entity" in trial.configuration.features
         and theirs.space.ner.tagger != manifest.space.ner.tagger,
@@ -280,8 +288,13 @@ def _with_model(
     elif name not in manifest.ner_stages:
         (home.root / stage.folder).copy_to(target.root / stage.folder)
     changes = {
-        "revisions": manifest.revisions | {name: revision},
-        "moved": manifest.moved | ({name: source} if source != name else {}),
+        "revisions": manifest.revisions | {n: model.revision for n, model in models.items()},
+        "moved": manifest.moved | {n: m.source for n, m in models.items() if m.source != n},
         "ner_stages": manifest.ner_stages | ({name: stage} if stage else {}),
     }
-    return manifest.model_copy(update=changes)
+    manifest = manifest.model_copy(update=changes)
+    if borrowed := {
+        n: m for n, m in models.items() if n in theirs.trained.keys() - manifest.trained
+    }:
+        return with_own_copies(manifest, target.root, borrowed, target.examples())
+    return manifest

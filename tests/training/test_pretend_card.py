@@ -10,6 +10,7 @@ from idiomsearch.config.ner import NerSettings
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.numbers import own_column, with_column
 from idiomsearch.errors import IdiomSearchError
+from idiomsearch.inference.trained_backbone import save_encoder
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
@@ -22,6 +23,7 @@ from idiomsearch.training.loop import train
 from idiomsearch.training.ner_stage import run_ner_stage
 from idiomsearch.training.relatedness_stage import with_relatedness
 from tests import tiny
+from tests.inference.experiments import run_experiment
 from tests.training import pretend_card
 
 OPTIONS = [
@@ -84,6 +86,17 @@ def test_so_does_one_with_relatedness_and_own_columns(
     examples = with_column(examples, own_column("rating"), [range(len(examples))])
     job = job_for(tmp_path, backbone, head=head, relatedness=backbone, feature_columns="rating")
     train_resume_and_load(job, examples, monkeypatch)
+
+
+def test_so_does_one_that_starts_from_a_trained_model(
+    backbone, tiny_examples, tmp_path, monkeypatch
+):
+    data = tiny.write_task(tmp_path / "task")
+    first = run_experiment(tmp_path / "first", data, [{"backbone": backbone, "keep_layers": 2}])
+    save_encoder(f"{first.root}:t0000", tmp_path / "saved", trust_remote_code=False)
+    with pretend_card.install(monkeypatch):
+        job = job_for(tmp_path, str(tmp_path / "saved"))
+        train_resume_and_load(job, tiny_examples, monkeypatch)
 
 
 def test_so_does_an_architecture_that_is_not_packed(

@@ -1,0 +1,126 @@
+"""A trained model as a backbone: `EXPERIMENT:TRIAL` or `EXPORT:MEMBER`, saved as an encoder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.data.examples import TRAINED_ON
+from idiomsearch.errors import InputError, some
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.records import ANY_LANGUAGE
+from idiomsearch.experiment.seen import SEEN_FILE, SEEN_SCHEMA, read_seen, seen_before, seen_rows
+from idiomsearch.inference.spec import EXPORT_FILE, Pretrained, TrialModel, as_experiment, open_spec
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.storage import Location
+
+
+@dataclass(frozen=True)
+class _Trained:
+    configuration: Configuration
+    start: Pretrained
+    weights: Location
+    seen: pa.Table
+
+
+def names_a_trial(name: str) -> bool:
+    """No name on the hub has a colon."""
+    return ":" in name.removeprefix("s3://") and not (Location(name) / "config.json").exists()
+
+
+def holds_trials(folder: Location) -> bool:
+    return ExperimentFolder(folder).exists() or (folder / EXPORT_FILE).exists()
+
+
+def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
+    """Write the trial's encoder at its best checkpoint, without its head, and what it has seen."""
+    from idiomsearch.models.classifier import Classifier  # imports torch
+    from idiomsearch.models.device import Device
+    from idiomsearch.models.weights import read_tensors
+
+    trained = _find(name)
+    start, configuration = trained.start, trained.configuration
+    if configuration.train_layers == 0:
+        raise InputError(
+            f"{name}: this trial trained only its head, and a backbone is taken without its head. "
+            f'Name one that trained some layers, or its own backbone, "{configuration.backbone}".'
+        )
+    if start.runs_own_code and not trust_remote_code:
+        raise InputError(
+            f"{name}: it was trained with trust_remote_code, so loading it may run its own Python "
+            "code. If you trust it, add --set trust_remote_code=true."
+        )
+    backbone = Backbone.pin(start.source, start.revision, trust_remote_code=start.runs_own_code)
+    weights, device = read_tensors(trained.weights), Device.choose("fp32", gpu=False)
+    model = Classifier.load(backbone, configuration, weights, device)
+    model.encoder.stock_model().save_pretrained(out)
+    backbone.tokenizer().save_pretrained(out)
+    Location(out / SEEN_FILE).write_table(trained.seen)
+
+
+def _find(name: str) -> _Trained:
+    for root, trial_id in _readings(name):
+        if holds_trials(root):
+            experiment = as_experiment(root)
+            return (
+                _of_experiment(experiment, trial_id) if experiment else _of_export(root, trial_id)
+            )
+    raise InputError(
+        f"{name}: {name.rpartition(':')[0]} is no experiment or export. Check the path. A trained "
+        "backbone is written EXPERIMENT:TRIAL or EXPORT:MEMBER, as in experiments/quick:t0003."
+    )
+
+
+def _readings(name: str) -> Iterator[tuple[Location, str]]:
+    """A folder's name may have a colon, and so has that of a borrowed member."""
+    for place, letter in enumerate(name):
+        if letter == ":" and not name[place:].startswith("://"):
+            yield Location(name[:place]), name[place + 1 :]
+
+
+def _of_experiment(experiment: ExperimentFolder, trial_id: str) -> _Trained:
+    manifest, trials = experiment.manifest(), {t.trial_id: t for t in experiment.trials()}
+    if (trial := trials.get(trial_id)) is None or not experiment.has_weights(trial):
+        cause = f'it has no trial "{trial_id}"'
+        if trial:
+            gone = "are gone, as happens under a checkpoint budget"
+            why = gone if trial.status == "complete" else f"don't exist, as it is {trial.status}"
+            cause = f"the weights of {trial_id} {why}"
+        usable = [t for t in trials.values() if experiment.has_weights(t)]
+        best = [t.trial_id for t in sorted(usable, key=lambda t: -(t.outcome.dev_f1 or 0))]
+        remedy = f"These have weights, the best first: {some(best)}."
+        raise InputError(
+            f"{experiment.root}: {cause}. {remedy if best else 'No trial there has weights.'}"
+        )
+    source, revision = manifest.starting_model(trial.configuration, experiment.root)
+    own_code = manifest.space.resources.trust_remote_code
+    rows = experiment.examples().filter(TRAINED_ON)
+    if trial.fold is not None:
+        rows = rows.filter(pc.not_equal(rows["fold"], trial.fold).fill_null(True))
+    return _Trained(
+        trial.configuration,
+        Pretrained(source=source, revision=revision, origin=source, runs_own_code=own_code),
+        experiment.weights_file(trial, trial.outcome.checkpoints[ANY_LANGUAGE].step),
+        pa.concat_tables([seen_before(manifest, experiment.root, [trial]), seen_rows(rows)]),
+    )
+
+
+def _of_export(root: Location, name: str) -> _Trained:
+    spec, named = open_spec(root), dict[str, TrialModel]()
+    for member in spec.ensemble.members:
+        trials = [trial for trial in spec.trials if trial.member == member.name]
+        prefix = "".join(member.name.rpartition(":")[:2])
+        named |= {prefix + i: trial for i, trial in zip(member.trial_ids, trials, strict=True)}
+        named.setdefault(member.name, trials[0])
+    if (trial := named.get(name)) is None:
+        raise InputError(f'{root}: it has no member "{name}". Name one of {some(named, 10)}.')
+    if not len(seen := read_seen(root)):  # an export of 0.1.0 lists only the expressions
+        languages = list(spec.training.rows_by_language)
+        code = languages[0] if len(languages) == 1 else ""
+        rows = [{"mwe": mwe, "language": code} for mwe in spec.training.expressions]
+        seen = pa.Table.from_pylist(rows, SEEN_SCHEMA)
+    weights = Location(trial.weights[trial.checkpoints[ANY_LANGUAGE].step])
+    return _Trained(trial.configuration, trial.backbone, weights, seen)
