@@ -164,8 +164,9 @@ class ExampleBuilder:
             self._markup_reported = True
             logger.warning(
                 f'{self._file.place(row)}: the text has markup such as "{tag[0][:40]}", here and '
-                "maybe further down, and the model will read it. --span-format inline removes all "
-                "tags, and takes the words that they mark as the spans."
+                "maybe further down, and the model will read it."
+                + " If tags mark the expression, --span-format inline uses and removes them."
+                * (self._file.span_format is None)
             )
 
 

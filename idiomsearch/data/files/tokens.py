@@ -1,13 +1,8 @@
-"""Files with one token a line: BIO tags, and CoNLL-style files with comments."""
+"""Corpora that tag tokens: one a line, as in BIO and CoNLL files, or in lists."""
 
-import csv
-import functools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice, pairwise
-from statistics import median
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from idiomsearch.config.data import DataSettings
@@ -24,28 +19,14 @@ from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS, 
 from idiomsearch.data.files.lists import as_list
 from idiomsearch.data.files.marks import BIO, UNMARKED, MarkedSentence, marked_rows
 from idiomsearch.data.files.text import is_blank, read_lines
+from idiomsearch.data.files.token_layout import COMMENT, NO_WORD, Layout, find_layout, is_comment
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
-_SAMPLE_LINES = 300
 _ROLES = ("mwe", "target", "label", "spans")
-_WORD_NAMES = "token word form tokens words"
 _TAG_NAMES = f"{SPAN_NAMES['token_marks']} nertags"
-_COMMENT = re.compile(r"#\s*([\w. -]+?)\s*(?:=|: )\s*(.*)")
 _EXPRESSION_KEY = re.compile(r"(?i)(?<![a-z])(?:idiom|mwe|vid|pie|expression)s?(?:.types?)?$")
-_NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's lines for contractions and empty nodes
-
-
-def _quoted_cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:10_000]], delimiter=delimiter))
-
-
-_CUTTERS: tuple[Callable[[str], list[str]], ...] = (
-    lambda line: line.split("\t"),
-    str.split,
-    *(functools.partial(_quoted_cells, delimiter=mark) for mark in ",;\t"),
-)
 
 
 class TokenRows(NamedTuple):
@@ -56,23 +37,11 @@ class TokenRows(NamedTuple):
     rows: Records
 
 
-@dataclass(frozen=True)
-class _Layout:
-    cut: Callable[[str], list[str]]
-    header: list[str]
-    """Empty if the file names no columns."""
-    width: int
-    numbered: bool
-    word: int
-    tags: int | None
-
-
 def read_tokens(
     file: Location, encoding: str, settings: DataSettings, *, need_labels: bool
 ) -> TokenRows | None:
     """None if the file doesn't have one token a line."""
-    top = list(islice(read_lines(file, encoding), _SAMPLE_LINES))
-    layout = next(filter(None, (_layout(top, cut, settings) for cut in _CUTTERS)), None)
+    layout = find_layout(file, encoding, settings)
     if layout is None:
         return None
     refuse_if_large(file, file.size(), MAX_DOCUMENT_BYTES)
@@ -163,85 +132,18 @@ def read_token_lists(
     return TokenRows(_ROLES, names, marked_rows(file, sentences, settings))
 
 
-def _is_comment(line: str) -> bool:
-    """A "#" may also be a token."""
-    return line.startswith("#") and (
-        bool(_COMMENT.match(line))
-        or not ("\t" in line or BIO.fullmatch(re.split("[ ,]", line)[-1]))
-    )
-
-
-def _layout(
-    top: list[str], cut: Callable[[str], list[str]], settings: DataSettings
-) -> _Layout | None:
-    lines = [
-        line for line in top if not (is_blank(line) or _is_comment(line) or "-DOCSTART-" in line)
-    ]
-    rows = list(filter(any, ([clean(cell) for cell in cut(line)] for line in lines)))
-    if len(rows) < 3 or any(_heads_a_table(row, settings) for row in rows[:30]):
-        return None
-    [(width, count)] = Counter(map(len, rows)).most_common(1)
-    if width < 2 or count < 0.9 * len(rows):
-        return None
-    comments = {m[1]: m[2] for line in top if (m := _COMMENT.match(line))}
-    header = comments.get("global.columns", "").split()
-    if not any(BIO.fullmatch(cell) or cell.isdigit() for cell in rows[0]):
-        header, rows = rows[0], rows[1:]
-    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    if any(median(len(cell.split()) for cell in column) > 3 for column in columns):
-        return None  # a column of sentences
-    ids = [int(cell) if cell.isdecimal() else -1 for cell in columns[0] if not _NO_WORD.match(cell)]
-    restarts = sum(after <= before for before, after in pairwise(ids))
-    numbered = ids[:1] in ([0], [1]) and all(b in (a + 1, ids[0]) for a, b in pairwise(ids))
-    bio = [
-        i
-        for i, column in enumerate(columns)
-        if {"O", "o"} & {*column} and all(map(BIO.fullmatch, column))
-    ]
-    if not (bio or numbered or "mwe" in settings.columns) and _has_plain_marks(top, columns):
-        bio = [width - 1]
-    if not bio and not (numbered and width > 2 and (comments or 0 < restarts < len(ids) / 2)):
-        return None
-    word = first_named(header, _WORD_NAMES)
-    if word is None:  # the first column that holds neither counts nor tags
-        texts = (i for i, c in enumerate(columns) if not all(re.search(r"\d|^$", x) for x in c))
-        word = next((i for i in texts if i not in bio), 0)
-    if word >= width or word in bio or median(map(len, columns[word])) > 12:
-        return None
-    tags = _first(first_named(header, "parsememwe"), bio[-1] if bio else None)
-    return _Layout(cut, header, width, numbered, word, tags)
-
-
-def _has_plain_marks(top: list[str], columns: list[tuple[str, ...]]) -> bool:
-    """Whether the lines hold single words, in blocks, and end in marks such as 0 and 1."""
-    marks, gaps = Counter(columns[-1]), sum(map(is_blank, "\n".join(top).strip().split("\n")))
-    words = all(median(map(len, column)) <= 12 for column in columns)
-    mostly_unmarked = sum(marks[mark] for mark in UNMARKED if mark) > marks.total() / 2
-    return words and mostly_unmarked and 0 < gaps < marks.total() / 3
-
-
-def _heads_a_table(cells: Sequence[str], settings: DataSettings) -> bool:
-    def has(role: str) -> bool:
-        name = settings.columns.get(role, "")
-        chosen = name and not name.isdigit() and name in cells
-        return bool(chosen) or any(is_name_of(role, cell) for cell in cells)
-
-    of_tokens = first_named(cells, "token word form") is not None
-    return not of_tokens and ((has("mwe") and has("target")) or (has("id") and has("label")))
-
-
 _Block = tuple[int, dict[str, str], list[list[str]]]
 """A sentence: its first line's number, its comments by key, and each token's cells."""
 
 
-def _blocks(file: Location, lines: Iterable[str], layout: _Layout) -> Iterator[_Block]:
+def _blocks(file: Location, lines: Iterable[str], layout: Layout) -> Iterator[_Block]:
     """A sentence ends at an empty line, or where the tokens' or sentences' numbers say."""
     sentence = first_named(layout.header, "sentenceid sentid sentence sent")
     start, comments, rows = 0, dict[str, str](), list[list[str]]()
     for number, line in enumerate(lines, 1):
-        comment = _is_comment(line)
+        comment = is_comment(line)
         cells = [] if comment or "-DOCSTART-" in line else [clean(c) for c in layout.cut(line)]
-        if cells and (cells == layout.header or (layout.numbered and _NO_WORD.match(cells[0]))):
+        if cells and (cells == layout.header or (layout.numbered and NO_WORD.match(cells[0]))):
             continue
         is_token = any(cells) and not is_blank(line)
         if is_token and (len(cells) < layout.width or any(cells[layout.width :])):
@@ -256,7 +158,7 @@ def _blocks(file: Location, lines: Iterable[str], layout: _Layout) -> Iterator[_
         ):
             yield start, comments, rows
             comments, rows = {}, []
-        if comment and (match := _COMMENT.match(line)):
+        if comment and (match := COMMENT.match(line)):
             comments[match[1]] = clean(match[2])
         if is_token:
             start = start if rows else number
@@ -270,7 +172,7 @@ def _blocks(file: Location, lines: Iterable[str], layout: _Layout) -> Iterator[_
         yield start, comments, rows
 
 
-def _label_column(blocks: list[_Block], layout: _Layout) -> int | None:
+def _label_column(blocks: list[_Block], layout: Layout) -> int | None:
     """The one column whose marks are mostly words such as "literal", if there is one."""
     found = []
     for column in range(layout.width):
