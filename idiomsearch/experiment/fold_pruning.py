@@ -37,7 +37,7 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
     begun = len({(t.planned_seed, t.fold) for t in own})
     if len(scores) < 2 or begun >= folds:
         return ""
-    models = defaultdict(list)
+    models = defaultdict[str, list[Trial]](list)
     for model in fold_sets(others):
         if model.covers(range(folds)):
             models[model.trials[0].config_id] += model.trials

@@ -32,6 +32,7 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
         use += f"\nThe file must have these numeric columns: {_text(', '.join(columns))}."
     before = count_expressions(training.seen_before)
     earlier = f"- Before that, a backbone was trained on {before:,} expressions\n"
+    f1 = "Folds F1" if record.hold_out_dev else "Dev F1"
     blocks = [
         f"# Idiom detector: {_text(record.name)}",
         "Says whether a multiword expression is used idiomatically in a sentence.",
@@ -48,7 +49,7 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
         _table(["Scored on", "Macro F1", "95% interval", "By language", "Rows"], _scores(spec)),
         "\n".join(f"- {_text(caveat)}" for caveat in record.caveats),
         "## Members",
-        _table(["Member", "Dev F1", "Seed", "Parameters that aren't defaults"], _members(spec)),
+        _table(["Member", f1, "Seed", "Parameters that aren't defaults"], _members(spec)),
         "## Pretrained models",
         "These are the models as they were before this training, which `weights/` holds. "
         "They are copies, under their own licences. Check those, and that of the training data, "
@@ -64,12 +65,15 @@ def _scores(spec: Spec) -> Iterator[list[str]]:
         {", without rules": record.without_rules} if record.rules.applied else {}
     )
     named: dict[str, Score | None] = {}
+    chooser, holdout = ("training", "held-out dev") if record.hold_out_dev else ("dev", "hold-out")
+    if record.hold_out_dev:
+        named[holdout] = record.scores.holdout  # first, as it is the one to quote
     for suffix, scores in variants.items():
-        named[f"dev, estimated by folds{suffix}"] = scores.estimated
-        named[f"dev, fitted on the same rows{suffix}"] = scores.fitted
-        named[f"hold-out{suffix}"] = scores.holdout
+        named[f"{chooser}, estimated by folds{suffix}"] = scores.estimated
+        named[f"{chooser}, fitted on the same rows{suffix}"] = scores.fitted
+        named[f"{holdout}{suffix}"] = scores.holdout
     for baseline in record.baselines:
-        named[f"dev, baseline: {baseline.name.replace('_', ' ')}"] = baseline.dev
+        named[f"{chooser}, baseline: {baseline.name.replace('_', ' ')}"] = baseline.dev
     for name, score in named.items():
         if score is not None:
             interval = "" if score.low is None else f"{score.low:.3f} to {score.high:.3f}"

@@ -62,6 +62,7 @@ def refit(
         )
     with resumable(target):
         record, stored = read_ensemble(source, name), source.manifest()
+        record.require_models(source.root, "be refitted")
         settings = data or stored.space.data
         if all_data:
             settings = settings.model_copy(update=_NO_DEV)
@@ -157,7 +158,7 @@ def retrain(
 
 def _is_as_searched(record: EnsembleRecord, manifest: Manifest) -> bool:
     """Whether the search would build this ensemble again. It may have left a damaged trial out."""
-    own = not record.retrained and not any(member.experiment for member in record.members)
+    own = not record.retrained and not any(m.experiment or m.file for m in record.members)
     return own and (record.name, record.settings) == (DEFAULT, manifest.space.ensemble)
 
 

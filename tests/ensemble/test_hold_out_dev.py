@@ -75,6 +75,8 @@ def test_dev_is_the_score_to_quote_everywhere(searches, tmp_path):
     assert "Dev F1" not in printed and "Dev chose" not in printed
     assert tiles(view(experiment, "progress"))["Ensemble, held-out dev F1"].value == score
     assert table(view(experiment, "tables"), "systems")[1]["Held-out dev"].main == score
+    command("export", experiment.root, "--out", tmp_path / "export")
+    assert f"| --- |\n| held-out dev | {score} |" in (tmp_path / "export" / "README.md").read_text()
 
 
 def test_dev_is_submitted_and_compared_under_its_own_name(searches, tmp_path):

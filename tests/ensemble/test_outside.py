@@ -62,3 +62,9 @@ def test_its_ensemble_outlives_the_file_but_cannot_be_exported(experiment, tmp_p
 def test_a_file_that_lacks_dev_is_refused(experiment, tmp_path):
     with pytest.raises(InputError, match="can't be a member, as it has no prediction for"):
         build(experiment, members=[theirs(experiment, tmp_path / "theirs.csv", "test")])
+
+
+def test_its_ensemble_cannot_be_refitted(experiment, tmp_path):
+    build(experiment, members=[theirs(experiment, tmp_path / "theirs.csv", "dev")])
+    with pytest.raises(InputError, match="can't be refitted"):
+        command("refit", experiment.root, "--all-data", "--out", tmp_path / "refit")
