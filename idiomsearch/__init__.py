@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 
 if TYPE_CHECKING:
-    from idiomsearch.api import Ensemble, Experiment, build_ensemble, run_search, score
+    from idiomsearch.api import Ensemble, Experiment, build_ensemble, compare, run_search, score
     from idiomsearch.inference.predictor import Prediction, Predictor
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "Predictor",
     "SearchInterrupted",
     "build_ensemble",
+    "compare",
     "run_search",
     "score",
 ]

@@ -269,3 +269,19 @@ def score(predictions: AnyPath, gold: AnyPath) -> list[dict[str, Any]]:
     from idiomsearch.inference.file_scores import score_file
 
     return [result.model_dump() for result in score_file(str(predictions), str(gold))]
+
+
+@checked
+def compare(
+    *systems: Experiment | AnyPath, split: str | None = None, gold: AnyPath | None = None
+) -> dict[str, Any]:
+    """Test each two systems on the rows that they share, as `idiomsearch compare --json` does.
+
+    A system is an experiment, `EXPERIMENT:ENSEMBLE`, `EXPERIMENT:TRIAL` or a file of predictions.
+
+    >>> compare("experiments/quick", "theirs.csv")["pairs"][0]["verdict"]
+    """
+    from idiomsearch.report import comparison
+
+    names = [s.path if isinstance(s, Experiment) else str(s) for s in systems]
+    return comparison.compare(names, split=split, gold=str(gold) if gold else None).model_dump()

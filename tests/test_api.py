@@ -21,11 +21,14 @@ def test_a_dictionary_is_a_space_and_a_notebook_shows_text_as_text(tmp_path, bac
     assert page.count("<td>complete</td>") == 4 and "&lt;b&gt;: finished" in page
 
 
-def test_score_reads_two_files(tmp_path):
+def test_score_and_compare_read_files(tmp_path):
     (tmp_path / "ours.csv").write_text("id,label\n1,idiomatic\n2,literal\n3,literal\n")
     (tmp_path / "gold.csv").write_text("id,label\n1,idiomatic\n2,literal\n3,idiomatic\n")
     (result,) = idiomsearch.score(tmp_path / "ours.csv", tmp_path / "gold.csv")
     assert result["f1"] == pytest.approx(2 / 3) and result["rows"] == 3
+    files = tmp_path / "ours.csv", tmp_path / "gold.csv"
+    (pair,) = idiomsearch.compare(*files, gold=files[1])["pairs"]
+    assert pair["difference"] == pytest.approx(-1 / 3)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,9 @@ _CONFIG = ConfigDict(arbitrary_types_allowed=True, defer_build=True)
 
 def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     """Make a wrong argument an InputError that names it."""
-    names = list(inspect.signature(function).parameters)
+    parameters = inspect.signature(function).parameters
+    names = list(parameters)
+    by_place = [name for name, p in parameters.items() if p.kind != p.KEYWORD_ONLY]
     validated = validate_call(config=_CONFIG)(function)
 
     @functools.wraps(function)
@@ -32,7 +34,7 @@ def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
                 raise  # from deeper down
             details = error.errors()[0]
             place = details["loc"][0]
-            name = names[min(place, len(names) - 1)] if isinstance(place, int) else place
+            name = by_place[min(place, len(by_place) - 1)] if isinstance(place, int) else place
             cause = explain(details) if name in names else did_you_mean(name, names)
             raise InputError(f'{function.__name__}(), argument "{name}": {cause}') from None
 

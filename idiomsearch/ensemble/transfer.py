@@ -97,9 +97,11 @@ def _origin(record: EnsembleRecord) -> str:
 def _without_dev(record: EnsembleRecord) -> str:
     if record.retrained and record.scores.fitted is None:
         return record.caveats[0]
-    said = "It was trained on every labelled row, so it has no dev and no score of its own."
-    kind = "hold-out score" if record.scores.holdout else "estimate"
-    if (score := record.scores.holdout or record.scores.estimated) is None:
+    said = "It was trained on all the data, so it has no dev and no estimate of its own."
+    kind, score = "estimate", record.scores.estimated
+    if record.quote == "holdout":
+        kind, score = "hold-out score", record.scores.holdout
+    if score is None:
         return f"{said} Quote the score of the search that chose its members, as that search's."
     interval = "" if score.low is None else f" [{score.low:.3f}, {score.high:.3f}]"
     return (

@@ -51,7 +51,7 @@ def open_search(
         )
     settings, tables = with_data(reading(loaded.data), data)
     options = replace(options, tables=tables)
-    if data is None and (goes_on or (options.revise and settings.path is None)):
+    if data is None and (goes_on or (options.revise and not settings.path and not settings.corpora)):
         stored = experiment.manifest().space.data
         given = settings.model_dump(exclude_defaults=True)
         if settings == stored or (not goes_on and stored.model_copy(update=given) == stored):

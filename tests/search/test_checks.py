@@ -32,7 +32,7 @@ def begun(tmp_path, backbone, data):
         ({"markers": True}, r"markers was \[false, true\] and is true"),
         ({"rdrop": 1}, "rdrop was unset and is 1"),
         ({"seeds": [5]}, r"seeds was \[0\] and is \[5\]"),
-        ({"reserve_seeds": [7]}, "reserve_seeds .* may only be extended"),
+        ({"reserve_seeds": [7]}, "reserve_seeds was .* Add --revise"),
     ],
 )
 def test_an_incompatible_space_is_refused_with_the_difference(begun, overrides, difference):

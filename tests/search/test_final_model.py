@@ -39,7 +39,7 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
 
     folder = ExperimentFolder(final.path)
     assert work_left(folder).state == "finished" and read_ensemble(folder).members[0].dev_f1 is None
-    assert "no score of its own" in " ".join(command("status", final.path).split())
+    assert "no estimate of its own" in " ".join(command("status", final.path).split())
     assert json.loads(command("report", final.path, "--out", tmp_path / "report", "--json"))[
         "files"
     ]

@@ -3,12 +3,18 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import TRAIN
 
 
-def all_as_train(examples: pa.Table) -> pa.Table:
-    """Rows without a label stay to be predicted. A row that joins train gets an ID like `dev:7`."""
-    labelled = examples.filter(pc.field("label").is_valid())
+def all_as_train(examples: pa.Table, settings: DataSettings) -> pa.Table:
+    """A row that joins train gets an ID such as `dev:7`.
+
+    Rows without a label stay to be predicted, and a corpus that is only scored stays so.
+    """
+    scored = pa.array([name for name, c in settings.corpora.items() if c.use == "score"], "string")
+    trains = pc.field("label").is_valid() & ~pc.field("corpus").isin(scored)
+    labelled = examples.filter(trains)
     ids = [
         name if split == TRAIN else f"{split}:{name}"
         for split, name in zip(
@@ -19,4 +25,4 @@ def all_as_train(examples: pa.Table) -> pa.Table:
         field = labelled.field(name)
         place = labelled.schema.get_field_index(name)
         labelled = labelled.set_column(place, field, pa.array(values, field.type))
-    return pa.concat_tables([labelled, examples.filter(pc.field("label").is_null())])
+    return pa.concat_tables([labelled, examples.filter(~trains)])
