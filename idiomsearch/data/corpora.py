@@ -20,13 +20,17 @@ _SPLIT_OF_USE = {"train": TRAIN, "dev": DEV, "score": HOLDOUT}
 
 
 def load_corpora(
-    settings: DataSettings, tables: Tables | None = None, numbers: Sequence[str] = ()
+    settings: DataSettings,
+    tables: Tables | None = None,
+    numbers: Sequence[str] = (),
+    *,
+    arrange: bool = True,
 ) -> pa.Table:
     """As `load_data`, for all that the settings name: `path`, `corpora` and the tables in memory.
 
     With more than one corpus, each example has its corpus's name. Those after the first have it
     before their IDs too, and before a split to predict whose name is taken. `numbers` names the
-    numeric columns that every file must have.
+    numeric columns that every file must have. Without `arrange`, no dev or folds are made.
     """
     tables, corpora = tables or {}, _corpora(settings)
     several, opened = len(corpora) > 1, {}
@@ -58,7 +62,7 @@ def load_corpora(
         examples += rows
     require_unique_ids(examples)
     place = " and ".join(corpus.path or name or "data" for name, corpus in corpora.items())
-    return to_table(arrange_splits(examples, settings, place))
+    return to_table(arrange_splits(examples, settings, place) if arrange else examples)
 
 
 def _corpora(settings: DataSettings) -> dict[str, Corpus]:

@@ -51,7 +51,9 @@ def open_search(
         )
     settings, tables = with_data(reading(loaded.data), data)
     options = replace(options, tables=tables)
-    if data is None and (goes_on or (options.revise and not settings.path and not settings.corpora)):
+    if data is None and (
+        goes_on or (options.revise and not settings.path and not settings.corpora)
+    ):
         stored = experiment.manifest().space.data
         given = settings.model_dump(exclude_defaults=True)
         if settings == stored or (not goes_on and stored.model_copy(update=given) == stored):
@@ -61,12 +63,10 @@ def open_search(
 
 def one_configuration(space: SearchSpace) -> SearchSpace:
     """The space that `train` runs: no sampler, no pruning, and every seed that it names."""
-    choices = [("variant", next(iter(space.variants)))] if len(space.variants) > 1 else []
-    choices = choices or [
-        (dimension.rpartition(".")[2], value)
-        for dimension, value in next(space.corners()).items()
-        if dimension.rpartition(".")[2] not in ("seed", "variant")
-    ]
+    first = {name.rpartition(".")[2]: value for name, value in next(space.corners()).items()}
+    choices = [(name, value) for name, value in first.items() if name not in ("seed", "variant")]
+    if len(space.variants) > 1:
+        choices = [("variant", first["variant"])]
     if choices:
         flags = " ".join(f"--set {shlex.quote(f'{n}={_as_yaml(v)}')}" for n, v in choices)
         raise InputError(

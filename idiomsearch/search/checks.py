@@ -67,6 +67,8 @@ def load_examples(
     experiment: ExperimentFolder,
     tables: Tables | None = None,
     numbers: list[str] | None = None,
+    *,
+    arrange: bool = True,
 ) -> pa.Table:
     """Read the data, unless the experiment's stored examples stand for it.
 
@@ -83,7 +85,7 @@ def load_examples(
                 kept = examples_if_unchanged(experiment.examples(), data.path, data)
                 if kept is not None:
                     return kept
-    return load_corpora(data, tables, numbers)
+    return load_corpora(data, tables, numbers, arrange=arrange)
 
 
 def check_experiment(

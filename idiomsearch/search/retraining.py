@@ -74,11 +74,11 @@ def refit(
         examples = (
             source.examples()
             if data is None
-            else load_examples(space, target, options.tables, columns)
+            else load_examples(space, target, options.tables, columns, arrange=not all_data)
         )
         require_own_columns(examples, columns)
         if all_data:
-            examples = all_as_train(examples)
+            examples = all_as_train(examples, settings)
             originals, stands_for = _without_folds(originals, record.members)
         existing = (
             check_experiment(target, space, examples) if target.root != source.root else stored

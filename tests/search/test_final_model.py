@@ -49,3 +49,16 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
     assert json.loads(command("submission", *entry, "--split", "test", "--json"))["rows"]
     with pytest.raises(idiomsearch.InputError, match="it was trained on expressions of dev"):
         command("submission", *entry, "--split", "dev")
+
+
+def test_a_file_that_is_all_train_is_split_only_in_the_open(
+    tmp_path, backbone, task, monkeypatch, capsys
+):
+    without_ray.install(monkeypatch)
+    searched = idiomsearch.run_search(write_space(tmp_path, backbone, task), out=tmp_path / "out")
+    split = searched.refit(tmp_path / "split", data=task / "train.csv").examples()["split"]
+    said = capsys.readouterr().err
+    assert f"dev: {split.to_pylist().count('dev')} rows" in said and "add --all-data" in said
+    whole = searched.refit(tmp_path / "whole", data=task / "train.csv", all_data=True).examples()
+    assert whole["split"].to_pylist() == ["train"] * 96
+    assert whole["id"].to_pylist() == searched.examples()["id"].to_pylist()[:96]
