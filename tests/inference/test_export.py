@@ -183,7 +183,7 @@ def test_folder_that_is_in_use_is_left_alone(tmp_path, trained):
         ("export.json", '"format_version": 1', '"format_version": 2', "Upgrade idiomsearch"),
         ("export.json", '"runs_own_code": false', '"runs_own_code": true', "--trust-remote-code"),
         ("export.json", "weights/1-", "weights/lost-", "missing from the export"),
-        ("pretrained/1/config.json", "gelu", "relu", "not the files"),
+        ("pretrained/1/config.json", "gelu", "relu", "files have changed"),
     ],
 )
 def test_export_that_cannot_be_relied_on_is_refused(tmp_path, export, file, old, new, message):
