@@ -38,6 +38,12 @@ SPAN_NAMES = {
     "text": "surface surfaceform surfacetext spantext idiomwords",
 }
 """The usual names of a column of spans in each of these forms."""
+PREDICTION_NAMES = "prediction predicted predictedlabel pred predlabel ypred"
+PROBABILITY_NAMES = {
+    usage: " ".join(f"{usage}{w} {w}{usage}" for w in ("probability", "proba", "prob", "p"))
+    for usage in ("idiomatic", "literal")
+}
+"""The names of a column with the probability of each usage, such as `p_idiomatic`."""
 ROLES = (*_SYNONYMS, "start", "end", "tokens")
 _KNOWN = {*_SYNONYMS, *" ".join(_SYNONYMS.values()).split()}
 _COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -69,6 +75,12 @@ def count_known(header: Sequence[str], chosen: Mapping[str, str]) -> int:
 
 def is_name_of(role: str, name: str) -> bool:
     return plain_name(name) in f"{role} {_SYNONYMS[role]} {_RARER_NAMES.get(role, '')}".split()
+
+
+def heads_predictions(cells: Sequence[str]) -> bool:
+    """Whether these cells name an ID, and a prediction or a probability."""
+    names = " ".join([PREDICTION_NAMES, *PROBABILITY_NAMES.values()])
+    return first_named(cells, names) is not None and any(is_name_of("id", c) for c in cells)
 
 
 def is_rarer_name(role: str, name: str) -> bool:

@@ -14,7 +14,13 @@ from typing import NamedTuple, get_args
 from idiomsearch.config.data import DataSettings, Setting
 from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.data.files.cells import original
-from idiomsearch.data.files.columns import first_named, is_task_layout, plain_name
+from idiomsearch.data.files.columns import (
+    PREDICTION_NAMES,
+    PROBABILITY_NAMES,
+    first_named,
+    is_task_layout,
+    plain_name,
+)
 from idiomsearch.data.files.gold import ANSWER_ROLES, Answers, read_answers
 from idiomsearch.data.files.label_words import SKIP
 from idiomsearch.data.files.labels import LabelReader
@@ -29,7 +35,6 @@ logger = logging.getLogger("idiomsearch")
 
 SETTINGS: tuple[str, ...] = get_args(Setting)
 SUBMISSION_FILE = "submission/task2_subtaska.csv"
-_PREDICTION_NAMES = "prediction predicted predictedlabel pred predlabel ypred"
 
 
 class Predicted(NamedTuple):
@@ -71,10 +76,10 @@ def read_system(file: Location, settings: DataSettings, setting: str | None) -> 
     found: BySplit = {}
     with _opened(file, settings, required=["id"], wanted=["label", "split"]) as (rows, used):
         # Beside a column of predictions, the one named Label holds the true labels.
-        names = f"{plain_name(settings.columns.get('label', ''))} {_PREDICTION_NAMES}"
+        names = f"{plain_name(settings.columns.get('label', ''))} {PREDICTION_NAMES}"
         if (own := first_named(rows.header, names)) not in (None, rows.roles.get("label")):
             rows, used = replace(rows, roles=rows.roles | {"label": own or 0}), settings
-        idiomatic, literal = (first_named(rows.header, _names(u)) for u in ("idiomatic", "literal"))
+        idiomatic, literal = (first_named(rows.header, n) for n in PROBABILITY_NAMES.values())
         column = literal if idiomatic is None else idiomatic
         if column is None and "label" not in rows.roles:
             raise InputError(
@@ -171,13 +176,6 @@ def _by_setting(rows: Rows) -> dict[str | None, list[Row]]:
         setting = None if column is None else read_setting(rows, row, column)
         groups.setdefault(setting, []).append(row)
     return groups
-
-
-def _names(usage: str) -> str:
-    """The plain names of a column with the probability of this usage, such as `p_idiomatic`."""
-    return " ".join(
-        f"{usage}{word} {word}{usage}" for word in ("probability", "proba", "prob", "p")
-    )
 
 
 def _probability(rows: Rows, row: Row, column: int) -> float:

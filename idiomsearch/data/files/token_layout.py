@@ -6,14 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 from statistics import median
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.files.columns import (
-    first_named,
-    is_name_of,
-)
+from idiomsearch.data.files.columns import first_named, heads_predictions, is_name_of
 from idiomsearch.data.files.marks import BIO, UNMARKED
 from idiomsearch.data.files.text import is_blank, read_lines
 from idiomsearch.data.words import clean
@@ -23,6 +20,7 @@ _SAMPLE_LINES = 300
 _WORD_NAMES = "token word form tokens words"
 COMMENT = re.compile(r"#\s*([\w. -]+?)\s*(?:=|: )\s*(.*)")
 NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's lines for contractions and empty nodes
+_ENDS_UNMARKED = re.compile(rf"""[\s,;"][{re.escape("".join(UNMARKED))}][\s"]*$""")
 
 
 def _quoted_cells(line: str, delimiter: str) -> list[str]:
@@ -88,7 +86,9 @@ def _layout(
     ]
     if not (bio or numbered or "mwe" in settings.columns) and _has_plain_marks(top, columns):
         bio = [width - 1]
-    if not bio and not (numbered and width > 2 and (comments or 0 < restarts < len(ids) / 2)):
+    # A table may have comments too, above a header that names no column of words.
+    commented = comments and (not header or first_named(header, _WORD_NAMES) is not None)
+    if not bio and not (numbered and width > 2 and (commented or 0 < restarts < len(ids) / 2)):
         return None
     word = first_named(header, _WORD_NAMES)
     if word is None:  # the first column that holds neither counts nor tags
@@ -104,7 +104,9 @@ def _layout(
 
 def _has_plain_marks(top: list[str], columns: list[tuple[str, ...]]) -> bool:
     """Whether the lines hold single words, in blocks, and end in marks such as 0 and 1."""
-    marks, gaps = Counter(columns[-1]), sum(map(is_blank, "\n".join(top).strip().split("\n")))
+    marks, lines = Counter(columns[-1]), "\n".join(top).strip().split("\n")
+    # An empty line below a title, or below notes on the file, ends no sentence.
+    gaps = sum(map(is_blank, dropwhile(lambda line: not _ENDS_UNMARKED.search(line), lines)))
     words = all(median(map(len, column)) <= 12 for column in columns)
     mostly_unmarked = sum(marks[mark] for mark in UNMARKED if mark) > marks.total() / 2
     return words and mostly_unmarked and 0 < gaps < marks.total() / 3
@@ -117,4 +119,5 @@ def _heads_a_table(cells: Sequence[str], settings: DataSettings) -> bool:
         return bool(chosen) or any(is_name_of(role, cell) for cell in cells)
 
     of_tokens = first_named(cells, "token word form") is not None
-    return not of_tokens and ((has("mwe") and has("target")) or (has("id") and has("label")))
+    pairs = ("mwe", "target"), ("id", "label")
+    return not of_tokens and (heads_predictions(cells) or any(has(a) and has(b) for a, b in pairs))
