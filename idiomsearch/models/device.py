@@ -1,6 +1,7 @@
 """Where a model runs, in which precision, and in how much of a card's memory."""
 
 import gc
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.models.card import card_problem
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 _CHOICES = ("auto", "mixed")  # they leave the precision to the hardware
@@ -26,10 +28,13 @@ class Device:
     def choose(
         cls, precision: str = "auto", *, gpu: bool | None = None, share: float = 1
     ) -> "Device":
-        """`gpu=None` takes a card if there is one. A `share` under 1 limits this process's memory.
+        """`gpu=None` takes a card if one works. A `share` under 1 limits this process's memory.
 
         Ray only counts shares of a card, and doesn't enforce them.
         """
+        if gpu is None and torch.cuda.is_available() and (problem := card_problem()):
+            logging.getLogger("idiomsearch").warning(f"Going on without the GPU: {problem}")
+            gpu = False
         if gpu and not torch.cuda.is_available():
             raise InputError(
                 "This trial was given a GPU, but PyTorch can't use it. "

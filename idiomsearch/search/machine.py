@@ -7,6 +7,8 @@ from pathlib import Path
 
 import psutil
 
+from idiomsearch.models.card import card_problem
+
 _MEMORY_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
 
 
@@ -32,16 +34,7 @@ def gpu_problem() -> str | None:
         return "idiomsearch trains on CUDA cards only, not on Apple's GPU."
     if not torch.backends.cuda.is_built():
         return f"PyTorch {torch.__version__} is a CPU build. Install a CUDA build from pytorch.org."
-    try:
-        torch.ones(1, device="cuda").add(1).item()  # a card that is too old fails only in a kernel
-    except RuntimeError as error:
-        if "out of memory" not in str(error):  # a card that is merely busy can be used later
-            cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".")
-            return (
-                f"PyTorch {torch.__version__}, built for CUDA {torch.version.cuda}, fails there "
-                f"({cause}). Update the driver, or install a build for an older CUDA."
-            )
-    return None
+    return card_problem()
 
 
 def hide_gpus() -> None:
