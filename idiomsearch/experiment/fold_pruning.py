@@ -26,10 +26,8 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
     them all, in a one-sided t-test. A signed-rank test could not decide on fewer than five.
     """
     folds = space.data.folds
-    if not (folds and space.search.pruning) or (trial.purpose, trial.status) != (
-        "search",
-        "complete",
-    ):
+    is_candidate = trial.purpose == "search" and trial.status == "complete"
+    if not folds or not space.search.pruning or not is_candidate:
         return ""
     others = [t for t in trials if t.purpose == "search" and t.trial_id != trial.trial_id]
     own = [trial, *(t for t in others if t.proposal == trial.proposal)]
