@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST_RAY := 2.55.0
 
-.PHONY: install demo test test-cluster test-gpu lint
+.PHONY: install demo test test-cluster oldest-ray test-oldest-ray test-gpu lint
 
 install: .venv/installed
 
@@ -20,6 +21,16 @@ test: install
 
 test-cluster: install
 	$(BIN)/pytest -m cluster
+
+# That Ray alone, in a folder that goes before the project's environment on the path.
+oldest-ray: build/ray-$(OLDEST_RAY)
+
+build/ray-$(OLDEST_RAY): | install
+	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ ray==$(OLDEST_RAY)
+
+test-oldest-ray: oldest-ray
+	PYTHONPATH="$(CURDIR)/build/ray-$(OLDEST_RAY)" $(BIN)/pytest -m "" tests/cluster/test_only_ray.py \
+		tests/search/test_process.py -k "job_installs or (loopback and warm)"
 
 # It installs nothing, and takes the project's environment only if there is one.
 test-gpu:

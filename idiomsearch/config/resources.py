@@ -1,6 +1,6 @@
 """The `resources` section of a search space."""
 
-from pydantic import ByteSize, Field, field_validator
+from pydantic import ByteSize, Field, PositiveFloat, field_validator
 
 from idiomsearch.config.section import Section
 
@@ -16,6 +16,12 @@ class ResourceSettings(Section):
 
     gpus: float | None = Field(default=None, ge=0)
     """GPUs for each worker; 0.25 puts four on a card. `null` is 1 if PyTorch can use any."""
+
+    accelerator: str | None = Field(default=None, min_length=1)
+    """The type of card to train on, by Ray's name for it, such as `A100`. `null` is any."""
+
+    custom_resources: dict[str, PositiveFloat] = Field(default_factory=dict)
+    """Ray's custom resources that each worker takes, such as `{fast_disk: 1}`."""
 
     concurrency: int | None = Field(default=None, ge=1)
     """Trials at a time at most. `null` is as many as fit. 1 makes a search on CPUs repeatable."""
@@ -44,3 +50,12 @@ class ResourceSettings(Section):
         if gpus is not None and gpus > 1:
             raise ValueError("a worker uses one card at most. Raise workers to use more")
         return gpus
+
+    @field_validator("custom_resources")
+    @classmethod
+    def _only_custom(cls, resources: dict[str, float]) -> dict[str, float]:
+        if built_in := [name for name in resources if name.lower() in ("cpu", "gpu", "memory")]:
+            raise ValueError(f'"{built_in[0]}" is not a custom resource. Use cpus and gpus')
+        if any(amount > 1 and amount % 1 for amount in resources.values()):
+            raise ValueError("Ray takes only whole numbers above 1. Round the amount")
+        return resources

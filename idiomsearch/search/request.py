@@ -1,10 +1,13 @@
 """What a trial asks of the cluster, and how many such trials fit."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from idiomsearch.config.resources import ResourceSettings
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, did_you_mean
+
+_ACCELERATOR = "accelerator_type:"  # Ray gives a node one unit of this, with its cards' type
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,8 @@ class Node:
     gpus: float
     memory_bytes: float = 0
     """What is free for trials. 0 if that is unknown."""
+    resources: Mapping[str, float] = field(default_factory=dict)
+    """All that it offers, by Ray's names."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +36,13 @@ class Request:
     workers: int
     cpus: float
     gpus: float
+    custom: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def settle(cls, settings: ResourceSettings, nodes: list[Node], work: Workload) -> "Request":
         """Choose the CPUs and GPUs that the settings leave unset. Raises if no trial can fit."""
+        custom = custom_resources(settings)
+        nodes = _offering(custom, nodes)
         gpus = float(any(n.gpus for n in nodes)) if settings.gpus is None else settings.gpus
         cpus = settings.cpus
         if cpus is None and gpus:
@@ -43,7 +51,7 @@ class Request:
             )
         elif cpus is None:
             cpus = _threads(settings, nodes, work)
-        request = cls(settings.workers, cpus, gpus)
+        request = cls(settings.workers, cpus, gpus, custom)
         if not request.fits(nodes):
             largest = max(nodes, key=lambda node: (node.gpus if gpus else 0, node.cpus))
             raise InputError(
@@ -51,7 +59,7 @@ class Request:
                 f"node(s) with {sum(n.cpus for n in nodes):g} CPUs and "
                 f"{sum(n.gpus for n in nodes):g} GPUs, the largest with "
                 f"{largest.cpus:g} and {largest.gpus:g}. "
-                "Ask for less with --set workers=, cpus= or gpus=."
+                "Ask for less with --set workers=, cpus=, gpus= or custom_resources=."
             )
         return request
 
@@ -61,19 +69,46 @@ class Request:
 
     @property
     def per_worker(self) -> dict[str, float]:
-        return {"CPU": self.cpus} | ({"GPU": self.gpus} if self.gpus else {})
+        return {"CPU": self.cpus} | ({"GPU": self.gpus} if self.gpus else {}) | dict(self.custom)
 
     @property
     def threads(self) -> int:
         return max(1, int(self.cpus))
 
     def __str__(self) -> str:
-        return f"{self.workers} worker(s) with {self.cpus:g} CPUs and {self.gpus:g} GPUs each"
+        more = "".join(f", and {name}" for name in self.custom)
+        return f"{self.workers} worker(s) with {self.cpus:g} CPUs and {self.gpus:g} GPUs each{more}"
 
     def _workers_on(self, node: Node) -> int:
-        by_cpus = int(_floor(node.cpus / self.cpus))
-        # A fraction of a card can't straddle two.
-        return min(by_cpus, int(node.gpus) * int(_floor(1 / self.gpus))) if self.gpus else by_cpus
+        limits = [node.cpus / self.cpus]
+        limits += [node.resources.get(name, 0) / amount for name, amount in self.custom.items()]
+        if self.gpus:  # a fraction of a card can't straddle two
+            limits.append(int(node.gpus) * _floor(1 / self.gpus))
+        return int(_floor(min(limits)))
+
+
+def custom_resources(settings: ResourceSettings) -> dict[str, float]:
+    """What a worker takes beside CPUs and GPUs, by Ray's names."""
+    card = {_ACCELERATOR + settings.accelerator: 0.001} if settings.accelerator else {}
+    return card | settings.custom_resources
+
+
+def _offering(custom: Mapping[str, float], nodes: list[Node]) -> list[Node]:
+    """The nodes that have every one of these resources. Raises if there is none."""
+    for name in custom:
+        offered = {key for node in nodes for key in node.resources}
+        if not (nodes := [node for node in nodes if node.resources.get(name)]):
+            is_card = name.startswith(_ACCELERATOR)
+            wanted = name.removeprefix(_ACCELERATOR)
+            known = [
+                key.removeprefix(_ACCELERATOR)
+                for key in offered - {"CPU", "GPU", "memory", "object_store_memory"}
+                if key.startswith(_ACCELERATOR) == is_card and not key.startswith("node:")
+            ]
+            hint = did_you_mean(wanted, known) if known else 'See "ray status", or leave it out.'
+            key = "accelerator" if is_card else "custom_resources"
+            raise InputError(f'{key}: no node that could train has "{wanted}". {hint}')
+    return nodes
 
 
 def _threads(settings: ResourceSettings, nodes: list[Node], work: Workload) -> int:

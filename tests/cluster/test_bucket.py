@@ -112,7 +112,7 @@ def space(bucket, backbone, task, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def searched(space, local_ray):
-    assert run("search", space, "--out", OUT, "--executor", "warm") == 0
+    assert run("search", space, "--out", OUT, "--executor", "warm", "--track", "tensorboard") == 0
     return ExperimentFolder(OUT)
 
 
@@ -122,6 +122,7 @@ def test_a_search_is_extended_and_leaves_its_logs(searched, space, capsys):
     table = (searched.root / "trials.parquet").read_table().to_pydict()
     assert (table["status"], table["attempts"]) == (["complete"] * 2, [1, 1])
     assert len((searched.root / "logs").children()) == 2
+    assert (searched.root / "trackers/t0001").children()
     capsys.readouterr()
     assert run("status", OUT) == 0
     assert "2 complete" in capsys.readouterr().out

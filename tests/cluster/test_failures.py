@@ -19,8 +19,7 @@ from tests.search.helpers import make_driver, run_serially, start, story, wait_u
 
 pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
-# Train takes ten reports a second at most, so that there are seconds in which to kill a trial.
-LONG = {"epochs": 6, "evaluations_per_epoch": 12}
+LONG = {"epochs": 6, "evaluations_per_epoch": 12, "batch_size": 1}  # seconds, in which to kill it
 SEARCH = {"sampler": "grid", "collapse_threshold": 0, "hopeless_epochs": None}
 ALWAYS_SAVE = {"resume_seconds": 0}
 
@@ -165,3 +164,19 @@ def test_trials_run_side_by_side_on_pretended_gpus(
         wait_until_idle(node)
     seen = sorted(json.loads(trial.outcome.reason) for trial in trials)
     assert seen == [["gpu-1", True, card, 1] for card in cards]
+
+
+@pytest.mark.parametrize("executor", ["warm", "train"])
+def test_trials_go_to_the_node_with_their_card_and_their_custom_resource(
+    executor, cluster, search_with
+):
+    def work(job):
+        taken = ray.util.get_current_placement_group().bundle_specs
+        yield Outcome(status="collapsed", reason=json.dumps([job.node, taken]))
+
+    offers = json.dumps({"accelerator_type:T4": 1, "fast_disk": 1})
+    asked = {"accelerator": "T4", "custom_resources": {"fast_disk": 0.5}, "gpus": 0}
+    with extra_node(cluster, "special", "--resources", offers):
+        [trial] = search_with(work, 1, executor, **asked)
+    taken = [{"CPU": 1, "accelerator_type:T4": 0.001, "fast_disk": 0.5}]
+    assert json.loads(trial.outcome.reason) == ["special-1", taken]

@@ -1,21 +1,28 @@
 """Searches on a head and a second node."""
 
+import os
 import re
-import shlex
 import shutil
 import subprocess
 import urllib.error
 import urllib.request
 
 import pytest
+from ray import serve
 from torch.testing import assert_close
 
 import idiomsearch
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.weights import read_tensors
-from tests.cluster.helpers import REPOSITORY, connected_cluster, extra_node, wait_until_idle
-from tests.search.helpers import make_driver, run_serially, write_space
+from tests.cluster.helpers import (
+    REPOSITORY,
+    connected_cluster,
+    extra_node,
+    free_ports,
+    wait_until_idle,
+)
+from tests.search.helpers import make_driver, run_serially, start, wait_until, write_space
 
 pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
@@ -28,39 +35,40 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def documented_command(page):
-    text = (REPOSITORY / page).read_text().replace("\\\n", " ")
-    return shlex.split(re.search(r"^\s*(ray job submit .*)$", text, re.MULTILINE)[1])
+def submit(cluster, folder, *arguments, options=()):
+    """A job on nodes that have idiomsearch, from a folder that has no copy of it."""
+    shutil.copy(REPOSITORY / "cluster/runtime-env.yaml", folder)
+    submitting = "job", "submit", "--runtime-env", "runtime-env.yaml", *options
+    return ray_command(cluster, folder, *submitting, "--", "idiomsearch", "search", *arguments)
 
 
-def submit(cluster, folder, **replacements):
-    """The documented command, from a folder that has no copy of the package."""
-    words = documented_command("README.md")
-    assert words == documented_command("docs/cluster.md")
-    for before, value in replacements.items():
-        words[words.index(before if before == "search" else f"--{before}") + 1] = str(value)
-    shutil.copytree(REPOSITORY / "cluster", folder / "cluster", dirs_exist_ok=True)
+def ray_command(cluster, folder, *words):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    return subprocess.run(words, cwd=folder, env=cluster.environment, timeout=600, **pipes)
+    command = ["ray", *map(str, words)]
+    return subprocess.run(command, cwd=folder, env=cluster.environment, timeout=600, **pipes)
 
 
-def test_a_submitted_job_trains_on_both_nodes_and_builds_an_ensemble(
+def test_a_stopped_job_frees_the_cluster_and_the_next_goes_on_with_its_trial(
     cluster, backbone, task, tmp_path
 ):
     (project := tmp_path / "project").mkdir()
-    rates = {"learning_rate": [3e-3, 4e-3]}
-    write_space(
-        project, backbone, task, rates, search=NO_COLLAPSE | {"pruning": False}, resources={}
-    )
-    job = submit(cluster, project, search="space.yaml", data=task, out=tmp_path / "out")
+    long = {"epochs": 12, "batch_size": 1}
+    write_space(project, backbone, task, long, search=NO_COLLAPSE, resources={"resume_seconds": 0})
+    experiment = ExperimentFolder(tmp_path / "out")
+    search = "space.yaml", "--out", experiment.root
+    submit(cluster, project, *search, options=["--no-wait", "--submission-id", "mine"])
+    wait_until(lambda: any(trial.outcome.curve for trial in experiment.trials()))
+    assert ray_command(cluster, project, "job", "stop", "mine").returncode == 0
+    wait_until_idle(cluster)
+    assert "Finished trials are kept" in ray_command(cluster, project, "job", "logs", "mine").stdout
+    [cut] = experiment.trials()
+    assert idiomsearch.Experiment(experiment.root).trials()["status"].to_pylist() == ["interrupted"]
 
+    job = submit(cluster, project, *search)
     assert job.returncode == 0, job.stdout
-    experiment = idiomsearch.Experiment(tmp_path / "out")
-    trials = experiment.trials().to_pydict()
-    assert trials["status"] == ["complete", "complete"]
-    assert sorted(trials["node"]) == ["node-1", "node-2"]
-    assert experiment.ensemble().members
-    assert ExperimentFolder(tmp_path / "out").manifest().runs[0].executor == "train"
+    [trial] = experiment.trials()
+    assert (trial.status, trial.attempts) == ("complete", 2)
+    assert trial.outcome.curve[0] == cut.outcome.curve[0]  # the time too: it was not redone
     assert "t0001 complete" in job.stdout
     assert not re.search(r"Traceback|pid=\d+", job.stdout)
     wait_until_idle(cluster)
@@ -70,7 +78,7 @@ def test_a_job_fails_if_its_experiment_would_go_with_the_working_folder(
     cluster, backbone, task, tmp_path
 ):
     write_space(tmp_path, backbone, task)
-    job = submit(cluster, tmp_path, search="space.yaml", data=task, out="relative")
+    job = submit(cluster, tmp_path, "space.yaml", "--out", "relative")
     assert job.returncode == 1
     assert "which Ray deletes when the job ends" in job.stdout
     assert "exit code 2" in job.stdout
@@ -112,6 +120,62 @@ def test_storage_that_a_node_does_not_share_is_caught_before_any_trial(
     ):
         idiomsearch.run_search(write_space(tmp_path, backbone, task), out=disk / "out")
     assert ExperimentFolder(disk / "out").trials() == []
+
+
+def test_a_node_with_another_version_is_caught_before_any_trial(cluster, backbone, task, tmp_path):
+    (record := tmp_path / "packages/idiomsearch-0.0.9.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text("Name: idiomsearch\nVersion: 0.0.9\n")
+    path = os.pathsep.join([str(record.parent), cluster.environment.get("PYTHONPATH", "")])
+    with (
+        extra_node(cluster, "stale", PYTHONPATH=path),
+        pytest.raises(InputError, match=r"Node stale-1: it has idiomsearch 0\.0\.9"),
+    ):
+        idiomsearch.run_search(write_space(tmp_path, backbone, task), out=tmp_path / "out")
+    assert ExperimentFolder(tmp_path / "out").trials() == []
+
+
+def test_a_node_that_cannot_get_a_model_is_caught_before_any_trial(
+    cluster, backbone, task, tmp_path
+):
+    # Only the driver has the model in its cache, and nobody may ask the hub.
+    cached, commit = tmp_path / "hub/models--lab--gated", "a" * 40
+    shutil.copytree(backbone, cached / "snapshots" / commit)
+    (cached / "refs").mkdir()
+    (cached / "refs/main").write_text(commit)
+    secret = "hf_" + "x" * 34
+    variables = cluster.environment | {"HF_HUB_CACHE": str(cached.parent), "HF_TOKEN": secret}
+    assert variables["HF_HUB_OFFLINE"] == "1"
+    space, out = write_space(tmp_path, "lab/gated", task), tmp_path / "out"
+    search = start(
+        "search", space, "--out", out, "--address", variables["RAY_ADDRESS"], env=variables
+    )
+    printed = "".join(search.communicate(timeout=300))
+    assert search.returncode == 2
+    assert re.search(r"""Node node-\d: Model "lab/gated" can't be had.*HF_TOKEN""", printed)
+    assert ExperimentFolder(out).trials() == [] and secret not in printed
+
+
+def test_the_dashboard_joins_a_serve_that_is_running_and_leaves_it_so(
+    cluster, backbone, task, tmp_path
+):
+    run_serially(make_driver(write_space(tmp_path, backbone, task), tmp_path / "out"))
+    [port], given = free_ports(1), cluster.environment
+    serve.start(proxy_location="HeadOnly", http_options={"host": "127.0.0.1", "port": port})
+    with start(
+        "dashboard", tmp_path / "out", "--address", given["RAY_ADDRESS"], env=given
+    ) as shown:
+        try:
+            url = shown.stdout.readline().strip()
+            assert url.startswith(f"http://127.0.0.1:{port}/idiomsearch-"), (
+                url or shown.stderr.read()
+            )
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            assert direct.open(url, timeout=120).status == 200
+        finally:
+            shown.terminate()
+            shown.communicate(timeout=120)
+    assert serve.status().proxies and not serve.status().applications
+    serve.shutdown()
 
 
 def test_the_cluster_listens_on_loopback_alone_and_wants_its_token(cluster):

@@ -67,6 +67,29 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
     assert story(trials) == story(run_serially(make_driver(file, tmp_path / "whole")))
 
 
+@pytest.mark.cluster
+@pytest.mark.parametrize("name", ["raylet", "gcs_server"])
+def test_the_death_of_its_ray_ends_a_search_with_the_cause(name, tmp_path, backbone, task):
+    rates = {"learning_rate": {"low": 3e-3, "high": 4e-3}}
+    file, out = (
+        write_space(tmp_path, backbone, task, rates, search={"trials": 500}),
+        tmp_path / "out",
+    )
+    search = start("search", file, "--out", out)
+    try:
+        wait_until(lambda: finished(out), search)
+        children = psutil.Process(search.pid).children(recursive=True)
+        next(child for child in children if child.name() == name).kill()
+        stderr = search.communicate(timeout=120)[1]
+    finally:
+        search.kill()
+    cause = f"Ray has died: its {name} process ended by signal 9"
+    assert search.returncode == 1 and cause in stderr
+    assert cause in next(out.glob("logs/*")).read_text()
+    assert "failed" not in {trial.status for trial in finished(out)}
+    wait_for_the_end_of(children)
+
+
 def can_trace_without_a_network():
     tools = all(map(shutil.which, ("strace", "unshare", "ip")))
     probe = ["unshare", "--map-root-user", "--net", "strace", "-o", os.devnull, "true"]

@@ -58,3 +58,34 @@ def test_cpu_trials_run_side_by_side_as_cores_trials_and_memory_allow(
 def test_what_can_never_fit_is_refused_with_the_numbers(settings):
     with pytest.raises(InputError, match=r"2 node\(s\) with 8 CPUs and 0 GPUs, the largest with 4"):
         Request.settle(ResourceSettings(**settings), [Node(4, 0), Node(4, 0)], MANY)
+
+
+A100 = Node(8, 2, resources={"CPU": 8, "accelerator_type:A100": 1, "fast_disk": 1})
+T4 = Node(2, 4, resources={"CPU": 2, "accelerator_type:T4": 1, "node:10.0.0.2": 1})
+
+
+@pytest.mark.parametrize(
+    ("settings", "per_worker", "at_once"),
+    [
+        ({}, {"CPU": 0.5, "GPU": 1}, 6),
+        ({"accelerator": "A100"}, {"CPU": 1, "GPU": 1, "accelerator_type:A100": 0.001}, 2),
+        ({"custom_resources": {"fast_disk": 1}}, {"CPU": 1, "GPU": 1, "fast_disk": 1}, 1),
+    ],
+)
+def test_only_nodes_with_the_card_and_the_custom_resources_count(settings, per_worker, at_once):
+    request = Request.settle(ResourceSettings(**settings), [HEAD, A100, T4], MANY)
+    assert (request.per_worker, request.fits([HEAD, A100, T4])) == (per_worker, at_once)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"accelerator": "H200"}, 'accelerator: no node .* "H200". Choose from: A100, T4'),
+        ({"custom_resources": {"fastdisk": 1}}, 'Did you mean "fast_disk"'),
+        ({"accelerator": "T4", "custom_resources": {"fast_disk": 1}}, 'has "fast_disk"'),
+        ({"custom_resources": {"fast_disk": 2}}, "can never fit"),
+    ],
+)
+def test_a_card_or_a_resource_that_no_node_has_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        Request.settle(ResourceSettings(**settings), [HEAD, A100, T4], MANY)

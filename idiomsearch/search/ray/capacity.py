@@ -19,7 +19,7 @@ def possible_nodes(*, may_scale: bool, with_gpus: bool = True) -> list[Node]:
     alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     scaled = largest_cluster(autoscaler_config()) if may_scale else []
     most = max(alive, scaled, key=lambda rs: sum(r.get("CPU", 0) + r.get("GPU", 0) for r in rs))
-    return [Node(r.get("CPU", 0), r.get("GPU", 0) * with_gpus, r.get("memory", 0)) for r in most]
+    return [Node(r.get("CPU", 0), r.get("GPU", 0) * with_gpus, r.get("memory", 0), r) for r in most]
 
 
 def largest_cluster(config: dict[str, Any]) -> list[dict[str, float]]:

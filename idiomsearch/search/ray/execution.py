@@ -25,6 +25,7 @@ from idiomsearch.search.planner import Planner
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray.capacity import possible_nodes
 from idiomsearch.search.ray.executors import trainable
+from idiomsearch.search.ray.private import noticing_its_death
 from idiomsearch.search.ray.session import cluster_address, ray_session
 from idiomsearch.search.ray.shared_storage import check_shared_storage
 from idiomsearch.search.ray.stages import Stages
@@ -36,7 +37,7 @@ from idiomsearch.search.ray.workers import (
     end_worker,
     why_gpus_are_unusable,
 )
-from idiomsearch.search.request import Request, Workload
+from idiomsearch.search.request import Request, Workload, custom_resources
 from idiomsearch.search.watchdog import Watchdog
 
 _TRAIN_HELPERS_BYTES = 10**9  # Train runs processes for each worker group beside the driver
@@ -61,8 +62,11 @@ def execute(
         with_dashboard = options.alongside is not None  # Serve needs it
         dashboard = stack.enter_context(ray_session(options.address, with_dashboard=with_dashboard))
         stack.enter_context(interruptible())  # after Ray, which sets a handler of its own
-        check_workers()
-        if unusable := resources.gpus != 0 and why_gpus_are_unusable():
+        if not on_cluster:
+            go_on = "Finished trials are kept, and the same command goes on."
+            stack.enter_context(noticing_its_death(progress.note, go_on))
+        check_workers(custom := custom_resources(resources))
+        if unusable := resources.gpus != 0 and why_gpus_are_unusable(custom):
             progress.note(f"The GPU isn't counted, which leaves the CPUs: {unusable}")
         find_nodes = functools.partial(possible_nodes, may_scale=on_cluster, with_gpus=not unusable)
         work = _workload(experiment, manifest, only_retrained)
@@ -119,7 +123,7 @@ def execute(
 
         try:
             if on_cluster:
-                check_model_access(_hub_models(manifest), (), options.seconds_left())
+                check_model_access(_hub_models(manifest), custom, options.seconds_left())
             alone = resources.model_copy(update={"workers": 1})  # a stage has the node to itself
             for_stage = Request.settle(alone, nodes, Workload(1, work.memory_bytes))
             manifest = Stages(experiment, for_stage, progress, options).run(manifest)

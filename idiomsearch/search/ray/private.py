@@ -4,15 +4,18 @@ This is the one file that uses Ray's private API, and none of that runs on someb
 `tests/search/test_process.py` traces a search, and fails if a new Ray talks to anything else.
 """
 
+import _thread
 import functools
 import logging
 import math
 import os
 import secrets
 import shlex
+import signal
 import site
 import sys
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -61,6 +64,43 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
                 "machine or a slow file system. Run the same command again."
             ) from error
         yield context.dashboard_url
+
+
+@contextmanager
+def noticing_its_death(note: Callable[[str], None], remedy: str) -> Iterator[None]:
+    """Stop the block with an error if the private Ray dies. Use it within `interruptible()`.
+
+    Ray would end this process some seconds later without a word, and may still do so before the
+    error is shown. So the cause goes to `note` and to standard error at once.
+    """
+    node: Any = ray._private.worker._global_node
+    vital = {name: node.all_processes[name][0].process for name in ("gcs_server", "raylet")}
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    over, causes = threading.Event(), list[str]()
+
+    def watch() -> None:
+        while not causes and not over.wait(0.5):
+            for name, process in vital.items():
+                if not causes and (status := process.poll()) is not None:
+                    how = f"by signal {-status}" if status < 0 else f"with status {status}"
+                    causes.append(f"its {name} process ended {how}")
+                    print(said := f"Ray has died: {causes[0]}. Stopping.", file=sys.stderr)
+                    if in_main_thread:
+                        _thread.interrupt_main(signal.SIGTERM)
+                    note(said)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    except BaseException as error:
+        if not causes:
+            raise
+        raise IdiomSearchError(
+            f"The run has stopped, since Ray died: {causes[0]}. That happens when memory runs out, "
+            f'or on "ray stop". {remedy}'
+        ) from error
+    finally:
+        over.set()
 
 
 def quoted_python() -> dict[str, Any]:

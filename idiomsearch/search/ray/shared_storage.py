@@ -8,6 +8,7 @@ from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import is_folder
 from idiomsearch.search.ray.session import result_of
 from idiomsearch.search.ray.workers import nodes_with, start_on
+from idiomsearch.search.request import custom_resources
 from idiomsearch.storage import Location
 
 
@@ -18,6 +19,7 @@ def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> No
             f"{experiment.root}: this is in the job's working folder, which Ray deletes when the "
             "job ends. Give --out an absolute path that all nodes share, or one on s3://."
         )
+    custom = custom_resources(manifest.space.resources)
     here = ray.get_runtime_context().get_node_id()
     folders = [manifest.model(n, experiment.root)[0] for n in manifest.revisions if is_folder(n)]
 
@@ -27,7 +29,7 @@ def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> No
             return [str(experiment.root)]
         return [folder for folder in folders if not Location(folder).exists()]
 
-    others = (node for node in nodes_with("CPU") if node["NodeID"] != here)
+    others = (node for node in nodes_with("CPU", *custom) if node["NodeID"] != here)
     answers = {node["NodeName"]: start_on(node, unseen) for node in others}
     for name, answer in answers.items():
         try:

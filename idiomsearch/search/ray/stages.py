@@ -76,7 +76,8 @@ class Stages:
     def _on_worker(self, function: Callable[..., Any], *arguments: Any) -> Any:
         # max_calls ends the process afterwards, which gives the card's memory back.
         request = self.request
-        task: Any = ray.remote(num_cpus=request.cpus, num_gpus=request.gpus, max_calls=1)(_within)
+        needs: dict[str, Any] = {"num_cpus": request.cpus, "num_gpus": request.gpus}
+        task: Any = ray.remote(**needs, resources=dict(request.custom), max_calls=1)(_within)
         return result_of(task.remote(request, function, *arguments), self.options.seconds_left())
 
 

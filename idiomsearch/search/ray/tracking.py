@@ -9,7 +9,7 @@ from typing import Any
 
 from ray import tune
 
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, StorageError
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.ray.private import environment
 from idiomsearch.search.ray.scratch import temp_folder
@@ -64,7 +64,7 @@ def tracking(
     for callback in options.callbacks:
         if not isinstance(callback, tune.Callback):
             raise InputError(f"callbacks: {callback!r} isn't an instance of ray.tune.Callback.")
-    with _on_disk(root / "trackers") as folder, environment(_DEFAULTS | dict(os.environ)):
+    with _on_disk(root / "trackers", note) as folder, environment(_DEFAULTS | dict(os.environ)):
         guard = _Guard(folder, note)
         for name in dict.fromkeys(options.track):
             with guard.catching(name):
@@ -77,7 +77,7 @@ def tracking(
 
 
 @contextmanager
-def _on_disk(folder: Location) -> Iterator[Path]:
+def _on_disk(folder: Location, note: Callable[[str], None]) -> Iterator[Path]:
     """The folder itself, or for a bucket a copy that goes back there at the end."""
     if folder.is_local:
         Path(str(folder)).mkdir(exist_ok=True)
@@ -90,7 +90,12 @@ def _on_disk(folder: Location) -> Iterator[Path]:
         try:
             yield copy
         finally:
-            Location(copy).copy_to(folder)
+            for link in filter(Path.is_symlink, list(copy.rglob("*"))):  # W&B's shortcuts
+                link.unlink()
+            try:
+                Location(copy).copy_to(folder)
+            except StorageError as error:
+                note(f"The trackers' files are lost: {error}")
 
 
 class _ShownTrial:
