@@ -10,6 +10,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from idiomsearch.config.checks import explain
+from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.errors import InputError, did_you_mean
@@ -59,8 +60,8 @@ class Experiment:
         """What a notebook shows: the state and the leaderboard."""
         import pandas as pd
 
-        trials = shown_trials(self._folder)
-        shown = distinguishing(self._folder.manifest().space, trials)
+        manifest, trials = self._folder.manifest(), shown_trials(self._folder)
+        shown = distinguishing(manifest.space, trials)
         rows = [
             {"first trial": s.trials[0].trial_id, "status": s.status, "dev F1": s.dev_f1}
             | {"complete": s.complete, "collapsed": s.collapsed}
@@ -69,6 +70,9 @@ class Experiment:
         ]
         table = pd.DataFrame(rows).to_html(index=False, max_rows=30, na_rep="")
         note = "Dev chose these checkpoints and this order, so these scores flatter."
+        if manifest.refit_of:
+            note = f"A refit of {html.escape(manifest.refit_of)}, which chose these models."
+        note += f" {SAMPLE_WARNING}" * manifest.space.data.is_sample
         return (
             f"<p>{html.escape(self.path)}: {work_left(self._folder).state}</p>{table}<p>{note}</p>"
         )
@@ -235,16 +239,24 @@ def build_ensemble(
     """Build an ensemble from stored predictions, as `idiomsearch ensemble` does.
 
     Args:
-        experiments: One experiment, or several on the same data. The first stores the ensemble.
+        experiments: One experiment, or a list of several on the same data. The first stores the
+            ensemble, and the others may be files of predictions.
         name: The ensemble's name. It replaces any ensemble of that name.
         settings: Keys of a search space's `ensemble` section.
 
     >>> build_ensemble("experiments/demo", name="vote", method="vote", top_members=3)
     """
     from idiomsearch.ensemble import build
+    from idiomsearch.ensemble.outside import is_file
 
     given = [experiments] if isinstance(experiments, Experiment | str | PathLike) else experiments
-    opened = [e if isinstance(e, Experiment) else Experiment(e) for e in given]
+    opened: list[Experiment] = []
+    files: list[str] = []
+    for each in given:
+        if opened and isinstance(each, str | PathLike) and is_file(str(each)):
+            files.append(str(each))
+        else:
+            opened.append(each if isinstance(each, Experiment) else Experiment(each))
     if not opened:
         raise InputError("An ensemble needs an experiment. Give at least one.")
     for key in settings.keys() - EnsembleSettings.model_fields.keys():
@@ -254,7 +266,7 @@ def build_ensemble(
     except ValidationError as error:
         details = error.errors()[0]
         raise InputError(f"{details['loc'][0]}: {explain(details)}") from error
-    build.build_ensemble([experiment._folder for experiment in opened], chosen, name)
+    build.build_ensemble([experiment._folder for experiment in opened], chosen, name, files)
     return opened[0].ensemble(name)
 
 

@@ -34,6 +34,11 @@ def checked(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
                 raise  # from deeper down
             details = error.errors()[0]
             place = details["loc"][0]
+            if details["type"] == "unexpected_positional_argument":
+                raise InputError(
+                    f"{function.__name__}(): too many arguments without a name. "
+                    f"Give {details['input']!r} as NAME=VALUE, or several of a kind in a list."
+                ) from None
             name = by_place[min(place, len(by_place) - 1)] if isinstance(place, int) else place
             cause = explain(details) if name in names else did_you_mean(name, names)
             raise InputError(f'{function.__name__}(), argument "{name}": {cause}') from None

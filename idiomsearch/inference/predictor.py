@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import pyarrow as pa
 
+from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.data.batches import report_assumed_language, table_examples
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import IDIOMATIC
@@ -51,8 +51,9 @@ class Predictor:
         self._language_reported = False
 
     @classmethod
+    @checked
     def load(
-        cls, path: str | Path, ensemble: str | None = None, *, trust_remote_code: bool = False
+        cls, path: AnyPath, ensemble: str | None = None, *, trust_remote_code: bool = False
     ) -> "Predictor":
         """Open the export or experiment at `path`, a folder or an s3:// address.
 
@@ -61,7 +62,9 @@ class Predictor:
 
         >>> Predictor.load("experiments/quick", "vote")
         """
-        return cls(LoadedEnsemble(open_spec(path, ensemble), trust_remote_code=trust_remote_code))
+        return cls(
+            LoadedEnsemble(open_spec(str(path), ensemble), trust_remote_code=trust_remote_code)
+        )
 
     def predict(
         self,

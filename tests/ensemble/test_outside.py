@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from idiomsearch import build_ensemble
 from idiomsearch.ensemble.transfer import transfer_ensemble
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
@@ -40,6 +41,12 @@ def test_a_file_is_a_member_on_the_splits_that_it_covers(experiment, tmp_path):
     outside = np.where(rows_of(experiment.examples(), "dev")["label"].to_numpy(), 0.2, 0.9)
     combined = stored(experiment, "dev")["idiomatic_probability"].to_numpy()
     assert combined == pytest.approx((ours + outside) / 2, abs=1e-6)
+
+
+def test_python_takes_a_file_among_the_experiments(experiment, tmp_path):
+    file = theirs(experiment, tmp_path / "theirs.csv", "dev")
+    ensemble = build_ensemble([str(experiment.root), file], method="mean", top_members=1)
+    assert ensemble.members == ("theirs.csv",) and ensemble.fitted_f1 == 1
 
 
 def test_its_ensemble_outlives_the_file_but_cannot_be_exported(experiment, tmp_path):

@@ -58,7 +58,7 @@ def test_file_in_many_batches_gets_the_stored_predictions(
 
 
 def test_one_sentence_gets_its_stored_probability(task, trained):
-    predictor = Predictor.load(trained.root)
+    predictor = Predictor.load(str(trained.root))
     row = pd.read_csv(task / "dev.csv").iloc[0]
     found = predictor.predict(
         row.target, row.mwe, language=row.language, previous=row.previous, next=row["next"]
@@ -74,7 +74,7 @@ def test_one_sentence_gets_its_stored_probability(task, trained):
 def test_other_keys_of_a_row_change_nothing(trained):
     row = {"sentence": SENTENCE, "expression": "red lamp"}
     noisy = row | {"label": "idiomatic", "fold": 7, "capitalised": True}
-    plain, other = Predictor.load(trained.root).predict_many([row, noisy])
+    plain, other = Predictor.load(str(trained.root)).predict_many([row, noisy])
     assert other.idiomatic_probability == pytest.approx(plain.idiomatic_probability, abs=1e-6)
 
 
