@@ -46,7 +46,7 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
         f"- Exported with {versions}",
         "## Scores",
         SAMPLE_WARNING * on_sample,
-        _table(["Scored on", "Macro F1", "95% interval", "By language", "Rows"], _scores(spec)),
+        _score_table(spec),
         "\n".join(f"- {_text(caveat)}" for caveat in record.caveats),
         "## Members",
         _table(["Member", f1, "Seed", "Parameters that aren't defaults"], _members(spec)),
@@ -59,7 +59,7 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _scores(spec: Spec) -> Iterator[list[str]]:
+def _scores(spec: Spec) -> dict[str, Score]:
     record = spec.ensemble
     variants = {"": record.scores} | (
         {", without rules": record.without_rules} if record.rules.applied else {}
@@ -74,11 +74,20 @@ def _scores(spec: Spec) -> Iterator[list[str]]:
         named[f"{holdout}{suffix}"] = scores.holdout
     for baseline in record.baselines:
         named[f"{chooser}, baseline: {baseline.name.replace('_', ' ')}"] = baseline.dev
-    for name, score in named.items():
-        if score is not None:
-            interval = "" if score.low is None else f"{score.low:.3f} to {score.high:.3f}"
-            languages = ", ".join(f"{code} {f1:.3f}" for code, f1 in score.by_language.items())
-            yield [name, f"{score.f1:.3f}", interval, languages, f"{score.rows:,}"]
+    return {name: score for name, score in named.items() if score is not None}
+
+
+def _score_table(spec: Spec) -> str:
+    """Empty if nothing was scored, as for a model that was trained on all the data."""
+    scores, rows = _scores(spec), []
+    several = any(score.by_corpus for score in scores.values())
+    for name, score in scores.items():
+        interval = "" if score.low is None else f"{score.low:.3f} to {score.high:.3f}"
+        parts = [score.by_language, *[score.by_corpus] * several]
+        listed = [", ".join(f"{key} {f1:.3f}" for key, f1 in part.items()) for part in parts]
+        rows.append([name, f"{score.f1:.3f}", interval, *listed, f"{score.rows:,}"])
+    header = ["Scored on", "Macro F1", "95% interval", "By language", *["By corpus"] * several]
+    return _table([*header, "Rows"], rows) if rows else ""
 
 
 def _members(spec: Spec) -> Iterator[list[str]]:

@@ -44,6 +44,9 @@ def test_a_repeated_data_joins_corpora_and_scores_each(tmp_path, backbone, task,
     assert status["leaderboard"][0]["f1_by_corpus"] == pytest.approx(scores)
     assert status["ensemble"]["scores"]["fitted"]["by_corpus"] == pytest.approx(scores)
     assert shown.count(" other ") == 2  # the leaderboard, and the ensemble's scores
+    experiment.export(tmp_path / "model")
+    card = (tmp_path / "model/README.md").read_text()
+    assert "| By corpus |" in card and f"other {scores['other']:.3f}" in card
 
 
 def test_a_search_on_tables_goes_on_without_them(tmp_path, backbone, task, other, launched):
