@@ -45,7 +45,11 @@ def standings(trials: Iterable[Trial]) -> list[Standing]:
 def _standing(trials: list[Trial]) -> Standing:
     # The first folds of a proposal that was then pruned say nothing of its mean over all folds.
     stopped = {t.proposal for t in trials if t.status == "pruned" and t.fold is not None}
-    counted = [t for t in trials if t.status != "complete" or t.proposal not in stopped]
+    counted = [
+        t
+        for t in trials
+        if t.status != "complete" or t.purpose == "finalist" or t.proposal not in stopped
+    ]
     complete = [trial for trial in counted if trial.status == "complete"]
     scores = [trial.outcome.dev_f1 for trial in complete if trial.outcome.dev_f1 is not None]
     fresh = [trial.outcome.dev_f1 or 0 for trial in complete if trial.purpose == "finalist"]

@@ -56,3 +56,16 @@ def test_a_configuration_clearly_behind_on_the_same_folds_skips_the_rest(search)
 
 def test_without_pruning_every_fold_is_trained(search):
     assert endings(search(pruning=False)) == ["cccc"] * 4
+
+
+def test_a_finalist_counts_although_its_first_searched_seed_was_pruned(search):
+    trial = search(trials=1).trials()[0]
+
+    def like(proposal, status, f1, purpose="search"):
+        outcome = trial.outcome.model_copy(update={"status": status, "dev_f1": f1})
+        changes = {"proposal": proposal, "purpose": purpose, "outcome": outcome}
+        return trial.model_copy(update=changes)
+
+    trials = [like(0, "pruned", 0.5), like(1, "complete", 0.9)]
+    (standing,) = standings([*trials, like(0, "complete", 0.7, "finalist")])
+    assert (standing.fresh_f1, standing.dev_f1) == pytest.approx((0.7, 0.8))
