@@ -55,14 +55,13 @@ def print_status(experiment: ExperimentFolder, *, as_json: bool) -> None:
     chooser = "Folds" if manifest.space.data.hold_out_dev else "Dev"
     tally = ", ".join(f"{count} {status}" for status, count in sorted(counts.items()))
     console.print(Text(f"{experiment.root}: {work.state}", "bold"), soft_wrap=True)
-    console.print(
-        f"{work.proposed} of {manifest.proposals} proposals. Trials: {tally or 'none yet'}."
-    )
+    scope = "A refit" if manifest.refit_of else f"{work.proposed} of {manifest.proposals} proposals"
+    console.print(f"{scope}. Trials: {tally or 'none yet'}.")
     for name, stage in manifest.ner_stages.items():
         console.print(Text(f"NER stage of {name}: entity F1 {stage.entity_f1:.3f}."))
     if ranked:
         console.print(_leaderboard(ranked, searched, chooser))
-    if any(standing.dev_f1 for standing in ranked):
+    if not manifest.refit_of and any(standing.dev_f1 for standing in ranked):
         console.print(f"{chooser} chose these checkpoints and this order, so these scores flatter.")
     for reason, count in Counter(t.outcome.reason for t in trials if t.status == "failed").items():
         console.print(Text(f"{count} failed: {reason}", "red"))

@@ -83,7 +83,7 @@ def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]
 
 
 def _origin(record: EnsembleRecord) -> str:
-    if record.retrained:
+    if record.retrained and record.scores.fitted:  # a final model's says that it has no dev
         return record.caveats[0]
     estimated = record.scores.estimated
     return (

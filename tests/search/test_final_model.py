@@ -33,7 +33,7 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
     assert f"train: {labelled} rows of" in capsys.readouterr().err
     ensemble = final.ensemble()
     assert ensemble.fitted_f1 is None and final.trials()["dev_f1"].to_pylist() == [None]
-    assert "refit from" in ensemble.caveats[0]
+    assert "refit from" in ensemble.caveats[0] and "Dev chose" not in final._repr_html_()
     assert f"{searched.ensemble().estimated_f1:.3f}" in ensemble.caveats[0]
     assert set(ensemble.predictions["split"].to_pylist()) == set(splits) - {"train"}
 
@@ -59,6 +59,10 @@ def test_a_file_that_is_all_train_is_split_only_in_the_open(
     split = searched.refit(tmp_path / "split", data=task / "train.csv").examples()["split"]
     said = capsys.readouterr().err
     assert f"dev: {split.to_pylist().count('dev')} rows" in said and "add --all-data" in said
-    whole = searched.refit(tmp_path / "whole", data=task / "train.csv", all_data=True).examples()
+    shown = command("status", tmp_path / "split")
+    assert "A refit. Trials: 1 complete." in shown and "Dev chose these" not in shown
+    final = searched.refit(tmp_path / "whole", data=task / "train.csv", all_data=True)
+    assert "no dev" not in final.refit(tmp_path / "back", data=task).ensemble().caveats[0]
+    whole = final.examples()
     assert whole["split"].to_pylist() == ["train"] * 96
     assert whole["id"].to_pylist() == searched.examples()["id"].to_pylist()[:96]
