@@ -113,12 +113,19 @@ class Plan:
     def _place(self, trial: Trial) -> None:
         space, seeds = self.space, tuple[int, ...]()
         point = space.locate(trial.configuration, trial.planned_seed, trial.point)
-        if trial.try_first is not None and trial.try_first in space.search.try_first:
-            has_its_own = "seed" in trial.try_first or space.domains("seed")
+        if self._fits_its_entry(trial):
+            has_its_own = "seed" in (trial.try_first or {}) or space.domains("seed")
             seeds = (trial.planned_seed,) if has_its_own else space.search.seeds
         elif point is not None:
             seeds = space.resolve(point)[1]
         self._points[trial.proposal], self._seeds[trial.proposal] = point, seeds
+
+    def _fits_its_entry(self, trial: Trial) -> bool:
+        """Whether `try_first` could give this trial, with what its entry leaves to the space."""
+        if trial.try_first is None or trial.try_first not in self.space.search.try_first:
+            return False
+        part = self.space.fixing(trial.try_first)
+        return part.locate(trial.configuration, trial.planned_seed, trial.point) is not None
 
     def _follow_ups(self, group: Group) -> Iterator[Trial]:
         """The trials that a group still lacks: reseeds first, then further seeds and folds."""

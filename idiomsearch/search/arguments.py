@@ -73,7 +73,8 @@ def one_configuration(space: SearchSpace) -> SearchSpace:
             f"This space searches {', '.join(name for name, _ in choices)}, and train takes one "
             f'configuration. Choose one, as with {flags}, or use "idiomsearch search".'
         )
-    changes = {"trials": 1, "pruning": False, "finalists": 0, "try_first": ()}
+    # With no number of trials, a revision's configuration is trained beside the earlier ones.
+    changes = {"trials": None, "pruning": False, "finalists": 0, "try_first": ()}
     seeds = [seed for domain in space.domains("seed") for seed in domain.choices or ()]
     return load_space(_document(space), changes | {"seeds": seeds or space.search.seeds})
 

@@ -35,6 +35,9 @@ def check_compatible(
     if refused:
         differences = list(changes.values()) * (not revise) + refused
         remedy = "Scores before and after could not be compared, so undo that"
+    elif changes and stored.refit_of:
+        differences = list(changes.values())
+        remedy = "A refit can't be revised, so undo that"
     elif changes and not revise:
         differences = list(changes.values())
         remedy = "Add --revise to change the search and keep its trials. Otherwise undo that"

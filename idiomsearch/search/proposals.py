@@ -66,7 +66,8 @@ class Proposer:
         config_id = trial.configuration.config_id
         for seed in (trial.planned_seed, *seeds):
             self._proposal_of[config_id, seed] = trial.proposal
-        self._to_try_first = [p for p in self._to_try_first if p.try_first != trial.try_first]
+        if seeds:  # or else a revision has dropped the trial, and its entry is tried again
+            self._to_try_first = [p for p in self._to_try_first if p.try_first != trial.try_first]
 
     def budget(self) -> int:
         """How many proposals the search is to make, those made so far included."""

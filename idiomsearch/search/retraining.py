@@ -80,11 +80,9 @@ def refit(
         if all_data:
             examples = all_as_train(examples, settings)
             originals, stands_for = _without_folds(originals, record.members)
-        existing = (
-            check_experiment(target, space, examples) if target.root != source.root else stored
-        )
-        if existing and existing.refit_of != str(source.root):
+        if target.exists() and target.manifest().refit_of != str(source.root):
             raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
+        check_experiment(target, space, examples)
         announce(f"Data: {describe_splits(examples)}.")
         if not all_data:
             announce("To train on dev's rows too, as for a final model, add --all-data.")

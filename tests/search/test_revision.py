@@ -162,6 +162,14 @@ def test_hand_picked_configurations_run_first_with_every_seed(search):
     assert search(RATES, trials=4, seeds=[0, 1], try_first=picked) == trials
 
 
+def test_an_entry_follows_a_revision_of_what_it_leaves_open(search):
+    picked = [{"learning_rate": 0.5}]
+    search(RATES | {"epochs": 1}, trials=1, try_first=picked)
+    trials = search(RATES | {"epochs": 2}, revise=True, trials=2, seeds=[0, 1], try_first=picked)
+    tried = [(t.configuration.learning_rate, t.configuration.epochs, t.seed) for t in trials]
+    assert tried == [(0.5, 1, 0), (0.5, 2, 0), (0.5, 2, 1)]
+
+
 def test_the_best_of_another_experiment_run_first(search, tmp_path):
     best = sorted(search(RATES, "first", trials=4), key=lambda t: -t.outcome.dev_f1)[:2]
     entry = {"experiment": str(tmp_path / "first"), "best": 2}
@@ -204,3 +212,20 @@ def test_train_takes_one_configuration_on_several_seeds(launched, backbone, task
     status = json.loads(command("train", *common, "--set", "seeds=[3, 4]", "--json"))
     assert status["state"] == "finished" and len(status["leaderboard"]) == 1
     assert [(job.trial.seed, job.prunable) for job in launched] == [(3, False), (4, False)]
+    command("train", *common, "--set", "seeds=3", "--set", "warmup=0.3", "--revise")
+    assert [job.trial.configuration.warmup for job in launched[2:]] == [0.3]
+
+
+def test_a_refit_is_not_told_to_revise(search, tmp_path, monkeypatch):
+    search({"epochs": 1}, "other")
+    search({"epochs": 2}, collapse_threshold=0)
+    with pytest.raises(InputError, match="it holds another experiment"):
+        command("refit", tmp_path / "out", "--all-data", "--out", tmp_path / "other")
+    refit = "refit", tmp_path / "out", "--all-data", "--out", tmp_path / "final"
+    with monkeypatch.context() as patch:
+        patch.setattr("idiomsearch.search.retraining.execute", lambda *_, **__: False)
+        with pytest.raises(idiomsearch.SearchInterrupted):
+            command(*refit)
+    search({"epochs": 3}, revise=True, collapse_threshold=0)
+    with pytest.raises(InputError, match="A refit can't be revised"):
+        command(*refit)
