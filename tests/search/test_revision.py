@@ -12,6 +12,7 @@ from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.work import work_left
 from idiomsearch.report.site import Site
+from idiomsearch.search.ray.execution import _what_is_coming
 from tests import tiny
 from tests.experiment.test_work import Killed, killed_after, results
 from tests.search import without_ray
@@ -138,6 +139,30 @@ def test_an_earlier_backbone_still_predicts_and_a_new_one_is_checked(search, tmp
     idiomsearch.build_ensemble(tmp_path / "out", method="mean", top_members=2)
     predictor = idiomsearch.Predictor.load(tmp_path / "out")
     assert predictor.predict("It is a gold mine.", "gold mine").usage in ("idiomatic", "literal")
+
+
+def test_a_dropped_backbone_may_be_gone_even_if_its_trial_was_cut_off(
+    search, backbone, tmp_path, monkeypatch
+):
+    def killed(job):
+        raise Killed
+
+    gone = shutil.copytree(backbone, tmp_path / "gone")
+    (gone / "config.json").write_text((gone / "config.json").read_text() + " ")  # no mere move
+    without_ray.install(monkeypatch, killed)
+    with pytest.raises(Killed):
+        search({"backbone": str(gone)})
+    shutil.rmtree(gone)
+    without_ray.install(monkeypatch, pretend)
+    needed = []
+
+    def run(stages, manifest):
+        needed.extend(_what_is_coming(stages.experiment, manifest, False)[1])
+        return manifest
+
+    monkeypatch.setattr("idiomsearch.search.ray.stages.Stages.run", run)
+    assert [t.status for t in search({}, revise=True)] == ["failed", "complete"]
+    assert needed == [backbone]
 
 
 def test_an_experiment_of_format_1_can_be_revised(tmp_path, monkeypatch):

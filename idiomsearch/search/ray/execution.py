@@ -69,7 +69,7 @@ def execute(
         if unusable := resources.gpus != 0 and why_gpus_are_unusable(custom):
             progress.note(f"The GPU isn't counted, which leaves the CPUs: {unusable}")
         find_nodes = functools.partial(possible_nodes, may_scale=on_cluster, with_gpus=not unusable)
-        work = _workload(experiment, manifest, only_retrained)
+        work, models = _what_is_coming(experiment, manifest, only_retrained)
         trials_left = max(1, work.trials)
         if executor == "train":
             work = replace(work, trials=min(trials_left, usable_memory() // _TRAIN_HELPERS_BYTES))
@@ -109,7 +109,7 @@ def execute(
         )
         manifest = manifest.model_copy(update={"runs": (*manifest.runs, run)})
         experiment.write_manifest(manifest)
-        check_shared_storage(experiment, manifest)
+        check_shared_storage(experiment, manifest, models)
         progress.note(f"{experiment.root}: {run.concurrency} trial(s) at a time, on {request}.")
         if options.alongside is not None:
             try:
@@ -123,7 +123,7 @@ def execute(
 
         try:
             if on_cluster:
-                check_model_access(_hub_models(manifest), custom, options.seconds_left())
+                check_model_access(_hub_models(manifest, models), custom, options.seconds_left())
             alone = resources.model_copy(update={"workers": 1})  # a stage has the node to itself
             for_stage = Request.settle(alone, nodes, Workload(1, work.memory_bytes))
             manifest = Stages(experiment, for_stage, progress, options).run(manifest)
@@ -136,15 +136,20 @@ def execute(
         return run_trials(driver, trains, capacity, must_stop, callbacks)
 
 
-def _hub_models(manifest: Manifest) -> list[Backbone]:
-    trusted, pinned = manifest.space.resources.trust_remote_code, manifest.revisions.items()
-    return [Backbone(name, revision, trusted) for name, revision in pinned if not is_folder(name)]
+def _hub_models(manifest: Manifest, names: list[str]) -> list[Backbone]:
+    trusted = manifest.space.resources.trust_remote_code
+    return [Backbone(n, manifest.revisions[n], trusted) for n in names if not is_folder(n)]
 
 
-def _workload(experiment: ExperimentFolder, manifest: Manifest, only_retrained: bool) -> Workload:
+def _what_is_coming(
+    experiment: ExperimentFolder, manifest: Manifest, only_retrained: bool
+) -> tuple[Workload, list[str]]:
+    """This run's work, and the models that it needs. One that a revision dropped may be gone."""
     space = manifest.space
     planner = Planner(space, experiment.trials(), manifest.proposals, only_retrained)
-    coming = [trial.configuration for trial in planner.unfinished()]
+    coming = [t.configuration for t in planner.unfinished() if not planner.is_dropped(t)]
     if not only_retrained:
         coming += [*configurations(space), *sample_configurations(space)]
-    return Workload(planner.trials_left(), peak_memory(coming, manifest, experiment))
+    needed = {space.ner.tagger, *(name for c in coming for name in (c.backbone, c.relatedness))}
+    work = Workload(planner.trials_left(), peak_memory(coming, manifest, experiment))
+    return work, [name for name in manifest.revisions if name in needed]

@@ -12,8 +12,10 @@ from idiomsearch.search.request import custom_resources
 from idiomsearch.storage import Location
 
 
-def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> None:
-    """Every node that can train must see this run's manifest, and the models that are folders."""
+def check_shared_storage(
+    experiment: ExperimentFolder, manifest: Manifest, models: list[str]
+) -> None:
+    """Every node that can train must see this run's manifest, and the `models` that are folders."""
     if experiment.root.is_local and "/runtime_resources/working_dir_files/" in str(experiment.root):
         raise InputError(
             f"{experiment.root}: this is in the job's working folder, which Ray deletes when the "
@@ -21,7 +23,7 @@ def check_shared_storage(experiment: ExperimentFolder, manifest: Manifest) -> No
         )
     custom = custom_resources(manifest.space.resources)
     here = ray.get_runtime_context().get_node_id()
-    folders = [manifest.model(n, experiment.root)[0] for n in manifest.revisions if is_folder(n)]
+    folders = [manifest.model(n, experiment.root)[0] for n in models if is_folder(n)]
 
     def unseen() -> list[str]:
         experiment.root.children()  # a listing makes NFS drop what it remembers of the folder
