@@ -1,44 +1,39 @@
 description: The best zero-shot system that we found for two cores and an hour at most.
 
-# Most of the time goes to the frozen layers, once for each backbone. Seeds are then cheap.
+data:  # folds of the training expressions choose everything, and dev is only scored
+  folds: 5
+  hold_out_dev: true
+
+# The encoder is frozen, so it runs once. Each head then trains in seconds.
 parameters:
-  head: span
+  backbone: FacebookAI/xlm-roberta-base
+  keep_layers: [8, 9, 10]
   input_form: plain
   locality_features: true
   feature_entity: false
+  relatedness: true
   class_weights: true
-  precision: mixed
-  evaluations_per_epoch: 1
 
 variants:
-  base_two_layers:
-    backbone: FacebookAI/xlm-roberta-base
-    keep_layers: 11
-    train_layers: 2
-    learning_rate: [1e-4, 2e-4]
-    epochs: 1
-  base_one_layer:
-    backbone: FacebookAI/xlm-roberta-base
-    keep_layers: 10
-    train_layers: 1
-    learning_rate: 2e-4
-    batch_size: 32
-    epochs: 2
-  large_frozen:
-    backbone: FacebookAI/xlm-roberta-large
-    keep_layers: 17
+  ridge:
+    head: ridge
+    ridge_penalty: 16000
+    ridge_feature_penalty: 300
+  span:
+    head: span
     train_layers: 0
     learning_rate: 1e-3
     batch_size: 32
     epochs: 4
+    evaluations_per_epoch: 1
 
 search:
   sampler: grid
-  seeds: [0, 1, 2]
-  pruning: false
+  pruning: false  # a pruned configuration can't be a member
 
 resources:
   concurrency: 1  # as the published figures were made, and repeatable
 
-ensemble:  # by language: the base model is better on English, and the large one on Portuguese
-  method: top5
+ensemble:  # all six configurations, with nothing chosen or fitted
+  method: mean
+  top_members: 6

@@ -1,6 +1,10 @@
 description: Our recommendation for one card overnight, zero-shot. Not yet measured on a GPU.
 
-# Narrow on purpose: dev has 50 expressions, and a wide search would fit their luck.
+data:  # folds of the training expressions choose everything, and dev is only scored
+  folds: 3
+  hold_out_dev: true
+
+# Narrow on purpose: each configuration trains once for each fold.
 parameters:
   backbone: [FacebookAI/xlm-roberta-large, microsoft/infoxlm-large, google/rembert]
   head: span
@@ -20,13 +24,14 @@ parameters:
 
 search:
   sampler: grid
-  seeds: [0, 1, 2]
   first_rung_epochs: 3
   finalists: 3
+  finalist_seeds: [1001]
 
 resources:
   resume_seconds: 900  # a large model's state is several gigabytes
   checkpoint_budget: 40GB
 
 ensemble:
-  top_members: 10
+  method: mean
+  top_members: 4  # each is three models, one for each fold

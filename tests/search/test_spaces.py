@@ -21,9 +21,9 @@ PAPERS_TRIALS = {
 PLANNED_TRIALS = PAPERS_TRIALS | {
     "demo": 6,
     "quick": 8,
-    "cpu-zero-shot": 4 * 3,
+    "cpu-zero-shot": 3 * 2 * 5,
     "cpu-one-shot": 4 * 3,
-    "gpu-zero-shot": 3 * 2 * 2 * 2 * 3 + 3 * 3,
+    "gpu-zero-shot": (3 * 2 * 2 * 2 + 3) * 3,  # three finalists, and three folds
     "gpu-one-shot": 3 * 2 * (2 + 1) * 3 + 3 * 3,  # with three finalists
 }
 
