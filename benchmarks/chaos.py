@@ -24,6 +24,7 @@ from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.work import work_left
 from tests import tiny
 from tests.cluster import helpers as cluster_
+from tests.cluster.bucket import s3_server
 from tests.search.helpers import start, story, wait_until, write_space
 
 PARAMETERS = {
@@ -170,7 +171,7 @@ def main() -> None:
     chance, dealt, began = random.Random(options.seed), Counter[str](), time.monotonic()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        stack.enter_context(cluster_.s3_server(Path(tempfile.mkdtemp(dir=scratch))))
+        stack.enter_context(s3_server(Path(tempfile.mkdtemp(dir=scratch))))
         home = Path(tempfile.mkdtemp(dir=scratch))
         cluster = stack.enter_context(cluster_.connected_cluster(home, 1, cpus=0))
         model, task = str(tiny.make_backbone(scratch / "model")), tiny.write_task(scratch / "task")
