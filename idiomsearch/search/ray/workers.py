@@ -92,7 +92,8 @@ def why_gpus_are_unusable(custom: Iterable[str] = ()) -> str | None:
     None if all can be used. Raises if only some can, since Ray would place trials on the others.
     """
     nodes = nodes_with("GPU", *custom)
-    problems = ray.get([start_on(node, gpu_problem, max_calls=1) for node in nodes])
+    shown = {"env_vars": {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "0"}}  # or older Rays hide cards
+    problems = ray.get([start_on(n, gpu_problem, max_calls=1, runtime_env=shown) for n in nodes])
     for node, problem in zip(nodes, problems, strict=True):
         if problem and not all(problems):
             raise InputError(
