@@ -7,12 +7,14 @@ It needs SeaweedFS's `weed` on the PATH. All stays on loopback. docs/cluster.md 
 
 import argparse
 import itertools
+import json
 import random
 import subprocess
 import tempfile
 import time
-from collections import Counter
+import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -28,24 +30,27 @@ from tests.cluster.bucket import s3_server
 from tests.search.helpers import start, story, wait_until, write_space
 
 PARAMETERS = {
-    "learning_rate": {"low": 1e-5, "high": 2e-2, "log": True},
+    "learning_rate": {"low": 3e-4, "high": 2e-2, "log": True},
     "epochs": 6,
     "evaluations_per_epoch": 2,
 }
-SEARCH = {"trials": 10, "startup_trials": 4, "first_rung_epochs": 3, "reserve_seeds": [49]}
+SEARCH = {"trials": 6, "startup_trials": 3, "first_rung_epochs": 3, "reserve_seeds": [49]}
 SEARCH |= {"seeds": [0, 1], "finalists": 1, "finalist_seeds": [7], "retries": 100}
-RESOURCES = {"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0, "stall_seconds": 15}
+RESOURCES = {"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0, "stall_seconds": 40}
 
 
 class Victim:
-    """One search, with its driver and its one worker node. Each public method is a blow."""
+    """One search, with its driver and a worker node of its own."""
 
     def __init__(self, cluster: cluster_.Nodes, space: Path, out: str, executor: str) -> None:
         self.experiment, self._cluster = ExperimentFolder(out), cluster
+        self._name = self.experiment.root.name
         self._command = "search", space, "--out", out, "--executor", executor
-        self._log = (space.parent / "drivers.log").open("a")
+        self._command += "--set", f"custom_resources={{{self._name}: 1}}"
+        self._log = (space.parent / f"{self._name}.log").open("a")
         self._finished: dict[str, Trial] = {}
         self._started: set[psutil.Process] = set()
+        self._pulses: set[str] = set()
         self._nodes = ExitStack()
         self._add_node()
         self._start_driver()
@@ -81,20 +86,23 @@ class Victim:
 
         def overtake() -> None:
             self._start_driver()
-            self.wait_for_progress()
+            self.wait_for_progress()  # only the new driver can record any
 
         _pause([psutil.Process(old.pid)], overtake)
         assert old.wait(120) != 0
+        self._pulses.clear()
 
     def wait_for_progress(self) -> bool:
-        """Until an attempt that is under way has made an evaluation. False if the search ends."""
+        """Until a live worker has made an evaluation. False if the search ends first."""
 
         def position() -> set[tuple[str, int]]:
             running = [t for t in self._trials() if t.status == "running" and t.outcome.curve]
             return {(t.attempt, len(t.outcome.curve)) for t in running}
 
-        before = position()
-        wait_until(lambda: position() - before or self._driver.poll() is not None, seconds=600)
+        before, deadline = position(), time.monotonic() + 600
+        while self._driver.poll() is None and not (position() - before and self._workers()):
+            assert time.monotonic() < deadline, f"{self._name} makes no progress"
+            time.sleep(0.3)
         self._started.update(self._node.processes())
         return self._driver.poll() is None
 
@@ -102,7 +110,7 @@ class Victim:
         """Wait for the end, and check that all is well."""
         assert self._driver.wait(900) == 0, Path(self._log.name).read_text()[-3000:]
         assert work_left(self.experiment).state == "finished"
-        cluster_.wait_until_idle(self._node)
+        wait_until(lambda: not self._node.at_work(), seconds=120)
         self._nodes.close()
         wait_until(lambda: not any(map(cluster_.is_alive, self._started)), seconds=60)
         predictions = self.experiment.predictions().to_pydict()
@@ -116,18 +124,18 @@ class Victim:
         return list(trials.values())
 
     def _workers(self) -> list[psutil.Process]:
-        running = [trial for trial in self._trials() if trial.status == "running"]
-        files = [
-            f for t in running for f in (self.experiment.attempt_folder(t) / "pulses").stamps()
+        """The processes that have trained for this search, and aren't dead or frozen."""
+        for trial in (trial for trial in self._trials() if trial.status == "running"):
+            self._pulses.update((self.experiment.attempt_folder(trial) / "pulses").stamps())
+        return [
+            p for p in self._node.processes() if f"{p.pid}.json" in self._pulses and _is_awake(p)
         ]
-        return [process for process in self._node.processes() if f"{process.pid}.json" in files]
 
     def _add_node(self) -> None:
-        # The second CPU is for a driver that overtakes one whose worker still holds the first.
-        name = f"node{time.monotonic_ns()}"
-        self._node = self._nodes.enter_context(
-            cluster_.extra_node(self._cluster, name, "--cpus", 2)
-        )
+        # Room for two, since an overtaken driver's worker still holds its share.
+        options = "--cpus", 2, "--resources", json.dumps({self._name: 2})
+        node = cluster_.extra_node(self._cluster, f"node{time.monotonic_ns()}", *options)
+        self._node = self._nodes.enter_context(node)
 
     def _start_driver(self) -> None:
         given = self._cluster.environment
@@ -150,6 +158,12 @@ BLOWS = {
 """How often each comes in a round of 25."""
 
 
+def _is_awake(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_STOPPED)
+    return False
+
+
 def _each(processes: list[psutil.Process], act: Callable[[psutil.Process], None]) -> None:
     for process in processes:
         with suppress(psutil.NoSuchProcess):
@@ -162,43 +176,52 @@ def _pause(processes: list[psutil.Process], meanwhile: Callable[[], None]) -> No
     _each(processes, psutil.Process.resume)
 
 
+def torment(
+    cluster: cluster_.Nodes, space: Path, root: str, executor: str, seed: int
+) -> list[object]:
+    """Deal one round of blows. If a search ends first, another takes the rest."""
+    name, results = f"{executor}_{'bucket' if '://' in root else 'folder'}", []
+    chance = random.Random(f"{seed} {name}")
+    blows = [blow for blow, count in BLOWS.items() for _ in range(count)]
+    chance.shuffle(blows)
+    while blows:
+        victim = Victim(cluster, space, f"{root}/{name}_{len(results) + 1}", executor)
+        while blows and victim.wait_for_progress():
+            print(
+                f"{time.strftime('%X')} {name}, {len(blows)} left: {blows[-1].__name__}", flush=True
+            )
+            blows.pop()(victim)
+            time.sleep(chance.uniform(0, 0.5))
+        results.append(victim.results())
+        print(f"{time.strftime('%X')} {name}: a search has ended", flush=True)
+    return results
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--executor", choices=["warm", "train"], action="append")
-    parser.add_argument("--storage", choices=["folder", "bucket"], action="append")
-    options = parser.parse_args()
-    chance, dealt, began = random.Random(options.seed), Counter[str](), time.monotonic()
+    seed = parser.parse_args().seed
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        stack.enter_context(s3_server(Path(tempfile.mkdtemp(dir=scratch))))
+        bucket = stack.enter_context(s3_server(Path(tempfile.mkdtemp(dir=scratch))))
         home = Path(tempfile.mkdtemp(dir=scratch))
         cluster = stack.enter_context(cluster_.connected_cluster(home, 1, cpus=0))
         model, task = str(tiny.make_backbone(scratch / "model")), tiny.write_task(scratch / "task")
         space = write_space(scratch, model, task, PARAMETERS, search=SEARCH, resources=RESOURCES)
-        calm = Victim(cluster, space, str(scratch / "calm"), "warm").results()
-
-        roots = {"folder": str(scratch), "bucket": "s3://bucket"}
-        for executor, storage in itertools.product(
-            options.executor or ["warm", "train"], options.storage or roots
-        ):
-            blows = [blow for blow, count in BLOWS.items() for _ in range(count)]
-            chance.shuffle(blows)
-            while blows:  # another search, if one ends too soon
-                out = f"{roots[storage]}/{executor}-{len(blows)}"
-                victim = Victim(cluster, space, out, executor)
-                while blows and victim.wait_for_progress():
-                    time.sleep(chance.uniform(0, 0.5))
-                    blow = blows.pop()
-                    print(f"{time.monotonic() - began:5.0f} s  {out}: {blow.__name__}", flush=True)
-                    blow(victim)
-                    dealt[blow.__name__] += 1
-                assert victim.results() == calm, f"{out} differs from the undisturbed search"
-                dealt["searches"] += 1
-    searches = dealt.pop("searches")
+        pool = stack.enter_context(ThreadPoolExecutor(5))
+        calm = pool.submit(lambda: Victim(cluster, space, str(scratch / "calm"), "warm").results())
+        rounds = [
+            pool.submit(torment, cluster, space, str(root), executor, seed)
+            for root, executor in itertools.product((scratch, bucket), ("warm", "train"))
+        ]
+        for done in as_completed([calm, *rounds]):
+            if done.exception():  # at once, while the other rounds go on
+                traceback.print_exception(done.exception())
+        results = [result for each in rounds for result in each.result()]
+        assert all(result == calm.result() for result in results), "a search differs"
     print(
-        f"{dealt.total()} blows to {searches} searches: {dict(dealt)}. No finished trial was lost "
-        "or repeated, no process was left, and each search equals the undisturbed one."
+        f"{len(rounds) * sum(BLOWS.values())} blows to {len(results)} searches. No finished trial "
+        "was lost or repeated, no process was left, and each search equals the undisturbed one."
     )
 
 
