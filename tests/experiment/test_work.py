@@ -61,7 +61,9 @@ def results(folder):
     return trials, [(e.candidates, e.members) for e in ensembles], summary
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(s, marks=[pytest.mark.cluster] * (s not in (1, 3))) for s in range(9)]
+)
 def test_finished_is_said_exactly_when_nothing_is_left(seed, tmp_path, backbone, task, monkeypatch):
     chance = random.Random(seed)
 

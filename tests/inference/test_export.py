@@ -62,6 +62,7 @@ def test_export_reproduces_every_head_and_the_entity_feature(trained, export):
     assert_reproduces(export, stored(trained))
 
 
+@pytest.mark.cluster
 def test_predict_needs_no_network_model_cache_or_ray(tmp_path, task, trained, export):
     script = """
 import os, sys

@@ -62,6 +62,7 @@ def test_held_out_rows_come_first_and_dev_is_tested_on_its_estimate(good, noise)
     assert only(good, noise).interval == pytest.approx([-end for end in pair.interval[::-1]])
 
 
+@pytest.mark.cluster
 def test_searches_of_pure_noise_are_seldom_called_different_whatever_their_size(tmp_path):
     pairs = []
     for number in range(12):

@@ -94,6 +94,7 @@ def test_a_worker_that_outlives_its_attempt_changes_nothing(new_driver):
     assert second.experiment.predictions() == predictions
 
 
+@pytest.mark.cluster
 def test_the_checkpoint_budget_keeps_the_best_weights_and_all_predictions(new_driver):
     driver = new_driver(trials=1)
     size = run_serially(driver)[0].outcome.weights_bytes

@@ -39,6 +39,7 @@ def test_a_lost_worker_does_not_steer_the_sampler():
     assert lost != points(lambda trial: failed(trial, "other"))
 
 
+@pytest.mark.cluster
 def test_failures_that_begin_in_mid_search_stop_it_with_the_cause(
     tmp_path, backbone, task, monkeypatch
 ):

@@ -39,6 +39,7 @@ def search(tmp_path, backbone, task, launched):
     return run
 
 
+@pytest.mark.cluster
 def test_two_revisions_with_kills_end_as_those_without(search, launched, tmp_path):
     steps = [
         (RATES, {"trials": 3}),
@@ -77,6 +78,7 @@ def test_it_says_what_changes_and_only_what_fits_gets_new_seeds(search, capsys):
     assert "1 earlier trial(s) lie outside" in said
 
 
+@pytest.mark.cluster
 def test_earlier_results_guide_the_sampler_in_the_wider_space(search, monkeypatch):
     def proposals(best_epochs, out):
         def work(job):
@@ -129,6 +131,7 @@ def test_a_change_needs_the_flag_and_other_data_is_always_refused(search, tmp_pa
         search(RATES, "elsewhere", revise=True)
 
 
+@pytest.mark.cluster
 def test_an_earlier_backbone_still_predicts_and_a_new_one_is_checked(search, tmp_path, monkeypatch):
     without_ray.install(monkeypatch)
     other = str(tiny.make_backbone(tmp_path / "other", "bert"))
@@ -165,6 +168,7 @@ def test_a_dropped_backbone_may_be_gone_even_if_its_trial_was_cut_off(
     assert needed == [backbone]
 
 
+@pytest.mark.cluster
 def test_an_experiment_of_format_1_can_be_revised(tmp_path, monkeypatch):
     shutil.copytree(Path(__file__).parents[1] / "formats/1", tmp_path / "1")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "1/hub"))

@@ -160,6 +160,7 @@ def _worker(rank, job, examples, meeting):
     assert group() is None
 
 
+@pytest.mark.cluster
 def test_two_workers_give_the_weights_of_one(backbone, tiny_examples, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     # The last batch has one row, so the second worker gets none of it.
