@@ -147,7 +147,10 @@ def test_a_lost_controller_frees_its_workers_and_an_error_reaches_the_driver(clu
 def test_trials_run_side_by_side_on_pretended_gpus(
     executor, gpus, cards, cluster, search_with, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(workers, "gpu_problem", lambda: None)
+    def gpu_problem():
+        return "its card is hidden" if os.environ.get("CUDA_VISIBLE_DEVICES") == "" else None
+
+    monkeypatch.setattr(workers, "gpu_problem", gpu_problem)
     (meeting := tmp_path / "meeting").mkdir()
 
     def work(job):
@@ -159,7 +162,10 @@ def test_trials_run_side_by_side_on_pretended_gpus(
         seen = [job.node, job.gpu, os.environ["CUDA_VISIBLE_DEVICES"], len(ray.get_gpu_ids())]
         yield Outcome(status="collapsed", reason=json.dumps(seen))
 
-    with extra_node(cluster, "gpu", "--cpus", 2, "--gpus", len(set(cards))) as node:
+    as_in_older_rays = {"RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1"}
+    with extra_node(
+        cluster, "gpu", "--cpus", 2, "--gpus", len(set(cards)), **as_in_older_rays
+    ) as node:
         trials = search_with(work, len(cards), executor, gpus=gpus)
         wait_until_idle(node)
     seen = sorted(json.loads(trial.outcome.reason) for trial in trials)

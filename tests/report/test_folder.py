@@ -19,6 +19,8 @@ from idiomsearch.report.site import Site
 from tests.report.helpers import NASTY, Parsed, predicted, rows_of
 from tests.synthetic import make_experiment
 
+pytestmark = pytest.mark.cluster  # figures and LaTeX take their time
+
 
 def report(*words):
     return CliRunner().invoke(app, ["report", *map(str, words)], catch_exceptions=False).stdout

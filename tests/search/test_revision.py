@@ -169,7 +169,7 @@ def test_a_dropped_backbone_may_be_gone_even_if_its_trial_was_cut_off(
 
 
 @pytest.mark.cluster
-def test_an_experiment_of_format_1_can_be_revised(tmp_path, monkeypatch):
+def test_an_experiment_of_format_1_can_be_revised_and_refit(tmp_path, monkeypatch):
     shutil.copytree(Path(__file__).parents[1] / "formats/1", tmp_path / "1")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "1/hub"))
     monkeypatch.chdir(tmp_path / "1")
@@ -179,6 +179,8 @@ def test_an_experiment_of_format_1_can_be_revised(tmp_path, monkeypatch):
     idiomsearch.run_search("experiment", overrides={"seeds": seeds}, revise=True)
     after = ExperimentFolder("experiment").trials()
     assert after[: len(before)] == before and after[len(before)].seed == 77
+    final = idiomsearch.Experiment("experiment").refit("final", all_data=True)
+    assert "dev" not in final.examples()["split"].to_pylist()
 
 
 def test_hand_picked_configurations_run_first_with_every_seed(search):

@@ -1,10 +1,10 @@
 """The splits of a final model: every labelled row trains it, and there is no dev."""
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import TRAIN
+from idiomsearch.data.examples import TRAIN, corpus_column
 
 
 def all_as_train(examples: pa.Table, settings: DataSettings) -> pa.Table:
@@ -12,8 +12,9 @@ def all_as_train(examples: pa.Table, settings: DataSettings) -> pa.Table:
 
     Rows without a label stay to be predicted, and a corpus that is only scored stays so.
     """
-    scored = pa.array([name for name, c in settings.corpora.items() if c.use == "score"], "string")
-    trains = pc.field("label").is_valid() & ~pc.field("corpus").isin(scored)
+    scored = [name for name, corpus in settings.corpora.items() if corpus.use == "score"]
+    trains = examples["label"].is_valid().to_numpy()
+    trains = trains & ~np.isin(corpus_column(examples, "corpus"), scored)
     labelled = examples.filter(trains)
     ids = [
         name if split == TRAIN else f"{split}:{name}"
