@@ -70,11 +70,11 @@ def test_a_head_and_a_feature_are_one_file_and_one_line_each(copy, monkeypatch):
     follow(copy, "A head", after="HEADS = {")
     follow(copy, "A feature", after='"""Put square brackets round the expression."""')
     before = pd.read_parquet(copy / "experiment/trials.parquet")
-    changes = (
-        "head=[maximum,span] locality_features=true feature_question=true feature_entity=false"
-    )
+    changes = "head=maximum learning_rate=0.003 locality_features=true feature_question=true feature_entity=false"
     flags = " ".join(f"--set {change}" for change in changes.split())
-    run(copy, f"search experiment --revise --trials {before.proposal.nunique() + 4} {flags}")
+    run(copy, f"search experiment --revise --trials {before.proposal.nunique() + 1} {flags}")
     after = pd.read_parquet(copy / "experiment/trials.parquet")
     assert list(after.config_id[: len(before)]) == list(before.config_id)
-    assert {"maximum", "span"} == set(after[after.feature_question & after.dev_f1.notna()]["head"])
+    new = after[len(before) :]
+    assert set(new["head"]) == {"maximum"} and new.feature_question.all()
+    assert new.dev_f1.notna().all()

@@ -23,7 +23,7 @@ def test_the_notebook_goes_from_a_dataframe_to_an_export(tmp_path):
         output.data["text/html"]
         for cell in notebook.cells
         for output in cell.get("outputs", ())
-        if "text/html" in output.get("data", ())
+        if output.output_type == "execute_result" and "text/html" in output.data
     ]
     assert "finished" in results[1] and "learning_rate" in results[1]
     assert re.search("idiomatic|literal", results[-1])
