@@ -70,7 +70,8 @@ def test_a_head_and_a_feature_are_one_file_and_one_line_each(copy, monkeypatch):
     follow(copy, "A head", after="HEADS = {")
     follow(copy, "A feature", after='"""Put square brackets round the expression."""')
     before = pd.read_parquet(copy / "experiment/trials.parquet")
-    changes = "head=maximum learning_rate=0.003 locality_features=true feature_question=true feature_entity=false"
+    changes = "head=maximum learning_rate=0.003 locality_features=true feature_question=true "
+    changes += "feature_entity=false"
     flags = " ".join(f"--set {change}" for change in changes.split())
     run(copy, f"search experiment --revise --trials {before.proposal.nunique() + 1} {flags}")
     after = pd.read_parquet(copy / "experiment/trials.parquet")
