@@ -2,7 +2,7 @@
 
     python -m benchmarks.chaos
 
-It needs SeaweedFS's `weed` on the PATH. All stays on loopback. docs/cluster.md has the figure.
+It needs SeaweedFS's `weed` on the PATH. All stays on loopback.
 """
 
 import argparse

@@ -31,6 +31,7 @@ def of_skill(*skills):
     return evidence(1 / (1 + np.exp(-logits)), gold)
 
 
+@pytest.mark.cluster
 def test_with_pure_noise_the_fitted_score_rises_and_the_estimate_stays_at_chance():
     fitted, estimated = [], []
     for members in (2, 20, 200):

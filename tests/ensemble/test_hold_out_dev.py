@@ -19,6 +19,8 @@ from tests.search.helpers import story, write_space
 from tests.search.without_ray import command
 from tests.synthetic import make_experiment
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture(scope="module")
 def searches(tmp_path_factory, backbone):

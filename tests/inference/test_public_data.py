@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pytest
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.dataset import load_data
@@ -13,6 +14,8 @@ from idiomsearch.experiment.records import PREDICTION_SCHEMA
 from idiomsearch.inference.submission import Entry, write_submission
 from tests.ensemble.helpers import build
 from tests.synthetic import make_experiment
+
+pytestmark = pytest.mark.cluster
 
 
 def test_the_test_submission_has_its_4684_rows_in_the_official_order(tmp_path, public_data):

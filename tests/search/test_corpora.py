@@ -15,6 +15,8 @@ from tests.search import without_ray
 from tests.search.helpers import write_space
 from tests.search.without_ray import command
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture
 def launched(monkeypatch):
@@ -49,7 +51,6 @@ def test_a_repeated_data_joins_corpora_and_scores_each(tmp_path, backbone, task,
     assert "| By corpus |" in card and f"other {scores['other']:.3f}" in card
 
 
-@pytest.mark.cluster
 def test_a_search_on_tables_goes_on_without_them(tmp_path, backbone, task, other, launched):
     rates = {"learning_rate": {"low": 2.9e-3, "high": 3e-3}}
     space = write_space(tmp_path, backbone, task, rates, search={"trials": 1, "pruning": False})

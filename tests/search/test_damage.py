@@ -16,6 +16,8 @@ from tests.search import without_ray
 from tests.search.helpers import story, write_space
 from tests.search.without_ray import command
 
+pytestmark = pytest.mark.cluster
+
 RATES = {"learning_rate": {"low": 2.9e-3, "high": 3e-3}, "epochs": 6}
 
 
@@ -98,7 +100,6 @@ def test_a_damaged_or_deleted_record_comes_back_with_no_training(damage, sound, 
     assert not launched
 
 
-@pytest.mark.cluster
 def test_with_no_spare_copy_the_same_proposal_is_trained_again(sound, out, launched):
     shutil.rmtree(out / "spare-records")  # 0.1.0 kept none
     cut_short(out / "records" / "t0002.json")

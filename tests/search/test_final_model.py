@@ -13,6 +13,8 @@ from tests.search import without_ray
 from tests.search.helpers import write_space
 from tests.search.without_ray import command
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.mark.parametrize("folds", [None, 2])
 def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, monkeypatch, capsys):

@@ -37,6 +37,7 @@ def stored(experiment, split):
     return Experiment(experiment).ensemble().predictions.to_pandas().query(f"split == '{split}'")
 
 
+@pytest.mark.cluster
 def test_relatedness_is_computed_once_and_exported(tmp_path, backbone, task, monkeypatch):
     without_ray.install(monkeypatch)
     monkeypatch.setattr("idiomsearch.training.stopping.final_collapse", lambda *arguments: None)

@@ -12,6 +12,8 @@ from tests.search import without_ray
 from tests.search.helpers import write_space
 from tests.search.without_ray import command
 
+pytestmark = pytest.mark.cluster
+
 
 def probability(model):
     predictor = idiomsearch.Predictor.load(model)

@@ -30,6 +30,7 @@ def wait_for_the_end_of(processes):
     wait_until(lambda: all(map(gone, processes)), seconds=90)
 
 
+@pytest.mark.cluster
 def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, backbone, task):
     file = write_space(
         tmp_path,

@@ -48,11 +48,9 @@ def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tm
     assert torch.cuda.is_available() or "no GPU" in warnings[1]
 
 
+@pytest.mark.cluster
 @pytest.mark.own_process
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=[pytest.mark.cluster] * ("-" in name)) for name in PAPERS_TRIALS],
-)
+@pytest.mark.parametrize("name", PAPERS_TRIALS)
 def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(
     name, local_ray, tmp_path, backbone, task
 ):

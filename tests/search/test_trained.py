@@ -24,6 +24,8 @@ from tests.search import without_ray
 from tests.search.helpers import write_space
 from tests.search.without_ray import command
 
+pytestmark = pytest.mark.cluster
+
 SEARCH = {"collapse_threshold": 0, "sampler": "grid", "pruning": False}
 SECOND = {"epochs": 3, "train_layers": 1, "learning_rate": [3e-3, 4e-3]}
 

@@ -69,6 +69,7 @@ def machine(tmp_path):
         assert select.select([proxy], [], [], 0)[0] == [], "something connected to the proxy"
 
 
+@pytest.mark.cluster
 def test_the_demo_runs_on_the_cpus_of_an_awkward_machine(machine, backbone):
     tiny = [f"backbone={backbone}", "keep_layers=2", "collapse_threshold=0", "reserve_seeds=[]"]
     tiny += ["learning_rate=1e-2", "hopeless_epochs=null"]
@@ -115,6 +116,7 @@ def test_the_dashboard_answers_on_an_awkward_machine(machine, backbone, task):
             process.communicate(timeout=120)
 
 
+@pytest.mark.cluster
 def test_workers_that_cannot_start_end_the_search_with_the_cause(tmp_path, backbone, task):
     (tmp_path / "sitecustomize.py").write_text(
         "import os, sys\n"
