@@ -14,6 +14,7 @@ import shlex
 import signal
 import site
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -42,9 +43,11 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
         (Path(folder) / "ray_bootstrap_config.yaml").write_text("{}")
         # Train watches its runs through a dashboard, which must not be that of the user's cluster.
         variables = {"HOME": str(Path.home()), "RAY_API_SERVER_ADDRESS": "no-dashboard://harmless"}
+        variables["TMPDIR"] = tempfile.gettempdir()
         for_workers = {"env_vars": variables} | quoted_python()
+        for_daemons = {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()} | _short_temp(folder)
         try:
-            with environment({"HOME": folder, "PYTHONUSERBASE": site.getuserbase()}):
+            with environment(for_daemons):
                 context = ray.init(
                     "local",
                     num_cpus=usable_cpus(),
@@ -64,6 +67,11 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
                 "machine or a slow file system. Run the same command again."
             ) from error
         yield context.dashboard_url
+
+
+def _short_temp(folder: str) -> dict[str, str]:
+    """Ray's dashboard puts a socket in TMPDIR, and doesn't start if that path is long."""
+    return {"TMPDIR": str(Path(folder).parent)}
 
 
 @contextmanager
@@ -223,7 +231,8 @@ def start_node(
         include_dashboard=head_address is None,
         **settings,
     )
-    node = Node(parameters, head=head_address is None)
+    with environment(_short_temp(folder)):
+        node = Node(parameters, head=head_address is None)
     stack.callback(node.kill_all_processes, check_alive=False, allow_graceful=True, wait=True)
     write_ray_address(node.gcs_address, folder)  # or a job may join another Ray on this machine
     return node.gcs_address, f"http://{node.webui_url}"
