@@ -81,7 +81,7 @@ def connected_cluster(home, count, cpus=1):
     """Nodes that this process joins. They have an empty home folder, and none of the settings that
     would keep Ray quiet for them."""
     bare = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    bare |= {"HOME": str(home), "TMPDIR": "/tmp"}
+    bare |= {"HOME": str(home), "TMPDIR": "/tmp", "MPLCONFIGDIR": f"{home}-plots"}
     bare["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), bare["PATH"]])
     bare["RAY_health_check_period_ms"] = "500"  # a dead node is noticed sooner
     with nodes("--nodes", count, "--cpus", cpus, environ=bare) as cluster, ExitStack() as stack:
