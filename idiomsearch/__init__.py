@@ -10,11 +10,14 @@ from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 
 if TYPE_CHECKING:
     from idiomsearch.api import Ensemble, Experiment, build_ensemble, compare, run_search, score
+    from idiomsearch.config.parts import feature, head, loss, metric
     from idiomsearch.inference.predictor import Prediction, Predictor
+    from idiomsearch.models.heads.base import Head
 
 __all__ = [
     "Ensemble",
     "Experiment",
+    "Head",
     "IdiomSearchError",
     "InputError",
     "Prediction",
@@ -22,9 +25,19 @@ __all__ = [
     "SearchInterrupted",
     "build_ensemble",
     "compare",
+    "feature",
+    "head",
+    "loss",
+    "metric",
     "run_search",
     "score",
 ]
+
+_MODULES = {
+    "Head": "models.heads.base",
+    **dict.fromkeys(["Prediction", "Predictor"], "inference.predictor"),
+    **dict.fromkeys(["feature", "head", "loss", "metric"], "config.parts"),
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -33,5 +46,4 @@ def __getattr__(name: str) -> Any:
         return importlib.metadata.version(__name__)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "inference.predictor" if name in ("Prediction", "Predictor") else "api"
-    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'api')}"), name)

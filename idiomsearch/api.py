@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from idiomsearch.config.checks import explain
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles, folder
@@ -64,8 +65,9 @@ class Experiment:
         shown = distinguishing(manifest.space, trials)
         rows = [
             {"first trial": s.trials[0].trial_id, "status": s.status, "dev F1": s.dev_f1}
-            | {"complete": s.complete, "collapsed": s.collapsed}
-            | {name: vars(s.configuration)[name] for name in shown}
+            | ({} if s.objective is None else {manifest.space.search.objective: s.objective})
+            | {"complete": s.complete, "collapsed": s.collapsed, "GFLOPs": s.gflops}
+            | {name: s.configuration.value(name) for name in shown}
             for s in standings(trials)
         ]
         table = pd.DataFrame(rows).to_html(index=False, max_rows=30, na_rep="")
@@ -126,6 +128,7 @@ class Experiment:
         time_limit: str | None = None,
         address: str | None = None,
         executor: str | None = None,
+        code: Any = None,
     ) -> "Experiment":
         """Train the ensemble's members again in the folder `out`, as `idiomsearch refit` does.
 
@@ -141,7 +144,11 @@ class Experiment:
         given, tables = with_data(self._folder.manifest().space.data, data)
         settings = None if data is None else given
         options = RunOptions(
-            address=address, executor=executor, time_limit=time_limit, tables=tables
+            address=address,
+            executor=executor,
+            time_limit=time_limit,
+            tables=tables,
+            code=Code.load(code),
         )
         target = folder.ExperimentFolder(str(out))
         refit(self._folder, ensemble, settings, target, options, overrides, all_data=all_data)
@@ -192,6 +199,7 @@ def run_search(
     executor: str | None = None,
     callbacks: Iterable[Any] = (),
     revise: bool = False,
+    code: Any = None,
 ) -> Experiment:
     """Run a search, or continue one, as `idiomsearch search` does.
 
@@ -207,6 +215,7 @@ def run_search(
         executor: "warm" (reused workers) or "train" (Ray Train).
         callbacks: Ray Tune callbacks, such as a tracker's. One that fails costs no trial.
         revise: Change the space of the experiment in `out`, and keep its trials.
+        code: Your own heads, features, losses and metrics: marked objects, or Python files.
 
     >>> run_search("demo", out="experiments/demo", overrides={"epochs": 2})
     """
@@ -220,6 +229,7 @@ def run_search(
         time_limit=time_limit,
         callbacks=tuple(callbacks),
         revise=revise,
+        code=Code.load(code),
     )
     loaded, experiment, options = open_search(
         space, out, overrides or {}, options, data=data, trials=trials

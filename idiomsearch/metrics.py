@@ -114,3 +114,18 @@ def _draws(groups: int, seed: int) -> NDArray[np.float32]:
 def _central(values: NDArray[Any]) -> tuple[float, float]:
     low, high = np.quantile(values, [0.025, 0.975])
     return float(low), float(high)
+
+
+def _accuracy(idiomatic: NDArray[Any], probability: NDArray[Any], language: NDArray[Any]) -> float:
+    return float(np.mean(idiomatic == (probability >= 0.5)))
+
+
+def _language_f1(
+    idiomatic: NDArray[Any], probability: NDArray[Any], language: NDArray[Any]
+) -> float:
+    scores = f1_by_language(idiomatic, probability >= 0.5, language).values()
+    return float(np.mean([*scores] or macro_f1(idiomatic, probability >= 0.5)))
+
+
+OBJECTIVES = {"accuracy": _accuracy, "language_f1": _language_f1}
+"""What a search can maximise in place of macro F1. They take what a user's own metric takes."""

@@ -41,3 +41,7 @@ TrustOption = Annotated[
     bool,
     typer.Option("--trust-remote-code", help="Let a model that brings its own code run it."),
 ]
+CodeOption = Annotated[
+    list[str] | None,
+    typer.Option("--code", metavar="FILE", help="Your own heads, features, losses or metrics."),
+]

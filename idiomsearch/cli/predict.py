@@ -17,7 +17,7 @@ from idiomsearch.cli.data_options import (
     SpanFormatOption,
     data_settings,
 )
-from idiomsearch.cli.options import TrustOption
+from idiomsearch.cli.options import CodeOption, TrustOption
 
 _LOG_SECONDS = 10
 
@@ -41,6 +41,7 @@ def predict(
     span_format: SpanFormatOption = None,
     language: LanguageOption = None,
     encoding: EncodingOption = None,
+    code: CodeOption = None,
     trust_remote_code: TrustOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
 ) -> None:
@@ -52,6 +53,7 @@ def predict(
     Example:
       idiomsearch predict models/quick sentences.csv --out predictions.csv
     """
+    from idiomsearch.config.own_code import Code
     from idiomsearch.data.files.table import SPAN_ROLES, read_rows
     from idiomsearch.inference.files import predict_file
     from idiomsearch.inference.loaded import LoadedEnsemble
@@ -68,7 +70,7 @@ def predict(
         no_header=no_header,
     )
     read_rows(file, settings, wanted=SPAN_ROLES)  # a mistake shows before PyTorch is loaded
-    loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code)
+    loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code, code=Code.load(code))
     with row_progress() as progress:
         result = predict_file(
             loaded, file, out, settings, keep_columns=keep_columns, progress=progress

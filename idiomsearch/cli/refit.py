@@ -19,6 +19,7 @@ def refit(
     ensemble: shared.EnsembleOption = "default",
     assignments: shared.ResourcesOption = None,
     time_limit: shared.TimeLimitOption = None,
+    code: shared.CodeOption = None,
     address: shared.AddressOption = None,
     executor: shared.ExecutorOption = None,
     column: data_.ColumnOption = None,
@@ -36,9 +37,12 @@ def refit(
 
     Example: idiomsearch refit experiments/quick --all-data --out experiments/final
     """
+    from idiomsearch.config.own_code import Code
     from idiomsearch.search.options import RunOptions
 
-    options = RunOptions(address=address, executor=executor, time_limit=time_limit)
+    options = RunOptions(
+        address=address, executor=executor, time_limit=time_limit, code=Code.load(code)
+    )
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.space_file import parse_overrides

@@ -12,6 +12,7 @@ def retrain(
     ensemble: shared.EnsembleOption = "default",
     assignments: shared.ResourcesOption = None,
     time_limit: shared.TimeLimitOption = None,
+    code: shared.CodeOption = None,
     address: shared.AddressOption = None,
     executor: shared.ExecutorOption = None,
     as_json: shared.JsonOption = False,
@@ -20,9 +21,12 @@ def retrain(
 
     Example: idiomsearch retrain experiments/quick
     """
+    from idiomsearch.config.own_code import Code
     from idiomsearch.search.options import RunOptions
 
-    options = RunOptions(address=address, executor=executor, time_limit=time_limit)
+    options = RunOptions(
+        address=address, executor=executor, time_limit=time_limit, code=Code.load(code)
+    )
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.space_file import parse_overrides

@@ -26,6 +26,7 @@ def search(
     revise: shared.ReviseOption = False,
     time_limit: shared.TimeLimitOption = None,
     assignments: shared.SetOption = None,
+    code: shared.CodeOption = None,
     address: shared.AddressOption = None,
     executor: shared.ExecutorOption = None,
     track: Annotated[
@@ -51,12 +52,14 @@ def search(
 
     Example: idiomsearch search quick --data semeval2022 --set epochs=2
     """
+    from idiomsearch.config.own_code import Code
     from idiomsearch.search.options import RunOptions
 
     options = RunOptions(
         address=address,
         executor=executor,
         time_limit=time_limit,
+        code=Code.load(code),
         track=tuple(track or ()),
         revise=revise,
     )

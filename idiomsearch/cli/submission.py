@@ -11,7 +11,7 @@ from idiomsearch.cli.data_options import (
     NoHeaderOption,
     data_settings,
 )
-from idiomsearch.cli.options import JsonOption, TrustOption
+from idiomsearch.cli.options import CodeOption, JsonOption, TrustOption
 from idiomsearch.cli.predict import row_progress
 
 _Model = Annotated[str | None, typer.Option(metavar="MODEL", help="An experiment or an export.")]
@@ -35,6 +35,7 @@ def submission(
     no_header: NoHeaderOption = False,
     label: LabelOption = None,
     encoding: EncodingOption = None,
+    code: CodeOption = None,
     trust_remote_code: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -45,6 +46,7 @@ def submission(
       idiomsearch submission --zero-shot experiments/quick --one-shot experiments/one-shot \\
           --data semeval2022 --split test --out test.zip
     """
+    from idiomsearch.config.own_code import Code
     from idiomsearch.inference.submission import Entry, write_submission
 
     given = {
@@ -64,6 +66,7 @@ def submission(
                 trained, column, label, encoding=encoding, no_header=no_header
             ),
             trust_remote_code=trust_remote_code,
+            code=Code.load(code),
             progress=progress,
         )
     if as_json:

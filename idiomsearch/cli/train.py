@@ -18,6 +18,7 @@ def train(
     assignments: shared.SetOption = None,
     revise: shared.ReviseOption = False,
     time_limit: shared.TimeLimitOption = None,
+    code: shared.CodeOption = None,
     address: shared.AddressOption = None,
     executor: shared.ExecutorOption = None,
     column: data_.ColumnOption = None,
@@ -35,9 +36,16 @@ def train(
     Example:
       idiomsearch train --data semeval2022 --out mine --set epochs=2 --set "seeds=[0, 1, 2]"
     """
+    from idiomsearch.config.own_code import Code
     from idiomsearch.search.options import RunOptions
 
-    options = RunOptions(address=address, executor=executor, time_limit=time_limit, revise=revise)
+    options = RunOptions(
+        address=address,
+        executor=executor,
+        time_limit=time_limit,
+        code=Code.load(code),
+        revise=revise,
+    )
 
     from idiomsearch.cli.status_view import print_ending
     from idiomsearch.config.space_file import parse_overrides

@@ -8,8 +8,9 @@ from pydantic_core import ErrorDetails
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.domain import MAX_GRID_POINTS, Domain, Value
+from idiomsearch.config.parts import BUILT_IN, SEPARATOR, Kind
 from idiomsearch.config.search import EXPERIMENT
-from idiomsearch.config.space import PARAMETER_TYPES, Point, SearchSpace
+from idiomsearch.config.space import Point, SearchSpace, parameter_types
 from idiomsearch.errors import InputError, did_you_mean
 
 MODEL_PARAMETERS = (
@@ -19,10 +20,14 @@ MODEL_PARAMETERS = (
     "train_layers",
     "reinit_layers",
     "layer_decay",
+    "lora_rank",
     "head",
     "relatedness",
 )
 """The parameters whose values are checked against the backbone."""
+
+_KINDS: dict[str, Kind] = {"head": "head", "loss": "loss", "own_features": "feature"}
+_OR_CODE = "If it is your own, name its file with --code."
 
 ONE_SHOT_RULE_MISTAKE = (
     "The one_shot rule follows examples of the scored expressions, which a zero-shot "
@@ -45,6 +50,8 @@ def find_mistakes(space: SearchSpace) -> Iterator[Mistake]:
     if "one_shot" in space.ensemble.rules and space.data.setting != "one_shot":
         yield ("ensemble", "rules"), ONE_SHOT_RULE_MISTAKE
     search = space.search
+    for cause in _unknown_parts("metric", search.objective, space):
+        yield ("search", "objective"), cause
     if space.domains("seed") and "seeds" in search.model_fields_set:
         yield ("search", "seeds"), "both the parameter seed and seeds are given. Keep one."
     used = {*search.seeds, *search.reserve_seeds}
@@ -64,7 +71,7 @@ def find_mistakes(space: SearchSpace) -> Iterator[Mistake]:
             "combinations, too many to check. Write long lists of numbers as ranges."
         )
         yield ("parameters",), cause
-    for point in space.corners("head", "keep_layers", "train_layers", "reinit_layers"):
+    for point in space.corners("head", "keep_layers", "train_layers", "reinit_layers", "lora_rank"):
         try:
             space.resolve(point)
         except ValidationError as error:
@@ -88,7 +95,7 @@ def _try_first_mistakes(space: SearchSpace) -> Iterator[str]:
             yield f'unknown variant "{variant}". {did_you_mean(str(variant), space.variants)}'
         for name, value in entry.items():
             if name != "variant":
-                yield from _value_mistakes(name, (value,))
+                yield from _value_mistakes(name, (value,), space)
         yield from (cause for _, cause in find_mistakes(space.fixing(entry)))
 
 
@@ -123,23 +130,35 @@ def explain(error: ErrorDetails) -> str:
 
 
 def _domain_mistakes(name: str, domain: Domain, space: SearchSpace) -> Iterator[str]:
-    yield from _value_mistakes(name, domain.landmarks)
+    yield from _value_mistakes(name, domain.landmarks, space)
     if domain.choices is None and isinstance(domain.low, bool):
         yield f"{name} is true or false, not a range. Write [true, false]."
     if isinstance(domain.low, int) and (domain.step or 1) % 1:
         yield f"{name} takes whole numbers, so its step must be one too."
     for other, allowed in domain.when.items():
-        yield from _value_mistakes(other, allowed)
+        yield from _value_mistakes(other, allowed, space)
         if other == "seed" or any(d.when for d in space.domains(other)):
             yield f'{name} can\'t depend on "{other}". Depend on a parameter that always applies.'
 
 
-def _value_mistakes(name: str, values: tuple[Value, ...]) -> Iterator[str]:
-    if name not in PARAMETER_TYPES:
-        yield f'unknown parameter "{name}". {did_you_mean(name, PARAMETER_TYPES)}'
+def _value_mistakes(name: str, values: tuple[Value, ...], space: SearchSpace) -> Iterator[str]:
+    if name not in (types := parameter_types(space.code)):
+        lacks_code = SEPARATOR in name and not space.code
+        yield f'unknown parameter "{name}". {_OR_CODE if lacks_code else did_you_mean(name, types)}'
         return
     for value in values:
         try:
-            PARAMETER_TYPES[name].validate_python(value)
+            typed = types[name].validate_python(value)
         except ValidationError as error:
             yield f"{name} can't be {value!r}: {explain(error.errors()[0])}"
+        else:
+            if name in _KINDS and typed is not None:
+                for part in typed.split(", ") if _KINDS[name] == "feature" else [typed]:
+                    yield from _unknown_parts(_KINDS[name], part, space)
+
+
+def _unknown_parts(kind: Kind, name: str, space: SearchSpace) -> Iterator[str]:
+    known = [*BUILT_IN[kind], *(part.name for part in space.code if part.kind == kind)]
+    if name not in known:
+        hint = f"{did_you_mean(name, known)} " if known else ""
+        yield f'unknown {kind} "{name}". {hint}{_OR_CODE}'

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from idiomsearch.config.domain import Value
 from idiomsearch.config.feature_columns import in_one_spelling
-from idiomsearch.config.heads import HEADS, POOLINGS, HeadNeeds
+from idiomsearch.config.heads import HEADS, OWN_HEAD, POOLINGS, HeadNeeds
+from idiomsearch.config.parts import SEPARATOR
 from idiomsearch.config.section import Section
 
 SENTENCE_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -18,6 +21,7 @@ _OF_DESCENT = {  # the parameters that a solved head ignores
     *["train_layers", "reinit_layers", "learning_rate", "layer_decay", "warmup", "weight_decay"],
     *["max_grad_norm", "batch_size", "epochs", "dropout", "average_decay", "rdrop", "adversarial"],
     *["evaluations_per_epoch", "evaluation_steps", "checkpoint_per_language"],
+    *["lora_rank", "schedule", "loss", "label_smoothing"],
 }
 _ONE_STEP = {"train_layers": 0, "epochs": 1, "evaluations_per_epoch": 1}
 
@@ -27,10 +31,12 @@ def _encoder_name(written: Any) -> Any:
 
 
 class Configuration(Section):
-    """One choice of hyperparameters, seed apart."""
+    """One choice of hyperparameters, seed apart. The user's own parameters are its extra fields."""
+
+    model_config = ConfigDict(extra="allow")
 
     backbone: str = Field(default="FacebookAI/xlm-roberta-base", min_length=1)
-    """A Hugging Face encoder, by name or folder, or `EXPERIMENT:TRIAL`. Any head is dropped."""
+    """A Hugging Face model, by name or folder, or `EXPERIMENT:TRIAL`. Any head is dropped."""
 
     ner_stage: bool = False
     """Fine-tune the backbone for named entities first, on the files of the `ner` section."""
@@ -44,14 +50,17 @@ class Configuration(Section):
     reinit_layers: int = Field(default=0, ge=0)
     """How many top layers start from random weights."""
 
-    head: Literal[*HEADS] = "span"  # type: ignore[valid-type]
-    """`neamer` is `first_token` with features. `exemplar` is for one-shot, `ridge` is a probe."""
+    lora_rank: int | None = Field(default=None, ge=1)
+    """Train [LoRA adapters](backbones.md#lora) of this rank, and not the layers' own weights."""
+
+    head: str = "span"
+    """`span`, `first_token`, `span_prediction`, `neamer`, `exemplar`, `ridge`, or your own."""
 
     pooling: Literal["span", "span+first_token", "span+expression"] = "span"
     """`span` and `ridge` heads: join the span's mean with the first token, or the expression's."""
 
-    input_form: Literal["plain", "expression", "context", "both"] = "expression"
-    """What goes with the sentence: nothing, the expression, its neighbours, or both."""
+    input_form: Literal["plain", "expression", "context", "both", "repeat"] = "expression"
+    """With the sentence: nothing, the expression, its neighbours or both. Decoders: `repeat`."""
 
     markers: bool = False
     """Put square brackets round the expression."""
@@ -86,6 +95,9 @@ class Configuration(Section):
     feature_columns: Annotated[str | None, BeforeValidator(in_one_spelling)] = None
     """Give the head these numeric columns of your data. `predict` then requires them."""
 
+    own_features: Annotated[str | None, BeforeValidator(in_one_spelling)] = None
+    """Give the head these features of [your own code](own-method.md)."""
+
     ridge_penalty: float = Field(default=16000, gt=0)
     """`ridge` head only: the penalty on the squared weights of the encoder's vectors."""
 
@@ -93,7 +105,10 @@ class Configuration(Section):
     """`ridge` head only: the same for locality features, relatedness and your own columns."""
 
     learning_rate: float = Field(default=2e-5, gt=0)
-    """AdamW's peak learning rate. It rises linearly, then falls linearly to zero."""
+    """AdamW's peak learning rate. It rises linearly during the warm-up."""
+
+    schedule: Literal["linear", "cosine", "constant"] = "linear"
+    """After the warm-up, the rate falls to zero along a line or a cosine, or stays."""
 
     layer_decay: float = Field(default=1, gt=0, le=1)
     """Each layer below the top one learns at this fraction of the rate of the one above."""
@@ -128,6 +143,12 @@ class Configuration(Section):
     adversarial: float = Field(default=0, ge=0)
     """Train also on word embeddings pushed this far, per example, up the loss. 0 is off."""
 
+    loss: str = "cross_entropy"
+    """`cross_entropy`, or a loss of [your own code](own-method.md)."""
+
+    label_smoothing: float = Field(default=0, ge=0, lt=1)
+    """This share of each target is spread evenly over both labels. 0 is off."""
+
     class_weights: bool = False
     """Weigh examples so that both labels count equally."""
 
@@ -157,6 +178,10 @@ class Configuration(Section):
                 f"reinit_layers is {self.reinit_layers} but only {limit} layers are trained. "
                 "Re-initialise fewer layers, or train more"
             )
+        if self.lora_rank and self.reinit_layers:
+            raise ValueError(
+                "LoRA would leave re-initialised layers random. Remove lora_rank or reinit_layers"
+            )
         return self
 
     @model_validator(mode="before")
@@ -167,15 +192,43 @@ class Configuration(Section):
             return values
         head, features = values.get("head", "span"), values.get("locality_features")
         used = {name: value for name, value in values.items() if _uses(head, features, name)}
+        if used.get("train_layers") == 0:
+            used.pop("lora_rank", None)
+        parts = [head, used.get("loss"), *_names(in_one_spelling(used.get("own_features")))]
+        for name in used.keys() - cls.model_fields.keys():
+            if SEPARATOR not in name:
+                raise ValueError(f'unknown parameter "{name}". A later version may have added it')
+            if name.partition(SEPARATOR)[0] not in parts:
+                del used[name]
         return used if _uses(head, features, "epochs") else used | _ONE_STEP
 
     def uses(self, name: str) -> bool:
         """False for a parameter that the head ignores."""
+        if SEPARATOR in name:
+            return name in (self.model_extra or {})
         return _uses(self.head, self.locality_features, name)
 
     @property
+    def values(self) -> dict[str, Value]:
+        """Every parameter, with those of the user's own parts that it uses."""
+        return vars(self) | (self.model_extra or {})
+
+    def value(self, name: str) -> Value:
+        """None for a parameter of one of the user's parts that it doesn't use."""
+        return getattr(self, name, None)
+
+    @property
+    def part_names(self) -> tuple[str, ...]:
+        """Its head, loss and own features."""
+        return self.head, self.loss, *self.own_feature_names
+
+    @property
+    def own_feature_names(self) -> tuple[str, ...]:
+        return _names(self.own_features)
+
+    @property
     def needs(self) -> HeadNeeds:
-        return HEADS[self.head]
+        return HEADS.get(self.head, OWN_HEAD)
 
     @property
     def reads(self) -> tuple[int, ...]:
@@ -191,12 +244,12 @@ class Configuration(Section):
     @property
     def columns(self) -> tuple[str, ...]:
         """The names in `feature_columns`."""
-        return tuple(self.feature_columns.split(", ")) if self.feature_columns else ()
+        return _names(self.feature_columns)
 
     @property
     def numbers(self) -> int:
         """How many numbers the head reads after the locality features."""
-        return COSINES * bool(self.relatedness) + len(self.columns)
+        return COSINES * bool(self.relatedness) + len(self.columns + self.own_feature_names)
 
     @property
     def config_id(self) -> str:
@@ -209,13 +262,23 @@ class Configuration(Section):
         if self.evaluation_steps:
             spelt_out.add("evaluations_per_epoch")
         chosen = self.model_dump(exclude_defaults=True, exclude=spelt_out)
-        chosen["head"] = next(name for name in HEADS if HEADS[name].code == self.needs.code)
+        chosen["head"] = next((n for n in HEADS if HEADS[n].code == self.needs.code), self.head)
         chosen["features"] = self.features
         return "c" + hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:9]
 
 
+def parameter_names(configurations: Iterable[Configuration]) -> list[str]:
+    """The built-in parameters, then any of the user's own that these configurations have."""
+    own = {name for configuration in configurations for name in configuration.model_extra or ()}
+    return [*Configuration.model_fields, *sorted(own)]
+
+
+def _names(listed: object) -> tuple[str, ...]:
+    return tuple(listed.split(", ")) if isinstance(listed, str) else ()
+
+
 def _uses(head: object, locality_features: object, name: str) -> bool:
-    needs = HEADS.get(str(head), HEADS["span"])  # an unknown head is reported by its own field
+    needs = HEADS.get(str(head), OWN_HEAD)
     if name in _FEATURE_SWITCHES:
         return needs.features if locality_features is None else bool(locality_features)
     if name in _OF_DESCENT:

@@ -37,6 +37,9 @@ class EnsembleSettings(Section):
     member_threshold: float | None = Field(default=None, ge=0, le=1)
     """Take only trials whose dev F1 is at least this; all of them, unless `top_members` is set."""
 
+    max_gflops: float | None = Field(default=None, gt=0)
+    """The members may [cost](ensembles.md#a-budget-for-prediction) this much together, at most."""
+
     members: OneOrMore[str] = ()
     """Take these trials, configurations' trials or files of predictions, and no others."""
 

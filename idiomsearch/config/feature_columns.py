@@ -1,4 +1,4 @@
-"""How `feature_columns` is written. Its value is text, such as "a, b": a value is never a list."""
+"""How `feature_columns` and `own_features` are written: as text, such as "a, b", not as a list."""
 
 from typing import Any
 
@@ -11,9 +11,10 @@ def in_one_spelling(written: Any) -> Any:
 
 def with_lists_joined(domains: Any) -> Any:
     """A list of names is one value, so `[a, b]` is both columns. `[[a, b], null]` is a choice."""
-    if not isinstance(domains, dict) or "feature_columns" not in domains:
+    if not isinstance(domains, dict):
         return domains
-    return domains | {"feature_columns": _joined(domains["feature_columns"])}
+    listed = domains.keys() & {"feature_columns", "own_features"}
+    return domains | {name: _joined(domains[name]) for name in listed}
 
 
 def _joined(written: Any) -> Any:

@@ -48,3 +48,5 @@ HEADS = {
     ),
     "ridge": HeadNeeds("ridge:RidgeHead", means=True, solved=True),
 }
+OWN_HEAD = HeadNeeds("", (ANY,))
+"""A head from `--code` may read any token."""

@@ -19,6 +19,9 @@ class SearchSettings(Section):
     trials: int | None = Field(default=None, ge=1)
     """Proposals in all, repeats and reseeds apart. `null` is the whole grid, or else 20."""
 
+    objective: str = "f1"
+    """[What to maximise](own-method.md#objectives): `f1`, `accuracy`, `language_f1` or your own."""
+
     try_first: tuple[dict[str, Value], ...] = ()
     """Configurations to [try before the sampler's](next-steps.md#trying-your-own-ideas-first)."""
 

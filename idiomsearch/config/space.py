@@ -4,7 +4,15 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Annotated, Any, cast
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings
@@ -12,6 +20,7 @@ from idiomsearch.config.domain import Domain, Value
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.config.feature_columns import with_lists_joined
 from idiomsearch.config.ner import NerSettings
+from idiomsearch.config.parts import Part
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.config.search import EXPERIMENT, SearchSettings, Seed
 from idiomsearch.config.section import Section
@@ -26,6 +35,9 @@ PARAMETER_TYPES: dict[str, TypeAdapter[Any]] = {
         for name, field in Configuration.model_fields.items()
     },
 }
+_OWN_TYPES: dict[type, TypeAdapter[Any]] = {
+    kind: TypeAdapter(FiniteFloat if kind is float else kind) for kind in (bool, int, float, str)
+}
 _DEFAULTS: Point = Configuration().model_dump()
 _MODELS = {"backbone", "relatedness"}
 _Domains = Annotated[dict[str, Domain], BeforeValidator(with_lists_joined)]
@@ -36,6 +48,9 @@ class SearchSpace(Section):
 
     description: str = ""
     """One line that `idiomsearch spaces` shows."""
+
+    code: tuple[Part, ...] = ()
+    """What `--code` has given. It is filled in for you, and never makes anything run."""
 
     parameters: _Domains = Field(default_factory=dict)
     """The hyperparameters to fix or search, and `seed`."""
@@ -51,13 +66,18 @@ class SearchSpace(Section):
 
     @field_validator("parameters")
     @classmethod
-    def _type_parameters(cls, domains: dict[str, Domain]) -> dict[str, Domain]:
-        return {name: _typed(name, domain) for name, domain in domains.items()}
+    def _type_parameters(
+        cls, domains: dict[str, Domain], info: ValidationInfo
+    ) -> dict[str, Domain]:
+        types = parameter_types(info.data.get("code", ()))
+        return {name: _typed(name, domain, types) for name, domain in domains.items()}
 
     @field_validator("variants")
     @classmethod
-    def _type_variants(cls, variants: dict[str, dict[str, Domain]]) -> dict[str, dict[str, Domain]]:
-        return {variant: cls._type_parameters(domains) for variant, domains in variants.items()}
+    def _type_variants(
+        cls, variants: dict[str, dict[str, Domain]], info: ValidationInfo
+    ) -> dict[str, dict[str, Domain]]:
+        return {name: cls._type_parameters(domains, info) for name, domains in variants.items()}
 
     def walk(self, options: Callable[[str, Domain], Iterable[Value]]) -> Iterator[Point]:
         """Every point reached when each dimension that applies takes each of `options(...)`.
@@ -80,15 +100,15 @@ class SearchSpace(Section):
                         yield {dimension: value} | point
 
         if not self.variants:
-            yield from descend(self._dimensions(None), _DEFAULTS)
+            yield from descend(self._dimensions(None), self._defaults)
             return
         for variant in options("variant", Domain(choices=tuple(self.variants))):
-            for point in descend(self._dimensions(str(variant)), _DEFAULTS):
+            for point in descend(self._dimensions(str(variant)), self._defaults):
                 yield {"variant": variant} | point
 
     def resolve(self, point: Point) -> tuple[Configuration, tuple[int, ...]]:
         """The configuration at a point, and the seeds to train it on."""
-        chosen = dict(_DEFAULTS)
+        chosen = self._defaults
         variant = str(point["variant"]) if self.variants else None
         for name, dimension, domain in self._dimensions(variant):
             if domain.applies(chosen):
@@ -102,7 +122,7 @@ class SearchSpace(Section):
 
         Where several points do, as when the head ignores a parameter, `hint` decides.
         """
-        have = configuration.model_dump() | {"seed": seed}
+        have = self._defaults | configuration.values | {"seed": seed}
 
         def options(dimension: str, domain: Domain) -> Iterable[Value]:
             if dimension == "variant":
@@ -166,7 +186,7 @@ class SearchSpace(Section):
         """The parameters that can differ between two of its points."""
         return [
             name
-            for name in Configuration.model_fields
+            for name in self._defaults
             if any(name in domains for domains in self.variants.values())
             or any(not domain.is_fixed or domain.when for domain in self.domains(name))
         ]
@@ -174,9 +194,13 @@ class SearchSpace(Section):
     @property
     def feature_columns(self) -> list[str]:
         """The data's numeric columns that any configuration reads."""
-        domains = (d for space in self.with_try_first() for d in space.domains("feature_columns"))
-        values = (str(value) for domain in domains for value in domain.landmarks if value)
-        return sorted({name for value in values for name in value.split(", ")})
+        return sorted(self._named_by("feature_columns"))
+
+    @property
+    def parts_in_use(self) -> list[Part]:
+        """The user's own parts that its trials may need."""
+        named = self._named_by("head") | self._named_by("loss") | self._named_by("own_features")
+        return [part for part in self.code if part.name in {*named, self.search.objective}]
 
     def with_models_renamed(self, rename: Callable[[str], str]) -> "SearchSpace":
         """The same space, with `rename` applied to every model that it names."""
@@ -196,11 +220,26 @@ class SearchSpace(Section):
             entry |= {key: renamed(entry[key]) for key in _MODELS & entry.keys()}
         return SearchSpace.model_validate(document)
 
+    def _named_by(self, parameter: str) -> set[str]:
+        domains = (d for space in self.with_try_first() for d in space.domains(parameter))
+        values = (str(value) for domain in domains for value in domain.landmarks if value)
+        return {name for value in values for name in value.split(", ")}
+
+    @property
+    def _defaults(self) -> Point:
+        return _DEFAULTS | {name: v for part in self.code for name, v in part.defaults.items()}
+
     def _dimensions(self, variant: str | None) -> list[tuple[str, str, Domain]]:
         """Parameter, dimension and domain, in an order that the file's own doesn't affect."""
         own = self.variants[variant] if variant is not None else {}
         merged = sorted((self.parameters | own).items(), key=lambda kv: (bool(kv[1].when), kv[0]))
         return [(name, f"{variant}.{name}" if name in own else name, d) for name, d in merged]
+
+
+def parameter_types(code: Iterable[Part]) -> dict[str, TypeAdapter[Any]]:
+    """Those of the built-in parameters, and of the user's, whose defaults give them their types."""
+    own = {name: _OWN_TYPES[type(v)] for part in code for name, v in part.defaults.items()}
+    return PARAMETER_TYPES | own
 
 
 def _is_same_model(values: Point, name: str, value: Value) -> bool:
@@ -215,12 +254,12 @@ def _is_same_model(values: Point, name: str, value: Value) -> bool:
     return changed.config_id == Configuration.model_validate(before).config_id
 
 
-def _typed(name: str, domain: Domain) -> Domain:
+def _typed(name: str, domain: Domain, types: Mapping[str, TypeAdapter[Any]]) -> Domain:
     """The domain in its parameter's type, so that `rdrop: {low: 0, high: 2}` is a real range."""
     try:
-        values = tuple(PARAMETER_TYPES[name].validate_python(value) for value in domain.landmarks)
+        values = tuple(types[name].validate_python(value) for value in domain.landmarks)
         when = {
-            other: tuple(map(PARAMETER_TYPES[other].validate_python, allowed))
+            other: tuple(map(types[other].validate_python, allowed))
             for other, allowed in domain.when.items()
         }
     except (KeyError, ValidationError):

@@ -1,6 +1,6 @@
 """From a file or a bundled name, and `--set`, to a validated search space."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from idiomsearch.config import safe_yaml
 from idiomsearch.config.checks import Mistake, explain, find_mistakes
 from idiomsearch.config.data import Corpus
 from idiomsearch.config.domain import Domain
+from idiomsearch.config.parts import SEPARATOR, Part
 from idiomsearch.config.section import Section
 from idiomsearch.config.space import PARAMETER_TYPES, SearchSpace
 from idiomsearch.encoding import encoding_of
@@ -56,6 +57,7 @@ def load_space(
     data: str | Path | None = None,
     trials: int | None = None,
     name: str = "The search space",
+    code: Sequence[Part] = (),
 ) -> SearchSpace:
     """Read a search space, or take a dictionary with a file's keys, which messages call `name`.
 
@@ -75,6 +77,10 @@ def load_space(
     document = {key: value for key, value in document.items() if value is not None}
     for key, value in _plain(overrides).items():
         _override(document, key, value)
+    if code and isinstance(listed := document.get("code", []), list):
+        names = [part.name for part in code]
+        kept = [p for p in listed if not isinstance(p, dict) or p.get("name") not in names]
+        document["code"] = [*kept, *code]
 
     try:
         loaded = SearchSpace.model_validate(document)
@@ -131,7 +137,7 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
             raise InputError(f'--set variant: unknown "{chosen}". {did_you_mean(chosen, variants)}')
         document["variants"] = {chosen: variants[chosen]}
         return
-    if key not in _SECTION_OF:
+    if key not in _SECTION_OF and SEPARATOR not in key:
         raise InputError(f'--set {key}: unknown key "{key}". {did_you_mean(key, _SECTION_OF)}')
     variants = document.get("variants")
     groups = [document.get("parameters"), document.get("search")]
@@ -140,7 +146,7 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
         if isinstance(group, dict):
             for replaced in ("seed", "seeds") if key in ("seed", "seeds") else (key,):
                 group.pop(replaced, None)
-    if isinstance(section := document.setdefault(_SECTION_OF[key], {}), dict):
+    if isinstance(section := document.setdefault(_SECTION_OF.get(key, "parameters"), {}), dict):
         section[key] = value
 
 

@@ -31,7 +31,7 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
         return ""
     others = [t for t in trials if t.purpose == "search" and t.trial_id != trial.trial_id]
     own = [trial, *(t for t in others if t.proposal == trial.proposal)]
-    scores = {t.fold: t.outcome.dev_f1 or 0 for t in own if t.status == "complete"}
+    scores = {t.fold: t.outcome.score for t in own if t.status == "complete"}
     begun = len({(t.planned_seed, t.fold) for t in own})
     if len(scores) < 2 or begun >= folds:
         return ""
@@ -41,16 +41,16 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
             models[model.trials[0].config_id] += model.trials
     if not models:
         return ""
-    leader = max(models.values(), key=_mean_f1)
-    gaps = [_mean_f1(t for t in leader if t.fold == fold) - f1 for fold, f1 in scores.items()]
+    leader = max(models.values(), key=_mean_score)
+    gaps = [_mean_score(t for t in leader if t.fold == fold) - f1 for fold, f1 in scores.items()]
     error = max(statistics.stdev(gaps), _LEAST_SPREAD) / math.sqrt(len(gaps))
     if (gap := statistics.fmean(gaps)) <= stdtrit(len(gaps) - 1, _CONFIDENCE) * error:
         return ""
     return (
-        f"stopped after {len(gaps)} of {folds} folds: on those, its F1 is {gap:.3f} under that of "
-        f"configuration {leader[0].config_id}"
+        f"stopped after {len(gaps)} of {folds} folds: on those, its score is {gap:.3f} under that "
+        f"of configuration {leader[0].config_id}"
     )
 
 
-def _mean_f1(trials: Iterable[Trial]) -> float:
-    return statistics.fmean(trial.outcome.dev_f1 or 0 for trial in trials)
+def _mean_score(trials: Iterable[Trial]) -> float:
+    return statistics.fmean(trial.outcome.score for trial in trials)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict, Field
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.parts import Part
 from idiomsearch.config.space import Point
 
 Status = Literal["running", "complete", "pruned", "collapsed", "failed", "interrupted"]
@@ -34,7 +35,20 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
 
-class Evaluation(Record):
+class Scored(Record):
+    dev_f1: float | None = None
+    """Macro F1. None if there is no dev, as in a refit on all the data."""
+    f1_by_language: dict[str, float] = Field(default_factory=dict)
+    objective: float | None = None
+    """The score on the space's `objective`, unless that is macro F1."""
+
+    @property
+    def score(self) -> float:
+        """What the search maximises."""
+        return (self.dev_f1 or 0) if self.objective is None else self.objective
+
+
+class Evaluation(Scored):
     """One scoring of dev during training."""
 
     step: int
@@ -43,9 +57,6 @@ class Evaluation(Record):
     """Since the trial began, earlier attempts included."""
     loss: float | None
     """The mean training loss since the evaluation before; None if it is not finite."""
-    dev_f1: float | None = None
-    """None if there is no dev, as in a refit on all the data."""
-    f1_by_language: dict[str, float] = Field(default_factory=dict)
     one_class: bool
     """Whether every dev row got the same label. With no dev, some training rows are asked."""
 
@@ -55,8 +66,8 @@ class Checkpoint(Record):
     epoch: float
 
 
-class Outcome(Record):
-    """How far a trial has come, or how it ended."""
+class Outcome(Scored):
+    """How far a trial has come, or how it ended. Its scores are of the stored dev predictions."""
 
     status: Status = "running"
     reason: str = ""
@@ -66,15 +77,16 @@ class Outcome(Record):
     curve: tuple[Evaluation, ...] = ()
     checkpoints: dict[str, Checkpoint] = Field(default_factory=dict)
     """The checkpoint that predicts each language; `*` is for all those not named."""
-    dev_f1: float | None = None
-    """Macro F1 of the stored dev predictions."""
-    f1_by_language: dict[str, float] = Field(default_factory=dict)
     f1_by_corpus: dict[str, float] = Field(default_factory=dict)
     """Empty unless the experiment has several corpora."""
     seconds: float = 0
     model_seconds: float = 0
     """The part of `seconds` spent on forward passes, backward passes and updates."""
     weights_bytes: int = 0
+    size: int | None = None
+    """The number of weights that predict. Records of 0.1.0 lack it, and `gflops` too."""
+    gflops: float | None = None
+    """Billions of operations in the layers, for an example of mean length."""
     precision: str = ""
     device: str = ""
     node: str = ""
@@ -110,6 +122,8 @@ class Trial(Record):
     configuration: Configuration
     config_id: str = Field(default_factory=lambda fields: fields["configuration"].config_id)
     """Stored, so that no later version renames it. Records of 0.1.0 lack it."""
+    code: tuple[Part, ...] = ()
+    """The user's own parts that its latest attempt was given."""
     seed: int
     planned_seed: int
     """Its own seed, or for a reseed the seed of the first trial that collapsed."""

@@ -51,5 +51,5 @@ class Retention:
         return model.covers(self._folds) or model.trials[0].proposal in self._pruned
 
     def _worth(self, model: FoldSet) -> tuple[bool, float]:
-        scores = [trial.outcome.dev_f1 or 0 for trial in model.trials]
+        scores = [trial.outcome.score for trial in model.trials]
         return model.covers(self._folds), statistics.fmean(scores)

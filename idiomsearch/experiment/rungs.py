@@ -4,6 +4,7 @@ It is computed from the stored learning curves, so it survives a restart.
 """
 
 import json
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import zip_longest
@@ -20,11 +21,11 @@ _FILE = "rungs.json"
 
 
 def rung_scores(curve: Sequence[Evaluation], settings: SearchSettings) -> list[float]:
-    """The best dev F1 so far, at the first evaluation on or after each rung."""
+    """The best score so far, at the first evaluation on or after each rung."""
     scores: list[float] = []
-    best, rung_epoch = 0.0, settings.first_rung_epochs
+    best, rung_epoch = -math.inf, settings.first_rung_epochs
     for evaluation in curve:
-        best = max(best, evaluation.dev_f1 or 0)
+        best = max(best, evaluation.score)
         while evaluation.epoch >= rung_epoch - 1e-9:
             scores.append(best)
             rung_epoch *= settings.reduction_factor
@@ -44,7 +45,7 @@ class Rungs:
         known += rung_scores(curve, self._settings)[len(known) :]
 
     def cutoffs(self) -> list[float]:
-        """The F1 that a trial needs at each rung to continue, by the rule of Optuna's pruner."""
+        """The score that a trial needs at each rung to continue, by the rule of Optuna's pruner."""
         factor = self._settings.reduction_factor
         by_rung = zip_longest(*self._scores.values())
         rungs = [sorted(f1 for f1 in rung if f1 is not None) for rung in by_rung]

@@ -1,11 +1,12 @@
 """The leaderboard: how each configuration did."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.configuration import Configuration, parameter_names
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import UNDER_WAY, Trial
 
@@ -30,6 +31,11 @@ class Standing:
     f1_by_corpus: dict[str, float]
     fresh_f1: float | None
     """The mean on finalist seeds alone, which took no part in choosing the configuration."""
+    objective: float | None
+    """The mean score on the space's `objective`, unless that is macro F1. It sets the order."""
+    size: int | None
+    gflops: float | None
+    """These two are those of one trial. Trials of 0.1.0 lack them."""
 
 
 def standings(trials: Iterable[Trial]) -> list[Standing]:
@@ -39,7 +45,12 @@ def standings(trials: Iterable[Trial]) -> list[Standing]:
         if trial.purpose != "retrain":
             groups[trial.config_id].append(trial)
     ranked = [_standing(group) for group in groups.values()]
-    return sorted(ranked, key=lambda s: (s.status == "unstable", -(s.dev_f1 or -1)))
+    return sorted(ranked, key=lambda s: (s.status == "unstable", -_score(s)))
+
+
+def _score(standing: Standing) -> float:
+    score = standing.dev_f1 if standing.objective is None else standing.objective
+    return -math.inf if score is None else score
 
 
 def _standing(trials: list[Trial]) -> Standing:
@@ -53,6 +64,8 @@ def _standing(trials: list[Trial]) -> Standing:
     complete = [trial for trial in counted if trial.status == "complete"]
     scores = [trial.outcome.dev_f1 for trial in complete if trial.outcome.dev_f1 is not None]
     fresh = [trial.outcome.dev_f1 or 0 for trial in complete if trial.purpose == "finalist"]
+    objectives = [t.outcome.objective for t in complete if t.outcome.objective is not None]
+    measured = next((t.outcome for t in trials if t.outcome.size), trials[0].outcome)
     reseeded = {trial.reseed_of for trial in trials}
     endings = {trial.status for trial in counted if trial.trial_id not in reseeded}
     status = next(
@@ -71,6 +84,9 @@ def _standing(trials: list[Trial]) -> Standing:
         f1_by_language=_means(trial.outcome.f1_by_language for trial in complete),
         f1_by_corpus=_means(trial.outcome.f1_by_corpus for trial in complete),
         fresh_f1=statistics.fmean(fresh) if fresh else None,
+        objective=statistics.fmean(objectives) if objectives else None,
+        size=measured.size,
+        gflops=measured.gflops,
     )
 
 
@@ -81,8 +97,8 @@ def distinguishing(space: SearchSpace, trials: Iterable[Trial]) -> list[str]:
     searched = space.searched
     return [
         name
-        for name in Configuration.model_fields
-        if name in searched or len({vars(c)[name] for c in seen if c.uses(name)}) > 1
+        for name in dict.fromkeys([*parameter_names(seen), *searched])
+        if name in searched or len({c.value(name) for c in seen if c.uses(name)}) > 1
     ]
 
 
@@ -97,7 +113,9 @@ def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
     """These parameters' values, short enough for a line of the terminal."""
     words = []
     for name in parameters:
-        value = getattr(configuration, name)
+        if name not in configuration.values:
+            continue  # of one of the user's parts that it doesn't use
+        value = configuration.value(name)
         text = f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
         words.append(f"{name}={text.lower() if isinstance(value, bool | None) else text}")
     return " ".join(words)

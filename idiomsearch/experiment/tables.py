@@ -6,6 +6,7 @@ from typing import Any, get_args
 import pyarrow as pa
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.parts import SEPARATOR
 from idiomsearch.experiment.records import ANY_LANGUAGE, Trial
 
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
@@ -22,6 +23,9 @@ _COLUMNS = {
     "reseed_of": pa.string(),
     "retrain_of": pa.string(),
     "dev_f1": pa.float64(),
+    "objective": pa.float64(),
+    "size": pa.int64(),
+    "gflops": pa.float64(),
     "best_epoch": pa.float64(),
     "epochs_run": pa.float64(),
     "seconds": pa.float64(),
@@ -39,6 +43,9 @@ def trial_table(trials: Iterable[Trial]) -> pa.Table:
     languages = sorted({name for row in rows for name in row if name.startswith("dev_f1_")})
     types = _COLUMNS | dict.fromkeys(languages, pa.float64())
     types |= {name: _arrow_type(f.annotation) for name, f in Configuration.model_fields.items()}
+    for name in sorted({name for row in rows for name in row if SEPARATOR in name} - types.keys()):
+        kinds = {type(row[name]) for row in rows if name in row}
+        types[name] = pa.float64() if kinds == {int, float} else _arrow_type(kinds.pop())
     return pa.table(
         {name: pa.array([row.get(name) for row in rows], kind) for name, kind in types.items()}
     )
@@ -56,7 +63,7 @@ def _row(trial: Trial) -> dict[str, Any]:
     return {
         **vars(outcome),
         **vars(trial),
-        **vars(trial.configuration),  # last but for the derived ones: `precision` is the parameter
+        **trial.configuration.values,  # last but for the derived ones: `precision` is the parameter
         **{f"dev_f1_{language}": f1 for language, f1 in outcome.f1_by_language.items()},
         **{f"dev_f1_corpus_{name}": f1 for name, f1 in outcome.f1_by_corpus.items()},
         "variant": trial.point.get("variant"),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.examples import EXAMPLE_SCHEMA
 from idiomsearch.ensemble.combiners import combine
 from idiomsearch.ensemble.rules import MODEL, apply_rules, pool_expressions
@@ -18,12 +19,15 @@ Progress = Callable[[float], None]
 
 
 class LoadedEnsemble:
-    def __init__(self, spec: Spec, *, trust_remote_code: bool = False) -> None:
+    def __init__(
+        self, spec: Spec, *, trust_remote_code: bool = False, code: Code = NO_CODE
+    ) -> None:
         from idiomsearch.inference.members import Members  # imports torch
 
         for model in spec.pretrained:
             model.require_trust(trust_remote_code)
-        self.spec = spec
+        code.require(spec.code, same=True)
+        self.spec, self._code = spec, code
         self._members = Members(spec)
 
     def predict_examples(self, examples: pa.Table, progress: Progress | None = None) -> pa.Table:
@@ -39,7 +43,8 @@ class LoadedEnsemble:
 
     def predict_unpooled(self, batch: pa.Table, progress: Progress | None = None) -> pa.Table:
         """The same for one batch of a longer file, without the pool rule, which needs all rows."""
-        probabilities = self._members.probabilities(batch, progress or (lambda rows: None))
+        with self._code.explaining_errors():
+            probabilities = self._members.probabilities(batch, progress or (lambda rows: None))
         combined = combine(self.spec.ensemble.combiners, batch["language"], probabilities)
         return apply_rules(self.spec.ensemble.rules, batch, combined)
 

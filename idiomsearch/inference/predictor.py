@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
+from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.data.batches import report_assumed_language, table_examples
 from idiomsearch.data.builder import make_examples
@@ -53,18 +54,23 @@ class Predictor:
     @classmethod
     @checked
     def load(
-        cls, path: AnyPath, ensemble: str | None = None, *, trust_remote_code: bool = False
+        cls,
+        path: AnyPath,
+        ensemble: str | None = None,
+        *,
+        trust_remote_code: bool = False,
+        code: Any = None,
     ) -> "Predictor":
         """Open the export or experiment at `path`, a folder or an s3:// address.
 
         `ensemble` names one of an experiment's ensembles, in place of "default".
         `trust_remote_code` lets a model that brings its own Python code run it.
+        `code` is as in `run_search`, for a model with a head or feature of your own.
 
         >>> Predictor.load("experiments/quick", "vote")
         """
-        return cls(
-            LoadedEnsemble(open_spec(str(path), ensemble), trust_remote_code=trust_remote_code)
-        )
+        spec = open_spec(str(path), ensemble)
+        return cls(LoadedEnsemble(spec, trust_remote_code=trust_remote_code, code=Code.load(code)))
 
     def predict(
         self,

@@ -12,6 +12,7 @@ from pydantic import Field
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings, SpanFormat
+from idiomsearch.config.parts import Part
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.ensemble.candidates import check_same_data
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
@@ -63,6 +64,8 @@ class TrialModel(Record):
     member: str
     fold: int | None
     configuration: Configuration
+    code: tuple[Part, ...] = ()
+    """The user's own head and features, which `--code` must give."""
     backbone: Pretrained
     tagger: Pretrained | None
     """None unless it reads the Entity feature."""
@@ -135,6 +138,11 @@ class Spec(Record):
     def pretrained(self) -> list[Pretrained]:
         """Each backbone, tagger and sentence encoder, once."""
         return list(dict.fromkeys(model for trial in self.trials for model in trial.pretrained))
+
+    @property
+    def code(self) -> list[Part]:
+        """Each of the user's own parts that predicting needs, once."""
+        return list({(p.name, p.checksum): p for t in self.trials for p in t.code}.values())
 
     @property
     def feature_columns(self) -> list[str]:
@@ -259,6 +267,7 @@ def _trial_models(
                 experiment=str(home.root),
                 fold=trial.fold,
                 configuration=configuration,
+                code=tuple(part for part in trial.code if part.kind in ("head", "feature")),
                 backbone=Pretrained(
                     source=source, revision=revision, origin=origin, runs_own_code=own_code
                 ),

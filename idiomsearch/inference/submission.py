@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAIN, checksums
 from idiomsearch.data.files.cells import inert
@@ -90,6 +91,7 @@ def write_submission(
     *,
     reading: Callable[[DataSettings], DataSettings] = lambda trained: trained,
     trust_remote_code: bool = False,
+    code: Code = NO_CODE,
     progress: Progress | None = None,
 ) -> Submitted:
     """Write the zip for `entries`, by setting, once both have passed every check.
@@ -114,7 +116,7 @@ def write_submission(
         found = stored = entry.stored_labels(split, examples)
         if found is None:
             spec = open_spec(entry.root, entry.ensemble.name)
-            loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code)
+            loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code, code=code)
             if columns := spec.feature_columns:
                 batches = stream_examples(file, reading(trained), numbers=columns)
                 examples = pa.concat_tables(batch.examples for batch in batches)

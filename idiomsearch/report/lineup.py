@@ -89,7 +89,7 @@ class Lineup:
         for standing in self.standings:
             name = level(standing.configuration)
             best.setdefault(name, standing)
-            rest = tuple(v for key, v in vars(standing.configuration).items() if key not in fields)
+            rest = tuple(v for key, v in standing.configuration.values.items() if key not in fields)
             alike[rest].setdefault(name, standing)
         missing = defaultdict(list)
         for trial in self.results.trials:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.configuration import Configuration, parameter_names
 from idiomsearch.config.domain import Value
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Trial
@@ -16,14 +16,14 @@ class Parameters:
     def __init__(self, space: SearchSpace, trials: Sequence[Trial]) -> None:
         self._space = space
         self.seen: dict[str, list[Value]] = {
-            name: sorted({getattr(trial.configuration, name) for trial in trials}, key=_order)
-            for name in Configuration.model_fields
+            name: sorted({trial.configuration.value(name) for trial in trials}, key=_order)
+            for name in parameter_names(trial.configuration for trial in trials)
         }
         self.varied = [
             name
             for name, values in self.seen.items()
             if len(values) > 1
-            and len({vars(t.configuration)[name] for t in trials if t.configuration.uses(name)}) > 1
+            and len({t.configuration.value(name) for t in trials if t.configuration.uses(name)}) > 1
         ]
         ends = [_last_part(name) for name in self.seen["backbone"]]
         self._backbones = {
@@ -53,7 +53,7 @@ class Parameters:
         """A table cell for each parameter in `varied`."""
         cells: list[Cell] = []
         for name in self.varied:
-            value = getattr(configuration, name)
+            value = configuration.value(name)
             if not configuration.uses(name):
                 cells.append(None)
             elif isinstance(value, float):
@@ -77,7 +77,7 @@ class Parameters:
 
 
 def heading(name: str) -> str:
-    return name.replace("_", " ").capitalize().replace("Ner ", "NER ")
+    return name.replace("__", ": ").replace("_", " ").capitalize().replace("Ner ", "NER ")
 
 
 def _last_part(name: Value) -> str:

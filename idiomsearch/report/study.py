@@ -35,7 +35,7 @@ def importances(results: Results) -> dict[str, float]:
     if len(scored) < MIN_CONFIGURATIONS or len({value for _, value in scored}) < 2:
         return {}
     spaces = _distributions(results)
-    rows = tuple((tuple(vars(s.configuration)[name] for name in spaces), v) for s, v in scored)
+    rows = tuple((tuple(s.configuration.value(name) for name in spaces), v) for s, v in scored)
     return dict(_fanova(tuple(spaces.items()), rows))
 
 
@@ -84,7 +84,7 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
     frozen = optuna.trial.create_trial(
         state=state,
         value=value,
-        params={name: getattr(standing.configuration, name) for name in used},
+        params={name: standing.configuration.value(name) for name in used},
         distributions=used,
         intermediate_values={e.step: e.dev_f1 for e in first.outcome.curve if e.dev_f1 is not None},
         user_attrs={

@@ -41,9 +41,9 @@ def open_search(
                 f"{name}: this is an experiment, which goes on in its own folder. Give no --out."
             )
         written = _document(experiment.stored_space(overrides))
-        loaded = load_space(written, overrides, trials=trials, name=name)
+        loaded = load_space(written, overrides, trials=trials, name=name, code=options.code.parts)
     else:
-        loaded = load_space(space, overrides, trials=trials)
+        loaded = load_space(space, overrides, trials=trials, code=options.code.parts)
         experiment = ExperimentFolder(Location(out or f"experiments/{PurePath(name).stem}"))
     if options.revise and not experiment.exists():
         raise InputError(
@@ -113,7 +113,11 @@ def _best_ones(entry: Point, space: SearchSpace) -> list[Point]:
         raise InputError(f"try_first: {path} has no complete configuration yet. Leave it out.")
     # A parameter that this space names would otherwise take its value from here.
     return [
-        {name: value for name, value in vars(standing.configuration).items() if space.domains(name)}
+        {
+            name: value
+            for name, value in standing.configuration.values.items()
+            if space.domains(name)
+        }
         | standing.configuration.model_dump(exclude_defaults=True)
         for standing in ranked[:count]
     ]

@@ -11,7 +11,7 @@ from idiomsearch.errors import InputError
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.storage import Location
 
-_NEVER_REVISED = ("setting", "neighbours", "collapse_threshold", "hopeless_epochs")
+_NEVER_REVISED = ("setting", "objective", "neighbours", "collapse_threshold", "hopeless_epochs")
 
 
 def check_compatible(
@@ -71,6 +71,7 @@ def _binding(space: SearchSpace) -> dict[str, Any]:
     keys = space.search.model_dump(exclude={"trials", "retries", "finalists"})
     keys |= space.ner.model_dump(exclude={"ner_train", "ner_dev"})
     keys |= {"setting": space.data.setting, "neighbours": space.ensemble.neighbours}
+    keys |= {f"the checksum of {part.name}": part.checksum[:12] for part in space.parts_in_use}
     keys["variants"] = list(space.variants)
     for variant, domains in {"": space.parameters, **space.variants}.items():
         for name, domain in domains.items():

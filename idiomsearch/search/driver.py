@@ -5,6 +5,7 @@ import uuid
 from collections import Counter, deque
 from contextlib import suppress
 
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.errors import DamagedFileError, StorageError
 from idiomsearch.experiment.fold_pruning import why_behind
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
@@ -42,10 +43,11 @@ class Driver:
         progress: Progress,
         *,
         only_retrained: bool = False,
+        code: Code = NO_CODE,
     ) -> None:
         """With `only_retrained`, only refits and retrainings are launched."""
         self.experiment, self.manifest, self.space = experiment, manifest, manifest.space
-        self._request, self._progress = request, progress
+        self._request, self._progress, self._code = request, progress, code
         self.running: dict[str, Job] = {}
         self._errors: Counter[str] = Counter()
         self._endings: dict[str, Outcome] = {}
@@ -72,7 +74,9 @@ class Driver:
         if trial is None:
             return None
         number = trial.attempts + 1
+        named = {*trial.configuration.part_names, self.space.search.objective}
         changes = {
+            "code": tuple(part for part in self._code.parts if part.name in named),
             "attempt": f"{number:03d}-{uuid.uuid4().hex[:8]}",
             "attempts": number,
             "started_at": trial.started_at or time.time(),
@@ -189,5 +193,6 @@ class Driver:
             gpu=self._request.gpus > 0,
             gpu_share=self._request.gpus or 1,
             threads=self._request.threads,
+            code=self._code,
             prunable=self.planner.may_prune(trial),
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from idiomsearch.config.duration import parse_duration
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class RunOptions:
     """Go on with the examples in the experiment, and don't read the data again."""
     tables: "Tables" = field(default_factory=dict)
     """The data that was given from Python."""
+    code: Code = NO_CODE
+    """The user's own heads, features, losses and metrics."""
     began: float = field(default_factory=time.monotonic)
 
     def __post_init__(self) -> None:

@@ -1,6 +1,7 @@
 """Which trial comes next: what the plan calls for, or else a new proposal."""
 
 import itertools
+import math
 import statistics
 from collections.abc import Iterable
 
@@ -70,15 +71,15 @@ class Planner(Plan):
     def _result(self, latest: list[Trial]) -> Result:
         # TPE ignores a trial that has no score, so it would try the same values again and again.
         if any(t.status == "collapsed" or t.outcome.blames_configuration for t in latest):
-            return Result("complete", 0.0)
+            return Result("complete", 0.0 if self.space.search.objective == "f1" else -math.inf)
         if latest[0].status == "pruned":
             scores = rung_scores(latest[0].outcome.curve, self.space.search)
-            f1 = scores[-1] if scores else latest[0].outcome.dev_f1 or 0  # the rungs were revised
-            return Result("pruned", f1, rung=len(scores))
+            score = scores[-1] if scores else latest[0].outcome.score  # the rungs were revised
+            return Result("pruned", score, rung=len(scores))
         if any(trial.status == "pruned" for trial in latest):  # on its folds, after every rung
-            scores = [t.outcome.dev_f1 or 0 for t in latest if t.status != "failed"]
+            scores = [t.outcome.score for t in latest if t.status != "failed"]
             rungs = len(rung_scores(latest[0].outcome.curve, self.space.search))
             return Result("pruned", statistics.fmean(scores), rung=rungs + len(scores))
         if any(trial.status == "failed" for trial in latest):
             return Result("fail")  # a lost worker or a full disk says nothing of the values
-        return Result("complete", statistics.fmean(t.outcome.dev_f1 or 0 for t in latest))
+        return Result("complete", statistics.fmean(t.outcome.score for t in latest))

@@ -70,6 +70,7 @@ def refit(
         space = _with_resources(source, resources)
         space = space.model_copy(update={"data": settings, "search": search})
         originals, stands_for = _originals(source, record.members), dict[str, str]()
+        _require_code(space, originals, options)
         columns = sorted({c for _, t in originals.values() for c in t.configuration.columns})
         examples = (
             source.examples()
@@ -143,6 +144,7 @@ def retrain(
             originals |= _without_weights(experiment, record)
         replaced: Mapping[str, str] = {}
         if originals:
+            _require_code(manifest.space, originals, options)
             manifest = manifest.model_copy(update={"space": _with_resources(experiment, resources)})
             replaced = _train_again(experiment, manifest, lease, originals, options, "retrain")
         if record is None or (unreadable and _is_as_searched(record, manifest)):
@@ -260,6 +262,15 @@ def _train_again(
                 "after a collapse, build an ensemble without that member."
             )
     return {key: latest[key].trial_id for key in originals}
+
+
+def _require_code(space: SearchSpace, originals: Originals, options: RunOptions) -> None:
+    parts = [
+        part for _, trial in originals.values() for part in trial.code if part.kind != "metric"
+    ]
+    options.code.require(
+        [*parts, *(p for p in space.parts_in_use if p.kind == "metric")], same=True
+    )
 
 
 def _with_model(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
@@ -19,6 +20,7 @@ class Job:
     backbone: Backbone
     root: Location
     """The experiment's folder."""
+    code: Code = NO_CODE
     gpu: bool = False
     gpu_share: float = 1
     """The part of the card's memory that it may use."""

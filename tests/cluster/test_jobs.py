@@ -62,7 +62,9 @@ def test_a_stopped_job_frees_the_cluster_and_the_next_goes_on_with_its_trial(
     wait_until_idle(cluster)
     assert "Finished trials are kept" in ray_command(cluster, project, "job", "logs", "mine").stdout
     [cut] = experiment.trials()
-    assert idiomsearch.Experiment(tmp_path / "out").trials()["status"].to_pylist() == ["interrupted"]
+    assert idiomsearch.Experiment(tmp_path / "out").trials()["status"].to_pylist() == [
+        "interrupted"
+    ]
 
     job = submit(cluster, project, *search)
     assert job.returncode == 0, job.stdout

@@ -52,7 +52,7 @@ def parallel_coordinates(results: Results) -> Plot:
     drawn = scored[:best] + scored[best :: len(scored) // _LINES + 1]
     marks = []
     for rank, (standing, value) in reversed(list(enumerate(drawn))):
-        chosen = {name: getattr(standing.configuration, name) for name in names}
+        chosen = {name: standing.configuration.value(name) for name in names}
         values = [v if n in ranges else parameters.seen[n].index(v) for n, v in chosen.items()]
         places = [axis.place(v) for axis, v in zip(axes, [*values, value], strict=True)]
         colour, legend = (BLUE, f"top {best}") if rank < best else (GREY, "others")

@@ -129,7 +129,14 @@ def execute(
             manifest = Stages(experiment, for_stage, progress, options).run(manifest)
         except ray.exceptions.GetTimeoutError:
             return False
-        driver = Driver(experiment, manifest, request, progress, only_retrained=only_retrained)
+        driver = Driver(
+            experiment,
+            manifest,
+            request,
+            progress,
+            only_retrained=only_retrained,
+            code=options.code,
+        )
         watchdog = Watchdog(driver, end_worker)
         callbacks = stack.enter_context(tracking(experiment.root, options, progress.note))
         trains = stack.enter_context(trainable(executor, request))

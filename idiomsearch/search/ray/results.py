@@ -25,7 +25,9 @@ def metrics(outcome: Outcome) -> dict[str, Any]:
         # Tune's own count would begin again when a trial goes on from its saved state.
         flat |= {"training_iteration": len(outcome.curve), "epoch": latest.epoch}
         flat |= {"loss": latest.loss} | _scores("eval_f1", latest.dev_f1, latest.f1_by_language)
+        flat["eval_objective"] = latest.objective
     flat |= _scores("dev_f1", outcome.dev_f1, outcome.f1_by_language)
+    flat["objective"] = outcome.objective
     if outcome.status != "running":  # loggers keep only numbers
         flat |= {f"status_{ending}": int(outcome.status == ending) for ending in _ENDINGS}
     return {name: value for name, value in flat.items() if value is not None}
@@ -34,7 +36,10 @@ def metrics(outcome: Outcome) -> dict[str, Any]:
 def failure(error: BaseException) -> Outcome:
     """Our own errors explain themselves. Others need their name: a KeyError says only the key."""
     name = "" if isinstance(error, IdiomSearchError) else f"{type(error).__name__}: "
-    reason, of_storage = name + str(error).strip()[:500], isinstance(error, StorageError)
+    reason, of_storage = (
+        name + str(error).strip()[: 500 if name else None],
+        isinstance(error, StorageError),
+    )
     return Outcome(status="failed", reason=reason, error_kind="storage" if of_storage else "other")
 
 
