@@ -106,6 +106,10 @@ class Table:
     basis: Sequence[Basis] = ()
     wide: bool = True
     empty: str = "Nothing yet."
+    keys: int = 1
+    """How many columns, from the left, name a row. A table printed in parts repeats them."""
+    experiment: str = ""
+    """The experiment that its exported caption and LaTeX label name."""
 
     @property
     def numeric(self) -> list[bool]:
