@@ -3,6 +3,9 @@
 import difflib
 from collections.abc import Collection, Iterable
 
+MAX_LISTED = 20
+_ALIKE = 0.75  # "tset" is this like "test"
+
 
 class IdiomSearchError(Exception):
     """The base of this package's errors. The message explains the failure, such as a full disk."""
@@ -30,12 +33,19 @@ class SearchInterrupted(IdiomSearchError):
     exit_status = 75
 
 
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known name that this one may be a slip for. None if it is like none of them."""
+    names = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower(), names, n=1, cutoff=_ALIKE)
+    return names[close[0]] if close else None
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """The sentence that follows an unknown name: the nearest known one, or else all of them."""
+    """The sentence that follows an unknown name: the nearest known one, or else a short list."""
     names = sorted(known)
-    if close := difflib.get_close_matches(word, names, n=1):
-        return f'Did you mean "{close[0]}"?'
-    return f"Choose from: {', '.join(names)}."
+    if close := nearest(word, names):
+        return f'Did you mean "{close}"?'
+    return f"Choose from: {', '.join(names[:MAX_LISTED])}{and_more(len(names) - MAX_LISTED)}."
 
 
 def some(names: Collection[str], limit: int = 5) -> str:

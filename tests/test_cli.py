@@ -77,7 +77,7 @@ def test_status_shows_scores_by_language_and_unstable_configurations(tmp_path, b
     trials = run_serially(make_driver(file, tmp_path / "out", reserve_seeds=[49]))
     (good,) = (trial.outcome for trial in trials if trial.status == "complete")
 
-    text = CliRunner().invoke(app, ["status", str(tmp_path / "out")]).stdout
+    text = CliRunner().invoke(app, ["status", str(tmp_path / "out"), "--details"]).stdout
     scores = good.dev_f1, good.f1_by_language["EN"], good.f1_by_language["PT"]
     assert " ".join(f"{score:.3f}" for score in scores) in " ".join(text.split())
     assert "unstable" in text

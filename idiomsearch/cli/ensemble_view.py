@@ -116,8 +116,8 @@ def _comparison(record: EnsembleRecord) -> Table:
         ]
         for row in record.comparison
     ]
-    headers = ["method", "members", "fitted", "estimated", "against the highest"]
-    return _table(headers, rows, "Simplest first; * is this ensemble.")
+    headers = ["method", "members", "fitted", "estimated", "estimated minus the highest"]
+    return _table(headers, rows, "The simplest method is first. * marks the one in use.")
 
 
 def _rules(record: EnsembleRecord) -> Table:
@@ -133,7 +133,8 @@ def _rules(record: EnsembleRecord) -> Table:
     ]
     kind = "estimated" if record.scores.estimated else "fitted"
     return _table(
-        ["rule, alone", "", f"right on {_chooser(record)}", kind, "against no rules"], rows
+        ["one rule alone", "", f"right on {_chooser(record)}", f"{kind} F1", "gain over no rules"],
+        rows,
     )
 
 
@@ -150,7 +151,3 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], caption: str 
     for row in rows:
         table.add_row(*(Text("" if cell is None else cell_text(cell)) for cell in row))
     return table
-
-
-def decimals(value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}"

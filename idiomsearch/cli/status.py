@@ -9,13 +9,16 @@ from idiomsearch.cli.options import JsonOption
 
 def status(
     experiment: Annotated[str, typer.Argument(help="An experiment's folder, live or finished.")],
+    details: Annotated[
+        bool, typer.Option("--details", help="Show every table and warning, not just one screen.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show an experiment's progress, leaderboard and default ensemble.
+    """Show an experiment's progress, best configurations and default ensemble.
 
     Example: idiomsearch status experiments/quick
     """
     from idiomsearch.cli.status_view import print_status
     from idiomsearch.experiment.folder import ExperimentFolder
 
-    print_status(ExperimentFolder.open(experiment), as_json=as_json)
+    print_status(ExperimentFolder.open(experiment), as_json=as_json, details=details)

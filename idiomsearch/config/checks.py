@@ -1,6 +1,7 @@
 """The mistakes in a search space that no single field shows."""
 
 import itertools
+import math
 from collections.abc import Iterator
 
 from pydantic import ValidationError
@@ -8,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.domain import MAX_GRID_POINTS, Domain, Value
+from idiomsearch.config.key_names import SECTION_OF, key_hint, misplaced
 from idiomsearch.config.parts import BUILT_IN, SEPARATOR, Kind
 from idiomsearch.config.search import EXPERIMENT
 from idiomsearch.config.space import Point, SearchSpace, parameter_types
@@ -28,10 +30,19 @@ MODEL_PARAMETERS = (
 
 _KINDS: dict[str, Kind] = {"head": "head", "loss": "loss", "own_features": "feature"}
 _OR_CODE = "If it is your own, name its file with --code."
+_ANY_OF = {"bool": "a number, a text, true, false or null", "int": "a number"}
+_WANTED = {
+    **dict.fromkeys(["bool_type", "bool_parsing"], "true or false"),
+    **dict.fromkeys(["int_type", "int_parsing", "int_from_float"], "a whole number"),
+    **dict.fromkeys(["float_type", "float_parsing"], "a number"),
+    **dict.fromkeys(["dict_type", "model_type"], "keys with values, as in {key: value}"),
+    "string_type": "a text",
+    "tuple_type": "a list, as in [1, 2]",
+}
 
 ONE_SHOT_RULE_MISTAKE = (
-    "The one_shot rule follows examples of the scored expressions, which a zero-shot "
-    "system may not see. Leave the rule out, or search with --set setting=one_shot."
+    "The one_shot rule copies the labels of training examples of the scored expressions, and a "
+    "zero-shot system must not see any. Leave the rule out, or search with --set setting=one_shot."
 )
 
 Mistake = tuple[tuple[str, ...], str]
@@ -125,6 +136,14 @@ def check_layer_counts(configuration: Configuration, layers: int) -> None:
 
 def explain(error: ErrorDetails) -> str:
     """One of pydantic's errors as a sentence."""
+    value = error["input"]
+    if isinstance(value, float) and not math.isfinite(value):
+        return "no value may be NaN or infinite."
+    # Where several types are allowed, pydantic complains of the first, and names it last.
+    if len(error["loc"]) > 1 and (wanted := _ANY_OF.get(str(error["loc"][-1]))):
+        return f"it should be {wanted}."
+    if wanted := _WANTED.get(error["type"]):
+        return f"it should be {wanted}."
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"{message.rstrip('.')}."
 
@@ -138,13 +157,17 @@ def _domain_mistakes(name: str, domain: Domain, space: SearchSpace) -> Iterator[
     for other, allowed in domain.when.items():
         yield from _value_mistakes(other, allowed, space)
         if other == "seed" or any(d.when for d in space.domains(other)):
-            yield f'{name} can\'t depend on "{other}". Depend on a parameter that always applies.'
+            yield (
+                f'{name} can\'t depend on "{other}". A "when" can name neither seed nor a '
+                'parameter that has a "when" of its own.'
+            )
 
 
 def _value_mistakes(name: str, values: tuple[Value, ...], space: SearchSpace) -> Iterator[str]:
     if name not in (types := parameter_types(space.code)):
         lacks_code = SEPARATOR in name and not space.code
-        yield f'unknown parameter "{name}". {_OR_CODE if lacks_code else did_you_mean(name, types)}'
+        hint = _OR_CODE if lacks_code else key_hint(name, types, in_file=True)
+        yield misplaced(name) if name in SECTION_OF else f'unknown parameter "{name}". {hint}'
         return
     for value in values:
         try:

@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from idiomsearch.config import safe_yaml
 from idiomsearch.config.checks import Mistake, explain, find_mistakes
 from idiomsearch.config.data import Corpus
 from idiomsearch.config.domain import Domain
+from idiomsearch.config.key_names import SECTION_OF, SECTIONS, key_hint, misplaced
 from idiomsearch.config.parts import SEPARATOR, Part
 from idiomsearch.config.section import Section
-from idiomsearch.config.space import PARAMETER_TYPES, SearchSpace
+from idiomsearch.config.space import SearchSpace
 from idiomsearch.encoding import encoding_of
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.storage import Location
@@ -21,14 +23,6 @@ from idiomsearch.storage import Location
 AnySection = TypeVar("AnySection", bound=Section)
 
 MAX_FILE_BYTES = 1_000_000
-
-SECTIONS: dict[str, type[Section]] = {
-    name: field.annotation
-    for name, field in SearchSpace.model_fields.items()
-    if isinstance(field.annotation, type) and issubclass(field.annotation, Section)
-}
-_SECTION_OF = {key: name for name, section in SECTIONS.items() for key in section.model_fields}
-_SECTION_OF |= dict.fromkeys(PARAMETER_TYPES, "parameters")
 
 
 def bundled_spaces() -> dict[str, Path]:
@@ -71,7 +65,7 @@ def load_space(
         document, lines = _plain(space), {}
     if not isinstance(document, dict):
         raise InputError(
-            f'{name}: a search space is a mapping with keys such as "parameters". '
+            f'{name}: this is no search space, which has keys such as "parameters:". '
             'Print one to start from with "idiomsearch spaces quick".'
         )
     document = {key: value for key, value in document.items() if value is not None}
@@ -99,7 +93,7 @@ def overridden(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
     """One section with `--set` applied, for a command that can change no other."""
     keys = type(section).model_fields
     for key in changes.keys() - keys:
-        raise InputError(f"--set {key}: this key can't be set here. {did_you_mean(key, keys)}")
+        raise InputError(f"--set {key}: this key can't be set here. {key_hint(key, keys)}")
     try:
         return section.model_validate(section.model_dump() | dict(changes))
     except ValidationError as error:
@@ -137,8 +131,8 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
             raise InputError(f'--set variant: unknown "{chosen}". {did_you_mean(chosen, variants)}')
         document["variants"] = {chosen: variants[chosen]}
         return
-    if key not in _SECTION_OF and SEPARATOR not in key:
-        raise InputError(f'--set {key}: unknown key "{key}". {did_you_mean(key, _SECTION_OF)}')
+    if key not in SECTION_OF and SEPARATOR not in key:
+        raise InputError(f'--set {key}: unknown key "{key}". {key_hint(key, SECTION_OF)}')
     variants = document.get("variants")
     groups = [document.get("parameters"), document.get("search")]
     groups += variants.values() if isinstance(variants, dict) else []
@@ -146,7 +140,7 @@ def _override(document: dict[str, Any], key: str, value: Any) -> None:
         if isinstance(group, dict):
             for replaced in ("seed", "seeds") if key in ("seed", "seeds") else (key,):
                 group.pop(replaced, None)
-    if isinstance(section := document.setdefault(_SECTION_OF.get(key, "parameters"), {}), dict):
+    if isinstance(section := document.setdefault(SECTION_OF.get(key, "parameters"), {}), dict):
         section[key] = value
 
 
@@ -160,14 +154,20 @@ def _as_mistake(error: ValidationError) -> Mistake:
     details = error.errors()[0]
     keys = tuple(str(key) for key in details["loc"])
     if details["type"] != "extra_forbidden":
-        name = next((key for key in keys[1:] if key in _SECTION_OF), keys[-1])
-        value = details["input"]
-        subject = name if isinstance(value, dict | list) else f"{name} can't be {value!r}"
-        return keys, f"{subject}: {explain(details)}"
+        return keys, _wrong_value(keys, details)
     key = keys[-1]
-    if key in _SECTION_OF:
-        return keys, f'"{key}" is in the wrong place. Move it under "{_SECTION_OF[key]}".'
-    if keys[:2] == ("data", "corpora"):
-        return keys, f'unknown key "{key}". {did_you_mean(key, Corpus.model_fields)}'
-    owner = SearchSpace if len(keys) == 1 else SECTIONS.get(keys[0], Domain)
-    return keys, f'unknown key "{key}". {did_you_mean(key, owner.model_fields)}'
+    if keys[:2] == ("data", "corpora") and len(keys) > 2:
+        hint = did_you_mean(key, Corpus.model_fields)
+    elif keys[0] in ("parameters", "variants"):
+        hint = did_you_mean(key, Domain.model_fields)
+    else:
+        hint = key_hint(key, SECTIONS.get(keys[0], SearchSpace).model_fields, in_file=True)
+    return keys, misplaced(key) if key in SECTION_OF else f'unknown key "{key}". {hint}'
+
+
+def _wrong_value(keys: tuple[str, ...], details: ErrorDetails) -> str:
+    named = keys[{"parameters": 1, "variants": 2}.get(keys[0], len(keys)) :]
+    name = named[0] if named else next((key for key in keys[1:] if key in SECTION_OF), keys[-1])
+    value = details["input"]
+    subject = name if isinstance(value, dict | list) else f"{name} can't be {value!r}"
+    return f"{subject}: {explain(details)}"

@@ -11,6 +11,20 @@ from idiomsearch.ensemble.judge import MIN_EXPRESSIONS
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.records import Trial
 
+_ROUTINE = (
+    "The fitted score",
+    "Quote the score on held-out dev",
+    "Scores on the training folds",
+    "The hold-out took no part",
+    "A row in a fold",
+)
+"""How the caveats begin that explain a kind of score. Older records word the rest differently."""
+
+
+def is_warning(caveat: str) -> bool:
+    """Whether it is about this ensemble or its data, and not true of every search of its kind."""
+    return not caveat.startswith(_ROUTINE)
+
 
 def caveats(
     record: EnsembleRecord,
@@ -24,45 +38,44 @@ def caveats(
     held_out_dev = record.hold_out_dev and scores.holdout and not refitted
     if held_out_dev:
         yield (
-            "Quote the score on held-out dev. Folds of the training expressions chose the "
-            "checkpoints, configurations, members and combiner, and dev's labels chose nothing. "
-            "That holds only as long as you don't choose by that score yourself."
+            "Quote the score on held-out dev. Checkpoints, configurations, members and method were "
+            "all chosen on the training data, so it is a fair test. It stays fair only if you "
+            "don't use it to choose between systems yourself."
         )
     if not record.retrained:
         yield from _about_selection(record)
         if refitted:
             yield (
-                "The candidates are a refit's, so they were already chosen in the original "
-                "experiment. The estimate can't redo that choice: as far as this dev made it, the "
-                "estimate flatters like the fitted score. Quote the original's."
+                "These trials come from a refit, so they were already chosen in the original "
+                "experiment. If that used the same dev rows, the estimate here is too high. "
+                "Quote the original experiment's estimate."
             )
     yield from _about_overlap(examples, record)
     if scores.fitted and 1 < scores.fitted.expressions < MIN_EXPRESSIONS:
         yield (
             f"{'Training' if record.hold_out_dev else 'Dev'} has only {scores.fitted.expressions} "
-            "expressions to choose on, too few for the intervals to be trusted or for combiners "
-            "to be told apart."
+            "expressions: too few to trust the intervals, or to compare ensemble methods."
         )
     if scores.holdout and refitted:
         yield (
-            "The hold-out is that of the refit's data. It is untouched only if none of its "
-            "expressions was in the dev of the original experiment, which chose the members."
+            "The hold-out comes from the data of the refit. It is a fair test only if none of its "
+            "expressions was in the original experiment's dev, on which the members were chosen."
         )
     elif scores.holdout and not held_out_dev:
         yield (
-            "The hold-out took no part in any selection. That holds only as long as you don't "
-            "choose between ensembles by it."
+            "The hold-out took no part in any choice, so it is a fair test. It stays fair only if "
+            "you don't use it to choose between ensembles yourself."
         )
     if any(len(member.trial_ids) > 1 for member in record.members):
         yield (
-            "A row in a fold is predicted by that fold's model, and any other row by the mean of "
-            "all the folds' models."
+            "A row in a fold is predicted by the model that was trained without that fold. Other "
+            "rows, such as test rows, are predicted by the mean of all the folds' models."
         )
     if files := [member.name for member in record.members if member.file]:
         yield (
             f"{', '.join(files)}: a file of predictions has no model, so this ensemble can't be "
             "exported or predict new rows. If that system was tuned on the rows that are scored "
-            "here, every score flatters."
+            "here, every score is too high."
         )
     if record.rules.applied:
         yield (
@@ -78,8 +91,8 @@ def caveats(
         )
     if missing_splits:
         yield (
-            f"No predictions are stored for {', '.join(missing_splits)}, which not every member "
-            "has predicted." + ' "idiomsearch predict" makes them from the weights.' * (not files)
+            f"No predictions are stored for {', '.join(missing_splits)}, as some member has "
+            "none." + ' "idiomsearch predict" makes them from the weights.' * (not files)
         )
 
 
@@ -89,12 +102,15 @@ def _about_overlap(examples: pa.Table, record: EnsembleRecord) -> Iterator[str]:
         train = examples.filter(pc.field("split") == TRAIN if split == DEV else TRAINED_ON)
         rows = examples.filter(pc.field("split") == split)
         if seen := len(rows.filter(pc.field("target").isin(train["target"].unique()))):
-            yield f"Training has the very sentence of {seen:,} of the {len(rows):,} {name} rows."
+            yield (
+                f"{seen:,} of the {len(rows):,} {name} rows have a sentence that is also in the "
+                "training data."
+            )
         known = len(rows.filter(pc.field("expression").isin(train["expression"].unique())))
         if known and record.setting == "zero_shot":
             yield (
-                f"Training has the expression of {known:,} of the {len(rows):,} {name} rows, so "
-                "a score on them is not zero-shot."
+                f"{known:,} of the {len(rows):,} {name} rows have an expression that is also in "
+                "the training data, so a score on them is not zero-shot."
             )
 
 
@@ -102,21 +118,21 @@ def _about_selection(record: EnsembleRecord) -> Iterator[str]:
     settings = record.settings
     if record.hold_out_dev:
         yield (
-            "Scores on the training folds are for choosing, and they flatter. In the experiment's "
-            'files, those folds are called "dev", and the data\'s own dev is called "holdout".'
+            "Scores on the training folds were used for choosing, so they are too high. In the "
+            'experiment\'s files, the folds are called "dev", and your dev is called "holdout".'
         )
     elif record.scores.estimated is None:
-        yield "Dev has one expression, so there is no estimate, and the fitted score flatters."
+        yield "Dev has one expression, so there is no estimate. The fitted score is too high."
     else:
         yield (
-            "The fitted score flatters: the same rows chose the members. The estimate redoes that "
-            "choice without each fold of expressions, but the search, the checkpoints and the "
-            "choice of combiner saw all of dev, so it is still somewhat high."
+            "The fitted score is too high, because the members were chosen on the same rows. The "
+            "estimate cross-validates that choice. It is still somewhat high, because the "
+            "configurations, checkpoints and method were chosen on all of dev."
         )
     if settings.members:
-        yield "The members were named. If dev scores guided that, the estimate can't correct it."
+        yield "You named the members. If you went by their dev scores, the estimate is too high."
     threshold = settings.member_threshold
     if threshold is not None and all((member.dev_f1 or 0) < threshold for member in record.members):
-        yield f"No trial reaches the threshold of {threshold:g}, so the best one stands alone."
+        yield f"No trial reaches the threshold of {threshold:g}, so only the best one is used."
     if caveat := COMBINERS[record.method].caveats.get(record.combiner_for("").kind):
         yield caveat

@@ -69,14 +69,17 @@ def compare(
 def choose(comparison: Sequence[Comparison], settings: EnsembleSettings) -> tuple[Method, str]:
     """The method, and a sentence that says why."""
     if settings.method != "auto":
-        return settings.method, "It was asked for."
+        return settings.method, "You chose this method."
     if all(row.members == 1 for row in comparison):
-        return "best", "There is only one member to take."
+        return "best", "Every method would take just one member."
     method = next(row.method for row in comparison if row.tied_with_best)
     scores = {row.method: row.estimated.f1 for row in comparison if row.estimated}
     if not scores:
-        return method, "It is the simplest combiner, and there is no estimate to choose by."
+        return method, "Dev is too small to compare the methods, so the simplest was chosen."
     best = max(scores, key=scores.__getitem__)
     if best == method:
-        return method, "It has the highest estimate."
-    return method, f"It is the simplest that the estimate can't tell from the highest ({best})."
+        return method, "This method has the highest estimated score."
+    return method, (
+        f'The method "{best}" has the highest estimated score, but is not significantly better, '
+        "so this simpler one was chosen."
+    )

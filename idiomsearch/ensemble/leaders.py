@@ -26,14 +26,13 @@ def close_leaders(candidates: Sequence[Candidate], evidence: Evidence, dev: Judg
     leaders = sorted(runs.values(), key=lambda places: -np.mean(scores[places]))[:2]
     best, second = (labels_of(evidence.probabilities[places]) for places in leaders)
     gap, count = dev.difference(best, second), dev.expression_count
-    lead = f"The best leads the next by {gap.difference:.3f}"
+    lead = f"the best one's lead of {gap.difference:.3f}"
     if gap.low is not None and gap.high is not None and count >= MIN_EXPRESSIONS:
         if gap.low > 0 or gap.high - gap.low < _CLOSE_ENOUGH:
             return ""
         lead += f" (95% interval {gap.low:+.3f} to {gap.high:+.3f})"
     return (
-        f"Dev is too small to tell the best configurations apart: it has {count:,} "
-        f"expression{'s' * (count > 1)}. {lead}, which may be luck. To choose on all the training "
-        "expressions, and keep dev for the final score, search again with --set folds=5 "
+        f"Dev is too small ({count:,} expression{'s' * (count > 1)}) to rank the configurations: "
+        f"{lead} may be luck. To rank them on more data, search again with --set folds=5 "
         "--set hold_out_dev=true and a new --out."
     )

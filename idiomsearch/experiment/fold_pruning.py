@@ -47,8 +47,8 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
     if (gap := statistics.fmean(gaps)) <= stdtrit(len(gaps) - 1, _CONFIDENCE) * error:
         return ""
     return (
-        f"stopped after {len(gaps)} of {folds} folds: on those, its score is {gap:.3f} under that "
-        f"of configuration {leader[0].config_id}"
+        f"stopped after {len(gaps)} of {folds} folds: it scores {gap:.3f} less on them than the "
+        f"best configuration, {leader[0].config_id}"
     )
 
 

@@ -102,8 +102,14 @@ class ExperimentFolder:
         return pa.concat_tables(tables)
 
     def command(self, name: str) -> str:
-        """A command on this experiment, for a message."""
-        return f"idiomsearch {name} {shlex.quote(str(self.root))}"
+        """A command that trains in this experiment, with the options that it needs to."""
+        words = ["idiomsearch", name, str(self.root)]
+        with suppress(InputError, StorageError):  # the message may be about the manifest itself
+            space = self.manifest().space
+            for file in dict.fromkeys(part.file or "FILE" for part in space.parts_in_use):
+                words += ["--code", file]
+            words += ["--set", "trust_remote_code=true"] * space.resources.trust_remote_code
+        return shlex.join(words)
 
     def predictions_file(self, trial_id: str) -> Location:
         return self.root / "predictions" / f"{trial_id}.parquet"
@@ -157,7 +163,9 @@ class ExperimentFolder:
             if spare := _sound_record(spares / name):
                 self.write_trial(spare)
                 continue
-            self._warn(f"{records / name}: it is damaged, so trial {trial_id} is planned again.")
+            self._warn(
+                f"{records / name}: it is damaged, so trial {trial_id} will be trained again."
+            )
             for file in (self.attempts_folder(trial_id), spares / name, records / name):
                 file.delete()
 
@@ -191,7 +199,7 @@ class ExperimentFolder:
             )
             if (spare := _sound_record(self.root / _SPARES / name)) is None:
                 raise DamagedFileError(message) from error
-        self._warn(f"{message}\nUntil then its spare copy is read.")
+        self._warn(f"{message}\nUntil then, a backup copy of it is used.")
         return spare
 
     def _warn(self, message: str) -> None:

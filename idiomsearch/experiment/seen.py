@@ -104,4 +104,4 @@ def overlap_notes(name: str, backbone: TrainedBackbone, setting: Setting) -> Ite
                 f"({some(found.seen_expressions)}), so a score on them is not zero-shot."
             )
         if split != TRAIN and found.seen_sentences:
-            yield f"It was trained on the very sentence of {found.seen_sentences:,} {rows}."
+            yield f"Its training data has the same sentence as {found.seen_sentences:,} {rows}."

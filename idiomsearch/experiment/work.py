@@ -34,12 +34,16 @@ class WorkLeft:
 
     def __str__(self) -> str:
         """A sentence for the user. It is empty if there is nothing for her to do."""
-        parts = [f"train about {self.to_train} trial(s)"] * bool(self.to_train)
-        parts += [f"try {self.to_retry} failed trial(s) again"] * bool(self.to_retry)
+        parts = [f"train about {_trials(self.to_train)}"] * bool(self.to_train)
+        parts += [f"try {_trials(self.to_retry, 'failed ')} again"] * bool(self.to_retry)
         parts += ["build the ensemble"] * self.ensemble
         if not parts or self.state == "running":
             return ""
         return f"To {' and '.join(parts)}, run: {self.command}"
+
+
+def _trials(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}trial{'s' * (count != 1)}"
 
 
 def work_left(experiment: ExperimentFolder) -> WorkLeft:
@@ -61,10 +65,7 @@ def work_left(experiment: ExperimentFolder) -> WorkLeft:
 def resume_command(experiment: ExperimentFolder) -> str:
     if not experiment.exists() or experiment.manifest().refit_of:
         return "the same command again"
-    trust = (
-        " --set trust_remote_code=true" * experiment.manifest().space.resources.trust_remote_code
-    )
-    return experiment.command("search") + trust
+    return experiment.command("search")
 
 
 def shown_trials(experiment: ExperimentFolder) -> list[Trial]:

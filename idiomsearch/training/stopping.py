@@ -36,7 +36,8 @@ def early_collapse(
             # A loss that is still falling towards chance, as span prediction's does, is progress.
             if latest.loss >= _NEARLY * (evaluation.loss or 0):
                 return (
-                    f"hopeless: one class and a loss at chance since epoch {evaluation.epoch:.3g}"
+                    f"it has predicted only one class since epoch {evaluation.epoch:.3g}, "
+                    "and its loss is not falling"
                 )
             break
     return None
@@ -44,9 +45,9 @@ def early_collapse(
 
 def final_collapse(last: Evaluation, dev_f1: float | None, settings: SearchSettings) -> str | None:
     if last.one_class:
-        return "it ended up predicting one class"
+        return "it ended up predicting only one class"
     if dev_f1 is not None and dev_f1 < settings.collapse_threshold:
-        return f"its best F1 is under {settings.collapse_threshold:g}"
+        return f"its best F1 is under {settings.collapse_threshold:g}, the collapse_threshold"
     return None
 
 
@@ -59,5 +60,9 @@ def pruning(
     scores = rung_scores(curve, settings)
     for rung in range(len(rung_scores(curve[:-1], settings)), min(len(scores), len(cutoffs))):
         if scores[rung] < cutoffs[rung]:
-            return f"F1 {scores[rung]:.3f} at rung {rung + 1}, where {cutoffs[rung]:.3f} goes on"
+            name = "F1" if curve[-1].objective is None else "score"
+            return (
+                f"stopped after epoch {curve[-1].epoch:.3g}: {name} {scores[rung]:.3f}, "
+                f"and {cutoffs[rung]:.3f} was needed to continue"
+            )
     return None

@@ -9,7 +9,8 @@ import pytest
 from pydantic import ByteSize
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.space_file import SECTIONS, bundled_spaces, load_space
+from idiomsearch.config.key_names import SECTIONS
+from idiomsearch.config.space_file import bundled_spaces, load_space
 
 PAGE = Path(__file__).parents[2] / "docs" / "search-spaces.md"
 SCHEMAS = {"parameters": Configuration, **SECTIONS}

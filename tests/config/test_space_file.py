@@ -25,6 +25,15 @@ def write(tmp_path):
     ("addition", "message"),
     [
         ("  learing_rate: 1", 'line 5: unknown parameter "learing_rate". Did you mean "learning_'),
+        ("  lr: 1", 'line 5: unknown parameter "lr". Did you mean "learning_rate"'),
+        ("  warmup_steps: 50", 'Did you mean "warmup". It is a share of the steps'),
+        ("  n_trials: 5", 'Did you mean "trials", under "search"'),
+        ("  trials: 5", '"trials" is in the wrong place. Move it under "search"'),
+        ("num_train_epochs: 5", 'Did you mean "epochs", under "parameters"'),
+        ("  dropout: .nan", "line 5: dropout can't be nan: no value may be NaN or infinite"),
+        ("  dropout: {low: 0, high: .inf}", "dropout can't be inf: no value may be NaN"),
+        ("  dropout: {low: none, high: 1}", "dropout can't be 'none': it should be a number"),
+        ("  dropout: [[0.1]]", "dropout: it should be a number, a text, true, false or null"),
         ("  epochs: 3", "line 5: .*epochs"),
         ("  batch_size: [8, 0]", "line 5: batch_size can't be 0"),
         ("  input_form: sentence", "line 5: input_form can't be 'sentence'"),
@@ -78,12 +87,24 @@ def test_set_takes_plain_names_and_replaces_a_key_in_variants_too():
     [
         ("epochs", "write KEY=VALUE"),
         ("epoch=3", 'Did you mean "epochs"'),
+        ("lr=1e-5", 'Did you mean "learning_rate"'),
+        ("num_train_epochs=3", 'Did you mean "epochs"'),
+        ("per-device-train-batch-size=8", 'Did you mean "batch_size"'),
+        ("search.trials=8", 'Did you mean "trials"'),
+        ("warmup=.nan", "--set warmup: warmup can't be nan: no value may be NaN"),
         ("epochs=many", "--set epochs: epochs can't be 'many'"),
     ],
 )
 def test_a_mistake_in_set_names_the_option(assignment, message):
     with pytest.raises(InputError, match=message):
         load_space("quick", parse_overrides([assignment]))
+
+
+@pytest.mark.parametrize("key", ["optimizer", "momentum", "max_steps", "lora_alpha", "colour", "x"])
+def test_an_unlike_name_gets_no_guess_and_no_long_list(write, key):
+    for arguments in [("quick", {key: 1}), (write(f"{SPACE}  {key}: 1"),)]:
+        with pytest.raises(InputError, match=f'"{key}". The manual lists every key, in [^ ]+$'):
+            load_space(*arguments)
 
 
 def test_an_unknown_space_suggests_a_bundled_one():

@@ -212,11 +212,11 @@ def test_an_estimate_among_refitted_trials_says_that_they_were_chosen_before(exp
 
 
 def test_scored_rows_that_are_in_training_are_counted_beside_the_scores(experiment):
-    assert not any("Training has" in caveat for caveat in build(experiment).caveats)
+    assert not any("also in the training data" in caveat for caveat in build(experiment).caveats)
     examples = experiment.examples()
     leak = rows_of(examples, "dev")[:1].set_column(0, "split", [["train"]])
     experiment.write_examples(pa.concat_tables([leak, examples]))
     caveats = " ".join(build(experiment).caveats)
     copies = rows_of(examples, "dev")["target"].to_pylist().count(leak["target"][0].as_py())
-    assert f"the very sentence of {copies} of the 160 dev rows" in caveats
-    assert "the expression of 8 of the 160 dev rows" in caveats
+    assert f"{copies} of the 160 dev rows have a sentence" in caveats
+    assert "8 of the 160 dev rows have an expression" in caveats

@@ -103,7 +103,8 @@ def test_a_dev_too_small_to_tell_the_leaders_apart_is_said_first(tmp_path):
     small = make_experiment(tmp_path / "small", **shape)
     warning = build(small).warning
     assert "too small" in warning and "--set folds=5 --set hold_out_dev=true" in warning
-    assert " ".join(command("status", small.root).split()).startswith(warning)
+    assert warning in " ".join(command("status", small.root).split())
+    assert warning in command("status", small.root, "--details").partition("Dev F1")[0]
     assert view(small, "leaderboard")[0].text == warning
     assert not build(make_experiment(tmp_path / "folds", folds=2, **shape)).warning
 

@@ -50,7 +50,7 @@ def test_a_configuration_clearly_behind_on_the_same_folds_skips_the_rest(search)
     ranked = [(s.trials[0].proposal, s.status) for s in standings(experiment.trials())]
     assert ranked == [(0, "complete"), (3, "complete"), (1, "pruned"), (2, "pruned")]
     pruned = next(trial for trial in experiment.trials() if trial.status == "pruned")
-    assert "2 of 4 folds: on those, its F1 is 0.065 under" in pruned.outcome.reason
+    assert "2 of 4 folds: it scores 0.065 less on them" in pruned.outcome.reason
     assert (work_left(experiment).state, read_ensemble(experiment).candidates) == ("finished", 5)
 
 

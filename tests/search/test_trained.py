@@ -91,7 +91,7 @@ def test_the_second_experiment_stands_by_itself(name, here, task, caplog):
     for said in (caplog.text, " ".join(Experiment("second").ensemble().caveats)):
         assert f"1 of {dev.mwe.nunique()} in dev, 1 of {test.mwe.nunique()} in test" in said
         assert f'{rows} of the 40 dev rows ("{dev.mwe[0]}"), so a score on them is not zero' in said
-        assert "the very sentence of 1 of the 40 dev rows" in said
+        assert "the same sentence as 1 of the 40 dev rows" in said
 
     for folder in ("first", "export"):
         shutil.rmtree(folder)

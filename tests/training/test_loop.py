@@ -121,7 +121,7 @@ def test_hopeless_trial_is_stopped_long_before_its_last_epoch(backbone, tiny_exa
     job = tiny.make_job(tmp_path, backbone, **parameters)
     outcome = finish(job, tiny_examples)
     assert outcome.status == "collapsed"
-    assert outcome.reason.startswith("hopeless")
+    assert outcome.reason.startswith("it has predicted only one class since epoch")
     assert outcome.curve[-1].epoch < 8
     assert not any(file.name.startswith("weights") for file in job.folder.children())
 

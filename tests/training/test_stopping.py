@@ -4,7 +4,7 @@ import pytest
 
 from idiomsearch.config.search import SearchSettings
 from idiomsearch.experiment.records import Evaluation
-from idiomsearch.training.stopping import chance_loss, early_collapse, final_collapse
+from idiomsearch.training.stopping import chance_loss, early_collapse, final_collapse, pruning
 
 
 def curve(*points):
@@ -62,3 +62,11 @@ def test_ending_on_one_class_is_a_collapse_whatever_the_best_score():
     assert "one class" in final_collapse(one, 0.9, SearchSettings())
     assert "under 0.5" in final_collapse(both, 0.49, SearchSettings())
     assert final_collapse(both, 0.5, SearchSettings()) is None
+
+
+@pytest.mark.parametrize(("objective", "said"), [(None, "F1 0.536"), (0.58, "score 0.580")])
+def test_the_reason_for_pruning_names_the_epoch_and_both_scores(objective, said):
+    scores = {"dev_f1": 0.536, "objective": objective}
+    lagging = [evaluation.model_copy(update=scores) for evaluation in curve((0.6, False))]
+    reason = pruning(lagging, SearchSettings(first_rung_epochs=0.5), [0.609])
+    assert reason == f"stopped after epoch 0.5: {said}, and 0.609 was needed to continue"

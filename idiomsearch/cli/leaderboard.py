@@ -1,0 +1,89 @@
+"""The leaderboard as a table for the terminal."""
+
+import statistics
+from collections.abc import Sequence
+
+from rich.table import Table
+from rich.text import Text
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.standings import Standing, describe
+
+LEGEND = "Size is the number of weights. GFLOPs is the cost of predicting one example."
+
+
+def leaderboard(
+    shown: Sequence[Standing],
+    space: SearchSpace,
+    searched: Sequence[str],
+    *,
+    details: bool = False,
+    whole_rows: int | None = None,
+) -> Table:
+    """Columns that no row fills are left out. Rows after `whole_rows` are cut to one line."""
+    rows = [_cells(standing, space, details) for standing in shown]
+    names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    filled = [name for name in names if any(row.get(name) for row in rows)]
+    if not details and all((s.complete, s.collapsed) in ((0, 0), (1, 0)) for s in shown):
+        filled = [name for name in filled if name not in ("Complete", "Collapsed")]
+    table = Table(box=None, pad_edge=False, expand=True)
+    for name in filled:
+        table.add_column(Text(name), no_wrap=True)
+    table.add_column("Configuration" if searched else "", ratio=1, overflow="fold")
+    for place, (standing, row) in enumerate(zip(shown, rows, strict=True)):
+        words = Text(describe(standing.configuration, searched))
+        if whole_rows is not None and place >= whole_rows:
+            words.no_wrap, words.overflow = True, "ellipsis"
+        table.add_row(*(Text(row.get(name, "")) for name in filled), words)
+    return table
+
+
+def scored_on(space: SearchSpace) -> str:
+    """The rows that the leaderboard's scores are of."""
+    return "Folds" if space.data.hold_out_dev else "Dev"
+
+
+def too_high(space: SearchSpace) -> str:
+    return f"{scored_on(space)} chose these checkpoints and this order, so the scores are too high."
+
+
+def _cells(standing: Standing, space: SearchSpace, details: bool) -> dict[str, str]:
+    ids = [trial.trial_id for trial in standing.trials]
+    cells = {"Trials": " ".join(ids) if len(ids) < 2 + details else f"{ids[0]} +{len(ids) - 1}"}
+    pruned = [t.outcome for t in standing.trials if t.status != "collapsed" and t.outcome.dev_f1]
+    f1, objective = standing.dev_f1, standing.objective
+    if standing.status == "pruned" and pruned:
+        f1 = statistics.fmean(outcome.dev_f1 or 0 for outcome in pruned)
+        objective = statistics.fmean(outcome.score for outcome in pruned)
+    if space.search.objective != "f1":
+        cells[f"{scored_on(space)} {space.search.objective}"] = _decimals(objective)
+    score = _decimals(f1) + ("" if standing.spread is None else f" ±{standing.spread:.3f}")
+    if standing.status != "complete":
+        score = f"{score} {standing.status}".strip()
+    elif standing.pruned:
+        score += f" without {standing.pruned} pruned"
+    cells |= {f"{scored_on(space)} F1": score, "Fresh seeds": _decimals(standing.fresh_f1)}
+    if details:  # the space keeps a corpus called "Size" from taking that column
+        parts = [*standing.f1_by_language.items(), *standing.f1_by_corpus.items()]
+        cells |= {f"{name} ": _decimals(f1) for name, f1 in parts}
+    return cells | {
+        "Complete": str(standing.complete),
+        "Collapsed": str(standing.collapsed) if details or standing.collapsed else "",
+        "Size": _size(standing.size),
+        "GFLOPs": "" if standing.gflops is None else f"{float(f'{standing.gflops:.3g}'):g}",
+    }
+
+
+def _decimals(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _size(weights: int | None) -> str:
+    """Such as 278M."""
+    if weights is None:
+        return ""
+    rounded = float(f"{weights:.3g}")
+    units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+    return next(
+        (f"{rounded / unit:g}{name}" for unit, name in units if rounded >= unit), f"{weights}"
+    )

@@ -1,0 +1,37 @@
+"""What `status` reads of an experiment."""
+
+from collections import Counter
+
+from rich.text import Text
+
+from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.standings import distinguishing, standings
+from idiomsearch.experiment.work import shown_trials, work_left
+
+
+class Overview:
+    def __init__(self, experiment: ExperimentFolder) -> None:
+        self.experiment = experiment
+        self.manifest, self.trials = experiment.manifest(), shown_trials(experiment)
+        self.ranked = standings(self.trials)
+        self.searched = distinguishing(self.manifest.space, self.trials)
+        names = list_ensembles(experiment)
+        self.ensemble = read_ensemble(experiment, names[0]) if names else None
+        self.counts = Counter(trial.status for trial in self.trials)
+        self.work = work_left(experiment)
+
+    def heading(self) -> list[Text]:
+        tally = ", ".join(f"{count} {status}" for status, count in sorted(self.counts.items()))
+        scope = f"{self.work.proposed} of {self.manifest.proposals} proposals"
+        return [
+            Text(f"{self.experiment.root}: {self.work.state}", "bold", overflow="fold"),
+            Text(
+                f"{'A refit' if self.manifest.refit_of else scope}. Trials: {tally or 'none yet'}."
+            ),
+        ]
+
+    def failures(self) -> list[str]:
+        """A line for each reason, the commonest first."""
+        reasons = Counter(t.outcome.reason for t in self.trials if t.status == "failed")
+        return [f"{count} failed: {reason}" for reason, count in reasons.most_common()]
