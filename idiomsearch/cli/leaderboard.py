@@ -26,7 +26,7 @@ def leaderboard(
     filled = [name for name in names if any(row.get(name) for row in rows)]
     if not details and all((s.complete, s.collapsed) in ((0, 0), (1, 0)) for s in shown):
         filled = [name for name in filled if name not in ("Complete", "Collapsed")]
-    table = Table(box=None, pad_edge=False, expand=True)
+    table = Table(box=None, pad_edge=False, expand=not details)
     for name in filled:
         table.add_column(Text(name), no_wrap=True)
     table.add_column("Configuration" if searched else "", ratio=1, overflow="fold")

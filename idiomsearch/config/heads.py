@@ -41,10 +41,9 @@ HEADS = {
         (SPAN,),
         means=True,
         exemplars=True,
-        one_shot_caveat="The exemplar head learns what the one_shot rule assumes: an expression "
-        "with examples of one label keeps that label. That holds where an example was picked for "
-        "each label, as in SemEval-2022 or by idiomsearch. Expect less of examples collected "
-        "blind, with or without rules.",
+        one_shot_caveat="The exemplar head learns that an expression whose examples all have one "
+        "label keeps that label. This holds where one example was picked for each label, as in "
+        "SemEval-2022 or by idiomsearch. With examples picked at random, expect a lower score.",
     ),
     "ridge": HeadNeeds("ridge:RidgeHead", means=True, solved=True),
 }
