@@ -36,7 +36,7 @@ class Configuration(Section):
     model_config = ConfigDict(extra="allow")
 
     backbone: str = Field(default="FacebookAI/xlm-roberta-base", min_length=1)
-    """A Hugging Face model, by name or folder, or `EXPERIMENT:TRIAL`. Any head is dropped."""
+    """A Hugging Face model's name or folder, or `EXPERIMENT:TRIAL`. Its own head is not used."""
 
     ner_stage: bool = False
     """Fine-tune the backbone for named entities first, on the files of the `ner` section."""
@@ -57,40 +57,40 @@ class Configuration(Section):
     """`span`, `first_token`, `span_prediction`, `neamer`, `exemplar`, `ridge`, or your own."""
 
     pooling: Literal["span", "span+first_token", "span+expression"] = "span"
-    """`span` and `ridge` heads: join the span's mean with the first token, or the expression's."""
+    """[What the `span` and `ridge` heads read](search-spaces.md#heads-and-inputs)."""
 
     input_form: Literal["plain", "expression", "context", "both", "repeat"] = "expression"
-    """With the sentence: nothing, the expression, its neighbours or both. Decoders: `repeat`."""
+    """[The text that the backbone reads](search-spaces.md#heads-and-inputs)."""
 
     markers: bool = False
     """Put square brackets round the expression."""
 
     max_length: int = Field(default=256, ge=16)
-    """Tokens in an input at most. Context is cut first, and the expression never."""
+    """The most tokens in an input. The context is cut first, and the expression is never cut."""
 
     locality_features: bool | None = None
-    """Give the head NEAMER's locality features. `null` means on the `neamer` head only."""
+    """Give the head the [locality features](data.md#locality-features). `null`: only `neamer`."""
 
     feature_entity: bool = Field(default=True, title="Entity")
-    """Among the features: the expression is, or is in, a named entity. Needs `tagger`."""
+    """A locality feature: the expression is, or is in, a named entity. Needs `tagger`."""
 
     feature_capitalised: bool = Field(default=True, title="Capitalised")
-    """Among the features: the expression's first and last words are capitalised."""
+    """A locality feature: the expression's first and last words are capitalised."""
 
     feature_be_a: bool = Field(default=True, title="“Be a *”")
-    """Among the features: a form of "be" and an indefinite article come just before."""
+    """A locality feature: a form of "be" and an indefinite article come just before."""
 
     feature_the: bool = Field(default=True, title="“The *”")
-    """Among the features: the English "the" comes just before."""
+    """A locality feature: the English "the" comes just before."""
 
     feature_quotation: bool = Field(default=True, title="Quotation")
-    """Among the features: the expression is in quotation marks."""
+    """A locality feature: the expression is in quotation marks."""
 
     feature_parenthesis: bool = Field(default=True, title="Parenthesis")
-    """Among the features: the expression is in parentheses."""
+    """A locality feature: the expression is in parentheses."""
 
     relatedness: Annotated[str | None, BeforeValidator(_encoder_name)] = None
-    """Give the head 14 cosines from this sentence encoder. `true` is multilingual MiniLM."""
+    """The sentence encoder for [relatedness](features.md#relatedness). `true` is a MiniLM."""
 
     feature_columns: Annotated[str | None, BeforeValidator(in_one_spelling)] = None
     """Give the head these numeric columns of your data. `predict` then requires them."""
@@ -132,16 +132,16 @@ class Configuration(Section):
     """Hidden, attention and head dropout. `null` keeps the backbone's own."""
 
     precision: Literal["auto", "mixed", "fp32", "bf16", "fp16", "fp64"] = "auto"
-    """`auto` is bf16 or scaled fp16 on a GPU, fp32 on a CPU. `mixed` takes a CPU's bf16 too."""
+    """`auto`: bf16 or fp16 on a GPU, fp32 on a CPU. `mixed`: the same, but bf16 if a CPU has it."""
 
     average_decay: float = Field(default=0, ge=0, lt=1)
-    """Score and keep a moving average of the weights, with this decay a step. 0 is off."""
+    """Use a moving average of the weights, with this decay at each step, such as 0.99. 0 is off."""
 
     rdrop: float = Field(default=0, ge=0)
-    """R-Drop: the weight of the divergence between two passes with other dropout. 0 is off."""
+    """R-Drop: run each batch twice with dropout, and penalise disagreement this much. 0 is off."""
 
     adversarial: float = Field(default=0, ge=0)
-    """Train also on word embeddings pushed this far, per example, up the loss. 0 is off."""
+    """Adversarial training: how far the word embeddings are moved to raise the loss. 0 is off."""
 
     loss: str = "cross_entropy"
     """`cross_entropy`, or a loss of [your own code](own-method.md)."""
@@ -156,10 +156,10 @@ class Configuration(Section):
     """How many ordinary examples a one-shot example counts for."""
 
     evaluations_per_epoch: int = Field(default=3, ge=1)
-    """How often dev is scored. The best-scoring checkpoint is the trial's result."""
+    """How often dev is scored in an epoch. The best-scoring checkpoint is the trial's result."""
 
     evaluation_steps: int | None = Field(default=None, ge=1)
-    """Score dev every so many steps instead."""
+    """Score dev every so many steps, in place of `evaluations_per_epoch`."""
 
     checkpoint_per_language: bool = False
     """Keep the best checkpoint for each language of dev, not one for all."""

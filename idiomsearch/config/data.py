@@ -22,7 +22,7 @@ class Reading(Section):
     """How to read a corpus."""
 
     columns: dict[str, str] = Field(default_factory=dict)
-    """The file's name for each role that isn't recognised by itself, as with `--column`."""
+    """Column names that aren't recognised, by role: `{target: Frase}`. Like `--column`."""
 
     no_header: bool = False
     """The files have no header row, so `columns` gives numbers, counted from 1."""
@@ -94,7 +94,7 @@ class DataSettings(Reading):
     """Judge a configuration by this many folds of whole expressions, not by one dev split."""
 
     holdout: float = Field(default=0, ge=0, lt=1)
-    """The share of dev's expressions to set aside, which no selection then touches."""
+    """The share of dev's expressions to set aside as a test, on which nothing is chosen."""
 
     hold_out_dev: bool = False
     """Make all of dev the holdout, and choose on the training data alone. Best with `folds`."""

@@ -29,10 +29,10 @@ class EnsembleSettings(Section):
     """How the default ensemble is built."""
 
     method: Literal["auto", Method] = "auto"
-    """How to combine. `auto` is the simplest way that the estimate cannot tell from the best."""
+    """How to combine members. `auto` takes the simplest method that isn't significantly worse."""
 
     top_members: int | None = Field(default=None, ge=1)
-    """Take this many of the best trials. `null` is the better half, from 3 to 5 of them."""
+    """Take this many of the best trials. `null` is the better half, but from 3 to 5."""
 
     member_threshold: float | None = Field(default=None, ge=0, le=1)
     """Take only trials whose dev F1 is at least this; all of them, unless `top_members` is set."""
@@ -41,19 +41,19 @@ class EnsembleSettings(Section):
     """The members may [cost](ensembles.md#a-budget-for-prediction) this much together, at most."""
 
     members: OneOrMore[str] = ()
-    """Take these trials, configurations' trials or files of predictions, and no others."""
+    """Choose only from these: IDs of trials or configurations, or files of predictions."""
 
     rules: OneOrMore[Rule] = ()
     """Rules to apply after the combiner: `one_shot`, `capitalised`, `pool`."""
 
     estimate_folds: int = Field(default=10, ge=2, le=100)
-    """Folds of whole expressions behind the estimated score."""
+    """The number of folds in the cross-validation that gives the estimated score."""
 
     ensemble_seed: int = Field(default=0, ge=0, lt=2**31)
     """Makes the estimate's folds, the stacker's splits and the intervals repeatable."""
 
     neighbours: dict[str, str] = Field(default_factory=lambda: {"GL": "PT"})
-    """A language with no dev data takes the checkpoints and members of its neighbour."""
+    """A language with no dev data uses the checkpoints and members of this other language."""
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """With these keys replaced. Any way of picking members replaces all the earlier ones."""

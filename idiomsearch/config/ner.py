@@ -15,13 +15,13 @@ class NerSettings(Section):
     """CoNLL or IOB2 files that the NER stage trains on."""
 
     ner_dev: OneOrMore[str] = ()
-    """Files for its entity F1. Without them, a tenth of the training sentences is set aside."""
+    """Files to score the stage on. Without them, a tenth of the training sentences is set aside."""
 
     ner_epochs: int = Field(default=3, ge=1)
-    """Its passes over the training files."""
+    """The stage's passes over the training files."""
 
     ner_learning_rate: float = Field(default=3e-5, gt=0)
-    """Its peak learning rate."""
+    """The stage's peak learning rate."""
 
     ner_train_layers: int | None = Field(default=None, ge=1)
-    """How many of the backbone's top layers it trains. `null` trains all, and the embeddings."""
+    """How many of the backbone's top layers the stage trains. `null`: all, and the embeddings."""

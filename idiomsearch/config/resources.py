@@ -27,13 +27,13 @@ class ResourceSettings(Section):
     """Trials at a time at most. `null` is as many as fit. 1 makes a search on CPUs repeatable."""
 
     checkpoint_budget: ByteSize = ByteSize(20 * 10**9)
-    """Bytes of weights to keep, such as `5GB`. The worst trials' go first, a member's never."""
+    """Disk space for weights. Past it, the worst trials' are deleted, except ensemble members'."""
 
     resume_seconds: float = Field(default=120, ge=0)
-    """A trial saves its whole state at the first evaluation after this long."""
+    """How often a trial saves the state that it can resume from, at its next evaluation."""
 
     stall_seconds: float = Field(default=900, gt=0)
-    """A worker that gets through no batch for this long is ended, and its trial is tried again."""
+    """A worker that finishes no batch for this long is ended, and its trial is tried again."""
 
     flash_attention: bool = False
     """On a GPU, use FlashAttention's variable-length kernel, with no padding. Unmeasured."""

@@ -17,16 +17,16 @@ class SearchSettings(Section):
     """How configurations are proposed, repeated, stopped and reseeded."""
 
     trials: int | None = Field(default=None, ge=1)
-    """Proposals in all, repeats and reseeds apart. `null` is the whole grid, or else 20."""
+    """How many proposals. Seeds, folds and reseeds add trials. `null`: the whole grid, or 20."""
 
     objective: str = "f1"
     """[What to maximise](own-method.md#objectives): `f1`, `accuracy`, `language_f1` or your own."""
 
     try_first: tuple[dict[str, Value], ...] = ()
-    """Configurations to [try before the sampler's](next-steps.md#trying-your-own-ideas-first)."""
+    """Configurations to [try before the sampler's](how-to.md#try-my-own-values-first)."""
 
     sampler: Literal["tpe", "random", "grid"] = "tpe"
-    """Optuna's TPE or random sampler, or every combination in a seeded order."""
+    """`tpe` learns from earlier results, `random` doesn't, and `grid` tries every combination."""
 
     sampler_seed: Seed = 0
     """Makes the proposals repeatable."""
@@ -35,7 +35,7 @@ class SearchSettings(Section):
     """TPE proposes at random until it has this many results."""
 
     seeds: OneOrMore[Seed] = Field(default=(0,), min_length=1)
-    """Each configuration trains on all of these and is judged by its mean. Or search `seed`."""
+    """Each configuration is trained on all of these, and judged by its mean score."""
 
     reserve_seeds: OneOrMore[Seed] = (49, 81, 100, 121)
     """A collapsed trial is repeated on the next of these that its configuration hasn't used."""
@@ -44,25 +44,25 @@ class SearchSettings(Section):
     """A trial whose best dev F1 is under this has collapsed."""
 
     hopeless_epochs: float | None = Field(default=1, gt=0)
-    """Give a trial up as collapsed after this long at chance, warm-up apart. `null` never does."""
+    """Stop a trial as collapsed after this many epochs of learning nothing. `null` never does."""
 
     pruning: bool = True
-    """Stop trials that lag behind earlier ones: by successive halving, and between folds."""
+    """Stop trials early if they are [doing worse than earlier ones](search-spaces.md#pruning)."""
 
     first_rung_epochs: float = Field(default=1, gt=0)
-    """When a trial is first compared with the others."""
+    """The epoch after which a trial can first be pruned."""
 
     reduction_factor: int = Field(default=2, ge=2)
-    """One trial in this many passes a rung, and each rung is this many times later."""
+    """With 3, the best third of the trials continues at a rung, and each rung is 3 times later."""
 
     finalists: int = Field(default=0, ge=0)
-    """How many of the best configurations to confirm on `finalist_seeds` at the end."""
+    """How many of the best configurations to train again on `finalist_seeds` at the end."""
 
     finalist_seeds: OneOrMore[Seed] = Field(default=(1001, 1002, 1003), min_length=1)
-    """Fresh seeds, on which a finalist's score owes nothing to the luck that selected it."""
+    """Seeds that the search doesn't use. They show whether a finalist was just lucky."""
 
     retries: int = Field(default=2, ge=0)
-    """How often a trial is tried again after an error or a lost worker."""
+    """How many times a trial is tried again after an error or a lost worker."""
 
     @field_validator("try_first", mode="before")
     @classmethod

@@ -1,0 +1,42 @@
+"""The manual's links lead somewhere, and the README leads to every page."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+DOCS = sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/*.ipynb")])
+PAGES = [ROOT / "README.md", ROOT / "results/README.md", *DOCS]
+
+
+def prose(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text("utf-8"))
+
+
+def links(page):
+    """Each relative link, as the file that it names and an anchor."""
+    targets = re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    parts = (target.partition("#") for target in targets if "://" not in target)
+    return [((page.parent / (path or page.name)).resolve(), anchor) for path, _, anchor in parts]
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_and_anchor_exists(page):
+    broken = [
+        f"{file.name}#{anchor}"
+        for file, anchor in links(page)
+        if not file.exists() or (anchor and anchor not in anchors(file))
+    ]
+    assert broken == []
+
+
+def test_the_readme_links_every_page():
+    linked = {file for file, _ in links(ROOT / "README.md")}
+    assert [page.name for page in DOCS if page.resolve() not in linked] == []
