@@ -10,7 +10,9 @@ ExperimentsArgument = Annotated[
 ]
 SetOption = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the space. Repeatable."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a key of the search space. Repeatable."
+    ),
 ]
 ReviseOption = Annotated[
     bool, typer.Option("--revise", help="Change an experiment's space, and keep its trials.")

@@ -145,9 +145,8 @@ class ExampleBuilder:
             tokens = as_list(row["target"]) or []
         if form != "characters" and not row["spans"]:
             raise InputError(
-                f"{self._file.file}: start and end columns must count characters, as a range of "
-                "tokens may or may not include its end. If they count tokens, leave them out to "
-                "have the expression located."
+                f"{self._file.file}: start and end columns must count characters. If yours count "
+                "tokens, leave them out, and the expression will be located in the sentence."
             )
         try:
             return parse_spans(
@@ -188,7 +187,7 @@ def _checked(spans: Any, sentence: str, place: str) -> list[list[int]]:
     for start, end in ranges:
         if not 0 <= start < end <= len(sentence):
             raise InputError(
-                f"{place}: the span [{start}, {end}) is no range in a sentence of "
+                f"{place}: the span [{start}, {end}) is not a range in a sentence of "
                 f"{len(sentence)} characters. Count characters from 0, and leave out the end."
             )
     return ranges

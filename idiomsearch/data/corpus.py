@@ -136,7 +136,10 @@ def _open(
     try:
         rows = read_rows(source.file, settings)
         if rows.one_token_a_line and not expected:
-            raise InputError(f"{source.file}: one token a line, and not named train, dev or test.")
+            raise InputError(
+                f"{source.file}: it has one token a line, so it is read only if its name has "
+                "train, dev or test in it."
+            )
     except InputError as error:
         if expected or not isinstance(source.file, Location):
             raise

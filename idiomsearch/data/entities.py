@@ -88,7 +88,7 @@ def read_tagged(path: str) -> list[TaggedSentence]:
             if len(cells) < 2 or not _TAG.fullmatch(cells[tag]):
                 raise InputError(
                     f'{path}, line {line}: "{cells[tag]}" is not an entity tag. '
-                    "Give a word a line, followed by a tag such as O, B-PER or I-PER."
+                    "Put each word on a line, followed by a tag such as O, B-PER or I-PER."
                 )
         tags = ["O"] * len(block)
         for kind, start, end in entities([cells[tag] for _, cells in block]):

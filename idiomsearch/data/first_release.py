@@ -49,8 +49,8 @@ def examples_if_unchanged(stored: pa.Table, path: str, settings: DataSettings) -
         return None
     if left_out:
         logger.warning(
-            f"{name_rows(left_out)}: not among the examples that version 0.1.0 stored, with which "
-            "this experiment goes on. To use these rows too, begin a new experiment."
+            f"{name_rows(left_out)}: not among the examples that version 0.1.0 stored, so this "
+            "experiment leaves them out. To use these rows too, begin a new experiment."
         )
     other = [
         split

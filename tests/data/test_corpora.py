@@ -96,7 +96,7 @@ def test_a_shared_expression_goes_to_the_side_that_has_it(tmp_path, task, caplog
 def test_overlap_with_a_training_corpus_is_reported(tmp_path, task, caplog, folds):
     path = write(tmp_path / "b.csv", [*corpus(0), ["term10 x", "A term10 x.", "literal"]])
     load(path=task, corpora={"b": {"path": path, "use": "train"}}, folds=folds)
-    assert "b.csv, row 2: training rows of expressions that are scored" in caplog.text
+    assert "b.csv, row 2: these training rows have expressions that are also scored" in caplog.text
 
 
 def test_each_corpus_has_its_own_columns_labels_language_and_weight(tmp_path, task):
@@ -178,7 +178,7 @@ def test_tables_and_paths_are_joined_by_name(task):
 def test_spans_may_be_numpy_arrays():
     table = frame(corpus()).assign(spans=[np.array([np.array([0, 3])], dtype=object)] * 120)
     assert load(table, span_format="characters")["spans"][0].as_py() == [[0, 3]]
-    with pytest.raises(InputError, match=r"data, row 1: .*\[0, 300\) is no range"):
+    with pytest.raises(InputError, match=r"data, row 1: .*\[0, 300\) is not a range"):
         load(table.assign(spans=[[(0, 300)]] * 120), span_format="characters")
 
 

@@ -41,9 +41,9 @@ class LabelReader:
             self._known = _TASK_NUMBERS | self._known
         else:
             logger.warning(
-                f"{rows.file}: --label is followed, but in the shared task's files and those of "
-                "`data convert`, which have these columns, 0 is idiomatic. If this is one of "
-                "them, leave --label out."
+                f"{rows.file}: its columns are those of the shared task or of `data convert`, "
+                "where 0 is idiomatic. Your --label says otherwise, and is followed. If the file "
+                "came from one of those, leave --label out."
             )
 
     def __call__(self, row: Row, *, optional: bool = False) -> int | None:

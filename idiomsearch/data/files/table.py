@@ -148,7 +148,7 @@ def read_rows(
         return _of_tokens(file, records)
     number, names = next(records, (0, []))
     if not names:
-        raise InputError(f"{file}: it is empty. It needs a header and a row an example.")
+        raise InputError(f"{file}: it is empty. It needs a header, and one row for each example.")
     header = [clean(name) for name in names]
     if settings.no_header and number and count_known(header, {}) < 2:  # a workbook, or JSON lists
         top = [(number, names), *islice(records, HEADER_SEARCH_ROWS)]

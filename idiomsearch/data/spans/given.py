@@ -24,7 +24,7 @@ def parse_spans(
         for start, end in ranges:
             if not start < end <= len(sentence):
                 raise ValueError(
-                    f"[{start}, {end}) is no range in a sentence of {len(sentence)} characters"
+                    f"[{start}, {end}) is not a range in a sentence of {len(sentence)} characters"
                 )
     elif form == "text":
         ranges = _surface_ranges(cell, sentence)
@@ -117,7 +117,7 @@ def _marked_tokens(cell: str, form: SpanFormat, count: int) -> list[int]:
     if form == "token_indices":
         indices = _numbers(cell)
         if re.search("[-–:]", cell):
-            raise ValueError("a range of tokens may or may not include its end, so list each")
+            raise ValueError("a range of tokens is ambiguous, so list them all, as in [3, 4, 5]")
         if indices and max(indices) >= count:
             raise ValueError(f"a sentence of {count} tokens has no token {max(indices)}")
         return indices

@@ -158,9 +158,7 @@ def _without_leaks(
         lowest[sentence_key(row)] = min(part, lowest.get(sentence_key(row), part))
     leaks = [row for row, part in zip(rows, parts, strict=True) if part > lowest[sentence_key(row)]]
     if leaks:
-        logger.warning(
-            f"{name_rows(leaks)}: skipped, as the same sentence is on the other side of a split."
-        )
+        logger.warning(f"{name_rows(leaks)}: skipped, as the same sentence would be in two splits.")
     skipped = set(map(id, leaks))
     return [example for example in examples if id(example) not in skipped]
 

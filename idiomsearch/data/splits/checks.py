@@ -31,7 +31,7 @@ def report_given_leaks(examples: list[Example], settings: DataSettings, place: s
     if seen := [example for example in scored if sentence_key(example) in sentences]:
         logger.warning(
             f"{name_rows(seen)}: scored, though the sentence is also in training. The splits are "
-            "kept as given."
+            "kept as given, so the scores may be too high."
         )
     family = spelling_families(examples)
     families = {family[example["expression"]] for example in scored}
@@ -41,8 +41,9 @@ def report_given_leaks(examples: list[Example], settings: DataSettings, place: s
         shared += [e for e in rows_of(examples, TRAIN) if family[e["expression"]] in in_folds]
     if shared and settings.setting == "zero_shot":
         logger.warning(
-            f'{name_rows(shared)}: training rows of expressions that are scored, such as "'
-            f'{shared[0]["mwe"]}". The splits are kept as given, so the scores are not zero-shot.'
+            f"{name_rows(shared)}: these training rows have expressions that are also scored, "
+            f'such as "{shared[0]["mwe"]}". The splits are kept as given, so the scores are not '
+            "zero-shot."
         )
     if scored and not shared and settings.setting == "one_shot":
         logger.warning(

@@ -41,8 +41,8 @@ def report_lookalikes(examples: Sequence[Example], place: str) -> None:
             cause = f"{language} has no lemmas" if language else "no --language gives lemmas"
             logger.warning(
                 f"{place}: some expressions look like forms of each other, and {cause}: "
-                f"{'; '.join(pairs[:3])}{and_more(len(pairs) - 3)}. They may end up on both sides "
-                "of a split, which flatters the scores. Give each idiom in one form."
+                f"{'; '.join(pairs[:3])}{and_more(len(pairs) - 3)}. One may go to train and the "
+                "other to dev, which makes the scores too high. Give each idiom in one form."
             )
 
 

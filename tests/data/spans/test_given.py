@@ -28,7 +28,7 @@ def test_ranges_follow_the_sentence_through_trimming_and_composed_accents():
 @pytest.mark.parametrize(
     ("form", "cell", "cause"),
     [
-        ("characters", "[2, 99]", "no range"),
+        ("characters", "[2, 99]", "not a range"),
         ("characters", "[2]", "odd count"),
         ("characters", "[-1, 2]", "whole numbers"),
         ("token_marks", "0 1", "2 marks for 3 tokens"),
