@@ -19,7 +19,9 @@ from idiomsearch.errors import InputError
 
 def report(
     experiments: ExperimentsArgument,
-    out: Annotated[str, typer.Option(metavar="DIR", help="The folder to write.")],
+    out: Annotated[
+        str, typer.Option(metavar="DIR", help="The folder to write. Your own files in it stay.")
+    ],
     gold: Annotated[
         list[str] | None,
         typer.Option(metavar="SPLIT=FILE", help="The labels of a held-out split. Repeatable."),

@@ -3,26 +3,25 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
 from idiomsearch.errors import InputError
-from idiomsearch.report.blocks import Listing, Sentences, Table
+from idiomsearch.report.blocks import Listing, Picker, Sentences, Table
 from idiomsearch.report.gold import Gold
+from idiomsearch.report.ownership import replace_report
 from idiomsearch.report.plots import Block, Plot
 from idiomsearch.report.render import tables
 from idiomsearch.report.render.figures import render_figure
 from idiomsearch.report.render.html import render_blocks, render_shell
-from idiomsearch.report.results import Options
+from idiomsearch.report.results import ENSEMBLE, Options, Results
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies
 from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS
 from idiomsearch.report.views.sentences import data_queries
 from idiomsearch.storage import Location
 
-_INDEX = "files.json"
 _PAPER_VIEWS = ("tables", EXPERIMENTS)
 
 
@@ -38,14 +37,15 @@ def write_report(
 
     `gold` is by experiment's location, then by split. With several experiments, each has a folder
     for its tables and figures. What an earlier report wrote there and this one doesn't is removed,
-    so that `text=False` leaves no sentence behind. Other files stay.
+    so that `text=False` leaves no sentence behind. A file that the user wrote or edited is never
+    replaced or removed: if one is in the way, this raises InputError.
     """
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: this is a file. Give a folder to --out.")
     site = Site(experiments, Options(offline=True, text=text, gold=gold or {}))
     views, data = [], dict[str, Any]()
     exported: dict[str, list[tuple[str, Block]]] = {}
-    for route, is_default in _routes(site):
+    for route, suffix in _routes(site):
         blocks = site.blocks(route)
         views.append((route, render_blocks(blocks, {"experiment": route["experiment"]})))
         for block in blocks:
@@ -53,12 +53,14 @@ def write_report(
                 for query in data_queries(block):
                     if query not in data:
                         data[query] = json.loads(site.data(dict(parse_qsl(query))))
-        if is_default:
+        if suffix is not None:
             shared = len(site.watchers) == 1 or route["view"] == EXPERIMENTS
             folder = "" if shared else f"experiments/{route['experiment']}/"
+            results = site.watchers[route["experiment"]].results()
             for block in blocks:
-                if SAMPLE_NOTE in blocks and isinstance(block, Table | Plot):
-                    block = replace(block, note=f"{block.note} {SAMPLE_NOTE.text}".lstrip())
+                if isinstance(block, Table | Plot):
+                    block = _captioned(block, results, route, blocks)
+                    block = replace(block, name=block.name + suffix)
                 exported.setdefault(folder, []).append((route["view"], block))
 
     files = {"report.html": render_shell(site.watchers, site.tabs, views=views, data=data).encode()}
@@ -66,18 +68,48 @@ def write_report(
         files |= {folder + name: content for name, content in _paper_files(named)}
     if optuna:
         files["study.db"] = export_studies([w.results() for w in site.watchers.values()])
-    _replace(out, files)
+    replace_report(out, files)
     return sorted(files)
 
 
-def _routes(site: Site) -> Iterator[tuple[dict[str, str], bool]]:
-    """Each route that the report holds, and whether its blocks go to files as well."""
+def _routes(site: Site) -> Iterator[tuple[dict[str, str], str | None]]:
+    """Each route that the report holds, and what its files' names end in. None if it has none."""
     for turn, (name, watcher) in enumerate(site.watchers.items()):
         for view_name, view in VIEWS.items():
-            for number, own in enumerate(view.routes(watcher.results())):
-                yield {"experiment": name, "view": view_name, **own}, bool(view.tab) and not number
+            routes = view.routes(watcher.results())
+            for own in routes:
+                suffix = _suffix(own, routes[0]) if view.tab else None
+                yield {"experiment": name, "view": view_name, **own}, suffix
         if EXPERIMENTS in site.tabs:
-            yield {"experiment": name, "view": EXPERIMENTS}, not turn
+            yield {"experiment": name, "view": EXPERIMENTS}, None if turn else ""
+
+
+def _suffix(route: Mapping[str, str], default: Mapping[str, str]) -> str | None:
+    """A view's first system gets plain names on every split, and other ensembles add their own."""
+    if all(default.get(key) == value for key, value in route.items() if key != "split"):
+        return ""
+    system = _system(route)
+    return f"-{system.removeprefix(ENSEMBLE)}" if system.startswith(ENSEMBLE) else None
+
+
+def _system(route: Mapping[str, str]) -> str:
+    return ENSEMBLE + route["ensemble"] if "ensemble" in route else route.get("system", "")
+
+
+def _captioned(
+    block: Table | Plot, results: Results, route: Mapping[str, str], page: Sequence[Block]
+) -> Table | Plot:
+    """A file has no page around it, so its caption must say what the page's menus do."""
+    title, system = block.title, _system(route)
+    if system:
+        is_ensemble = system.startswith(ENSEMBLE)
+        title += f", for {results.predictors(0)[system] if is_ensemble else f'trial {system}'}"
+    for menu in page:
+        if isinstance(menu, Picker) and menu.key == "split":
+            title += f", on {menu.options[menu.chosen].lower()}"
+    note = f"{block.note} {SAMPLE_NOTE.text}".lstrip() if SAMPLE_NOTE in page else block.note
+    experiment = "" if route["view"] == EXPERIMENTS else results.name
+    return replace(block, title=title, note=note, experiment=experiment)
 
 
 def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, bytes]]:
@@ -90,7 +122,8 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
         elif isinstance(block, Listing):
             yield block.name, block.text.encode()
             fence = "`" * (1 + max(map(len, re.findall("`+", f"`` {block.text}"))))
-            reproducibility.append(f"{block.title}.\n\n{fence}yaml\n{block.text}{fence}\n")
+            language = block.name.rpartition(".")[2]
+            reproducibility.append(f"{block.title}.\n\n{fence}{language}\n{block.text}{fence}\n")
         elif isinstance(block, Table) and block.rows:
             if view == "reproducibility":
                 reproducibility.append(tables.to_markdown(block))
@@ -104,21 +137,3 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
         yield "figures/captions.md", tables.figure_captions(plots).encode()
     if reproducibility:
         yield "reproducibility.md", "\n".join(["# Reproducibility\n", *reproducibility]).encode()
-
-
-def _replace(out: Location, files: Mapping[str, bytes]) -> None:
-    earlier: set[str] = set()
-    with suppress(FileNotFoundError, ValueError, TypeError, KeyError):
-        earlier = set(map(str, json.loads((out / _INDEX).read_bytes())["idiomsearch_report"]))
-    # The index comes first and covers both reports, so that a kill leaves no file unlisted.
-    _write_index(out, earlier | files.keys())
-    for name, content in files.items():
-        (out / name).write_bytes(content)
-    for name in earlier - files.keys():
-        if not {"", ".", ".."} & set(name.split("/")) and not (out / name).is_dir():
-            (out / name).delete()
-    _write_index(out, set(files))
-
-
-def _write_index(out: Location, names: set[str]) -> None:
-    (out / _INDEX).write_bytes(json.dumps({"idiomsearch_report": sorted(names)}, indent=1).encode())

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.configuration import Configuration, parameter_names
 from idiomsearch.data.examples import DEV
 from idiomsearch.ensemble.candidates import find_candidates
 from idiomsearch.errors import InputError
@@ -23,9 +23,20 @@ class Contrast:
 
     levels: Mapping[str, Standing]
     controlled: bool
-    """Whether they differ in that parameter only. If not, each is its value's best on dev."""
+    """Whether they match in the other parameters. If not, each is its value's best on dev."""
+    rivals: Mapping[str, Sequence[Configuration]]
+    """If matched, all the configurations that each value's was the best of, itself included."""
     missing: Mapping[str, Sequence[Trial]]
     """The trials of each value that has no complete one."""
+
+
+def differing(configurations: Sequence[Configuration]) -> list[str]:
+    """The parameters that have several values among the configurations that use them."""
+    return [
+        name
+        for name in parameter_names(configurations)
+        if len({c.value(name) for c in configurations if c.uses(name)}) > 1
+    ]
 
 
 class Lineup:
@@ -84,22 +95,33 @@ class Lineup:
 
         It prefers configurations that differ in nothing else, and then those with most seeds.
         """
+
+        def rest(configuration: Configuration) -> frozenset[object]:
+            return frozenset(item for item in configuration.values.items() if item[0] not in fields)
+
         best: dict[str, Standing] = {}
-        alike = defaultdict[tuple[object, ...], dict[str, Standing]](dict)
+        alike = defaultdict[frozenset[object], dict[str, Standing]](dict)
         for standing in self.standings:
             name = level(standing.configuration)
             best.setdefault(name, standing)
-            rest = tuple(v for key, v in standing.configuration.values.items() if key not in fields)
-            alike[rest].setdefault(name, standing)
+            alike[rest(standing.configuration)].setdefault(name, standing)
         missing = defaultdict(list)
         for trial in self.results.trials:
             if (name := level(trial.configuration)) not in best:
                 missing[name].append(trial)
-        whole = [levels for levels in alike.values() if len(levels) == len(best)]
+        whole = [key for key, levels in alike.items() if len(levels) == len(best)]
         if not whole or len(best) == 1:
-            return Contrast(best, controlled=False, missing=missing)
-        levels = max(whole, key=lambda c: min(len(self.of(s)) for s in c.values()))
-        return Contrast(levels, controlled=True, missing=missing)
+            return Contrast(best, controlled=False, rivals={}, missing=missing)
+        shared = max(whole, key=lambda key: min(len(self.of(s)) for s in alike[key].values()))
+        tried = [s.configuration for s in self.results.standings if rest(s.configuration) == shared]
+        rivals = {name: [c for c in tried if level(c) == name] for name in alike[shared]}
+        return Contrast(alike[shared], controlled=True, rivals=rivals, missing=missing)
+
+    @property
+    def ranked_by(self) -> str:
+        """What orders `standings`, to follow "the best"."""
+        objective = self.results.manifest.space.search.objective
+        return "on dev" if objective == "f1" else f"on dev by {objective}"
 
     def leaders(self, split: Split, *, heads: bool = False) -> dict[str, Probabilities]:
         """By label: each ensemble, each model's best candidate and, with `heads`, each head's."""

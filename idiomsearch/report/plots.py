@@ -29,6 +29,8 @@ class Axis:
     ticks: Sequence[tuple[float, str]] = ()
     log: bool = False
     grid: bool = True
+    names: Sequence[str] = ()
+    """For an axis of categories, their whole names, which `ticks` may shorten."""
 
     def place(self, value: float) -> float:
         """Where a value lies on the axis: 0 at `low` and 1 at `high`."""
@@ -63,6 +65,8 @@ class Plot:
     wide: bool = False
     height: int = 290
     empty: str = "Nothing to draw yet."
+    experiment: str = ""
+    """The experiment that its exported caption names."""
 
     @property
     def is_empty(self) -> bool:
@@ -106,7 +110,7 @@ def log_axis(label: str, values: Iterable[float]) -> Axis:
 def category_axis(names: Sequence[str]) -> Axis:
     """The first name is at 0, on top."""
     ticks = [(float(place), clipped(name, 34)) for place, name in enumerate(names)]
-    return Axis("", max(len(names), 1) - 0.4, -0.6, ticks, grid=False)
+    return Axis("", max(len(names), 1) - 0.4, -0.6, ticks, grid=False, names=names)
 
 
 def interval_plot(
@@ -120,6 +124,7 @@ def interval_plot(
 ) -> Plot:
     """For each row, a dot for each series, with a whisker for its interval or spread."""
     marks = []
+    series = {legend: values for legend, values in series.items() if any(values)}
     for turn, (legend, values) in enumerate(series.items()):
         colour, shift = PALETTE[turn % len(PALETTE)], (turn - (len(series) - 1) / 2) * 0.7
         shown = [(row + shift / len(series), n) for row, n in enumerate(values) if n is not None]

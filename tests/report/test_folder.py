@@ -16,7 +16,7 @@ from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.report.site import Site
-from tests.report.helpers import NASTY, Parsed, predicted, rows_of
+from tests.report.helpers import NASTY, Parsed, predicted, rows_of, with_ensemble
 from tests.synthetic import make_experiment
 
 pytestmark = pytest.mark.cluster  # figures and LaTeX take their time
@@ -174,3 +174,18 @@ def test_scores_on_the_bundled_sample_are_disowned_wherever_they_go(out, tmp_pat
         assert "are not results" in (tmp_path / "out" / name).read_text(encoding="utf-8")
         assert "are not results" not in (out / name).read_text(encoding="utf-8")
     assert "are not results" in Site([str(experiment.root)]).view({"view": "leaderboard"})
+
+
+def test_each_ensemble_and_split_has_its_figures_and_their_captions_say_whose(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("idiomsearch.report.folder.render_figure", lambda plot: {"pdf": b""})
+    experiment = make_experiment(tmp_path / "run", proposals=2, statuses=["complete"], holdout=4)
+    with_ensemble(with_ensemble(experiment), "voted", method="vote")
+    report(experiment.root, "--out", tmp_path / "out")
+    figures = tmp_path / "out" / "figures"
+    names = ["combiners", "roc_dev", "roc_holdout"]
+    expected = {f"{name}{suffix}.pdf" for name in names for suffix in ("", "-voted")}
+    assert {f.name for f in figures.iterdir() if f.name.startswith(("comb", "roc"))} == expected
+    captions = (figures / "captions.md").read_text(encoding="utf-8")
+    assert "for ensemble voted, on hold-out (experiment run)" in captions

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from idiomsearch.data.files.cells import inert
 from idiomsearch.report.blocks import BASES, Cell, Drill, Number, Seconds, Table, cell_text
 from idiomsearch.report.plots import Plot
+from idiomsearch.report.render import layout
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -26,12 +27,10 @@ _LATEX = {
     "±": r"$\pm$",
 }
 _PARTS = {"spread": "sd", "low": "low", "high": "high"}
-_WRAPPED = 64
-"""A LaTeX column with a longer cell than this wraps. A SHA-256 digest just fits."""
 
 
 def caption(block: Table | Plot) -> str:
-    sentences = [f"{block.title}.", block.note, *(BASES[basis][1] for basis in block.basis)]
+    sentences = [f"{_title(block)}.", block.note, *(BASES[basis][1] for basis in block.basis)]
     return " ".join(filter(None, sentences))
 
 
@@ -69,29 +68,15 @@ def to_csv(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """A float to `\\input`. It needs booktabs, graphicx and T1 fonts, and shrinks to fit."""
-    kinds = ["r" if numeric else "l" for numeric in table.numeric]
-    for place in range(len(kinds)):
-        if any(len(cell_text(row[place])) > _WRAPPED for row in table.rows):
-            kinds[place] = "p{9cm}"
-    header, *rows = [" & ".join(map(_latex, row)) + r" \\" for row in (table.columns, *table.rows)]
-    return "\n".join(
-        [
-            r"\begin{table*}[tp]\centering\small",
-            rf"\sbox0{{\begin{{tabular}}{{{''.join(kinds)}}}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *rows,
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi",
-            rf"\caption{{{_latex(caption(table))}}}",
-            rf"\label{{tab:{re.sub('[^a-z0-9]+', '-', table.name.lower())}}}",
-            r"\end{table*}",
-            "",
-        ]
-    )
+    """A float to `\\input`, or several if a page can't hold it. It needs booktabs and T1 fonts."""
+    name = "".join(c if c.isascii() else f"{ord(c):x}" for c in f"{table.experiment} {table.name}")
+    label = "tab:" + re.sub("[^a-z0-9]+", "-", name.lower()).strip("-")
+    first, *rest = layout.lay_out(table, caption(table))
+    floats = [_float(first, _latex(caption(table), breakable=True), label)]
+    for turn, piece in enumerate(rest, 2):
+        words = rf"{_latex(_title(table), breakable=True)}, continued from Table~\ref{{{label}}}."
+        floats.append(_float(piece, words, f"{label}:{turn}"))
+    return "".join(floats)
 
 
 def latex_document(tables: Sequence[Table]) -> str:
@@ -99,7 +84,8 @@ def latex_document(tables: Sequence[Table]) -> str:
     body = "\\clearpage\n".join(map(to_latex, tables)) or "No tables.\n"
     fallbacks = [
         rf"\ifcsname u8:\detokenize{{{character}}}\endcsname\else"
-        rf"\DeclareUnicodeCharacter{{{ord(character):04X}}}{{[U+{ord(character):04X}]}}\fi"
+        rf"\DeclareUnicodeCharacter{{{ord(character):04X}}}"
+        rf"{{\allowbreak[U+{ord(character):04X}]\allowbreak}}\fi"
         for character in sorted(set(body))
         if not character.isascii()
     ]
@@ -107,12 +93,58 @@ def latex_document(tables: Sequence[Table]) -> str:
         [
             r"\documentclass{article}",
             r"\usepackage[margin=2cm]{geometry}",
-            r"\usepackage{booktabs,graphicx,iftex}",
+            r"\usepackage{booktabs,iftex}",
             r"\ifPDFTeX\usepackage[T1]{fontenc}",
             *fallbacks,
             r"\fi",
             r"\begin{document}",
             body + r"\end{document}",
+            "",
+        ]
+    )
+
+
+def _title(block: Table | Plot) -> str:
+    return f"{block.title} (experiment {block.experiment})" if block.experiment else block.title
+
+
+def _float(piece: layout.Piece, words: str, label: str) -> str:
+    def line(row: Sequence[Cell], edge: str) -> str:
+        """`edge` is the line of a wrapped cell that is level with the others: top or bottom."""
+        cells = []
+        for cell, width, numeric in zip(row, piece.widths, piece.numeric, strict=True):
+            if layout.width(cell) <= width:
+                cells.append(_latex(cell))
+            else:
+                side, text = (
+                    "raggedleft" if numeric else "raggedright",
+                    _latex(cell, breakable=True),
+                )
+                cells.append(rf"\parbox[{edge}]{{{width:.1f}em}}{{\{side}\strut {text}\strut}}")
+        return " & ".join(cells) + r" \\"
+
+    wraps = any(
+        layout.width(c) > w
+        for row in piece.table.rows
+        for c, w in zip(row, piece.widths, strict=True)
+    )
+    between = rf" \addlinespace[{layout.ROW_GAP}em]" * wraps + "\n"
+    kind = "table*" if piece.wide else "table"
+    alignment = "".join("r" if numeric else "l" for numeric in piece.numeric)
+    return "\n".join(
+        [
+            rf"\begin{{{kind}}}[tp]\centering",
+            rf"{{\footnotesize\setlength{{\tabcolsep}}{{{layout.GAP / 2:g}em}}",
+            rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}",
+            r"\toprule",
+            line(piece.table.columns, "b"),
+            r"\midrule",
+            between.join(line(row, "t") for row in piece.table.rows),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            rf"\caption{{{words}}}",
+            rf"\label{{{label}}}",
+            rf"\end{{{kind}}}",
             "",
         ]
     )
@@ -141,8 +173,17 @@ def _csv(cell: Cell) -> str | float | None:
     return inert(cell_text(cell), may_be_number=False)
 
 
-def _latex(cell: Cell) -> str:
-    text = "".join(_LATEX.get(character, character) for character in _one_line(cell))
+def _latex(cell: Cell, *, breakable: bool = False) -> str:
+    """With `breakable`, a line may break inside a long name, and between a number's two parts."""
     if isinstance(cell, Number):
-        return re.sub(r"(?<!e)-", "$-$", text)
+        parts = [re.sub(r"(?<!e)-", "$-$", _escaped(part)) for part in (cell.main, cell.detail)]
+        if breakable and cell.detail:
+            return rf"{parts[0]}\\\mbox{{{parts[1]}}}"
+        return " ".join(parts).rstrip()
+    words = layout.BREAK.split(_one_line(cell)) if breakable else [_one_line(cell)]
+    text = r"\allowbreak{}".join(map(_escaped, words))
     return re.sub(r"([-,'])(?=\1)", r"\1{}", text)  # or -- would become a dash
+
+
+def _escaped(text: str) -> str:
+    return "".join(_LATEX.get(character, character) for character in text)

@@ -2,32 +2,39 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from idiomsearch.config.configuration import FEATURES
+from idiomsearch.config.parts import SEPARATOR
 from idiomsearch.report.blocks import Cell, Table
-from idiomsearch.report.lineup import Contrast, Lineup
-from idiomsearch.report.plots import Plot, interval_plot
+from idiomsearch.report.lineup import Contrast, Lineup, differing
+from idiomsearch.report.plots import PALETTE, Plot, interval_plot
 from idiomsearch.report.predictions import Split
-from idiomsearch.report.views.held_out import PAIR_COLUMNS, paired_cells, rough_intervals
+from idiomsearch.report.views.held_out import (
+    PAIR_COLUMNS,
+    means_note,
+    paired_cells,
+    rough_intervals,
+)
 from idiomsearch.report.views.leaderboard import configuration_link
 
 _PAIRED_LEVELS = 7
+_DRAWN_LEVELS = 12
+_OF_THE_BACKBONE = ("backbone", "keep_layers", "ner_stage")
 
 
 def build(lineup: Lineup) -> Iterator[Table | Plot]:
     results = lineup.results
-    of_the_head = ["head", "pooling"]
+    heads = tuple(f"{head}{SEPARATOR}" for head in results.parameters.seen["head"])
+    of_the_head = ["head", "pooling", *(n for n in results.parameters.seen if n.startswith(heads))]
     if results.parameters.seen["locality_features"] == [None]:  # then only one head has features
         of_the_head += [f"feature_{name}" for name in FEATURES]
     contrasts = {
         "head": lineup.contrast(lambda c: c.head, of_the_head),
         "input form": lineup.contrast(lambda c: c.input_form, ["input_form"]),
-        "backbone": lineup.contrast(
-            results.parameters.backbone, ["backbone", "keep_layers", "ner_stage"]
-        ),
+        "backbone": lineup.contrast(results.parameters.backbone, _OF_THE_BACKBONE),
     }
     variants = {t.config_id: t.point["variant"] for t in results.trials if "variant" in t.point}
     if len(set(variants.values())) > 1:
@@ -38,20 +45,28 @@ def build(lineup: Lineup) -> Iterator[Table | Plot]:
             yield _differences(lineup, name, contrast, split)
     for name, contrast in contrasts.items():
         for split in results.splits.values() if len(contrast.levels) > 1 else ():
-            series = {
-                level: [lineup.mean(standing, split, key) for key in ("", *split.languages)]
-                for level, standing in contrast.levels.items()
-            }
-            yield interval_plot(
-                f"by_{name.replace(' ', '_')}_{split.name}",
-                f"By {name} and language, on {split.name}",
-                f"{split.title} macro F1",
-                series,
-                ["All", *split.languages],
-                note=f"The configurations of the table by {name}. "
-                "A whisker, given two runs, is one standard deviation.",
-                basis=[split.basis],
-            )
+            yield _plot(lineup, name, contrast, split)
+
+
+def _plot(lineup: Lineup, name: str, contrast: Contrast, split: Split) -> Plot:
+    """Names can be long and many, so they are the rows, and the languages are the colours."""
+    levels = dict(itertools.islice(contrast.levels.items(), _DRAWN_LEVELS))
+    languages = split.languages[: len(PALETTE) - 1] if len(split.languages) > 1 else []
+    series = {
+        language or "All": [lineup.mean(standing, split, language) for standing in levels.values()]
+        for language in ("", *languages)
+    }
+    note = "A dot is the mean over a configuration's complete runs."
+    if any(mean and mean.spread for means in series.values() for mean in means):
+        note += " A line reaches one standard deviation to each side."
+    note += f" The configurations are those of the table by {name}"
+    note += f" (its first {len(levels)})." if len(levels) < len(contrast.levels) else "."
+    if languages and (left_out := split.languages[len(languages) :]):
+        note += f" These languages count only in All: {', '.join(left_out)}."
+    slug = f"by_{name.replace(' ', '_')}_{split.name}"
+    title = f"By {name}{' and language' * bool(languages)}, on {split.name}"
+    label = f"{split.title} macro F1"
+    return interval_plot(slug, title, label, series, list(levels), note, [split.basis])
 
 
 def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
@@ -66,17 +81,11 @@ def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
         ]
         for level, standing in contrast.levels.items()
     ]
-    note = "Mean macro F1 ± standard deviation over the complete runs. "
-    if contrast.controlled:
-        note += "All other hyperparameters are the same."
-    elif len(rows) > 1:
-        note += "Each row is its best configuration on dev, so other hyperparameters differ too."
-    else:
-        note += f"Only one {name} has a complete run; this is its best configuration on dev."
+    note = f"{means_note(rows)} {_what_else_differs(lineup, name, contrast)}"
     if len(rows) > 1 and any(
         len(lineup.of(standing)) == 1 for standing in contrast.levels.values()
     ):
-        note += " A single run has no spread, and its difference may be the seed's."
+        note += " A row with a single run may be better or worse by the luck of its seed."
     for level, trials in contrast.missing.items():
         counts = Counter(trial.status for trial in trials)
         endings = ", ".join(f"{count} {status}" for status, count in counts.items())
@@ -88,6 +97,38 @@ def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
     )
 
 
+def _what_else_differs(lineup: Lineup, name: str, contrast: Contrast) -> str:
+    """Whether the comparison is fair. It is read from the rows' own configurations."""
+    best = f"best configuration {lineup.ranked_by}"
+    if len(contrast.levels) == 1:
+        return f"Only one {name} has a complete run. This is its {best}."
+    compared = _OF_THE_BACKBONE if name == "backbone" else [name.replace(" ", "_")]
+    shown = [standing.configuration for standing in contrast.levels.values()]
+    others = [parameter for parameter in differing(shown) if parameter not in compared]
+    if not contrast.controlled:
+        too = f", so other hyperparameters differ too: {_listed(others)}" if others else ""
+        return f"Each row is that {name}'s {best}{too}."
+    sentences = []
+    for level, rivals in contrast.rivals.items():
+        if searched := differing(rivals):
+            chosen, text = contrast.levels[level].configuration, lineup.results.parameters.text
+            values = ", ".join(f"{n} = {text(n, chosen.value(n))}" for n in searched)
+            sentences.append(
+                f"The row for {level} is the best of {len(rivals)} configurations "
+                f"{lineup.ranked_by} ({values}), which favours it."
+            )
+    if others:
+        sentences.append(f"The rows also differ in {_listed(others)}.")
+    if not sentences:
+        return "All other hyperparameters are the same."
+    return " ".join([*sentences, "Apart from that, the hyperparameters match."])
+
+
+def _listed(parameters: Sequence[str]) -> str:
+    more = f" and {len(parameters) - 8} more" if len(parameters) > 8 else ""
+    return ", ".join(parameters[:8]) + more
+
+
 def _differences(lineup: Lineup, name: str, contrast: Contrast, split: Split) -> Table:
     levels = {
         level: np.array([lineup.probabilities(each, split) for each in lineup.of(standing)])
@@ -96,13 +137,13 @@ def _differences(lineup: Lineup, name: str, contrast: Contrast, split: Split) ->
     pairs = itertools.combinations(levels, 2)
     rows = [[a, b, *paired_cells(split.difference(levels[a], levels[b]))] for a, b in pairs]
     note = (
-        f"The first's mean macro F1 less the second's, for the rows of the table by {name}"
+        f"The first's mean macro F1 minus the second's, for the rows of the table by {name}"
         + f" (its first {_PAIRED_LEVELS})" * (len(contrast.levels) > _PAIRED_LEVELS)
-        + ". The 95% bootstrap interval draws whole expressions, the same for both, and each "
-        "side's runs. Few runs make it too narrow. It is not corrected for multiple comparisons."
+        + ". The 95% interval comes from a paired bootstrap over expressions and runs. With few "
+        "runs it is too narrow. It is not corrected for multiple comparisons."
         + " Dev chose each side, which favours the one that was searched more."
         * (split.basis == "selected")
         + rough_intervals([split])
     )
     slug, title = f"by_{name.replace(' ', '_')}_paired", f"Differences by {name}, on {split.name}"
-    return split.table(slug, title, PAIR_COLUMNS, rows, note, wide=False)
+    return split.table(slug, title, PAIR_COLUMNS, rows, note, wide=False, keys=2)

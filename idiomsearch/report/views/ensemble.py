@@ -102,8 +102,16 @@ def _comparison_plot(record: EnsembleRecord) -> Plot:
         "fitted": [interval(row.fitted) for row in record.comparison],
     }
     names = [COMBINERS[row.method].title for row in record.comparison]
-    title, basis = "Fitted and estimated scores", list[Basis](["selected", "estimated"])
-    return interval_plot("combiners", title, "Dev macro F1", series, names, INTERVAL_NOTE, basis)
+    title = "Fitted and estimated scores" if any(series["estimated"]) else "Fitted scores"
+    note = "Each row is a combiner: a way to choose and combine members."
+    if any(score and score.low is not None for score in series["fitted"]):
+        note += " A line is a 95% bootstrap interval over whole expressions."
+    return interval_plot("combiners", title, "Dev macro F1", series, names, note, _bases(record))
+
+
+def _bases(record: EnsembleRecord) -> list[Basis]:
+    estimated = any(row.estimated for row in record.comparison)
+    return ["selected", "estimated"] if estimated else ["selected"]
 
 
 def _comparison(record: EnsembleRecord) -> Table:
@@ -118,8 +126,11 @@ def _comparison(record: EnsembleRecord) -> Table:
         for row in record.comparison
     ]
     columns = ["Combiner", "Members", "Fitted", "Estimated", "Against the highest"]
-    note = "Simplest first, and ✓ is this ensemble. A difference whose interval spans 0 is a tie."
-    return Table("combiners", "Combiners", columns, rows, note, ["selected", "estimated"], False)
+    note = (
+        "The simplest combiner comes first, and ✓ marks the one that this ensemble uses. The last "
+        "column is each estimate minus the highest. If its interval includes 0, the two are tied."
+    )
+    return Table("combiners", "Combiners", columns, rows, note, _bases(record), False)
 
 
 def _members(record: EnsembleRecord) -> Table:
@@ -167,7 +178,8 @@ def _disagreement(results: Results, record: EnsembleRecord) -> Table:
         for a in shown
     ]
     divided = np.ptp(list(votes.values()), axis=0).mean()
-    note = f"The share of dev rows that two label differently. {divided:.1%} are not unanimous."
+    note = "The share of dev rows that two members label differently. "
+    note += f"On {divided:.1%} of the rows, at least one member disagrees with the others."
     if len(shown) < len(votes):
         note += f" The first {len(shown)} members are shown."
     return Table("disagreement", title, ["Member", *shown], rows, note, wide=False)
@@ -191,5 +203,5 @@ def _baselines_and_rules(record: EnsembleRecord) -> Iterator[Table]:
         for effect in record.rule_effects
     ]
     columns = ["Rule", "Applied", "Right on its rows", "Gain in F1"]
-    note = "Each rule alone, against the ensemble with no rules."
+    note = "The gain is the score with that one rule minus the score with no rule."
     yield Table("rules", "Rules", columns, rows, note, basis, wide=False)

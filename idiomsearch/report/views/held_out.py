@@ -1,16 +1,16 @@
 """Paper tables for held-out splits: the spread over seeds, and paired comparisons."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from idiomsearch.ensemble.judge import MIN_EXPRESSIONS
 from idiomsearch.metrics import Difference
-from idiomsearch.report.blocks import Cell, Table, interval, number
+from idiomsearch.report.blocks import Cell, Number, Table, interval, number
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.predictions import Split
 from idiomsearch.report.views.leaderboard import configuration_link
 
 PAIRED_NOTE = (
-    "Macro F1 of the first less that of the second, with a 95% interval and a two-sided p-value "
+    "Macro F1 of the first minus that of the second, with a 95% interval and a two-sided p-value "
     "from a paired bootstrap over whole expressions, not corrected for multiple comparisons."
 )
 PAIR_COLUMNS = ("First", "Second", "Difference", "p")
@@ -29,6 +29,12 @@ def rough_intervals(splits: Iterable[Split]) -> str:
     few = [s for s in splits if 1 < s.judge.expression_count < MIN_EXPRESSIONS]
     counts = ", ".join(f"{split.name} has {split.judge.expression_count}" for split in few)
     return f" Intervals on so few expressions ({counts}) are not to be trusted." if few else ""
+
+
+def means_note(rows: Sequence[Sequence[Cell]]) -> str:
+    """What the means in these rows are. It mentions a spread only if one is shown."""
+    spread = any(isinstance(c, Number) and c.spread is not None for row in rows for c in row)
+    return f"Mean macro F1{' ± standard deviation' * spread} over the complete runs."
 
 
 def paired_cells(gap: Difference | None) -> list[Cell]:
@@ -53,8 +59,7 @@ def _seeds(lineup: Lineup, split: Split) -> Table:
         )
     columns = ["Configuration", split.title, "Lowest", "Highest", "Runs", "Collapsed"]
     columns += lineup.results.parameters.headers
-    note = "Mean macro F1 ± standard deviation over the complete runs of the best configurations, "
-    note += "in their order on dev."
+    note = f"{means_note(rows)} The rows are the best configurations {lineup.ranked_by}, in order."
     return split.table("seeds", f"Spread over seeds on {split.name}", columns, rows, note)
 
 
@@ -62,4 +67,5 @@ def _paired(lineup: Lineup, split: Split) -> Table:
     (first, ours), *others = lineup.leaders(split, heads=True).items()
     rows = [[first, name, *paired_cells(split.difference(ours, theirs))] for name, theirs in others]
     title, note = f"Paired comparisons on {split.name}", PAIRED_NOTE + rough_intervals([split])
-    return split.table("paired", title, PAIR_COLUMNS, rows, note, empty="There is only one system.")
+    empty = "There is only one system."
+    return split.table("paired", title, PAIR_COLUMNS, rows, note, empty=empty, keys=2)

@@ -48,7 +48,10 @@ def _by_feature(split: Split, predictors: dict[str, Probabilities]) -> Table:
     for feature, name in FEATURES.items():
         if (kept := split.feature(feature)) is not None and kept.any():
             rows.append([name, int(kept.sum()), *(Number(each[kept].mean()) for each in right)])
-    title, note = f"Micro F1 by locality feature on {split.name}", "Micro F1 is accuracy here."
+    title, note = (
+        f"Micro F1 by locality feature on {split.name}",
+        "Each score is on the rows that have the feature. Micro F1 equals accuracy here.",
+    )
     columns, empty = ["Feature", "Rows", *predictors], "No row has a locality feature."
     return split.table(
         "features", title, columns, rows, note, wide=len(predictors) > 2, empty=empty
@@ -60,7 +63,7 @@ def _confusion(split: Split, predictors: dict[str, Probabilities]) -> Table:
     kept, which, note = split.feature("entity"), "named entities", ""
     if kept is None:
         kept, which = split.feature("capitalised"), "capitalised expressions"
-        note = "These stand in for named entities, which this experiment did not tag."
+        note = "This experiment did not tag named entities, so capitalised rows are used instead."
     rows: list[list[Cell]] = []
     for predictor, probabilities in predictors.items() if kept is not None else ():
         for gold, name in LABEL_NAMES.items():
@@ -68,7 +71,7 @@ def _confusion(split: Split, predictors: dict[str, Probabilities]) -> Table:
             rows.append([predictor, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
     columns = ["System", "Gold", *(f"Called {name}" for name in LABEL_NAMES.values())]
     title = f"Confusion matrix for {which} on {split.name}"
-    return split.table("entity_confusion", title, columns, rows, note, wide=False)
+    return split.table("entity_confusion", title, columns, rows, note, wide=False, keys=2)
 
 
 def _mistakes(split: Split, predictor: str, probabilities: Probabilities) -> Table:
@@ -80,12 +83,12 @@ def _mistakes(split: Split, predictor: str, probabilities: Probabilities) -> Tab
             split.rows.take(worst).to_pylist(), probabilities[worst], strict=True
         )
     ]
+    by_rule = predictor.endswith("+ rules") and bool(np.isin(probabilities[worst], (0, 1)).any())
     return Table(
         f"mistakes_{split.name}",
         f"The most confident mistakes on {split.name}",
         ["ID", "Expression", "Sentence", "Gold", "P(idiomatic)"],
         rows,
-        f"The system is {predictor}."
-        + " A rule gives a probability of 0 or 1." * predictor.endswith("+ rules"),
-        empty="It makes none.",
+        f"The system is {predictor}." + " A rule gives a probability of 0 or 1." * by_rule,
+        empty="The system makes no mistake.",
     )

@@ -3,34 +3,46 @@
 import datetime
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import pyarrow.compute as pc
 import yaml
 
 from idiomsearch.config.domain import Domain
+from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, Member
 from idiomsearch.metrics import BOOTSTRAP_SAMPLES
-from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration
+from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, count_of, duration
 from idiomsearch.report.plots import STATUS_COLOURS, Block
 from idiomsearch.report.results import Results
 from idiomsearch.report.systems import user_split
+from idiomsearch.report.views.commands import SPACE_FILE, commands
 from idiomsearch.report.views.ensemble import method
 from idiomsearch.report.views.stability import collapse_rate
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
-    yield _search(results)
-    yield _space(results)
-    if results.manifest.space_changes:
-        yield _space_changes(results)
-    if results.ensembles:
-        yield _ensembles(results)
-    yield _data(results)
-    yield _environment(results)
+    for table in _tables(results):
+        yield replace(table, experiment=results.name)
+    if not results.manifest.refit_of:
+        yield Listing("commands.sh", "The commands that repeat it", commands(results))
     space = results.manifest.space.model_dump(mode="json")
     written = results.manifest.space.model_dump(mode="json", exclude_defaults=True)
     space |= {key: written.get(key, {}) for key in ("parameters", "variants")}
     text = yaml.safe_dump(space, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    yield Listing("search_space.yaml", "The search space, with every setting", text)
+    yield Listing(SPACE_FILE, "The search space, with every setting", text)
+
+
+def _tables(results: Results) -> Iterator[Table]:
+    yield _search(results)
+    yield _space(results)
+    if results.manifest.space_changes:
+        yield _space_changes(results)
+    if (code := _code(results)).rows:
+        yield code
+    if results.ensembles:
+        yield _ensembles(results)
+    yield _data(results)
+    yield _environment(results)
 
 
 def _search(results: Results) -> Table:
@@ -64,6 +76,7 @@ def _search(results: Results) -> Table:
     facts = {
         "Setting": data.setting.replace("_", "-"),
         "Selection on": selection,
+        "Objective": "macro F1" if search.objective == "f1" else search.objective,
         "Sampler": f"{search.sampler}, seed {search.sampler_seed}",
         "Budget": f"{manifest.proposals:,} proposals",
         "Configurations": f"{len(results.standings):,}",
@@ -126,17 +139,53 @@ def _values(values: tuple[object, ...], between: str) -> str:
     return between.join(words.get(str(value), str(value)) for value in values)
 
 
+def _code(results: Results) -> Table:
+    parts = [*results.manifest.space.code, *(part for t in results.trials for part in t.code)]
+    rows = [(p.name, p.kind, p.file or "given from Python", p.checksum) for p in parts]
+    rows = list(dict.fromkeys(rows))
+    note = "The experiment has no copy of this code, so publish it too."
+    if len({name for name, *_ in rows}) < len(rows):
+        note += " A name with several rows was changed or moved during the search."
+    return Table("code", "Your own code", ["Name", "Kind", "File", "SHA-256"], rows, note)
+
+
 def _ensembles(results: Results) -> Table:
-    rows = [
-        [name, item, value]
-        for name, record in results.ensembles.items()
-        for item, value in [
-            ("Method", f"{method(record)}. {record.reason}".rstrip()),
-            ("Members", ", ".join(member.name for member in record.members)),
-            *(("Caveat", caveat) for caveat in record.caveats),
-        ]
-    ]
-    return Table("ensembles", "Ensembles", ["Ensemble", "Item", "Value"], rows)
+    rows = [[name, *fact] for name, record in results.ensembles.items() for fact in _facts(record)]
+    return Table("ensembles", "Ensembles", ["Ensemble", "Item", "Value"], rows, keys=2)
+
+
+def _facts(record: EnsembleRecord) -> Iterator[tuple[str, str]]:
+    yield "Method", f"{method(record)}. {record.reason}".rstrip()
+    yield "Members", ", ".join(member.name for member in record.members)
+    yield "Chosen from", f"{count_of(record.candidates, 'candidate')}, on {_utc(record.created_at)}"
+    settings = record.settings.model_dump()
+    settings["neighbours"] = tuple(map("=".join, record.settings.neighbours.items()))
+    listed = {name: v if isinstance(v, tuple) else (v,) for name, v in settings.items()}
+    yield "Settings", "; ".join(f"{n}: {_values(v, ', ') or 'none'}" for n, v in listed.items())
+    for member in record.members:
+        yield f"Member {member.name}", _origin(member)
+    by_language = record.combiners_by_label
+    for language, combiner in by_language.items():
+        yield f"Weights, {language}" if len(by_language) > 1 else "Weights", _weights(combiner)
+    for caveat in record.caveats:
+        yield "Caveat", caveat
+
+
+def _origin(member: Member) -> str:
+    if member.file:
+        return f"a file of predictions, copied to {member.file}"
+    text = f"configuration {member.config_id}, seed {member.seed}"
+    text += f", trials {', '.join(member.trial_ids)}" * (len(member.trial_ids) > 1)
+    return f"{text}, in {member.experiment}" if member.experiment else text
+
+
+def _weights(combiner: FittedCombiner) -> str:
+    text = ", ".join(f"{name}: {weight:.6g}" for name, weight in combiner.weights.items())
+    if combiner.kind in ("logistic", "ridge"):
+        text += (
+            f"; intercept {combiner.intercept:.6g}; {combiner.kind} regression on {combiner.reads}"
+        )
+    return text
 
 
 def _data(results: Results) -> Table:
@@ -151,7 +200,8 @@ def _data(results: Results) -> Table:
         [f"gold labels of {split} ({gold.file_name})", len(gold.labels), None, gold.sha256]
         for split, gold in results.gold.items()
     ]
-    note = "A split's digest covers its examples as they were read; a gold file's, its bytes."
+    note = "A split's checksum is of its examples as they were read."
+    note += " A gold file's checksum is of the file itself." * bool(results.gold)
     return Table("data", "Data", ["Split", "Rows", "Expressions", "SHA-256"], rows, note)
 
 

@@ -29,27 +29,26 @@ from idiomsearch.report.plots import (
 )
 from idiomsearch.report.results import Results
 
-SUCCESS_NOTE = (
-    "A trial succeeds unless it collapses. Reseeds count, and a pruned trial is a success, as it "
-    "had not collapsed when it was stopped. One that was given up as hopeless is not, though it "
-    "might have recovered. Trials that failed with an error are left out."
-)
 _RATE_COLUMNS = 6
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     trials = judged(results)
     if not trials:
-        yield Note("No trial has trained to an end, so nothing is known about stability.")
+        yield Note("No trial has finished training, so nothing is known about stability.")
         return
     collapsed, chains = sum(t.status == "collapsed" for t in trials), _chains(results)
     recovered = sum(chain[-1].status in ("complete", "pruned") for chain in chains)
     unstable = sum(standing.status == "unstable" for standing in results.standings)
     share = f"{collapsed:,} of {count_of(len(trials), 'trial')}"
     yield Tile("Collapse rate", f"{collapsed / len(trials):.1%}", share)
-    yield Tile("Reseeds", f"{sum(len(chain) - 1 for chain in chains):,}", "on reserve seeds")
-    yield Tile("Made good", f"{recovered:,} of {len(chains):,}", "chains that ended in success")
-    yield Tile("Unstable", f"{unstable:,}", "configurations whose collapse was not made good")
+    yield Tile(
+        "Reseeds",
+        f"{sum(len(chain) - 1 for chain in chains):,}",
+        "collapsed trials run again on a new seed",
+    )
+    yield Tile("Recovered", f"{recovered:,} of {len(chains):,}", "collapses that a new seed mended")
+    yield Tile("Unstable", f"{unstable:,}", "configurations with a collapse that no seed mended")
     yield _by_backbone_and_rate(results, trials)
     yield _scatter(results, trials)
     yield _chain_table(results, chains)
@@ -68,6 +67,20 @@ def collapse_rate(results: Results) -> Number | None:
 
 def success(trials: Sequence[Trial], *, shaded: bool = False) -> Number | None:
     return rate(sum(trial.status != "collapsed" for trial in trials), len(trials), shaded=shaded)
+
+
+def success_note(results: Results) -> str:
+    """What a success rate counts. It mentions only the kinds of trial that the search has."""
+    note = "A trial succeeds unless it collapses, which means that it learns nothing."
+    if any(trial.reseed_of for trial in judged(results)):
+        note += " Reruns on a new seed count as trials."
+    if results.count("pruned"):
+        note += " A pruned trial is a success, as it had not collapsed when it was stopped."
+    if results.count("collapsed") and results.manifest.space.search.hopeless_epochs is not None:
+        note += " A trial that stays at chance is stopped early, though it might have recovered."
+    if results.count("failed"):
+        note += " Trials that failed with an error are left out."
+    return note
 
 
 def _by_backbone_and_rate(results: Results, trials: list[Trial]) -> Table:
@@ -89,7 +102,7 @@ def _by_backbone_and_rate(results: Results, trials: list[Trial]) -> Table:
     ]
     names = [" to ".join(dict.fromkeys(map(short, (band[0], band[-1])))) for band in bands]
     title = "Success rate by backbone and learning rate"
-    return Table("success_by_rate", title, ["Backbone", *names, "All"], rows, SUCCESS_NOTE)
+    return Table("success_by_rate", title, ["Backbone", *names, "All"], rows, success_note(results))
 
 
 def status_dots(
@@ -117,8 +130,9 @@ def _scatter(results: Results, trials: list[Trial]) -> Plot:
         lambda trial: f"{trial.trial_id}, {results.parameters.model(trial.configuration)}",
         opacity=0.85,
     )
-    y = f1_axis(marks)
-    note = f"The dashed line is the collapse threshold, {threshold:g}."
+    # With room under the threshold, or the axis itself would hide the line.
+    y = f1_axis([*marks, Marks("dots", [(x.low, max(threshold - 0.01, 0))])])
+    note = f"Each dot is a trial. The dashed line is the collapse threshold, {threshold:g}."
     return Plot("stability", "Score by learning rate", x, y, marks, note, ["selected"], wide=True)
 
 
@@ -148,4 +162,5 @@ def _chain_table(results: Results, chains: list[list[Trial]]) -> Table:
     ]
     columns = ["Chain", "Last dev F1", "Backbone", "Learning rate", "Why the first collapsed"]
     empty = "No trial has collapsed."
-    return Table("reseeds", "Chains of reseeds", columns, rows, basis=["selected"], empty=empty)
+    note = "A chain is a collapsed trial, followed by its reruns on new seeds (reseeds)."
+    return Table("reseeds", "Chains of reseeds", columns, rows, note, ["selected"], empty=empty)

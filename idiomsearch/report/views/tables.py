@@ -2,22 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
-from idiomsearch.data.examples import DEV
+from idiomsearch.data.examples import DEV, labels_of
+from idiomsearch.ensemble.judge import Judge
 from idiomsearch.experiment.ensembles import Member, Score
 from idiomsearch.report.blocks import Basis, Cell, Note, Table, interval, number
 from idiomsearch.report.lineup import Lineup
-from idiomsearch.report.plots import Block
-from idiomsearch.report.predictions import Split
+from idiomsearch.report.plots import Block, Plot
+from idiomsearch.report.predictions import Split, covers
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, member_cell, method
-from idiomsearch.report.views.stability import SUCCESS_NOTE, judged, success
+from idiomsearch.report.views.stability import judged, success, success_note
 
 _MODELS_WITHOUT_ENSEMBLE = 7
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
+    for block in _blocks(results):
+        yield replace(block, experiment=results.name) if isinstance(block, Table | Plot) else block
+
+
+def _blocks(results: Results) -> Iterator[Block]:
     lineup = Lineup(results)
     if not lineup.candidates or not results.splits:
         yield Note("The tables of scores need a complete trial, and there is none.")
@@ -44,9 +51,15 @@ def _predictors(lineup: Lineup) -> Table:
     results, best = lineup.results, next(iter(lineup.candidates))
     splits = results.splits.values()
 
+    def score(name: str, split: Split) -> Score | None:
+        """An ensemble's intervals use its own seed, and so equal those that it stores."""
+        probabilities, judge = lineup.probabilities(name, split), split.judge
+        if name in lineup.ensembles:
+            judge = Judge(split.rows, lineup.ensembles[name][0].settings.ensemble_seed)
+        return judge.score(labels_of(probabilities)) if covers(probabilities) else None
+
     def scores(name: str, estimated: Score | None) -> list[Cell]:
-        measured = [split.score(lineup.probabilities(name, split)) for split in splits]
-        return [interval(score) for score in (*measured, estimated)]
+        return [*(interval(score(name, split)) for split in splits), interval(estimated)]
 
     rows = [[f"best trial ({best})", "no ensemble", 1, *scores(best, _estimate_of_best(lineup))]]
     for label, (record, rules) in lineup.ensembles.items():
@@ -78,7 +91,7 @@ def _by_language(lineup: Lineup, split: Split) -> Table:
         scores = split.f1(probabilities)
         rows.append([label, *(number(scores.get(name)) for name in ("", *split.languages))])
     title, columns = f"Macro F1 by language on {split.name}", ["System", "All", *split.languages]
-    note = "A model's row is its single best run on dev."
+    note = "For each model, the row shows its run with the best macro F1 on dev."
     return split.table("languages", title, columns, rows, note, wide=False)
 
 
@@ -111,5 +124,7 @@ def _success(results: Results) -> Table:
     for trial in judged(results):
         groups[results.parameters.model(trial.configuration)].append(trial)
     rows: list[list[Cell]] = [[model, success(trials)] for model, trials in sorted(groups.items())]
-    columns, empty = ["Model", "Success"], "No trial has trained to an end."
-    return Table("success", "Training success", columns, rows, SUCCESS_NOTE, (), False, empty)
+    columns, empty = ["Model", "Success"], "No trial has finished training."
+    return Table(
+        "success", "Training success", columns, rows, success_note(results), (), False, empty
+    )

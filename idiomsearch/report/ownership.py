@@ -1,0 +1,96 @@
+"""Writes a report's files into a folder, and never replaces a file that is the user's.
+
+`files.json` lists what a report wrote, with checksums. A file that it doesn't list, or that has
+changed since, is the user's.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from idiomsearch.errors import InputError, some
+from idiomsearch.storage import Location
+
+_INDEX = "files.json"
+_COPYING_NS = 2 * 10**9
+"""When a folder is copied, its files get times that differ by up to about this much."""
+
+
+def replace_report(out: Location, files: Mapping[str, bytes]) -> None:
+    """Write these files, and remove the rest of an earlier report.
+
+    Raises InputError, with nothing written, if a file of the user's is in the way.
+    """
+    listed = _read_index(out)
+    new = {name: _checksum(content) for name, content in files.items()}
+    found = {name: _checksum_of(out / name) for name in {*listed, *new} if (out / name).exists()}
+    ours = {name: now for name, now in found.items() if now in listed.get(name, ())}
+    folders = {str(parent) for name in files for parent in PurePosixPath(name).parents[:-1]}
+    in_the_way = [
+        name for name in new if name not in ours and found.get(name) not in (None, new[name])
+    ]
+    in_the_way += [name for name in folders if (out / name).exists() and not (out / name).is_dir()]
+    if in_the_way:
+        raise _refusal(out, sorted(in_the_way))
+
+    # The index comes first and covers both reports, so that a kill leaves no file unlisted.
+    _write_index(out, ours, new)
+    for name, content in files.items():
+        (out / name).write_bytes(content)
+    for name in ours.keys() - new.keys():
+        (out / name).delete()
+    _write_index(out, new)
+    if kept := sorted(found.keys() - ours.keys() - new.keys()):
+        logging.getLogger("idiomsearch").warning(
+            f"{out}: you edited {some(kept, 5)} of an earlier report, so that was not removed. "
+            "It may be out of date, or hold sentences of the data."
+        )
+
+
+def _refusal(out: Location, names: list[str]) -> InputError:
+    return InputError(
+        f"{out}: the report would replace {some(names, 5)}, which you wrote or edited. Nothing "
+        "was written. Move or rename what is yours, or give another folder to --out."
+    )
+
+
+def _read_index(out: Location) -> dict[str, list[str]]:
+    """For each file of the earlier report, the checksums that it may have if nobody edited it."""
+    if not (out / _INDEX).exists():
+        return {}
+    if (out / _INDEX).is_dir():
+        raise _refusal(out, [_INDEX])
+    try:
+        index = json.loads((out / _INDEX).read_bytes())
+        names = [n for n in index["idiomsearch_report"] if not {"", ".", ".."} & {*n.split("/")}]
+        if "sha256" in index:
+            return {name: list(index["sha256"].get(name, ())) for name in names}
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise _refusal(out, [_INDEX]) from error
+    # Release 0.1.0 kept no checksums. It wrote the index last, so a newer file has been edited.
+    latest = _changed_at(out / _INDEX) + _COPYING_NS
+    files = {
+        name: out / name for name in names if (out / name).exists() and not (out / name).is_dir()
+    }
+    return {name: [_checksum_of(f)] * (_changed_at(f) <= latest) for name, f in files.items()}
+
+
+def _write_index(out: Location, *reports: Mapping[str, str]) -> None:
+    names = sorted({name for report in reports for name in report})
+    checksums = {name: [report[name] for report in reports if name in report] for name in names}
+    index = {"idiomsearch_report": names, "sha256": checksums}
+    (out / _INDEX).write_bytes(json.dumps(index, indent=1).encode())
+
+
+def _changed_at(file: Location) -> int:
+    return file.parent.stamps().get(file.name, (0, 0))[0]
+
+
+def _checksum_of(file: Location) -> str:
+    return "a folder" if file.is_dir() else _checksum(file.read_bytes())
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,106 @@
+"""The paper's views say what is true of this experiment, and enough to repeat it."""
+
+import shlex
+
+import pytest
+from typer.testing import CliRunner
+
+from idiomsearch.cli import app
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.parts import Part
+from idiomsearch.experiment.ensembles import ensemble_folder, read_ensemble
+from idiomsearch.report.blocks import cell_text
+from idiomsearch.report.render.tables import caption, to_latex
+from tests.report.helpers import table, view, with_ensemble
+from tests.synthetic import make_experiment
+
+SAME = "All other hyperparameters are the same"
+
+
+def configured(folder, *parameters):
+    """A complete trial for each set of parameters. The first is the best."""
+    experiment = make_experiment(folder, proposals=len(parameters), statuses=["complete"])
+    ranked = sorted(experiment.trials(), key=lambda trial: -trial.outcome.dev_f1)
+    for trial, values in zip(ranked, parameters, strict=True):
+        made = Configuration(**values)
+        changes = {"configuration": made, "config_id": made.config_id}
+        experiment.write_trial(trial.model_copy(update=changes))
+    return experiment
+
+
+def named(blocks, name):
+    return next(block for block in blocks if getattr(block, "name", "") == name)
+
+
+def test_a_head_that_is_the_best_of_three_poolings_is_not_called_equal(tmp_path):
+    poolings = [{"pooling": p} for p in ("span+expression", "span", "span+first_token")]
+    blocks = view(configured(tmp_path, *poolings, {"head": "first_token"}), "tables")
+    note = named(blocks, "by_head").note
+    assert "span is the best of 3 configurations on dev (pooling = span+expression)" in note
+    assert SAME not in note
+
+
+def test_the_users_own_heads_and_parameters_are_in_the_tables(tmp_path):
+    mine = [{"head": "mine", "mine__size": size} for size in (8, 4)]
+    focal = [{"loss": "focal", "focal__gamma": gamma} for gamma in (2.0, 0.5)]
+    blocks = view(configured(tmp_path, *(m | focal[0] for m in mine), *focal), "tables")
+    assert [row["Head"] for row in table(blocks, "by_head")] == ["mine", "span"]
+    assert "best of 2 configurations on dev (mine__size = 8)" in named(blocks, "by_head").note
+    shown = [(row["Mine: size"], cell_text(row["Focal: gamma"])) for row in table(blocks, "models")]
+    assert shown == [(8, "2"), (4, "2"), (None, "2"), (None, "0.5")]
+
+
+def test_a_caption_names_the_experiment_and_nothing_that_is_not_shown(tmp_path):
+    blocks = view(configured(tmp_path / "my_run", {}, {"head": "first_token"}), "tables")
+    assert SAME in named(blocks, "by_head").note
+    assert r"\label{tab:my-run-by-head}" in to_latex(named(blocks, "by_head"))
+    for name in ("by_head", "by_head_dev", "success"):
+        words = caption(named(blocks, name))
+        assert "(experiment my_run)" in words
+        assert not any(absent in words for absent in ("deviation", "pruned", "failed"))
+
+
+@pytest.fixture(scope="module")
+def seeded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("seeded") / "my run"
+    experiment = make_experiment(folder, proposals=4, statuses=["complete"], holdout=6)
+    settings = {"top_members": 2, "rules": ["capitalised"], "neighbours": {"GL": "EN"}}
+    return with_ensemble(experiment, "other", ensemble_seed=7, **settings)
+
+
+def test_an_ensemble_with_its_own_seed_has_one_interval(seeded):
+    stored, row = read_ensemble(seeded, "other").scores, table(view(seeded, "tables"), "systems")[1]
+    assert (row["Dev"].low, row["Dev"].high) == (stored.fitted.low, stored.fitted.high)
+    assert (row["Hold-out"].low, row["Hold-out"].high) == (stored.holdout.low, stored.holdout.high)
+
+
+def test_the_listed_command_builds_the_same_ensemble_again(seeded, monkeypatch):
+    before = read_ensemble(seeded, "other")
+    command = named(view(seeded, "reproducibility"), "commands.sh").text.splitlines()[1]
+    ensemble_folder(seeded, "other").delete()
+    monkeypatch.chdir(str(seeded.root.parent))
+    CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)
+    after = read_ensemble(seeded, "other")
+    assert after.model_copy(update={"created_at": before.created_at}) == before
+
+
+def test_reproducibility_names_the_objective_the_budget_and_the_users_code(tmp_path):
+    experiment = with_ensemble(make_experiment(tmp_path, proposals=2, statuses=["complete"]))
+    manifest, file = experiment.manifest(), ensemble_folder(experiment, "default") / "ensemble.json"
+    part = Part(kind="metric", name="recall", defaults={}, file="/my code.py", checksum="ab" * 32)
+    search = manifest.space.search.model_copy(update={"objective": "recall"})
+    space = manifest.space.model_copy(update={"code": (part,), "search": search})
+    experiment.write_manifest(manifest.model_copy(update={"space": space}))
+    record = read_ensemble(experiment)
+    settings = record.settings.model_copy(update={"max_gflops": 2.5})
+    file.write_bytes(record.model_copy(update={"settings": settings}).model_dump_json().encode())
+
+    blocks = view(experiment, "reproducibility")
+    assert {"Item": "Objective", "Value": "recall"} in table(blocks, "search")
+    assert [(r["File"], r["SHA-256"]) for r in table(blocks, "code")] == [
+        ("/my code.py", "ab" * 32)
+    ]
+    assert any("max_gflops: 2.5" in row["Value"] for row in table(blocks, "ensembles"))
+    search, ensemble = named(blocks, "commands.sh").text.splitlines()
+    assert search.endswith("--code '/my code.py'")
+    assert "--max-gflops 2.5" in ensemble
