@@ -156,15 +156,24 @@ class Experiment:
 
     @checked
     def export(
-        self, out: AnyPath, *, ensemble: str = ensembles.DEFAULT, trust_remote_code: bool = False
+        self,
+        out: AnyPath,
+        *,
+        ensemble: str = ensembles.DEFAULT,
+        format: str = "idiomsearch",
+        trust_remote_code: bool = False,
     ) -> str:
         """Write the ensemble to the new folder `out`, and return that for `Predictor.load`.
+
+        With `format="transformers"`, each member becomes a folder that transformers loads instead.
 
         >>> Experiment("experiments/demo").export("models/demo")
         """
         from idiomsearch.inference.export import export_ensemble
 
-        export_ensemble(self.path, str(out), ensemble, trust_remote_code=trust_remote_code)
+        export_ensemble(
+            self.path, str(out), ensemble, format=format, trust_remote_code=trust_remote_code
+        )
         return str(out)
 
     @checked

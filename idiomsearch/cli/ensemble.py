@@ -39,6 +39,9 @@ def ensemble(
     threshold: Annotated[
         float | None, typer.Option(min=0, max=1, help="Take the trials with at least this dev F1.")
     ] = None,
+    max_gflops: Annotated[
+        float | None, typer.Option(help="What the members may cost together, for one example.")
+    ] = None,
     member: Annotated[
         list[str] | None,
         typer.Option(help="Take this trial, FOLDER:TRIAL, configuration or file. Repeatable."),
@@ -81,6 +84,7 @@ def ensemble(
     given: dict[str, Any] = {
         "top_members": top,
         "member_threshold": threshold,
+        "max_gflops": max_gflops,
         "members": member or None,
         "estimate_folds": estimate_folds,
         "ensemble_seed": ensemble_seed,
@@ -93,6 +97,8 @@ def ensemble(
         given["rules"] = [word for word in rules if word != "none"]
     if threshold is not None and not 0 <= threshold <= 1:  # NaN passes the option's own check
         raise InputError(f"--threshold {threshold}: give a number from 0 to 1.")
+    if max_gflops is not None and not 0 < max_gflops < float("inf"):
+        raise InputError(f"--max-gflops {max_gflops}: give a number above 0.")
     for pair in neighbour or ():
         language, _, other = (word.strip().upper() for word in pair.partition("="))
         if not language or not other:

@@ -14,6 +14,13 @@ def export(
     experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT")],
     out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder.")],
     ensemble: EnsembleOption = "default",
+    format: Annotated[
+        str,
+        typer.Option(
+            metavar="idiomsearch|transformers",
+            help="transformers: each member as a model that needs no idiomsearch.",
+        ),
+    ] = "idiomsearch",
     trust_remote_code: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -23,12 +30,14 @@ def export(
     Example:
       idiomsearch export experiments/quick --out models/quick
     """
+    from idiomsearch.config.parts import code_flags
     from idiomsearch.inference.export import export_ensemble
 
     spec = export_ensemble(
         experiment,
         out,
         ensemble,
+        format=format,
         trust_remote_code=trust_remote_code,
         progress=lambda step: print(step, file=sys.stderr),
     )
@@ -36,5 +45,11 @@ def export(
     if as_json:
         print(json.dumps({"out": out, "ensemble": ensemble, "members": members}, indent=1))
         return
-    print(f'Exported the ensemble "{ensemble}" ({", ".join(members)}) to {out}. Use it with:')
-    print(f"  idiomsearch predict {shlex.quote(out)} FILE --out predictions.csv")
+    print(f'Exported the ensemble "{ensemble}" ({", ".join(members)}) to {out}.')
+    if format == "transformers":
+        print("Each member has a folder there, whose README.md shows how to use it.")
+    else:
+        flags = code_flags(spec.code)
+        print(
+            f"Use it with: idiomsearch predict {shlex.quote(out)} FILE --out predictions.csv{flags}"
+        )

@@ -24,6 +24,7 @@ MODEL_PARAMETERS = (
     "layer_decay",
     "lora_rank",
     "head",
+    "input_form",
     "relatedness",
 )
 """The parameters whose values are checked against the backbone."""
@@ -128,10 +129,9 @@ def check_layer_counts(configuration: Configuration, layers: int) -> None:
                 f'{name} is {wanted}, but "{configuration.backbone}" has {layers} separate layers. '
                 f"Lower it, as with --set {name}={layers or 'null'}."
             )
-    if not layers and configuration.layer_decay < 1:
-        raise InputError(
-            f'"{configuration.backbone}" has no separate layers. Leave layer_decay out.'
-        )
+    if not layers and (configuration.layer_decay < 1 or configuration.lora_rank):
+        name = "lora_rank" if configuration.lora_rank else "layer_decay"
+        raise InputError(f'"{configuration.backbone}" has no separate layers. Leave {name} out.')
 
 
 def explain(error: ErrorDetails) -> str:

@@ -107,9 +107,9 @@ def _explaining(files: frozenset[str]) -> Iterator[None]:
 
 
 def _read(given: str | PathLike[str]) -> tuple[str, bytes]:
-    path = Path(given).expanduser().resolve()
+    """The path stays as it was given: a submitted job's own folder is gone after the job."""
     try:
-        return str(path), path.read_bytes()
+        return str(given), Path(given).expanduser().read_bytes()
     except OSError as error:
         raise InputError(f"--code {given}: {error.strerror}. Give a Python file.") from error
 

@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeVar
 
 from idiomsearch.config.heads import HEADS
@@ -33,6 +34,12 @@ class Part(Section):
     file: str = ""
     """Empty if it was defined in the calling program or a notebook."""
     checksum: str = ""
+
+
+def code_flags(parts: Iterable[Part]) -> str:
+    """What to add to a command that needs these parts, with a space before it."""
+    files = dict.fromkeys(part.file or "FILE" for part in parts)
+    return "".join(f" --code {shlex.quote(file)}" for file in files)
 
 
 def head(name: str) -> Callable[[Marked], Marked]:

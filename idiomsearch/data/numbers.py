@@ -1,6 +1,8 @@
 """The columns of the examples that hold numbers for a head: relatedness, and the user's own."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.errors import InputError
 
 _OWN = "column:"
@@ -29,8 +32,10 @@ def own_names(columns: Iterable[str]) -> list[str]:
     return [column.removeprefix(_OWN) for column in columns if column.startswith(_OWN)]
 
 
-def head_inputs(examples: pa.Table, configuration: Configuration) -> NDArray[Any]:
-    """[examples, features]: the locality features, the cosines, and the user's columns."""
+def head_inputs(
+    examples: pa.Table, configuration: Configuration, code: Code = NO_CODE
+) -> NDArray[Any]:
+    """[examples, features]: the locality features, the cosines, the user's columns and features."""
     encoder = configuration.relatedness
     cosines = [relatedness_column(encoder)] if encoder else []
     parts = [np.zeros((len(examples), 0))]
@@ -40,7 +45,24 @@ def head_inputs(examples: pa.Table, configuration: Configuration) -> NDArray[Any
         values = examples[name].to_numpy()
         if len(examples):
             parts.append(np.stack(values) if name in cosines else values[:, None])
+    for name in configuration.own_feature_names:
+        parts.append(_own_feature(examples, name, code.get(name, configuration))[:, None])
     return np.hstack(parts)
+
+
+def _own_feature(examples: pa.Table, name: str, function: Callable[..., Any]) -> NDArray[Any]:
+    values = []
+    for row in examples.select(["id", "target", "spans", "language"]).to_pylist():
+        target, spans = row["target"], row["spans"] or [(0, len(row["target"]))]
+        start, end = spans[0][0], spans[-1][1]
+        value = function(target[:start], target[start:end], target[end:], row["language"])
+        if not isinstance(value, Real | np.bool_) or not math.isfinite(value):
+            raise InputError(
+                f'Your feature "{name}" gave {value!r:.40} for the example with ID {row["id"]}. '
+                "Return a finite number, True or False."
+            )
+        values.append(value)
+    return np.array(values, np.float64)
 
 
 def with_column(examples: pa.Table, name: str, values: Any) -> pa.Table:

@@ -10,6 +10,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.data.examples import DEV, IDIOMATIC
 from idiomsearch.ensemble.candidates import (
+    Candidate,
     check_same_data,
     find_candidates,
     pick_named,
@@ -80,6 +81,7 @@ def build_ensemble(
         probabilities=np.array([found for _, found in on_dev if found is not None]),
         idiomatic=dev.gold == IDIOMATIC,
         languages=dev.languages,
+        gflops=_costs(candidates, settings.max_gflops),
     )
 
     fitted = fit_combiners(evidence, settings)
@@ -114,6 +116,27 @@ def build_ensemble(
     if name == DEFAULT and settings == home.manifest().space.ensemble:
         _warn_of_dropped_settings(home, settings)
     return score_and_store(home, examples, draft, members, estimates.get(method))
+
+
+def _costs(candidates: Sequence[Candidate], budget: float | None) -> dict[str, float]:
+    """What each candidate costs to predict a new example, with all its folds."""
+    if budget is None:
+        return {}
+    costs = {}
+    for candidate in candidates:
+        trials = candidate.trials
+        if not trials or any(trial.outcome.gflops is None for trial in trials):
+            raise InputError(
+                f"max_gflops: the cost of {candidate.name} is unknown, as for a file or a trial of "
+                "version 0.1.0. Name other members with --member, or set no budget."
+            )
+        costs[candidate.name] = sum(trial.outcome.gflops or 0 for trial in trials)
+    if (least := min(costs.values())) > budget:
+        raise InputError(
+            f"max_gflops is {budget:g}, and the cheapest member costs {least:.3g}. Raise it with "
+            '"idiomsearch ensemble --max-gflops", or search smaller models.'
+        )
+    return costs
 
 
 def _warn_of_dropped_settings(home: ExperimentFolder, settings: EnsembleSettings) -> None:

@@ -3,7 +3,7 @@
 export.json     a `Spec`, written last
 README.md       the model card
 trained-on.parquet  the expression of each training row, and a digest of its sentence
-pretrained/N/   each backbone, tagger and sentence encoder, once
+pretrained/N/   each backbone, tagger and sentence encoder, once, less unused layers
 relatedness/    the training statistics of each sentence encoder
 weights/        what training changed, for each checkpoint of each member
 """
@@ -13,9 +13,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
+from safetensors import safe_open
+from safetensors.torch import save_file
 
 from idiomsearch.data.examples import TRAINED_ON
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.seen import SEEN_FILE, seen_rows
 from idiomsearch.inference.members import pin
@@ -29,10 +31,14 @@ from idiomsearch.inference.spec import (
     seen_by_backbones,
     warn_if_outdated,
 )
+from idiomsearch.inference.stock_export import write_members
 from idiomsearch.models.backbone import Backbone, small_files
+from idiomsearch.models.encoder import cut_config, layer_names
 from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
+
+_FORMATS = ("idiomsearch", "transformers")
 
 
 def export_ensemble(
@@ -40,11 +46,14 @@ def export_ensemble(
     out: str | Path | Location,
     ensemble: str | None = None,
     *,
+    format: str = "idiomsearch",
     trust_remote_code: bool = False,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Spec:
     """Write the export. `out` must be new or empty, and a failure leaves it empty."""
     root, out = Location(experiment), Location(out)
+    if format not in _FORMATS:
+        raise InputError(f'--format: unknown "{format}". {did_you_mean(format, _FORMATS)}')
     if (home := as_experiment(root)) is None:
         raise InputError(f"{root}: this is an export already. Copy the folder to move it.")
     if out.exists() and (not out.is_dir() or out.children()):
@@ -55,6 +64,9 @@ def export_ensemble(
     warn_if_outdated(home, spec.ensemble)
     on_sample = home.manifest().space.data.is_sample
     try:
+        if format == "transformers":
+            write_members(spec, out, progress, on_sample=on_sample)
+            return spec
         exported = _copy(spec, out, progress)
         own = seen_rows(home.examples().filter(TRAINED_ON))
         (out / SEEN_FILE).write_table(
@@ -63,8 +75,8 @@ def export_ensemble(
         (out / "README.md").write_bytes(model_card(exported, on_sample=on_sample).encode())
         write_json(out / EXPORT_FILE, exported)
     except BaseException:
-        for name in ("pretrained", "relatedness", "weights", "README.md", SEEN_FILE):
-            (out / name).delete()
+        for written in out.children() if out.exists() else ():
+            written.delete()
         raise
     return exported
 
@@ -77,7 +89,8 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
         if model.revision not in copies:
             progress(f"Copying {model.origin}")
             folder = f"pretrained/{len(copies) + 1}"
-            has_code = _copy_pretrained(pin(model), out / folder, model.revision in taggers)
+            layers, is_tagger = _layers_used(spec, model.revision), model.revision in taggers
+            has_code = _copy_pretrained(pin(model), out / folder, is_tagger, layers)
             copies[model.revision] = Pretrained(
                 source=folder,
                 revision=Backbone.pin(str(out / folder), trust_remote_code=has_code).revision,
@@ -106,7 +119,20 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
     return spec.model_copy(update={"trials": tuple(trials)})
 
 
-def _copy_pretrained(backbone: Backbone, out: Location, is_tagger: bool) -> bool:
+def _layers_used(spec: Spec, revision: str) -> int | None:
+    """The most layers that a member keeps of this model. None if something uses it whole."""
+    used = [
+        trial.configuration.keep_layers if place == 0 else None  # the backbone comes first
+        for trial in spec.trials
+        for place, model in enumerate(trial.pretrained)
+        if model.revision == revision
+    ]
+    return max(filter(None, used)) if all(used) else None
+
+
+def _copy_pretrained(
+    backbone: Backbone, out: Location, is_tagger: bool, layers: int | None
+) -> bool:
     """Copy a model's configuration, tokenizer and weights. Returns whether it has own code."""
     folder = backbone.folder()
     files = [
@@ -121,6 +147,32 @@ def _copy_pretrained(backbone: Backbone, out: Location, is_tagger: bool) -> bool
             model = backbone.token_classifier() if is_tagger else backbone.model()
             model.save_pretrained(converted)
             folder = Path(converted)
-        for file in {*files, *folder.glob("model*.safetensors*")}:
+        copied = {*files, *folder.glob("model*.safetensors*")}
+        if layers and (
+            cut := _without_upper_layers(backbone, folder, layers, Path(converted, "cut"))
+        ):
+            copied = {f for f in copied if f.name != "config.json" and ".safetensors" not in f.name}
+            copied.update(cut)
+        for file in copied:
             Location(file).copy_to(out / file.name)
     return any(file.suffix == ".py" for file in files)
+
+
+def _without_upper_layers(backbone: Backbone, folder: Path, layers: int, out: Path) -> list[Path]:
+    """Write the configuration and weights of the cut model, if any are cut, and return the files.
+
+    The weights are copied from the files, and not loaded, so that they keep their precision.
+    """
+    if not (dropped := [f".{name}" for name in layer_names(backbone.skeleton())[layers:]]):
+        return []
+    kept = {}
+    for file in folder.glob("model*.safetensors"):
+        with safe_open(file, "pt") as opened:
+            names = opened.keys()
+            kept |= {
+                n: opened.get_tensor(n) for n in names if not any(d in f".{n}" for d in dropped)
+            }
+    cut_config(config := backbone.config(), layers)
+    config.save_pretrained(out)
+    save_file(kept, out / "model.safetensors", {"format": "pt"})
+    return list(out.iterdir())

@@ -28,7 +28,7 @@ class LoadedEnsemble:
             model.require_trust(trust_remote_code)
         code.require(spec.code, same=True)
         self.spec, self._code = spec, code
-        self._members = Members(spec)
+        self._members = Members(spec, code)
 
     def predict_examples(self, examples: pa.Table, progress: Progress | None = None) -> pa.Table:
         """`idiomatic_probability`, `label` and `decided_by` for a table of examples, in its order.

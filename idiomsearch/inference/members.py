@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.numbers import relatedness_column, with_column
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.records import serving_steps
@@ -32,8 +33,8 @@ def pin(model: Pretrained) -> Backbone:
 
 
 class Members:
-    def __init__(self, spec: Spec) -> None:
-        self._ensemble = spec.ensemble
+    def __init__(self, spec: Spec, code: Code = NO_CODE) -> None:
+        self._ensemble, self._code = spec.ensemble, code
         self._pinned = {model: pin(model) for model in spec.pretrained}
         self._statistics = {
             related: Standardiser.read(Location(related.statistics))
@@ -43,7 +44,7 @@ class Members:
         # By backbone first, since a process keeps only a few of them loaded.
         self._trials = sorted(spec.trials, key=self._frozen_part)
         self._sharers = Counter(map(self._frozen_part, self._trials))
-        self._models = KeptModels()
+        self._models = KeptModels(code)
 
     def probabilities(
         self, examples: pa.Table, progress: Callable[[float], None]
@@ -72,7 +73,8 @@ class Members:
                 read &= (folds < 0) | (folds == trial.fold)
             steps = np.array(serving_steps(trial.checkpoints, languages))
             recipe = self._recipe(configuration, backbone)
-            features = configuration.features, configuration.columns
+            own = configuration.own_features and configuration  # they may have parameters
+            features = configuration.features, configuration.columns, own
             key = backbone, recipe, features, trial.tagger, trial.relatedness
             for step in np.unique(steps[read]):
                 if key not in encoded:
@@ -80,7 +82,9 @@ class Members:
                     if trial.relatedness and (name := configuration.relatedness):
                         column = related[trial.relatedness]
                         table = with_column(table, relatedness_column(name), column)
-                    encoded[key] = Inputs.of(table, backbone, configuration, cache=False)
+                    encoded[key] = Inputs.of(
+                        table, backbone, configuration, cache=False, code=self._code
+                    )
                 rows = np.flatnonzero(read & (steps == step))
                 file = trial.weights[int(step)]
                 score = functools.partial(self._score, trial, file, encoded[key], rows, frozen)
@@ -97,7 +101,8 @@ class Members:
         kept, trained = configuration.keep_layers, configuration.train_layers
         layers = None if trained is None else kept - trained if kept else f"all but {trained}"
         recipe = self._recipe(configuration, self._pinned[trial.backbone])
-        return repr((trial.backbone.revision, recipe, layers, configuration.precision))
+        precision = configuration.precision, bool(configuration.lora_rank)
+        return repr((trial.backbone.revision, recipe, layers, precision))
 
     def _tagged(self, examples: pa.Table, tagger: Pretrained) -> pa.Table:
         backbone, gpus = self._pinned[tagger], int(self._models.device.is_gpu)

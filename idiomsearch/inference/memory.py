@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
@@ -30,8 +31,8 @@ class KeptModels:
     Any others are loaded whenever they are asked for.
     """
 
-    def __init__(self) -> None:
-        self.device = Device.choose()
+    def __init__(self, code: Code = NO_CODE) -> None:
+        self.device, self._code = Device.choose(), code
         self._kept: dict[str, tuple[Classifier, dict[Hashable, Tensor]]] = {}
         self._limit: float | None = None
 
@@ -44,7 +45,9 @@ class KeptModels:
         # Loaded on the CPU first, so that only what the card lacks is copied to it.
         with device.keeping_random_state():
             on_cpu = replace(device, place=torch.device("cpu"))
-            model = Classifier.load(backbone, configuration, read_tensors(Location(file)), on_cpu)
+            model = Classifier.load(
+                backbone, configuration, read_tensors(Location(file)), on_cpu, self._code
+            )
         tensors = _move(model, device, self._tensors())
         size = _size(self._tensors() | tensors)
         if self._limit is None:
@@ -85,8 +88,8 @@ def _move(
     model: Classifier, device: Device, there: dict[Hashable, Tensor]
 ) -> dict[Hashable, Tensor]:
     """Move a model to the device, and return its tensors. Those that are `there` are used again."""
-    pretrained = model.backbone.model().named_parameters()
-    names = {p.data_ptr(): (model.backbone.revision, name) for name, p in pretrained}
+    pretrained = model.backbone.model(model.pretrained_dtype).named_parameters()
+    names = {p.data_ptr(): (model.backbone.revision, name, p.dtype) for name, p in pretrained}
     own: dict[Tensor, Hashable] = {}
     moved: dict[Hashable, Tensor] = {}
     for module in model.modules():

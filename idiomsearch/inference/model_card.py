@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.experiment.ensembles import Score
 from idiomsearch.experiment.seen import count_expressions
@@ -21,7 +22,7 @@ Label 0 is idiomatic. Label 1 is everything else: literal uses and proper names.
 def model_card(spec: Spec, *, on_sample: bool = False) -> str:
     record, training = spec.ensemble, spec.training
     rows = ", ".join(
-        f"{count:,} in {_text(language) or 'no named language'}"
+        f"{count:,} in {markdown_text(language) or 'no named language'}"
         for language, count in training.rows_by_language.items()
     )
     models = {model.source: model for model in spec.pretrained}
@@ -29,32 +30,40 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
     has_code = any(model.runs_own_code for model in models.values())
     use = _USE + "\nA model here brings its own code, which needs --trust-remote-code." * has_code
     if columns := spec.feature_columns:
-        use += f"\nThe file must have these numeric columns: {_text(', '.join(columns))}."
+        use += f"\nThe file must have these numeric columns: {markdown_text(', '.join(columns))}."
+    for part in spec.code:
+        use += (
+            f"\nIt needs your own {part.kind} {markdown_text(part.name)}, which is not in this "
+            f"folder: name its file with --code. Its checksum in training was {part.checksum[:12]}."
+        )
     before = count_expressions(training.seen_before)
     earlier = f"- Before that, a backbone was trained on {before:,} expressions\n"
     f1 = "Folds F1" if record.hold_out_dev else "Dev F1"
     blocks = [
-        f"# Idiom detector: {_text(record.name)}",
+        f"# Idiom detector: {markdown_text(record.name)}",
         "Says whether a multiword expression is used idiomatically in a sentence.",
         use,
         "## Training",
         f"- Setting: {record.setting.replace('_', '-')}\n"
         f"- Examples: {rows}, of {len(training.expressions):,} expressions\n"
         f"{earlier if before else ''}"
-        f"- Combiner: `{record.method}`. {_text(record.reason)}\n"
+        f"- Combiner: `{record.method}`. {markdown_text(record.reason)}\n"
         f"- Rules: {', '.join(f'`{rule}`' for rule in record.rules.applied) or 'none'}\n"
         f"- Exported with {versions}",
         "## Scores",
         SAMPLE_WARNING * on_sample,
         _score_table(spec),
-        "\n".join(f"- {_text(caveat)}" for caveat in record.caveats),
+        "\n".join(f"- {markdown_text(caveat)}" for caveat in record.caveats),
         "## Members",
-        _table(["Member", f1, "Seed", "Parameters that aren't defaults"], _members(spec)),
+        markdown_table(["Member", f1, "Seed", "Parameters that aren't defaults"], _members(spec)),
         "## Pretrained models",
-        "These are the models as they were before this training, which `weights/` holds. "
+        "These are the models as they were before this training, which `weights/` holds, less any "
+        "layers that no member uses. "
         "They are copies, under their own licences. Check those, and that of the training data, "
         "before you pass this folder on. `export.json` lists the training expressions.",
-        _table(["Folder", "Model"], ([folder, model.origin] for folder, model in models.items())),
+        markdown_table(
+            ["Folder", "Model"], ([folder, model.origin] for folder, model in models.items())
+        ),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -87,29 +96,35 @@ def _score_table(spec: Spec) -> str:
         listed = [", ".join(f"{key} {f1:.3f}" for key, f1 in part.items()) for part in parts]
         rows.append([name, f"{score.f1:.3f}", interval, *listed, f"{score.rows:,}"])
     header = ["Scored on", "Macro F1", "95% interval", "By language", *["By corpus"] * several]
-    return _table([*header, "Rows"], rows) if rows else ""
+    return markdown_table([*header, "Rows"], rows) if rows else ""
 
 
 def _members(spec: Spec) -> Iterator[list[str]]:
     configurations = {trial.member: trial.configuration for trial in spec.trials}
     for member in spec.ensemble.members:
-        configuration = configurations[member.name]
-        chosen = {"backbone": configuration.backbone, "head": configuration.head}
-        chosen |= configuration.model_dump(exclude_defaults=True)
-        parameters = ", ".join(f"{name}={value}" for name, value in chosen.items())
         yield [
             member.name,
             f"{member.dev_f1:.3f}" if member.dev_f1 is not None else "no dev",
             str(member.seed),
-            parameters,
+            changed_parameters(configurations[member.name]),
         ]
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([_text(cell) for cell in row] for row in rows)]
+def changed_parameters(configuration: Configuration) -> str:
+    chosen = {"backbone": configuration.backbone, "head": configuration.head}
+    chosen |= configuration.model_dump(exclude_defaults=True)
+    return ", ".join(f"{name}={value}" for name, value in chosen.items())
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [
+        header,
+        ["---"] * len(header),
+        *([markdown_text(cell) for cell in row] for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _text(text: str) -> str:
+def markdown_text(text: str) -> str:
     """Text that Markdown shows as it is. An underscore within a word needs no escape."""
     return re.sub(r"[\\`*\[\]<>|&~]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))

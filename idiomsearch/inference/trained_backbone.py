@@ -38,7 +38,6 @@ def holds_trials(folder: Location) -> bool:
 def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
     """Write the trial's encoder at its best checkpoint, without its head, and what it has seen."""
     from idiomsearch.models.classifier import Classifier  # imports torch
-    from idiomsearch.models.device import Device
     from idiomsearch.models.weights import read_tensors
 
     trained = _find(name)
@@ -54,9 +53,8 @@ def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
             "code. If you trust it, add --set trust_remote_code=true."
         )
     backbone = Backbone.pin(start.source, start.revision, trust_remote_code=start.runs_own_code)
-    weights, device = read_tensors(trained.weights), Device.choose("fp32", gpu=False)
-    model = Classifier.load(backbone, configuration, weights, device)
-    model.encoder.stock_model().save_pretrained(out)
+    model = Classifier.load_encoder(backbone, configuration, read_tensors(trained.weights))
+    model.save_pretrained(out)
     backbone.tokenizer().save_pretrained(out)
     Location(out / SEEN_FILE).write_table(trained.seen)
 

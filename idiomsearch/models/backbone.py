@@ -93,9 +93,9 @@ class Backbone:
         encoded = self.tokenizer()(list(texts), add_special_tokens=False, verbose=False)
         return [len(ids) for ids in encoded["input_ids"]]
 
-    def model(self) -> Any:
-        """The encoder in float32, with no head. It is shared too, so don't change it."""
-        return _model(self)
+    def model(self, dtype: str = "float32") -> Any:
+        """The encoder, with no head. It is shared too, so don't change it."""
+        return _model(self, dtype)
 
     def skeleton(self) -> Any:
         """The encoder's modules without their weights, to look at its architecture."""
@@ -235,17 +235,17 @@ def _tokenizer(backbone: Backbone) -> Any:
 
 
 @functools.lru_cache(maxsize=2)
-def _model(backbone: Backbone) -> Any:
-    model = _load_whole(backbone, "AutoModel")
+def _model(backbone: Backbone, dtype: str) -> Any:
+    model = _load_whole(backbone, "AutoModel", dtype)
     if getattr(model, "pooler", None) is not None:
         model.pooler = None
     return model
 
 
-def _load_whole(backbone: Backbone, auto_class: str) -> Any:
+def _load_whole(backbone: Backbone, auto_class: str, dtype: str = "float32") -> Any:
     # On a card, transformers would otherwise fetch kernels from the hub: code that nobody pinned.
     model, report = _load(
-        backbone, auto_class, dtype="float32", use_kernels=False, output_loading_info=True
+        backbone, auto_class, dtype=dtype, use_kernels=False, output_loading_info=True
     )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise InputError(

@@ -48,10 +48,13 @@ def cached_array(key: object, dtype: Any, make: Callable[[], Chunks]) -> NDArray
     return _fetch(key, np.dtype(dtype), make, -1)
 
 
-def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDArray[Any]] | None:
+def cached_arrays(
+    key: object, dtype: Any, pieces: Sequence[Chunks], count: pulse.Count | None = None
+) -> list[NDArray[Any]] | None:
     """As `cached_array`, in pieces, so that processes that want one array share the work.
 
     Each makes the pieces that no other is making, and only then waits for the rest.
+    `count` is told how many pieces exist, whoever made them.
     """
     kind = np.dtype(dtype)
     sizes = [math.prod(shape) * kind.itemsize + _HEADER_BYTES for shape, _ in pieces]
@@ -67,6 +70,10 @@ def cached_arrays(key: object, dtype: Any, pieces: Sequence[Chunks]) -> list[NDA
                 if (array := _fetch((key, index, len(pieces)), kind, make, seconds)) is None:
                     return None
                 arrays[index] = array
+            if count:
+                count.done = sum(
+                    _file((key, i, len(pieces)), kind).exists() for i in range(len(pieces))
+                )
         seconds = 1
     return [arrays[index] for index in range(len(pieces))]
 

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.own_code import NO_CODE, Code
+from idiomsearch.errors import InputError
 from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import Chunks, cached_arrays, stored_arrays
@@ -44,23 +46,23 @@ class Classifier(nn.Module):
         device: Device,
         *,
         seed: int,
+        code: Code = NO_CODE,
         make_head: Callable[[Configuration, int, float], Head] | None = None,
     ) -> None:
         """`vocabulary` has the ids of the tokens that training will meet."""
         super().__init__()
         self.backbone, self.configuration, self.device = backbone, configuration, device
-        pretrained = backbone.model()
+        self.code, self.pretrained_dtype = code, _frozen_dtype(backbone, configuration, device)
+        pretrained = backbone.model(self.pretrained_dtype)
         torch.manual_seed(seed)  # after loading, which draws numbers only the first time
         encoder = PackedEncoder if can_pack(pretrained) else Encoder
         self.encoder = encoder(pretrained, configuration, torch.tensor(vocabulary))
         dropout = configuration.dropout
         if dropout is None:
             dropout = getattr(pretrained.config, "hidden_dropout_prob", 0.1)
-        make_head = make_head or pkgutil.resolve_name(
-            f"idiomsearch.models.heads.{configuration.needs.code}"
-        )
+        make_head = make_head or _head_class(configuration, code)
         self.head = make_head(configuration, self.encoder.hidden_size, dropout)
-        self.to(device.place, device.weight_dtype).eval()
+        self.to(device.place, None if self.encoder.has_half_weights else device.weight_dtype).eval()
         self._hides_token_types = self._is_checked = False
         self.stopwatch = Stopwatch()
 
@@ -71,13 +73,29 @@ class Classifier(nn.Module):
         configuration: Configuration,
         weights: Mapping[str, Tensor],
         device: Device,
+        code: Code = NO_CODE,
     ) -> "Classifier":
         """The model that `weights()` was taken from. The caller's random state is left alone."""
         ids = [tensor.numpy() for name, tensor in weights.items() if name.endswith("trained_ids")]
         with device.keeping_random_state():
-            model = cls(backbone, configuration, ids[0] if ids else np.arange(0), device, seed=0)
+            model = cls(
+                backbone, configuration, ids[0] if ids else np.arange(0), device, seed=0, code=code
+            )
         model.set_weights(weights)
         return model
+
+    @classmethod
+    def load_encoder(
+        cls, backbone: Backbone, configuration: Configuration, weights: Mapping[str, Tensor]
+    ) -> Any:
+        """The trained encoder alone, as transformers holds it. The head's code isn't needed."""
+        ids = [tensor for name, tensor in weights.items() if name.endswith("trained_ids")]
+        with torch.random.fork_rng([]):
+            encoder = Encoder(backbone.model(), configuration, ids[0] if ids else torch.arange(0))
+        for name, parameter in encoder.named_parameters("encoder"):
+            if parameter.requires_grad:
+                parameter.data.copy_(weights[name])
+        return encoder.stock_model()
 
     def forward(self, batch: Batch) -> Tensor:
         scores: Tensor = self.head(self.encode(batch), batch)
@@ -103,6 +121,7 @@ class Classifier(nn.Module):
             pulse.beat()
             try:
                 yield compute(self.batch(inputs, chunk))
+                pulse.beat(len(chunk))
                 continue
             except torch.OutOfMemoryError:
                 if len(chunk) == 1:
@@ -114,12 +133,13 @@ class Classifier(nn.Module):
     @property
     def fallback(self) -> str | None:
         """Why the fast path gave way to the stock one, if it did."""
-        return self.encoder.fallback if isinstance(self.encoder, PackedEncoder) else None
+        return self.encoder.fallback
 
     def check_fast_path(self, inputs: Inputs) -> None:
         """Take the stock path from now on, if the fast one fails on a few of these examples."""
         has_tokens = len(inputs) and inputs.means is None
-        if isinstance(self.encoder, PackedEncoder) and not self._is_checked and has_tokens:
+        has_shortcut = isinstance(self.encoder, PackedEncoder) or self.encoder.frozen_layers
+        if has_shortcut and not self._is_checked and has_tokens:
             rows = np.linspace(0, len(inputs) - 1, min(len(inputs), _CHECKED_ROWS), dtype=int)
             check = functools.partial(fallback_reason, self.encoder, device=self.device)
             self.encoder.fallback = next(self.in_parts(inputs, rows, check))
@@ -140,13 +160,17 @@ class Classifier(nn.Module):
     @torch.no_grad()
     def set_weights(self, weights: Mapping[str, Tensor]) -> None:
         for name, parameter in self.trained_parameters().items():
+            if name not in weights or weights[name].shape != parameter.shape:
+                raise InputError(
+                    f"The stored weights don't fit {name} of the {self.configuration.head} head's "
+                    "model. If that head is your own, give --code the file as it was in training."
+                )
             parameter.copy_(weights[name])
         for name, buffer in list(self.head.named_buffers()):  # their sizes follow the data
-            setattr(self.head, name, weights[f"head.{name}"].to(buffer, copy=True))
-        # Weights of 0.1.0 lack the mark. For RemBERT and ALBERT they learnt without token types.
-        self._hides_token_types = _TYPES_MARK not in weights and has_unlisted_token_types(
-            self.backbone
-        )
+            owner, _, last = name.rpartition(".")
+            stored = weights[f"head.{name}"].to(buffer, copy=True)
+            setattr(self.head.get_submodule(owner), last, stored)
+        self._hides_token_types = hides_token_types(self.backbone, weights)
 
     @torch.no_grad()
     def probabilities(self, inputs: Inputs, rows: Ints | None = None) -> NDArray[np.float32]:
@@ -179,7 +203,7 @@ class Classifier(nn.Module):
         return inputs.by_row(self._frozen_outputs(inputs, np.arange(len(inputs))))
 
     @torch.no_grad()
-    def _with_frozen_layers(self, inputs: Inputs) -> PackedEncoder | None:
+    def _with_frozen_layers(self, inputs: Inputs) -> Encoder | None:
         """The encoder, if it has frozen layers whose output it can be given."""
         self.check_fast_path(inputs)
         usable = (
@@ -187,7 +211,7 @@ class Classifier(nn.Module):
             and self.encoder.frozen_layers
             and not (self.fallback or self._hides_token_types)
         )
-        return self.encoder if usable and isinstance(self.encoder, PackedEncoder) else None
+        return self.encoder if usable else None
 
     def _frozen_outputs(self, inputs: Inputs, rows: Ints, done: int = 0) -> Iterator[NDArray[Any]]:
         """`inputs` has the output of the lowest `done` layers."""
@@ -195,7 +219,6 @@ class Classifier(nn.Module):
         @torch.no_grad()
         def compute(batch: Batch) -> NDArray[Any]:
             encoder = self.encoder
-            assert isinstance(encoder, PackedEncoder)
             with self.stopwatch, self.device.computing():
                 out = (
                     encoder.frozen_output_from(done, batch)
@@ -227,9 +250,9 @@ class Classifier(nn.Module):
             shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
             return shape, (a for rows in chunks for a in self._frozen_outputs(lower, rows, done))
 
-        arrays = cached_arrays(
-            key("frozen", encoder.frozen_layers), dtype, list(map(piece, pieces))
-        )
+        with pulse.stage("Frozen layers", len(pieces)) as count:
+            wanted = key("frozen", encoder.frozen_layers)
+            arrays = cached_arrays(wanted, dtype, list(map(piece, pieces)), count)
         inputs.frozen = arrays and inputs.by_row(arrays)
 
     def _cache_means(self, inputs: Inputs) -> None:
@@ -245,7 +268,10 @@ class Classifier(nn.Module):
             self._cache_tokens(inputs)  # trials that train the layers above can use it too
             shape = len(inputs), len(self.head.reads), self.encoder.hidden_size
             parts = functools.partial(self.in_parts, inputs, np.arange(len(inputs)), compute)
-            found = cached_arrays(key, dtype, [(shape, parts())]) or [np.concatenate([*parts()])]
+            with pulse.stage("Span vectors", len(inputs), of_rows=True):
+                found = cached_arrays(key, dtype, [(shape, parts())]) or [
+                    np.concatenate([*parts()])
+                ]
         inputs.means, inputs.frozen = found[0], None
 
     def _cache_key(self, inputs: Inputs) -> Callable[[object, int], object]:
@@ -253,8 +279,37 @@ class Classifier(nn.Module):
         tokens = hashlib.sha256(inputs.tokens.tobytes()).hexdigest()
         attention = getattr(self.encoder, "attention", None)
         how = self.device.name, self.device.precision, attention, torch.__version__
-        return lambda what, layers: (what, self.backbone.revision, layers, tokens, how)
+        return lambda what, layers: (
+            what,
+            self.backbone.revision,
+            self.pretrained_dtype,
+            layers,
+            tokens,
+            how,
+        )
 
     @property
     def _cached_dtype(self) -> np.dtype[Any]:
         return torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype
+
+
+def hides_token_types(backbone: Backbone, weights: Mapping[str, Tensor]) -> bool:
+    """Weights of 0.1.0 lack a mark. For RemBERT and ALBERT they learnt without token types."""
+    return _TYPES_MARK not in weights and has_unlisted_token_types(backbone)
+
+
+def _head_class(configuration: Configuration, code: Code) -> Callable[..., Head]:
+    if not (built_in := configuration.needs.code):
+        return code.get(configuration.head, configuration)
+    found: Callable[..., Head] = pkgutil.resolve_name(f"idiomsearch.models.heads.{built_in}")
+    return found
+
+
+def _frozen_dtype(backbone: Backbone, configuration: Configuration, device: Device) -> str:
+    """With LoRA no pretrained weight is trained, so they can be held in half precision.
+
+    The packed families are small, and their fast path is checked against float32.
+    """
+    if configuration.lora_rank and device.is_half and not can_pack(backbone.skeleton()):
+        return "bfloat16" if device.precision == "bf16" else "float16"
+    return "float32"

@@ -2,6 +2,9 @@
 
 import copy
 import inspect
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +16,7 @@ from idiomsearch.config.checks import check_layer_counts
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.models.embedding import PartialEmbedding
 from idiomsearch.models.inputs import Batch, to_device
+from idiomsearch.models.lora import add_adapters
 
 _DEVIATION = 0.02
 
@@ -20,13 +24,21 @@ _DEVIATION = 0.02
 class Encoder(nn.Module):
     """Cuts, freezes and re-initialises a pretrained model, and leaves the original untouched.
 
-    Frozen weights share the original's memory, and frozen layers run without dropout.
+    Frozen weights share the original's memory, and frozen layers run without dropout. Where a
+    batch brings their output, they only pass that on.
     """
+
+    fallback: str | None = None
+    """Why it runs transformers' own forward pass with no shortcut, if it does."""
 
     def __init__(self, pretrained: Any, configuration: Configuration, vocabulary: Tensor) -> None:
         """`vocabulary` has the ids of the tokens that training will meet."""
         super().__init__()
-        shared = {id(p): nn.Parameter(p.data, requires_grad=False) for p in pretrained.parameters()}
+        self.has_half_weights = next(pretrained.parameters()).dtype.itemsize == 2
+        shared = {  # norms stay in full precision, as do the sums between layers
+            id(p): nn.Parameter(p.data if p.ndim > 1 else p.data.float(), requires_grad=False)
+            for p in pretrained.parameters()
+        }
         self.model = copy.deepcopy(pretrained, shared)
         self.hidden_size = int(self.model.config.hidden_size)
         self.padding_id = int(getattr(self.model.config, "pad_token_id", None) or 0)
@@ -34,11 +46,9 @@ class Encoder(nn.Module):
 
         if configuration.keep_layers is not None:
             del _layer_list(self.model)[configuration.keep_layers :]
-            self.model.config.num_hidden_layers = configuration.keep_layers
-            if kinds := getattr(self.model.config, "layer_types", None):
-                self.model.config.layer_types = kinds[: configuration.keep_layers]
+            cut_config(self.model.config, configuration.keep_layers)
         self.layers = list(_layer_list(self.model))
-        self.trains_embeddings = configuration.train_layers is None
+        self.trains_embeddings = configuration.train_layers is None and not configuration.lora_rank
         self.frozen_layers = 0
         if configuration.train_layers is not None:
             self.frozen_layers = len(self.layers) - configuration.train_layers
@@ -47,7 +57,11 @@ class Encoder(nn.Module):
         if self.trains_embeddings and type(table) is nn.Embedding:
             ids = torch.cat([vocabulary.long(), torch.tensor([self.padding_id])]).unique()
             self.model.set_input_embeddings(PartialEmbedding(table, ids))
-        for module in self._trained_modules():
+        self._layers_give_tuples: bool | None = None
+        self._merge_adapters: Callable[[], object] = lambda: None
+        if rank := configuration.lora_rank:
+            self._merge_adapters = add_adapters(self.model, self._trained_modules(), rank)
+        for module in self._trained_modules() if not rank else ():
             for parameter in module.parameters():
                 if not parameter.requires_grad:
                     parameter.data = parameter.data.clone()
@@ -59,24 +73,85 @@ class Encoder(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """The last layer's output at the tokens that the head reads: [R, hidden]."""
-        lengths, device = np.array(batch.lengths), batch.ids.device
-        real = np.arange(lengths.max()) < lengths[:, None]  # [sequences, longest]
-        places = to_device(np.flatnonzero(real), device)
+        return self.stock_forward(batch) if self.fallback else self.fast_forward(batch)
 
-        def padded(tokens: Tensor, filler: int) -> Tensor:
-            grid = tokens.new_full((real.size, *tokens.shape[1:]), filler)
-            return grid.index_copy(0, places, tokens).view(*real.shape, *tokens.shape[1:])
+    def stock_forward(self, batch: Batch) -> Tensor:
+        return self.padded_forward(replace(batch, frozen=None))
 
-        inputs = {
-            "input_ids": padded(batch.ids, self.padding_id),
-            "attention_mask": to_device(real.astype(np.int64), device),
+    def fast_forward(self, batch: Batch) -> Tensor:
+        return self.padded_forward(batch)
+
+    def padded_forward(self, batch: Batch) -> Tensor:
+        grid = _Grid(batch)
+        hidden = self._run(batch, grid, 0 if batch.frozen is None else self.frozen_layers)
+        return hidden.flatten(0, 1)[grid.places[batch.read]]
+
+    def frozen_output(self, batch: Batch) -> Tensor:
+        """What the highest frozen layer gives: [T, hidden]."""
+        return self.frozen_output_from(0, batch)
+
+    def frozen_output_from(self, layers: int, batch: Batch) -> Tensor:
+        """The same, for a batch whose `frozen` is the output of fewer layers."""
+        grid = _Grid(batch)
+        output = self._output_of(self.layers[self.frozen_layers - 1], batch, grid, layers)
+        hidden: Tensor = output if isinstance(output, Tensor) else output[0]
+        return hidden.flatten(0, 1)[grid.places]
+
+    def cost(self, tokens: float) -> tuple[int, float]:
+        """Its number of weights, and the operations of its layers on so many tokens."""
+        table = self.model.get_input_embeddings()
+        whole = table.pretrained if isinstance(table, PartialEmbedding) else table.weight
+        others = set(self.model.parameters()) - set(table.parameters())
+        if not (in_layers := sum(p.numel() for layer in self.layers for p in layer.parameters())):
+            repeats = getattr(self.model.config, "num_hidden_layers", 1)  # they share weights
+            in_layers = repeats * sum(p.numel() for p in others)
+        return whole.numel() + sum(p.numel() for p in others), 2 * in_layers * tokens
+
+    def _output_of(self, layer: nn.Module, batch: Batch, grid: "_Grid", skipped: int) -> Any:
+        outputs = []
+
+        def stop(module: nn.Module, given: Any, output: Any) -> None:
+            outputs.append(output)
+            raise _Stop
+
+        with layer.register_forward_hook(stop), suppress(_Stop):
+            self._run(batch, grid, skipped)
+        return outputs[0]
+
+    def _run(self, batch: Batch, grid: "_Grid", skipped: int) -> Tensor:
+        """The stock forward pass, in which the lowest `skipped` layers just give `batch.frozen`.
+
+        They stay in their places, since a model may treat each layer by its number.
+        """
+        if skipped and self._layers_give_tuples is None:
+            with torch.no_grad():
+                first = self._output_of(self.layers[0], batch, grid, 0)
+            self._layers_give_tuples = not isinstance(first, Tensor)
+        inputs: dict[str, Any] = {
+            "input_ids": grid.padded(batch.ids, self.padding_id),
+            "attention_mask": to_device(grid.real.astype(np.int64), batch.ids.device),
         }
-        if "token_type_ids" in inspect.signature(self.model.forward).parameters:
-            inputs["token_type_ids"] = padded(batch.types, 0)
-        nudge = 0 if batch.nudge is None else padded(batch.nudge, 0)
-        with self.model.get_input_embeddings().register_forward_hook(lambda m, i, o: o + nudge):
+        taken = inspect.signature(self.model.forward).parameters
+        if "token_type_ids" in taken:
+            inputs["token_type_ids"] = grid.padded(batch.types)
+        if "use_cache" in taken:
+            inputs["use_cache"] = False
+        nudge = 0 if batch.nudge is None else grid.padded(batch.nudge)
+
+        def nudged(module: nn.Module, ids: Any, words: Tensor) -> Tensor:
+            return (words.float() if self.has_half_weights else words) + nudge
+
+        with ExitStack() as stack:
+            stack.enter_context(self.model.get_input_embeddings().register_forward_hook(nudged))
+            if skipped:
+                assert batch.frozen is not None
+                frozen = grid.padded(batch.frozen)
+                output = (frozen, None) if self._layers_give_tuples else frozen
+                for layer in self.layers[:skipped]:
+                    layer.forward = lambda *given, **named: output
+                    stack.callback(delattr, layer, "forward")
             hidden: Tensor = self.model(**inputs).last_hidden_state
-        return hidden.flatten(0, 1)[places[batch.read]]
+        return hidden
 
     def train(self, mode: bool = True) -> Self:
         super().train(False)
@@ -98,6 +173,7 @@ class Encoder(nn.Module):
 
     def stock_model(self) -> Any:
         """The trained model as transformers would hold it. Don't use this encoder afterwards."""
+        self._merge_adapters()
         table = self.model.get_input_embeddings()
         if isinstance(table, PartialEmbedding):
             self.model.set_input_embeddings(nn.Embedding.from_pretrained(table.whole_table()))
@@ -105,6 +181,35 @@ class Encoder(nn.Module):
 
     def _trained_modules(self) -> list[nn.Module]:
         return [self.model] if self.trains_embeddings else self.layers[self.frozen_layers :]
+
+
+class _Stop(Exception):
+    """It ends a forward pass once the wanted layer has run."""
+
+
+class _Grid:
+    """Moves a batch's tokens between lying end to end and a padded row for each sequence."""
+
+    def __init__(self, batch: Batch) -> None:
+        lengths = np.array(batch.lengths)
+        self.real = np.arange(lengths.max()) < lengths[:, None]  # [sequences, longest]
+        self.places = to_device(np.flatnonzero(self.real), batch.ids.device)
+
+    def padded(self, tokens: Tensor, filler: int = 0) -> Tensor:
+        grid = tokens.new_full((self.real.size, *tokens.shape[1:]), filler)
+        return grid.index_copy(0, self.places, tokens).view(*self.real.shape, *tokens.shape[1:])
+
+
+def cut_config(config: Any, layers: int) -> None:
+    config.num_hidden_layers = layers
+    if kinds := getattr(config, "layer_types", None):
+        config.layer_types = kinds[:layers]
+
+
+def layer_names(model: Any) -> list[str]:
+    """What the names of each layer's weights begin with."""
+    names = {module: name for name, module in model.named_modules()}
+    return [f"{names[layer]}." for layer in _layer_list(model)]
 
 
 def count_layers(model: Any) -> int:

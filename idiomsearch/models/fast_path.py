@@ -1,4 +1,4 @@
-"""The packed encoder proves itself against transformers' own forward pass, on the real device."""
+"""A fast path proves itself against transformers' own forward pass, on the real device."""
 
 import logging
 import math
@@ -11,7 +11,6 @@ from torch import Tensor
 from idiomsearch.models.device import Device
 from idiomsearch.models.encoder import Encoder
 from idiomsearch.models.inputs import Batch
-from idiomsearch.models.packed import PackedEncoder
 
 _TOLERANCE = 1e-3  # relative. Summing in another order moves float32 by about a hundredth of it
 _HALF_PRECISION_ROOM = 4  # times what half precision costs the stock path on the same batch
@@ -19,7 +18,7 @@ _HALF_PRECISION_ROOM = 4  # times what half precision costs the stock path on th
 _verdicts: dict[object, str | None] = {}
 
 
-def fallback_reason(encoder: PackedEncoder, batch: Batch, device: Device) -> str | None:
+def fallback_reason(encoder: Encoder, batch: Batch, device: Device) -> str | None:
     """Why this encoder must take the stock path, or None. Each kind is tried once in a process.
 
     Gradients are compared too, unless they are switched off. Weights, their gradients and the
@@ -28,9 +27,13 @@ def fallback_reason(encoder: PackedEncoder, batch: Batch, device: Device) -> str
     config = encoder.model.config
     trained = [p for layer in encoder.layers for p in layer.parameters() if p.requires_grad]
     # The gradient of the lowest trained matrix has passed through every layer above it.
-    watched = trained[:1] if torch.is_grad_enabled() else []
+    # Of a new adapter's two matrices, only the second has a gradient.
+    watched = (
+        trained[:1] + [p for p in trained[1:2] if p.ndim > 1] if torch.is_grad_enabled() else []
+    )
     kind = (
-        (device.name, device.precision, encoder.attention, encoder.compiled is not None),
+        (device.name, device.precision, getattr(encoder, "attention", None)),
+        (getattr(encoder, "compiled", None) is not None, encoder.has_half_weights),
         (config.model_type, config.hidden_size, config.num_attention_heads),
         (len(watched), len(batch.lengths) > 1),
     )
@@ -51,7 +54,7 @@ def fallback_reason(encoder: PackedEncoder, batch: Batch, device: Device) -> str
 
 
 def _problem(
-    encoder: PackedEncoder, batch: Batch, device: Device, watched: Sequence[Tensor]
+    encoder: Encoder, batch: Batch, device: Device, watched: Sequence[Tensor]
 ) -> str | None:
     def results(forward: Callable[[Batch], Tensor], on: Device) -> list[Tensor]:
         with on.computing():
@@ -61,24 +64,27 @@ def _problem(
         gradients = torch.autograd.grad((hidden * weights).sum(), watched) if watched else ()
         return [hidden.detach(), *gradients]
 
-    def stock(batch: Batch) -> Tensor:
-        return Encoder.forward(encoder, batch)
+    def fast(batch: Batch) -> Tensor:
+        frozen = encoder.frozen_output(batch) if encoder.frozen_layers else None
+        return encoder.fast_forward(replace(batch, frozen=frozen))
 
     try:
         if watched:  # dropout takes other kernels, whose results can't be compared
             encoder.train()
-            results(encoder.packed_forward, device)
+            results(fast, device)
         encoder.train(False)
-        ours = results(encoder.packed_forward, device)
+        ours = results(fast, device)
     except torch.OutOfMemoryError:
         raise  # no fault of the fast path, and the stock one needs more
     except Exception as error:
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
         return f"failed ({type(error).__name__}: {cause})"
 
-    theirs = results(stock, device)
-    exact = results(stock, replace(device, precision="fp32")) if device.is_half else theirs
-    for name, our, their, right in zip(("output", "gradient"), ours, theirs, exact, strict=False):
+    exact = theirs = results(encoder.stock_forward, device)
+    if device.is_half and not encoder.has_half_weights:
+        exact = results(encoder.stock_forward, replace(device, precision="fp32"))
+    names = "output", "gradient", "gradient"
+    for name, our, their, right in zip(names, ours, theirs, exact, strict=False):
         allowed = _TOLERANCE + _HALF_PRECISION_ROOM * _distance(their, right)
         # If the stock path overflows too, the precision is at fault, and the trial will show it.
         if math.isfinite(allowed) and not (distance := _distance(our, right)) <= allowed:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import ANY, SPAN
+from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.numbers import head_inputs
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.tokens import (
@@ -50,6 +52,16 @@ class Batch:
     nudge: Tensor | None = None  # [T, embedding], added to the word embeddings
     exemplars: Tensor | None = None  # [B, 2, hidden], in place of those that the head remembers
 
+    @property
+    def in_example(self) -> Tensor:
+        """[B, R]: whether each read token belongs to each example."""
+        return (self.flags & ANY) != 0
+
+    @property
+    def in_span(self) -> Tensor:
+        """[B, R]: whether each read token belongs to each example's expression."""
+        return (self.flags & SPAN) != 0
+
 
 class Inputs:
     """Examples ready for one model."""
@@ -68,7 +80,13 @@ class Inputs:
 
     @classmethod
     def of(
-        cls, examples: pa.Table, backbone: Backbone, configuration: Configuration, *, cache: bool
+        cls,
+        examples: pa.Table,
+        backbone: Backbone,
+        configuration: Configuration,
+        *,
+        cache: bool,
+        code: Code = NO_CODE,
     ) -> "Inputs":
         recipe = Recipe.of(configuration, backbone)
         tokens = (
@@ -76,7 +94,7 @@ class Inputs:
             if cache
             else tokenise(examples, backbone.tokenizer(), recipe)
         )
-        inputs = cls(tokens, head_inputs(examples, configuration))
+        inputs = cls(tokens, head_inputs(examples, configuration, code))
         inputs.expressions = digests(examples["expression"].to_pylist())
         inputs.languages = digests(examples["language"].to_pylist())
         return inputs

@@ -34,13 +34,7 @@ class PackedEncoder(Encoder):
 
     compiled: Callable[..., Tensor] | None = None
 
-    fallback: str | None = None
-    """Why it runs transformers' own forward pass instead of its own, if it does."""
-
-    def forward(self, batch: Batch) -> Tensor:
-        return super().forward(batch) if self.fallback else self.packed_forward(batch)
-
-    def packed_forward(self, batch: Batch) -> Tensor:
+    def fast_forward(self, batch: Batch) -> Tensor:
         hidden = self.frozen_output(batch) if batch.frozen is None else batch.frozen
         if self.frozen_layers == len(self.layers):
             return hidden[batch.read]
@@ -51,7 +45,6 @@ class PackedEncoder(Encoder):
         return _run_layer(last, hidden[batch.read], hidden, attention)
 
     def frozen_output(self, batch: Batch) -> Tensor:
-        """What the lowest trained layer is given: [T, hidden]."""
         embeddings = self.model.embeddings
         words = embeddings.word_embeddings(batch.ids)
         if batch.nudge is not None:
@@ -66,7 +59,6 @@ class PackedEncoder(Encoder):
         return self._run_layers(self.layers[: self.frozen_layers], hidden, batch, _run_layer)
 
     def frozen_output_from(self, layers: int, batch: Batch) -> Tensor:
-        """The same, for a batch whose `frozen` is the output of fewer layers."""
         assert batch.frozen is not None
         rest = self.layers[layers : self.frozen_layers]
         return self._run_layers(rest, batch.frozen, batch, _run_layer)

@@ -1,5 +1,7 @@
 """Whether a backbone can serve a configuration. It needs no weights, so a dry run can ask too."""
 
+import logging
+from collections.abc import Iterable
 from typing import Any
 
 import transformers
@@ -10,6 +12,7 @@ from idiomsearch.config.heads import FIRST
 from idiomsearch.errors import InputError
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.encoder import count_layers
+from idiomsearch.models.lora import require_peft
 
 
 def check_backbone(backbone: Backbone, configuration: Configuration) -> None:
@@ -22,11 +25,21 @@ def check_backbone(backbone: Backbone, configuration: Configuration) -> None:
             "token sees only those before it, so the head would see nothing of the sentence. "
             "Use --set head=span, or an encoder such as XLM-R."
         )
+    if configuration.lora_rank:
+        require_peft()
     embeddings = getattr(model.config, "vocab_size", None)
     if embeddings and (tokens := _largest_id(backbone.tokenizer()) + 1) > embeddings:
         raise InputError(
             f'Model "{backbone.source}" has {tokens:,} tokens but only {embeddings:,} embeddings. '
             "Save it with its own tokenizer, or call resize_token_embeddings before saving it."
+        )
+
+
+def warn_if_half_blind(backbone: Backbone, uses: Iterable[Configuration]) -> None:
+    if any(use.input_form != "repeat" for use in uses) and _is_causal(backbone.skeleton()):
+        logging.getLogger("idiomsearch").warning(
+            f'In "{backbone.source}" a token sees only those before it, so the expression won\'t '
+            "see the rest of its sentence. To show it all, use --set input_form=repeat."
         )
 
 

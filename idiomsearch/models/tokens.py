@@ -20,6 +20,8 @@ Ints = NDArray[np.integer[Any]]
 # The columns of a token table, which has a row for each token and no padding.
 ID, TYPE, POSITION, FLAGS, EXAMPLE = range(5)
 
+BEFORE_REPEAT = " | "
+
 _TEXT_COLUMNS = ["mwe", "previous", "target", "next", "spans"]
 
 
@@ -34,6 +36,8 @@ class Recipe:
     max_length: int
     token_types: bool = False
     """Give token types even if the tokenizer doesn't list them among the model's inputs."""
+    repeat: bool = False
+    """Repeat the expression after the sentence, and take that for the span."""
 
     @classmethod
     def of(cls, configuration: Configuration, backbone: Backbone) -> "Recipe":
@@ -44,6 +48,7 @@ class Recipe:
             markers=configuration.markers,
             max_length=min(configuration.max_length, backbone.max_tokens),
             token_types=backbone.has_token_types,
+            repeat=configuration.input_form == "repeat",
         )
 
 
@@ -111,6 +116,8 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
     rows = examples.select(_TEXT_COLUMNS).to_pylist()
     before = [f"{r['previous']} " if recipe.context and r["previous"] else "" for r in rows]
     after = [f" {r['next']}" if recipe.context and r["next"] else "" for r in rows]
+    if recipe.repeat:
+        after = [BEFORE_REPEAT + row["mwe"] for row in rows]
     texts = encode([b + r["target"] + a for b, r, a in zip(before, rows, after, strict=True)])
     expressions = encode([row["mwe"] for row in rows])
     markers = [encoding.ids[-1] for encoding in encode([" [", " ]"])]
@@ -125,6 +132,9 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
         if not in_span.any():
             in_span = in_target
         rank = np.where(in_span, 0, np.where(in_target, 2, 3))
+        if recipe.repeat:
+            start = len(row["target"]) + len(BEFORE_REPEAT)
+            rank[overlaps(offsets, [(start, start + len(row["mwe"]))])] = -1
         if recipe.markers:
             edges = np.flatnonzero(np.diff(in_span, prepend=False, append=False))
             ids = np.insert(ids, edges, markers * (len(edges) // 2))
@@ -133,7 +143,8 @@ def _sequences(examples: pa.Table, first: int, tokenizer: Any, recipe: Recipe) -
         expression = expressions[i].ids[: recipe.max_length // 4]
         second = expression if recipe.expression else []
         kept = most_needed(rank, recipe.max_length - template.special_tokens - len(second))
-        sequence = template.fill(first + i, ids[kept], SPAN * (rank[kept] == 0), second)
+        read = rank[kept] == rank.min(initial=0)
+        sequence = template.fill(first + i, ids[kept], SPAN * read, second)
         sequence[:, FLAGS] |= ANY
         sequence[0, FLAGS] |= FIRST if in_span.any() else FIRST | SPAN  # no visible character
         yield sequence
@@ -149,7 +160,7 @@ def overlaps(offsets: Ints, ranges: Sequence[Sequence[int]]) -> NDArray[np.bool_
 
 
 def most_needed(rank: Ints, room: int) -> Ints:
-    """The tokens to keep: span (rank 0), markers, sentence, context; of each, the nearest first."""
+    """The tokens to keep: repeat, span (rank 0), markers, sentence, context; the nearest first."""
     places = np.arange(len(rank))
     if len(rank) <= room:
         return places

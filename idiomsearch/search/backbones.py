@@ -72,7 +72,7 @@ def match_moved_models(
 def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: pa.Table) -> None:
     """Refuse what a model can't do. Those that have their weights are also run on two examples."""
     from idiomsearch.models.ner.tagger import tag_names
-    from idiomsearch.models.suitability import check_backbone, mask_id
+    from idiomsearch.models.suitability import check_backbone, mask_id, warn_if_half_blind
 
     if space.ner.tagger and space.ner.tagger in models:
         tag_names(models[space.ner.tagger])
@@ -82,22 +82,30 @@ def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: p
         for configuration in uses:
             check_backbone(model, configuration)
         if uses:
+            warn_if_half_blind(model, uses)
             report_training(name, model, examples, space.data.setting)
         if relates := any(configuration.relatedness == name for configuration in wanted):
             mask_id(model)
         if (uses or relates) and model.with_weights:
-            _try_encoding(model, examples.slice(0, 2))
+            _try_encoding(
+                model, examples.slice(0, 2), bool(uses) and all(c.lora_rank for c in uses)
+            )
 
 
-def _try_encoding(backbone: Backbone, examples: pa.Table) -> None:
+def _try_encoding(backbone: Backbone, examples: pa.Table, may_be_huge: bool) -> None:
     from idiomsearch.models.classifier import Classifier
     from idiomsearch.models.device import Device
     from idiomsearch.models.inputs import Inputs
 
     plain = Configuration(backbone=backbone.source, train_layers=0)
+    if may_be_huge:
+        plain = Configuration(
+            backbone=backbone.source, keep_layers=1, lora_rank=1, precision="bf16"
+        )
     try:
         inputs = Inputs.of(examples, backbone, plain, cache=True)
-        model = Classifier(backbone, plain, np.arange(0), Device.choose(gpu=False), seed=0)
+        device = Device.choose(plain.precision, gpu=False)
+        model = Classifier(backbone, plain, np.arange(0), device, seed=0)
         model.probabilities(inputs)
     except IdiomSearchError:
         raise

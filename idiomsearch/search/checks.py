@@ -36,6 +36,7 @@ def check_search(
 ) -> tuple[SearchSpace, pa.Table, dict[str, Backbone]]:
     """Raise an InputError if the search can't be run, or return its space, examples and models."""
     options.check_executor(space.resources.workers)
+    options.code.require(space.parts_in_use)
     known: Known = {}
     if experiment.exists():
         space, known = match_moved_models(space, experiment.manifest(), experiment.root)
@@ -59,6 +60,10 @@ def check_search(
     models = find_models(space, known)
     if stored is None or options.revise:
         check_models(space, models, examples)
+    if space.parts_in_use:
+        from idiomsearch.search.rehearsal import rehearse  # it imports torch
+
+        rehearse(space, models, examples, options.code)
     return space, examples, models
 
 

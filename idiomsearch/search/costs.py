@@ -22,6 +22,7 @@ _CHARACTERS_PER_TOKEN = 3.7
 _TRAINED_VOCABULARY = 20_000
 _SAMPLED_PROPOSALS = 30
 _PROCESS_BYTES = 10**9  # PyTorch, transformers and a tokenizer, before any model
+_CUDA_BYTES = 600 * 10**6
 _ACTIVATIONS = 24  # numbers that a layer keeps for a token's backward pass, in hidden sizes
 _SCORED_TOKENS = 8192  # at a time, at most
 
@@ -34,7 +35,11 @@ class TrialCost:
     ) -> None:
         hidden = shape.get("hidden_size") or shape.get("dim") or shape.get("d_model") or 768
         layers = shape.get("num_hidden_layers") or shape.get("n_layers") or 12
-        per_layer = 4 * hidden**2 + 2 * hidden * shape.get("intermediate_size", 4 * hidden)
+        inner, heads = shape.get("intermediate_size", 4 * hidden), shape.get("num_key_value_heads")
+        keys = hidden * heads // shape["num_attention_heads"] if heads else hidden
+        is_gated = bool(heads) or shape.get("model_type") == "modernbert"
+        maps = [hidden, hidden, keys, keys, *[inner] * (2 + is_gated)]  # each from or to `hidden`
+        per_layer = hidden * sum(maps)
         kept = configuration.keep_layers or layers
         trained = kept if configuration.train_layers is None else configuration.train_layers
         has_context = configuration.input_form in ("context", "both")
@@ -60,9 +65,12 @@ class TrialCost:
         self.frozen_flops = 2 * per_layer * (kept - trained) * float(tokens.sum())
         self.cache_key = configuration.backbone, kept - trained, configuration.input_form
         self.cache_bytes = int(4 * hidden * tokens.sum()) if kept > trained else 0
-        embeddings = _TRAINED_VOCABULARY * hidden * (configuration.train_layers is None)
         checkpoints = 3 if configuration.checkpoint_per_language else 1
-        learned = per_layer * trained + embeddings
+        learned = per_layer * trained
+        if configuration.lora_rank:
+            learned = configuration.lora_rank * sum(hidden + width for width in maps) * trained
+        elif configuration.train_layers is None:
+            learned += _TRAINED_VOCABULARY * hidden
         self.weights_bytes = 4 * learned * checkpoints
 
         self.backbone_bytes = int(4 * (per_layer * layers + shape.get("vocab_size", 0) * hidden))
@@ -72,6 +80,12 @@ class TrialCost:
         activations = _ACTIVATIONS * hidden * max(passes * batch * (computed + 1), _SCORED_TOKENS)
         training = 4 * int(copies * learned + activations)
         self.memory_bytes = _PROCESS_BYTES + self.backbone_bytes + training
+
+        is_half = configuration.precision not in ("fp32", "fp64")
+        held = per_layer * kept + shape.get("vocab_size", 0) * hidden
+        frozen_bytes = 2 if is_half and configuration.lora_rank else 4
+        # For a trained weight: its gradient, AdamW's two moments, and an average or a half copy.
+        self.card_bytes = int(_CUDA_BYTES + frozen_bytes * held + 16 * learned + 4 * activations)
 
 
 def shape_of(model: Backbone) -> dict[str, Any]:

@@ -36,6 +36,8 @@ class DryRun:
     weights_bytes: int
     cache_bytes: int
     """The largest output of frozen layers that a trial keeps on its node."""
+    card_bytes: int
+    """The GPU memory that the largest trial needs. Batches that don't fit are split."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -62,6 +64,7 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
         gpu_hours=flops / _GPU_FLOPS / 3600,
         weights_bytes=int(min(weights, space.resources.checkpoint_budget)),
         cache_bytes=max(cost.cache_bytes for cost in costs),
+        card_bytes=max(cost.card_bytes for cost in costs),
         warnings=warnings,
     )
     if (space.resources.gpus or result.cpu_hours > 12) and gpu_problem():

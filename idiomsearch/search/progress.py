@@ -1,7 +1,9 @@
 """What the terminal shows during a search."""
 
+import math
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self, TextIO
 
@@ -10,10 +12,12 @@ from rich.live import Live
 from rich.text import Text
 
 from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.stages import Stage
 from idiomsearch.experiment.standings import describe, distinguishing
 from idiomsearch.search.planner import Planner
 
 _LOG_SECONDS = 60
+_STAGE_SECONDS = 2
 _STYLES = {"complete": "green", "pruned": "dim", "collapsed": "yellow", "failed": "red"}
 
 
@@ -48,6 +52,8 @@ class Progress:
         self._logged_at: dict[str, float] = {}
         self._best = 0.0
         self._fallbacks: set[str] = set()
+        self._stages: list[Stage] = []
+        self._stages_due = 0.0
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
@@ -84,12 +90,34 @@ class Progress:
             if due and not self._console.is_terminal:
                 self._logged_at[trial.trial_id] = now
                 self._console.print(self._line(trial))
-        if self._console.is_terminal and self._planner is not None:
+        self._redraw()
+
+    def show_stages(self, read: Callable[[], list[Stage]]) -> None:
+        """Call this often. It spends at most a twentieth of the time on `read`."""
+        if (now := time.monotonic()) < self._stages_due:
+            return
+        self._stages = read()
+        self._stages_due = now + max(_STAGE_SECONDS, 20 * (time.monotonic() - now))
+        for stage in self._stages if not self._console.is_terminal else ():
+            if (
+                now - self._logged_at.get(key := stage.trial_id + stage.name, -math.inf)
+                >= _LOG_SECONDS
+            ):
+                self._logged_at[key] = now
+                self.note(str(stage))
+        self._redraw()
+
+    def _redraw(self) -> None:
+        if not self._console.is_terminal:
+            return
+        lines = [self._line(running) for running in self._running.values()]
+        lines += [Text(str(stage), "cyan") for stage in self._stages]
+        if self._planner is not None:
             summary = f"Proposal {self._planner.proposed} of {self._planner.proposals}"
             scored = "fold" if self._planner.space.data.folds else "dev"
             summary += f", best {scored} F1 so far {self._best:.3f}" * bool(self._best)
-            lines = [self._line(running) for running in self._running.values()]
-            self._live.update(Group(*lines, Text(summary, "bold")), refresh=True)
+            lines.append(Text(summary, "bold"))
+        self._live.update(Group(*lines), refresh=True)
 
     def _line(self, trial: Trial) -> Text:
         outcome = trial.outcome
@@ -100,6 +128,8 @@ class Progress:
             latest, epochs = outcome.curve[-1], trial.configuration.epochs
             score = "" if latest.dev_f1 is None else f"F1 {latest.dev_f1:.3f} "
             parts.append(f"{score}at epoch {latest.epoch:.2f}/{epochs}")
+        if outcome.objective is not None and self._planner is not None:
+            parts.append(f"{self._planner.space.search.objective} {outcome.objective:.3f}")
         parts += [f"{outcome.seconds:4.0f} s", f"seed {trial.seed}"]
         if trial.fold is not None:
             parts.append(f"fold {trial.fold}")

@@ -7,24 +7,26 @@ The driver watches those files. A trial that still waits for a worker has none, 
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import psutil
 
 from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import read_json, write_json
-from idiomsearch.experiment.records import Outcome, Record
+from idiomsearch.experiment.records import Outcome
+from idiomsearch.experiment.stages import PULSES, Pulse, Stage
 from idiomsearch.models import pulse
+from idiomsearch.storage import Location
 from idiomsearch.training.job import Job
 
 if TYPE_CHECKING:  # or every worker would import Optuna
     from idiomsearch.search.driver import Driver
 
-_FOLDER = "pulses"
+_STAGE_SECONDS = 3  # a stage shows once it has lasted so long, and as often
 
 
-class Worker(Record):
+class Worker(Pulse):
     node: str
     pid: int
     created_at: float
@@ -36,18 +38,28 @@ class Worker(Record):
                 process.kill()
 
 
-@contextmanager
-def pulsing(job: Job) -> Iterator[None]:
+def pulsing(job: Job) -> AbstractContextManager[None]:
     """The worker's side: within this block, its progress shows in the attempt's folder."""
-    process, due = psutil.Process(), -math.inf
-    worker = Worker(node=job.node, pid=process.pid, created_at=process.create_time())
+    interval = _interval(job.space.resources.stall_seconds)
+    return pulsing_in(job.folder, interval, job.node, job.trial.trial_id)
+
+
+@contextmanager
+def pulsing_in(
+    folder: Location, interval: float = math.inf, node: str = "", trial_id: str = ""
+) -> Iterator[None]:
+    process, shown_at = psutil.Process(), -math.inf
+    worker = Worker(node=node, pid=process.pid, created_at=process.create_time())
 
     def show() -> None:
-        nonlocal due
-        if (now := time.monotonic()) >= due:
-            due = now + _interval(job.space.resources.stall_seconds)
+        nonlocal shown_at, worker
+        now = time.monotonic()
+        stage = _stage(trial_id, now)
+        wait = min(interval, _STAGE_SECONDS) if stage else 0 if worker.stage else interval
+        if now - shown_at >= wait:
+            shown_at, worker = now, worker.model_copy(update={"stage": stage})
             with suppress(StorageError):  # the trial's own writes report that
-                write_json(job.folder / _FOLDER / f"{worker.pid}.json", worker)
+                write_json(folder / PULSES / f"{worker.pid}.json", worker)
 
     show()
     pulse.listeners.append(show)
@@ -55,6 +67,15 @@ def pulsing(job: Job) -> Iterator[None]:
         yield
     finally:
         pulse.listeners.remove(show)
+
+
+def _stage(trial_id: str, now: float) -> Stage | None:
+    for count in reversed(pulse.counts):
+        if (seconds := now - count.began) >= _STAGE_SECONDS:
+            share = min(1, count.done / max(1, count.total))
+            left = seconds * (1 - share) / share if share else None
+            return Stage(name=count.name, trial_id=trial_id, share=share, seconds_left=left)
+    return None
 
 
 class Watchdog:
@@ -74,7 +95,7 @@ class Watchdog:
         passed = min(passed, 2 * interval)  # more, and the driver was suspended with its workers
         self._looked_at, before, self._quiet = time.monotonic(), self._quiet, {}
         for job in self._driver.running.values():
-            stamps = (job.folder / _FOLDER).stamps()
+            stamps = (job.folder / PULSES).stamps()
             earlier, seconds = before.get(job.trial.attempt, (None, 0))
             seconds = seconds + passed if stamps and stamps == earlier else 0
             self._quiet[job.trial.attempt] = stamps, seconds
@@ -88,7 +109,7 @@ class Watchdog:
         )
         stalled = Outcome(status="failed", error_kind="lost_worker", reason=reason)
         self._driver.report(job.trial.trial_id, stalled)
-        for file in (job.folder / _FOLDER).children():
+        for file in (job.folder / PULSES).children():
             self._end(read_json(file, Worker))
 
 

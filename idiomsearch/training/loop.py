@@ -30,9 +30,13 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
     device = device_for(job)
     remedy = (
         "Smaller batches didn't or can't help: a trained weight takes 16 bytes, with its gradient "
-        "and AdamW's state. Lower train_layers, keep_layers or max_length, or raise gpus up to 1."
+        "and AdamW's state. Set lora_rank, lower train_layers, keep_layers or max_length, or "
+        "raise gpus up to 1."
     )
-    with device.explaining_memory(f'Training "{job.trial.configuration.backbone}"', remedy):
+    with (
+        device.explaining_memory(f'Training "{job.trial.configuration.backbone}"', remedy),
+        job.code.explaining_errors(),
+    ):
         final = yield from _train(job, examples)
     device.give_memory_back()
     yield final
@@ -58,11 +62,15 @@ def _train(job: Job, examples: pa.Table) -> Generator[Outcome, None, Outcome]:
     saved_at = time.perf_counter()
     scored_step = earlier.curve[-1].step if earlier.curve else 0
 
+    size, operations = model.encoder.cost(float(prepared.inputs.lengths.mean()))
+
     def with_progress(outcome: Outcome) -> Outcome:
         progress = {
             "curve": tuple(selection.curve),
             "seconds": time.perf_counter() - began,
             "model_seconds": earlier.model_seconds + model.stopwatch.seconds,
+            "size": size + sum(parameter.numel() for parameter in model.head.parameters()),
+            "gflops": operations / 1e9,
             "precision": model.device.precision,
             "device": model.device.name,
             "fallback": fallback,
@@ -80,7 +88,7 @@ def _train(job: Job, examples: pa.Table) -> Generator[Outcome, None, Outcome]:
 
         team.add_up([loss_sum])
         loss = loss_sum.item() / (step - scored_step)
-        evaluation = _evaluate(prepared, selection, step, loss, began)
+        evaluation = _evaluate(job, prepared, selection, step, loss, began)
         loss_sum.zero_()
         scored_step = step
         if step == last_step and evaluation.loss is not None:
@@ -99,7 +107,7 @@ def _train(job: Job, examples: pa.Table) -> Generator[Outcome, None, Outcome]:
 
 
 def _evaluate(
-    prepared: Prepared, selection: Selection, step: int, loss: float, began: float
+    job: Job, prepared: Prepared, selection: Selection, step: int, loss: float, began: float
 ) -> Evaluation:
     """Score dev, and offer this step as a checkpoint."""
     learner, splits = prepared.learner, prepared.splits
@@ -109,14 +117,13 @@ def _evaluate(
         probabilities = predictions.predict(
             learner.model, prepared.inputs, splits.watched_rows, learner.team
         )
-        predicted = labels_of(probabilities)
         evaluation = Evaluation(
             step=step,
             epoch=step / learner.schedule.steps_per_epoch,
             seconds=time.perf_counter() - began,
             loss=loss if math.isfinite(loss + probabilities.sum()) else None,
-            one_class=len(set(predicted)) == 1,
-            **predictions.scores(splits.dev, predicted),
+            one_class=len(set(labels_of(probabilities))) == 1,
+            **predictions.scores(splits.dev, probabilities, job.space.search.objective, job.code),
         )
         selection.add(evaluation, probabilities, learner.model.weights)
     return evaluation
@@ -142,7 +149,8 @@ def _conclude(job: Job, prepared: Prepared, selection: Selection, ending: Ending
     if not (checkpoints := selection.checkpoints()):
         return Outcome(status="collapsed", reason=reason)
     tables = [predictions.dev_predictions(trial.trial_id, splits.dev, selection)]
-    scores = predictions.scores(splits.dev, tables[0]["label"].to_numpy())
+    probabilities = tables[0]["idiomatic_probability"].to_numpy()
+    scores = predictions.scores(splits.dev, probabilities, job.space.search.objective, job.code)
     collapse = stopping.final_collapse(selection.curve[-1], scores.get("dev_f1"), job.space.search)
     if collapse and not ending:
         status, reason = "collapsed", collapse

@@ -15,6 +15,7 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.ner import NerSettings
 from idiomsearch.data.entities import NerCorpus, entity_f1
 from idiomsearch.experiment.manifest import NerStage
+from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
@@ -86,8 +87,11 @@ def _fine_tune(
     model.cache_frozen_layers(inputs)
     schedule = Schedule(configuration, rows, seed=0)
     learner = Learner(model, _Tagged(inputs, tags), schedule, Team())
-    for step, batch in schedule.batches():
-        learner.step(step, batch)
+    with pulse.stage("NER stage", schedule.steps) as count:
+        for step, batch in schedule.batches():
+            learner.step(step, batch)
+            count.done = step
+            pulse.beat()
 
     inputs, seen = word_inputs([s.words for s in corpus.dev], tokenizer, backbone.max_tokens)
     predicted = []

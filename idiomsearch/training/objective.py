@@ -8,7 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from idiomsearch.config.parts import BUILT_IN
 from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.heads.base import one_for_each
 from idiomsearch.models.inputs import Batch, Inputs, to_device
 from idiomsearch.models.tokens import Ints
 from idiomsearch.training.exemplars import Exemplars
@@ -23,7 +25,10 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class IdiomObjective:
-    """The head's loss, weighted by row, with R-Drop and adversarial training if they are on."""
+    """The loss, weighted by row, with R-Drop and adversarial training if they are on.
+
+    What it returns is always the head's own cross-entropy, which the test for a collapse reads.
+    """
 
     inputs: Inputs
     idiomatic: NDArray[np.bool_]
@@ -45,11 +50,11 @@ class IdiomObjective:
             part = replace(part, nudge=probe, frozen=None)  # the cache knows nothing of a nudge
 
         scores = model(part)
-        objective = losses = head.losses(scores, part, idiomatic)
+        objective = losses(model, scores, part, idiomatic)
         if configuration.rdrop:
             again = model(part)
             divergence = _symmetric_divergence(head.logits(scores, part), head.logits(again, part))
-            objective = (losses + head.losses(again, part, idiomatic)) / 2
+            objective = (objective + losses(model, again, part, idiomatic)) / 2
             objective = objective + configuration.rdrop * divergence
         scaler.scale(objective @ weights).backward()
 
@@ -57,8 +62,24 @@ class IdiomObjective:
             nudge = configuration.adversarial * _steepest_direction(part)
             held = None if part.exemplars is None else part.exemplars.detach()
             part = replace(part, nudge=nudge, exemplars=held)
-            scaler.scale(head.losses(model(part), part, idiomatic) @ weights).backward()
-        return losses.detach() @ weights
+            scaler.scale(losses(model, model(part), part, idiomatic) @ weights).backward()
+        return head.losses(scores.detach(), part, idiomatic) @ weights
+
+
+def losses(model: Classifier, scores: Tensor, batch: Batch, idiomatic: Tensor) -> Tensor:
+    """Each example's loss, [B]. Label smoothing mixes in a little of the other label's."""
+    configuration, head = model.configuration, model.head
+
+    def given(labels: Tensor) -> Tensor:
+        if configuration.loss in BUILT_IN["loss"]:
+            return head.losses(scores, batch, labels)
+        own = model.code.get(configuration.loss, configuration)
+        found = own(head.logits(scores, batch), labels.to(scores.dtype))
+        return one_for_each(found, batch, f'loss "{configuration.loss}"')
+
+    if other := configuration.label_smoothing / 2:
+        return (1 - other) * given(idiomatic) + other * given(~idiomatic)
+    return given(idiomatic)
 
 
 def _symmetric_divergence(first: Tensor, second: Tensor) -> Tensor:

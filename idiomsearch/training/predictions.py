@@ -1,6 +1,8 @@
 """Scoring dev during training, and a trial's predictions at its end."""
 
+import math
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,12 @@ import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 
-from idiomsearch.data.examples import corpus_column, labels_of
+from idiomsearch.config.own_code import Code
+from idiomsearch.data.examples import IDIOMATIC, corpus_column, labels_of
+from idiomsearch.errors import InputError
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, serving_steps
-from idiomsearch.metrics import f1_by_language, macro_f1
+from idiomsearch.metrics import OBJECTIVES, f1_by_language, macro_f1
+from idiomsearch.models import pulse
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.tokens import Ints
@@ -32,16 +37,37 @@ def predict(model: Classifier, inputs: Inputs, rows: Ints, team: Team) -> Probab
     return gathered.cpu().numpy()
 
 
-def scores(dev: pa.Table, predicted: Any) -> dict[str, Any]:
-    """Dev F1, overall, by language and by corpus, as fields of an evaluation or an outcome."""
+def scores(
+    dev: pa.Table, probabilities: Probabilities, objective: str, code: Code
+) -> dict[str, Any]:
+    """Dev's F1 scores and the objective, as fields of an evaluation or an outcome."""
     if not len(dev):
         return {}
+    predicted = labels_of(probabilities)
     gold, languages = dev["label"].to_numpy(), dev["language"].to_numpy()
     return {
         "dev_f1": macro_f1(gold, predicted),
         "f1_by_language": f1_by_language(gold, predicted, languages),
         "f1_by_corpus": f1_by_language(gold, predicted, corpus_column(dev, "corpus")),
+        "objective": objective_score(dev, probabilities, objective, code),
     }
+
+
+def objective_score(
+    dev: pa.Table, probabilities: Probabilities, objective: str, code: Code
+) -> float | None:
+    """None if the objective is macro F1, or if the model has diverged."""
+    if objective == "f1" or np.isnan(probabilities).any():
+        return None
+    metric = OBJECTIVES.get(objective) or code.get(objective)
+    idiomatic = dev["label"].to_numpy() == IDIOMATIC
+    score = metric(idiomatic, probabilities.copy(), dev["language"].to_numpy().astype(str))
+    if not isinstance(score, Real) or not math.isfinite(score):
+        raise InputError(
+            f'Your metric "{objective}" gave {score!r:.40}. Return one finite number, also if '
+            "every row gets the same label."
+        )
+    return float(score)
 
 
 def dev_predictions(trial_id: str, dev: pa.Table, selection: Selection) -> pa.Table:
@@ -55,14 +81,16 @@ def other_predictions(
     """A table for each split. The model is left with some checkpoint's weights."""
 
     def of_split(split: pa.Table) -> pa.Table:
-        inputs = Inputs.of(split, model.backbone, model.configuration, cache=True)
+        inputs = Inputs.of(split, model.backbone, model.configuration, cache=True, code=model.code)
         model.cache_frozen_layers(inputs)
 
         def at_checkpoint(step: int, rows: Ints) -> Probabilities:
             model.set_weights(selection.weights[step])
             return predict(model, inputs, rows, team)
 
-        return _table(trial_id, split, selection, at_checkpoint)
+        name = f"Predicting {split['split'][0]}"
+        with pulse.stage(name, len(split) / team.size, of_rows=True):
+            return _table(trial_id, split, selection, at_checkpoint)
 
     names = examples["split"].unique()
     return [of_split(examples.filter(pc.equal(examples["split"], name))) for name in names]

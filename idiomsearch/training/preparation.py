@@ -43,9 +43,13 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
     torch.set_num_threads(job.threads)
     device = device_for(job)
     splits = Splits(examples, trial.fold)
-    inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True)
+    if Team.current().size > 1:
+        job.backbone.tokenizer()  # all load it now, or each would hold up a later trial with it
+    inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True, code=job.code)
     vocabulary = inputs.vocabulary(splits.train_rows)
-    model = Classifier(job.backbone, configuration, vocabulary, device, seed=trial.seed)
+    model = Classifier(
+        job.backbone, configuration, vocabulary, device, seed=trial.seed, code=job.code
+    )
     model.head.standardise_numbers(inputs.features[splits.train_rows])
     apply_gpu_options(model, job.space.resources)
     model.check_fast_path(inputs)

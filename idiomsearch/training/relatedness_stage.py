@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.data.numbers import relatedness_column, with_column
+from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.relatedness import cosines, training_statistics, vectors_of
 from idiomsearch.models.standardising import Standardiser
@@ -30,7 +31,11 @@ def with_relatedness(
         values = examples[column].to_pylist()
     rows = np.flatnonzero([value is None for value in values])
     lacking = examples.take(rows)
-    chunks = list(vectors_of(lacking, encoder, cache=True, gpus=gpus))
+    chunks = []
+    with pulse.stage("Relatedness", len(lacking)) as count:
+        for chunk in vectors_of(lacking, encoder, cache=True, gpus=gpus):
+            chunks.append(chunk)
+            count.done += len(chunk)
     if statistics is None:
         training = with_column(examples, "place", pa.array(rows)).filter(TRAINED_ON)
         statistics = training_statistics(training, chunks, training["place"].to_numpy(), neighbours)

@@ -29,11 +29,13 @@ class Schedule:
                     yield step, order[index * size : (index + 1) * size]
 
     def rate_factor(self, step: int) -> float:
-        """The share of the peak learning rate, as in `get_linear_schedule_with_warmup`."""
+        """The share of the peak learning rate, as in transformers' `get_scheduler`."""
         done = step - 1
         if done < self.warmup_steps:
             return done / self.warmup_steps
-        return (self.steps - done) / (self.steps - self.warmup_steps)
+        left = (self.steps - done) / (self.steps - self.warmup_steps)
+        shapes = {"linear": left, "cosine": (1 - math.cos(math.pi * left)) / 2, "constant": 1}
+        return shapes[self.configuration.schedule]
 
     def dropout_seed(self, step: int, rank: int) -> int:
         return int(np.random.SeedSequence([self.seed, step, rank]).generate_state(1)[0])

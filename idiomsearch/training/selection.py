@@ -47,7 +47,7 @@ class Selection:
             latest = sound[max(sound)]
             chosen = {name: sound.get(step, latest) for name, step in self.fixed_steps.items()}
         else:
-            chosen = {ANY_LANGUAGE: max(sound.values(), key=lambda e: e.dev_f1 or 0)}
+            chosen = {ANY_LANGUAGE: max(sound.values(), key=lambda e: e.score)}
             if self.per_language:
                 for language in chosen[ANY_LANGUAGE].f1_by_language:
                     chosen[language] = _best_for(language, list(sound.values()))

@@ -7,6 +7,7 @@ import subprocess
 import urllib.error
 import urllib.request
 
+import pandas as pd
 import pytest
 from ray import serve
 from torch.testing import assert_close
@@ -22,7 +23,9 @@ from tests.cluster.helpers import (
     free_ports,
     wait_until_idle,
 )
+from tests.own_code import write_examples
 from tests.search.helpers import make_driver, run_serially, start, wait_until, write_space
+from tests.search.without_ray import command
 
 pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
@@ -185,3 +188,22 @@ def test_the_cluster_listens_on_loopback_alone_and_wants_its_token(cluster):
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="401"):
         direct.open(cluster.environment["RAY_API_SERVER_ADDRESS"] + "/api/jobs/")
+
+
+def test_the_docs_own_head_goes_from_a_job_to_a_prediction(cluster, backbone, task, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    head, _ = write_examples(tmp_path)  # outside the job's folder, so Ray itself doesn't send it
+    parameters = {"head": "attentive", "attentive__focus": [1, 5]}
+    search = NO_COLLAPSE | {"pruning": False}
+    write_space(project, backbone, task, parameters, search=search, resources={"workers": 2})
+    job = submit(cluster, project, "space.yaml", "--out", tmp_path / "out", "--code", head)
+    assert job.returncode == 0, job.stdout
+
+    experiment = idiomsearch.Experiment(tmp_path / "out")
+    assert set(experiment.trials()["attentive__focus"].to_pylist()) == {1, 5}
+    ensemble = idiomsearch.build_ensemble(experiment, name="both", method="mean")
+    assert len(ensemble.members) == 2
+    model, out = experiment.export(tmp_path / "model", ensemble="both"), tmp_path / "p.csv"
+    command("predict", model, task / "dev.csv", "--out", out, "--code", head)
+    stored = ensemble.predictions.to_pandas().query("split == 'dev'").idiomatic_probability
+    assert list(pd.read_csv(out).IdiomaticProbability) == pytest.approx(list(stored), abs=1e-4)

@@ -3,8 +3,10 @@
 import pytest
 
 import idiomsearch
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space_file import bundled_spaces, load_space
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.search.costs import TrialCost
 from idiomsearch.search.dry_run import dry_run
 from idiomsearch.search.options import RunOptions
 from tests import tiny
@@ -24,6 +26,7 @@ PLANNED_TRIALS = PAPERS_TRIALS | {
     "cpu-zero-shot": 3 * 2 * 5,
     "cpu-one-shot": 4 * 3,
     "gpu-zero-shot": (3 * 2 * 2 * 2 + 3) * 3,  # three finalists, and three folds
+    "gpu-llm": 8,
     "gpu-one-shot": 3 * 2 * (2 + 1) * 3 + 3 * 3,  # with three finalists
 }
 
@@ -36,6 +39,15 @@ def test_every_bundled_space_passes_a_dry_run(name, tmp_path):
     assert result.trials == PLANNED_TRIALS[name]
     assert result.cpu_hours > result.gpu_hours > 0
     assert not (tmp_path / "out").exists()
+
+
+def test_lora_lets_seven_billion_weights_fit_a_card(tiny_examples):
+    qwen = {"hidden_size": 3584, "intermediate_size": 18944, "num_hidden_layers": 28}
+    qwen |= {"num_attention_heads": 28, "num_key_value_heads": 4, "vocab_size": 152064}
+    lora, full = (TrialCost(Configuration(lora_rank=r), qwen, tiny_examples, 1) for r in (16, None))
+    assert lora.backbone_bytes / 4 == pytest.approx(7.07e9, rel=0.01)  # 7.61 less the output layer
+    assert lora.weights_bytes / 4 == 40_370_176
+    assert 14e9 < lora.card_bytes < 24e9 < 100e9 < full.card_bytes
 
 
 def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tmp_path):

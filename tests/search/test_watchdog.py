@@ -1,5 +1,6 @@
 """The watchdog by itself. `tests/cluster/test_failures.py` has it with Ray."""
 
+import io
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -7,8 +8,12 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from idiomsearch.experiment.stages import stages_of
 from idiomsearch.models import pulse
 from idiomsearch.search import watchdog
+from idiomsearch.search.progress import Progress
+from tests import tiny
+from tests.search import without_ray
 from tests.search.helpers import make_driver, run_serially, work, write_space
 
 
@@ -70,3 +75,44 @@ def test_only_the_very_process_is_ended():
             process.wait(0.1)
         watchdog.Worker(node="", pid=process.pid, created_at=created_at).end()
         assert process.wait(30) == -9
+
+
+def test_a_long_stage_shows_its_progress_and_is_no_stall(watched):
+    driver, job, ended, wait = watched
+    log = io.StringIO()
+
+    def shown():
+        return stages_of(driver.experiment, [job.trial])
+
+    with watchdog.pulsing(job):
+        with pulse.stage("Frozen layers", 40, of_rows=True) as count:
+            count.began = 0
+            wait(30, meanwhile=lambda: pulse.beat(1))
+            Progress(log).show_stages(shown)
+        assert shown() == []
+    assert log.getvalue() == "t0001 Frozen layers: 75%, about 10 min left\n"
+    assert not ended
+
+
+def test_every_long_stage_is_counted_to_its_end(tmp_path, backbone, task, monkeypatch):
+    without_ray.install(monkeypatch)
+    monkeypatch.setenv("IDIOMSEARCH_CACHE", str(tmp_path / "cache"))
+    counts = {}
+    monkeypatch.setattr(
+        pulse, "listeners", [lambda: counts.update({c.name: c for c in pulse.counts})]
+    )
+    ner = {"tagger": tiny.make_backbone(tmp_path / "tagger", tags=["O", "B-LOC"]), "ner_epochs": 1}
+    ner["ner_train"] = tiny.write_entities(tmp_path / "entities.conll", 40)
+    parameters = {"train_layers": 0, "head": "ridge", "relatedness": backbone, "ner_stage": True}
+    search = {"collapse_threshold": 0}
+    space = write_space(tmp_path, backbone, task, parameters, ner=ner, search=search)
+    without_ray.command("search", space, "--out", tmp_path / "out")
+    names = (
+        "Tagging",
+        "Relatedness",
+        "NER stage",
+        "Frozen layers",
+        "Span vectors",
+        "Predicting test",
+    )
+    assert {name: c.done / c.total for name, c in counts.items()} == dict.fromkeys(names, 1)

@@ -27,7 +27,12 @@ def install(monkeypatch, work=really_train):
         progress = Progress(io.StringIO())
         manifest = Stages(experiment, Request(1, 1, 0), progress, options).run(manifest)
         driver = Driver(
-            experiment, manifest, Request(1, 1, 0), progress, only_retrained=only_retrained
+            experiment,
+            manifest,
+            Request(1, 1, 0),
+            progress,
+            only_retrained=only_retrained,
+            code=options.code,
         )
         while (job := driver.launch()) is not None:
             launched.append(job)

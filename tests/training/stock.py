@@ -1,6 +1,7 @@
 """The reference: transformers' forward pass and tokenizer, dense AdamW, the papers' heads."""
 
 import copy
+import re
 
 import torch
 import transformers
@@ -14,21 +15,40 @@ class Stock(torch.nn.Module):
         super().__init__()
         self.configuration = configuration
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(configuration.backbone)
-        cut = {"num_hidden_layers": configuration.keep_layers} if configuration.keep_layers else {}
-        self.model = transformers.AutoModel.from_pretrained(configuration.backbone, **cut)
+        self.model = transformers.AutoModel.from_pretrained(configuration.backbone)
+        layers = self.model.layers if hasattr(self.model, "layers") else self.model.encoder.layer
+        if kept := configuration.keep_layers:
+            del layers[kept:]
         self.model.pooler = None
         self.head = copy.deepcopy(head)
         if configuration.train_layers is not None:
             self.model.requires_grad_(False)
-            for layer in self.model.encoder.layer[-configuration.train_layers :]:
+            for layer in layers[-configuration.train_layers :]:
                 layer.requires_grad_(True)
         self.double().eval()
+
+    def adapt(self, ours):
+        """PEFT's own LoRA on the same layers, which starts from the engine's random adapters."""
+        import peft
+
+        rank, count = self.configuration.lora_rank, self.model.config.num_hidden_layers
+        top = "|".join(map(str, range(count - (self.configuration.train_layers or count), count)))
+        names = [
+            name
+            for name, module in self.model.named_modules()
+            if isinstance(module, torch.nn.Linear) and re.search(rf"layers?\.({top})\.", name)
+        ]
+        settings = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=names)
+        self.model = peft.get_peft_model(self.model, settings).double().eval()
+        self.model.get_base_model().load_state_dict(ours.state_dict())
 
     def forward(self, rows):
         """The log-odds of idiomatic use, and the loss, for each row."""
         form = self.configuration.input_form
         before = [f"{r['previous']} " if form in ("context", "both") else "" for r in rows]
         after = [f" {r['next']}" if form in ("context", "both") else "" for r in rows]
+        if form == "repeat":
+            after = [f" | {row['mwe']}" for row in rows]
         expressions = [row["mwe"] for row in rows]
         encoded = self.tokenizer(
             [b + row["target"] + a for b, row, a in zip(before, rows, after, strict=True)],
@@ -40,6 +60,9 @@ class Stock(torch.nn.Module):
         results = []
         for i, row in enumerate(rows):
             ((start, end),) = row["spans"]
+            if form == "repeat":
+                start = len(row["target"] + " | ")
+                end = start + len(row["mwe"])
             first = encoded.char_to_token(i, len(before[i]) + start)
             last = encoded.char_to_token(i, len(before[i]) + end - 1)
             results.append(self._head(hidden[i, encoded.attention_mask[i] == 1], first, last, row))
@@ -84,4 +107,5 @@ class Stock(torch.nn.Module):
             weight_decay=configuration.weight_decay,
         )
         warmup = round(configuration.warmup * steps)
-        return adamw, transformers.get_linear_schedule_with_warmup(adamw, warmup, steps)
+        name = configuration.schedule.replace("constant", "constant_with_warmup")
+        return adamw, transformers.get_scheduler(name, adamw, warmup, steps)

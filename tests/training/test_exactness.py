@@ -1,11 +1,14 @@
 """The speed-ups change nothing: float64, no dropout, strong decay, words that only dev has."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
 from idiomsearch.models.attention import PaddedAttention
+from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.packed import PackedEncoder
 from tests import tiny
 from tests.training.engine import logits, make_learner, run
@@ -13,6 +16,7 @@ from tests.training.stock import Stock
 
 TIGHT = {"rtol": 0, "atol": 1e-7}
 HEADS = ["span", "first_token", "span_prediction", "neamer"]
+FAMILIES = ["modernbert", "deberta-v2", "rembert", "llama", "qwen2", "qwen3"]
 CASES = [
     *[("xlm-roberta", {"head": head}) for head in HEADS],
     *[("bert", {"head": head, "train_layers": 2, "input_form": "both"}) for head in HEADS],
@@ -22,6 +26,12 @@ CASES = [
     ("rembert", {"head": "span_prediction"}),
     ("deberta-v2", {"train_layers": 1, "keep_layers": 2, "pooling": "span+expression"}),
     ("modernbert", {}),
+    ("modernbert", {"train_layers": 1, "schedule": "cosine"}),
+    ("rembert", {"train_layers": 2, "schedule": "constant"}),
+    ("llama", {"input_form": "repeat"}),
+    ("llama", {"input_form": "repeat", "train_layers": 1, "keep_layers": 2}),
+    ("qwen2", {"input_form": "repeat", "train_layers": 1}),
+    ("qwen3", {"input_form": "repeat", "train_layers": 2}),
     ("distilbert", {"head": "first_token"}),
     ("albert", {}),
 ]
@@ -97,6 +107,72 @@ def test_cached_frozen_layers_equal_uncached(parameters, backbone, tiny_examples
     assert cached.objective.inputs.frozen is not None
     assert uncached.objective.inputs.frozen is None
     assert_close(cached.state(), uncached.state(), **TIGHT)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_so_do_those_of_other_families_and_they_do_not_run_again(family, backbones, tiny_examples):
+    make_learner(tiny_examples, backbones(family), train_layers=2)  # the next goes on from here
+    cached = make_learner(tiny_examples, backbones(family), train_layers=1)
+    calls = []
+    for layer in cached.model.encoder.layers[:2]:
+        next(layer.children()).register_forward_hook(lambda *given: calls.append(1))
+    uncached = make_learner(tiny_examples, backbones(family), cache=False, train_layers=1)
+    run(cached, steps=1)
+    calls.clear()
+    assert_close(run(cached, 5).state(), run(run(uncached, 1), 5).state(), **TIGHT)
+    assert (calls, cached.model.fallback) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("family", "train_layers"), [("xlm-roberta", None), *((family, 2) for family in FAMILIES)]
+)
+def test_lora_equals_pefts_own_training(family, train_layers, backbones, tiny_examples):
+    parameters = {"lora_rank": 2, "train_layers": train_layers, "input_form": "repeat"}
+    learner, rows = make_learner(tiny_examples, backbones(family), **parameters), tiny_examples
+    model, rows = learner.model, rows.to_pylist()
+    pretrained = copy.deepcopy(model.backbone.model().state_dict())
+    stock = Stock(model.configuration, model.head)
+    stock.adapt(model.encoder.model)
+    adamw, rates = stock.optimiser(20)
+    for step, batch in list(learner.schedule.batches())[:8]:
+        learner.step(step, batch)
+        adamw.zero_grad()
+        stock([rows[i] for i in batch])[1].mean().backward()
+        torch.nn.utils.clip_grad_norm_(stock.parameters(), 1)
+        adamw.step()
+        rates.step()
+    assert_close(logits(learner), stock(rows[96:136])[0], **TIGHT)
+
+    weights = model.weights()
+    assert all("lora_" in name for name in weights if name.startswith("encoder."))
+    merged = Classifier.load_encoder(model.backbone, model.configuration, weights).state_dict()
+    theirs = stock.model.merge_and_unload().float().state_dict()
+    assert_close(merged, theirs, rtol=0, atol=1e-6)
+    assert any(not torch.equal(merged[name], pretrained[name]) for name in merged)
+    assert_close(model.backbone.model().state_dict(), pretrained, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("family", ["llama", "modernbert", "deberta-v2"])
+def test_lora_holds_frozen_weights_in_half_precision(family, backbones, tiny_examples):
+    parameters = {"lora_rank": 2, "train_layers": 2}
+    half = make_learner(tiny_examples, backbones(family), precision="bf16", **parameters)
+    full = make_learner(tiny_examples, backbones(family), precision="fp32", **parameters)
+    matrices = [p for p in half.model.parameters() if p.ndim > 1]
+    kinds = {(p.requires_grad, p.dtype) for p in matrices}
+    assert kinds == {(False, torch.bfloat16), (True, torch.float32)}
+    assert_close(logits(run(half, 3)), logits(run(full, 3)), rtol=0, atol=0.03)
+    assert half.model.fallback is None
+
+
+def test_label_smoothing_is_torchs(backbone, tiny_examples):
+    learner = make_learner(tiny_examples, backbone, label_smoothing=0.2)
+    model, rows = learner.model, np.arange(7)
+    learner.objective.add_gradient(model, rows, rows, learner.scaler)
+    stock = Stock(model.configuration, model.head)
+    by_label = torch.stack([stock(tiny_examples.to_pylist()[:7])[0], torch.zeros(7)], 1)
+    labels = torch.tensor(tiny_examples["label"].to_pylist()[:7])
+    torch.nn.functional.cross_entropy(by_label, labels, label_smoothing=0.2).backward()
+    assert_close(_gradients(model), {n: p.grad for n, p in _trained(stock).items()}, **TIGHT)
 
 
 def test_moving_average_covers_the_rows_that_training_never_meets(backbone, tiny_examples):

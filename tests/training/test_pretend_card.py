@@ -99,11 +99,18 @@ def test_so_does_one_that_starts_from_a_trained_model(
         train_resume_and_load(job, tiny_examples, monkeypatch)
 
 
-def test_so_does_an_architecture_that_is_not_packed(
-    backbones, tiny_examples, tmp_path, card, monkeypatch
+@pytest.mark.parametrize(
+    "family", ["xlm-roberta", "modernbert", "deberta-v2", "rembert", "llama", "qwen2", "qwen3"]
+)
+@pytest.mark.parametrize("lora_rank", [None, 2])
+def test_so_does_each_family_on_cached_layers(
+    family, lora_rank, backbones, tiny_examples, tmp_path, card, monkeypatch
 ):
-    card.steps_may_read = True  # transformers looks at the attention mask
-    train_resume_and_load(job_for(tmp_path, backbones("rembert")), tiny_examples, monkeypatch)
+    card.steps_may_read = family != "xlm-roberta"  # transformers looks at the attention mask
+    # The meta device has no autocast, which half-precision weights need.
+    parameters = {"train_layers": 1, "lora_rank": lora_rank, "precision": "fp32"}
+    job = job_for(tmp_path, backbones(family), input_form="repeat", **parameters)
+    train_resume_and_load(job, tiny_examples, monkeypatch)
 
 
 @pytest.mark.filterwarnings("ignore:.*copying from a non-meta parameter")

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -26,14 +26,26 @@ class Evidence:
     probabilities: NDArray[np.float32]  # [candidates, rows]
     idiomatic: NDArray[np.bool_]  # [rows]
     languages: NDArray[np.str_]  # [rows]
+    gflops: Mapping[str, float] = field(default_factory=dict)  # by name, if there is a budget
 
     def on(self, rows: NDArray[Any]) -> Self:
         columns = self.probabilities[:, rows], self.idiomatic[rows], self.languages[rows]
-        return type(self)(self.names, *columns)
+        return type(self)(self.names, *columns, self.gflops)
 
     def of(self, candidates: NDArray[np.intp]) -> Self:
         kept = self.names[candidates], self.probabilities[candidates]
-        return type(self)(*kept, self.idiomatic, self.languages)
+        return type(self)(*kept, self.idiomatic, self.languages, self.gflops)
+
+    def within(self, budget: float | None) -> Self:
+        """From the best down, each candidate that still fits in the budget."""
+        if budget is None:
+            return self
+        taken = []
+        for candidate in self.ranking():
+            if (cost := self.gflops[self.names[candidate]]) <= budget:
+                taken.append(candidate)
+                budget -= cost
+        return self.of(np.sort(taken))
 
     def scores(self, probabilities: NDArray[Any] | None = None) -> Floats:
         """The macro F1 of each candidate, or of each line of other probabilities."""
@@ -53,6 +65,7 @@ class Shortlist:
     """The candidates that the settings allow (`eligible`), and the top few of them, best first."""
 
     def __init__(self, evidence: Evidence, settings: EnsembleSettings) -> None:
+        evidence = evidence.within(settings.max_gflops)
         ranking = evidence.ranking()[: settings.top_members]
         if settings.member_threshold is not None:
             ranking = ranking[: max(1, (evidence.scores() >= settings.member_threshold).sum())]

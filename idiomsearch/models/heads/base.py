@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from idiomsearch.config.configuration import Configuration
+from idiomsearch.errors import InputError
 from idiomsearch.models.inputs import Batch, to_device
 from idiomsearch.models.standardising import centre_and_spread
 
@@ -19,7 +20,10 @@ _FEATURE_WIDTH = 200
 class Head(nn.Module):
     """Turns the tokens that it reads, [R, hidden], into scores for the B examples of a batch.
 
-    A subclass takes `(configuration, hidden_size, dropout)` and defines `forward(hidden, batch)`.
+    A subclass takes `(configuration, hidden_size, dropout)` and defines `forward(hidden, batch)`,
+    which gives the log-odds of idiomatic use, [B]. `docs/own-method.md` says what it may rely on.
+
+    >>> class MeanHead(idiomsearch.Head): ...
     """
 
     feature_centre: Tensor  # [features]
@@ -63,10 +67,13 @@ class Head(nn.Module):
         targets = idiomatic.to(scores.dtype)
         return functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
 
+    def with_features(self, vectors: Tensor, batch: Batch) -> Tensor:
+        """Each example's vector, and then `feature_width` numbers that encode its features."""
+        return torch.cat([vectors, self._encoded_features(batch, vectors.dtype)], dim=1)
+
     def _pooled(self, hidden: Tensor, batch: Batch) -> Tensor:
         """The mean of each flag's tokens, and the encoded features, side by side."""
-        means = flag_means(hidden, batch, self.reads).flatten(1)
-        return torch.cat([means, self._encoded_features(batch, hidden.dtype)], dim=1)
+        return self.with_features(flag_means(hidden, batch, self.reads).flatten(1), batch)
 
     def _encoded_features(self, batch: Batch, dtype: torch.dtype) -> Tensor:
         values = batch.features
@@ -92,3 +99,14 @@ def mean_of(members: Tensor, vectors: Tensor) -> Tensor:
 def has_flag(batch: Batch, flag: int) -> Tensor:
     """Which of the read tokens belong to each example and have this flag: [B, R]."""
     return (batch.flags & flag) != 0
+
+
+def one_for_each(found: object, batch: Batch, maker: str) -> Tensor:
+    """What the user's code gave, if it is a tensor with one number for each example."""
+    if not isinstance(found, Tensor) or found.shape != (len(batch.features),):
+        what = f"the shape {list(found.shape)}" if isinstance(found, Tensor) else f"{found!r:.40}"
+        raise InputError(
+            f"Your {maker} gave {what} for {len(batch.features)} examples. "
+            "Return a tensor with one number for each example."
+        )
+    return found

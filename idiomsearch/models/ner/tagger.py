@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.entities import entities
 from idiomsearch.errors import InputError
+from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import cached_array
 from idiomsearch.models.classifier import Classifier
@@ -34,11 +35,13 @@ def with_entities(
     device = Device.choose("fp32", gpu=None if gpus is None else gpus > 0, share=gpus or 1)
     rows = examples.select(["target", "spans"]).to_pylist()
     flags: list[bool] = []
-    for start in range(0, len(rows), _CHUNK_ROWS):
-        chunk = rows[start : start + _CHUNK_ROWS]
-        with device.explaining_memory("The tagger", "Raise gpus, or name a smaller tagger."):
+    remedy = "Raise gpus, or name a smaller tagger."
+    with device.explaining_memory("The tagger", remedy), pulse.stage("Tagging", len(rows)) as count:
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            chunk = rows[start : start + _CHUNK_ROWS]
             found = _cached_flags(chunk, tagger, device) if cache else None
             flags += (_flags(chunk, tagger, device) if found is None else found).tolist()
+            count.done = len(flags)
     column = examples.schema.get_field_index("entity")
     return examples.set_column(column, "entity", pa.array(flags, pa.bool_()))
 

@@ -13,6 +13,7 @@ from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest, Run, package_versions
+from idiomsearch.experiment.stages import stages_of
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.backbones import configurations
 from idiomsearch.search.costs import peak_memory, sample_configurations
@@ -90,6 +91,8 @@ def execute(
         def must_stop() -> bool:
             lease.check()
             watchdog.look()
+            running = [job.trial for job in driver.running.values()]
+            progress.show_stages(lambda: stages_of(experiment, running))
             return options.seconds_left() == 0
 
         run = Run(

@@ -1,6 +1,7 @@
 """The work that is done once for an experiment, on a worker: tags, relatedness and NER."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +11,10 @@ import ray
 
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.numbers import relatedness_column
+from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.experiment.stages import PULSES, stages_of
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.standardising import Standardiser
 from idiomsearch.search.backbones import configurations
@@ -20,6 +23,8 @@ from idiomsearch.search.options import RunOptions
 from idiomsearch.search.progress import Progress
 from idiomsearch.search.ray.session import result_of
 from idiomsearch.search.request import Request
+from idiomsearch.search.watchdog import pulsing_in
+from idiomsearch.storage import Location
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ class Stages:
     def run(self, manifest: Manifest) -> Manifest:
         """Do what is still to be done. Raises Ray's GetTimeoutError if the time runs out."""
         space, note = manifest.space, self.progress.note
+        (self.experiment.root / PULSES).delete()  # a killed run may have left its stage
 
         def model(name: str) -> Backbone:
             return Backbone(
@@ -78,10 +84,17 @@ class Stages:
         request = self.request
         needs: dict[str, Any] = {"num_cpus": request.cpus, "num_gpus": request.gpus}
         task: Any = ray.remote(**needs, resources=dict(request.custom), max_calls=1)(_within)
-        return result_of(task.remote(request, function, *arguments), self.options.seconds_left())
+        answer = task.remote(request, self.experiment.root, function, *arguments)
+        try:
+            while not ray.wait([answer], timeout=1)[0] and self.options.seconds_left() != 0:
+                self.progress.show_stages(lambda: stages_of(self.experiment, []))
+            return result_of(answer, self.options.seconds_left())
+        finally:
+            with suppress(StorageError):
+                (self.experiment.root / PULSES).delete()
 
 
-def _within(request: Request, function: Callable[..., Any], *arguments: Any) -> Any:
+def _within(request: Request, root: Location, function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a stage's function with the threads and the share of a card that it was given."""
     if not request.gpus:
         hide_gpus()
@@ -89,7 +102,8 @@ def _within(request: Request, function: Callable[..., Any], *arguments: Any) -> 
     import torch
 
     torch.set_num_threads(request.threads)
-    return function(*arguments, request.gpus)
+    with pulsing_in(root):
+        return function(*arguments, request.gpus)
 
 
 def _tag(examples: pa.Table, tagger: Backbone, gpus: float) -> pa.Table:

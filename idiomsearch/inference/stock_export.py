@@ -1,0 +1,122 @@
+"""`export --format transformers`: each member as a folder that transformers loads by itself."""
+
+import logging
+import re
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import Tensor, nn
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import HEADS
+from idiomsearch.inference.members import pin
+from idiomsearch.inference.spec import Spec, TrialModel
+from idiomsearch.inference.stock_card import index_card, member_card
+from idiomsearch.models.classifier import Classifier, hides_token_types
+from idiomsearch.models.tokens import Recipe
+from idiomsearch.models.weights import read_tensors
+from idiomsearch.storage import Location
+
+_LABELS = {0: "idiomatic", 1: "literal"}
+_ROBERTAS = ("xlm-roberta", "roberta", "camembert")
+
+
+def write_members(
+    spec: Spec, out: Location, progress: Callable[[str], None], *, on_sample: bool
+) -> None:
+    """A member with several folds, or a checkpoint for each language, has a folder for each."""
+    written = []
+    for trial in spec.trials:
+        for step in trial.weights:
+            name = re.sub(r"[^\w.-]+", "-", trial.member).lstrip(".")
+            name += f"-fold{trial.fold}" * (trial.fold is not None)
+            name += f"-step{step}" * (len(trial.weights) > 1)
+            progress(f"Writing {name}")
+            with tempfile.TemporaryDirectory() as scratch:
+                auto = _write(spec, trial, step, Path(scratch), on_sample)
+                Location(scratch).copy_to(out / name)
+            written.append((name, trial.member, auto))
+            if auto == "AutoModel":
+                logging.getLogger("idiomsearch").warning(
+                    f"{name}: transformers has no class for its head, so only its encoder is "
+                    "written. To predict with it, export without --format."
+                )
+    (out / "README.md").write_bytes(index_card(spec, written).encode())
+
+
+def _write(spec: Spec, trial: TrialModel, step: int, folder: Path, on_sample: bool) -> str:
+    """Returns the name of the class that loads it."""
+    backbone, configuration = pin(trial.backbone), trial.configuration
+    with trial.explaining_damage(spec.ensemble.name):
+        weights = read_tensors(Location(trial.weights[step]))
+    encoder = Classifier.load_encoder(backbone, configuration, weights)
+    auto, model = _with_head(encoder, configuration, weights) or ("AutoModel", encoder)
+    model.save_pretrained(folder)
+    backbone.tokenizer().save_pretrained(folder)
+    recipe = Recipe.of(configuration, backbone)
+    has_types = recipe.token_types and not hides_token_types(backbone, weights)
+    card = member_card(spec, trial, step, auto, recipe, has_types=has_types, on_sample=on_sample)
+    (folder / "README.md").write_text(card, "utf-8")
+    return auto
+
+
+def _with_head(
+    encoder: Any, configuration: Configuration, weights: Mapping[str, Tensor]
+) -> tuple[str, Any] | None:
+    """The stock classifier that computes what this head does, if there is one."""
+    if configuration.features or configuration.numbers:
+        return None
+    head = {name.removeprefix("head.output."): tensor for name, tensor in weights.items()}
+    if configuration.needs == HEADS["span"] and configuration.pooling == "span":
+        auto = "AutoModelForTokenClassification"
+        # The logit of "literal" is 0, so that of "idiomatic" is the log-odds.
+        own = {
+            f"classifier.{name}": torch.cat([head[name], torch.zeros_like(head[name])])
+            for name in ("weight", "bias")
+        }
+        own |= _undoing_its_extra_layer(encoder)
+    elif configuration.needs.code == HEADS["first_token"].code:
+        if encoder.config.model_type not in _ROBERTAS:
+            return None
+        auto = "AutoModelForSequenceClassification"
+        own = {
+            f"classifier.{theirs}.{name}": head[f"{ours}.{name}"]
+            for ours, theirs in ((1, "dense"), (4, "out_proj"))
+            for name in ("weight", "bias")
+        }
+    else:
+        return None
+    config = encoder.config
+    config.id2label, config.label2id = _LABELS, {name: n for n, name in _LABELS.items()}
+    try:
+        with torch.device("meta"):
+            model = getattr(transformers, auto).from_config(config, trust_remote_code=False)
+    except ValueError:  # this architecture has no such class
+        return None
+    setattr(model, model.base_model_prefix, encoder)
+    if own.keys() != {name for name, p in model.named_parameters() if p.is_meta}:
+        return None
+    model.load_state_dict({n: t.float() for n, t in own.items()}, strict=False, assign=True)
+    return auto, model
+
+
+def _undoing_its_extra_layer(encoder: Any) -> dict[str, Tensor]:
+    """ModernBERT's token classifier has a dense layer and a norm before its last layer.
+
+    With these weights the first undoes the encoder's final norm, and the second does it again.
+    """
+    if encoder.config.model_type != "modernbert":
+        return {}
+    norm: nn.LayerNorm = encoder.final_norm
+    if norm.bias is not None or not norm.weight.all():
+        return {}
+    encoder.config.classifier_activation, encoder.config.classifier_bias = "linear", False
+    scale = 1024  # the norm takes it out again, and its epsilon no longer counts
+    return {
+        "head.dense.weight": torch.diag(scale / norm.weight.detach()),
+        "head.norm.weight": norm.weight.detach().clone(),
+    }

@@ -1,0 +1,71 @@
+"""Trying the user's own code before a search starts, so that its errors show at once."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.own_code import Code
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.examples import DEV
+from idiomsearch.data.numbers import head_inputs
+from idiomsearch.errors import InputError
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.models.heads.base import Head, one_for_each
+from idiomsearch.models.inputs import Inputs
+from idiomsearch.training.predictions import objective_score
+
+_ROWS = 3
+
+
+def rehearse(
+    space: SearchSpace, models: Mapping[str, Backbone], examples: pa.Table, code: Code
+) -> None:
+    """Features run on every example. The rest gets made-up numbers, so no weights are needed."""
+    corners = (
+        part.resolve(point)[0]
+        for part in space.with_try_first()
+        for point in part.corners("head", "loss", "own_features")
+    )
+    # The other inputs of a head are computed by workers, later.
+    bare = {"relatedness": None, "locality_features": False}
+    with code.explaining_errors(), torch.random.fork_rng([]):
+        if len(dev := examples.filter(pc.field("split") == DEV)):
+            made_up = np.random.default_rng(0).random(len(dev), np.float32)
+            objective_score(dev, made_up, space.search.objective, code)
+        for configuration in dict.fromkeys(c.model_copy(update=bare) for c in corners):
+            head_inputs(examples, configuration, code)
+            if configuration.backbone in models:
+                backbone = models[configuration.backbone]
+                _try_a_step(configuration, backbone, examples.slice(0, _ROWS), code)
+
+
+def _try_a_step(
+    configuration: Configuration, backbone: Backbone, examples: pa.Table, code: Code
+) -> None:
+    inputs = Inputs.of(examples, backbone, configuration, cache=False, code=code)
+    batch = inputs.batch(np.arange(len(inputs)), sum(configuration.reads), torch.device("cpu"))
+    logits = torch.randn(len(inputs), requires_grad=True)
+    if not configuration.needs.code:
+        name, width = f'head "{configuration.head}"', backbone.config().hidden_size
+        head = code.get(configuration.head, configuration)(configuration, width, 0.1)
+        if not isinstance(head, Head):
+            raise InputError(f"Your {name} is no idiomsearch.Head. Make it a subclass of that.")
+        hidden = torch.randn(len(batch.read), width, requires_grad=True)
+        logits = _learnable(one_for_each(head(hidden, batch), batch, name), name)
+    if configuration.loss in [part.name for part in code.parts]:
+        name, idiomatic = f'loss "{configuration.loss}"', torch.arange(len(inputs)) % 2.0
+        losses = code.get(configuration.loss, configuration)(logits, idiomatic)
+        _learnable(one_for_each(losses, batch, name), name)
+
+
+def _learnable(found: torch.Tensor, maker: str) -> torch.Tensor:
+    if not found.requires_grad or not found.isfinite().all():
+        raise InputError(
+            f"Your {maker} gave {found.tolist()}, from which nothing can be learnt. Return finite "
+            "numbers, computed with torch and not detached."
+        )
+    return found
