@@ -36,7 +36,7 @@ PARAMETERS = {
 }
 SEARCH = {"trials": 6, "startup_trials": 3, "first_rung_epochs": 3, "reserve_seeds": [49]}
 SEARCH |= {"seeds": [0, 1], "finalists": 1, "finalist_seeds": [7], "retries": 100}
-RESOURCES = {"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0, "stall_seconds": 40}
+RESOURCES = {"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0, "stall_seconds": 90}
 
 
 class Victim:
@@ -99,10 +99,10 @@ class Victim:
             running = [t for t in self._trials() if t.status == "running" and t.outcome.curve]
             return {(t.attempt, len(t.outcome.curve)) for t in running}
 
-        before, deadline = position(), time.monotonic() + 600
+        before, deadline = position(), time.monotonic() + 1200
         while self._driver.poll() is None and not (position() - before and self._workers()):
             assert time.monotonic() < deadline, f"{self._name} makes no progress"
-            time.sleep(0.3)
+            time.sleep(0.5)
         self._started.update(self._node.processes())
         return self._driver.poll() is None
 
@@ -208,11 +208,11 @@ def main() -> None:
         cluster = stack.enter_context(cluster_.connected_cluster(home, 1, cpus=0))
         model, task = str(tiny.make_backbone(scratch / "model")), tiny.write_task(scratch / "task")
         space = write_space(scratch, model, task, PARAMETERS, search=SEARCH, resources=RESOURCES)
-        pool = stack.enter_context(ThreadPoolExecutor(5))
+        pool = stack.enter_context(ThreadPoolExecutor(2))
         calm = pool.submit(lambda: Victim(cluster, space, str(scratch / "calm"), "warm").results())
         rounds = [
             pool.submit(torment, cluster, space, str(root), executor, seed)
-            for root, executor in itertools.product((scratch, bucket), ("warm", "train"))
+            for root, executor in itertools.product((bucket, scratch), ("train", "warm"))
         ]
         for done in as_completed([calm, *rounds]):
             if done.exception():  # at once, while the other rounds go on

@@ -15,7 +15,7 @@ def require_peft() -> None:
         raise InputError('lora_rank needs PEFT, which isn\'t installed. Run "pip install peft".')
 
 
-def add_adapters(model: Any, layers: Sequence[nn.Module], rank: int) -> Callable[[], object]:
+def add_adapters(model: Any, layers: Sequence[nn.Module], rank: int) -> Callable[[], None]:
     """Adapt every linear map of these layers. Returns the function that merges the adapters in."""
     require_peft()
     import peft
@@ -31,5 +31,10 @@ def add_adapters(model: Any, layers: Sequence[nn.Module], rank: int) -> Callable
     for parameter in model.parameters():
         if parameter.requires_grad:  # PEFT gives an adapter the precision of its frozen weights
             parameter.data = parameter.data.float()
-    # Only a safe merge leaves alone the pretrained weights, which other trials share.
-    return lambda: adapted.merge_and_unload(safe_merge=True)
+
+    def merge() -> None:
+        for module in maps:  # PEFT merges in place, and other trials share these weights
+            module.weight.data = module.weight.data.clone()
+        adapted.merge_and_unload()
+
+    return merge

@@ -30,7 +30,7 @@ def train(job: Job, examples: pa.Table) -> Iterator[Outcome]:
     device = device_for(job)
     remedy = (
         "Smaller batches didn't or can't help: a trained weight takes 16 bytes, with its gradient "
-        "and AdamW's state. Set lora_rank, lower train_layers, keep_layers or max_length, or "
+        "and AdamW's state. Lower train_layers, keep_layers or max_length, set lora_rank, or "
         "raise gpus up to 1."
     )
     with (

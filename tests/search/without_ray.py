@@ -43,6 +43,7 @@ def install(monkeypatch, work=really_train):
                 failure = Outcome(status="failed", reason=str(error), error_kind="other")
                 driver.report(job.trial.trial_id, failure)
             driver.finish(job.trial.trial_id)
+        driver.write_table(now=True)
         return True
 
     monkeypatch.setattr(Stages, "_on_worker", lambda _, function, *given: function(*given, 0))

@@ -16,7 +16,7 @@ class Stock(torch.nn.Module):
         self.configuration = configuration
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(configuration.backbone)
         self.model = transformers.AutoModel.from_pretrained(configuration.backbone)
-        layers = self.model.layers if hasattr(self.model, "layers") else self.model.encoder.layer
+        layers = next(m for m in self.model.modules() if isinstance(m, torch.nn.ModuleList))
         if kept := configuration.keep_layers:
             del layers[kept:]
         self.model.pooler = None
