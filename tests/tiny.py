@@ -22,7 +22,7 @@ _EXTRA = {
     "deberta-v2": {"relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
     "modernbert": {"global_attn_every_n_layers": 2, "local_attention": 4},
     "llama": {"num_key_value_heads": 1},
-    "qwen2": {"num_key_value_heads": 1},
+    "qwen2": {"num_key_value_heads": 1, "max_position_embeddings": 256},
     "qwen3": {"num_key_value_heads": 1, "head_dim": 16},
 }
 
@@ -49,6 +49,11 @@ def make_backbone(folder, family="xlm-roberta", *, tags=None, words=WORDS, **cha
         unk_token="<unk>",
         model_input_names=["input_ids", *["token_type_ids"] * has_types, "attention_mask"],
     ).save_pretrained(folder)
+
+    if family == "qwen2":  # transformers gives it a tokenizer of bytes, whatever was saved
+        alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+        vocabulary = {token: i for i, token in enumerate(["<unk>", "<|endoftext|>", *alphabet])}
+        transformers.Qwen2Tokenizer(vocab=vocabulary, merges=[]).save_pretrained(folder)
 
     settings = {"vocab_size": len(vocabulary), "pad_token_id": 1, "initializer_range": 0.1}
     settings |= {"max_position_embeddings": 66, "intermediate_size": 48}

@@ -75,7 +75,8 @@ def _with_head(
         auto = "AutoModelForTokenClassification"
         # The logit of "literal" is 0, so that of "idiomatic" is the log-odds.
         own = {
-            f"classifier.{name}": torch.cat([head[name], torch.zeros_like(head[name])])
+            f"{last}.{name}": torch.cat([head[name], torch.zeros_like(head[name])])
+            for last in ("classifier", "score")  # an encoder's name for it, and a decoder's
             for name in ("weight", "bias")
         }
         own |= _undoing_its_extra_layer(encoder)
@@ -98,9 +99,10 @@ def _with_head(
     except ValueError:  # this architecture has no such class
         return None
     setattr(model, model.base_model_prefix, encoder)
-    if own.keys() != {name for name, p in model.named_parameters() if p.is_meta}:
+    lacking = [name for name, parameter in model.named_parameters() if parameter.is_meta]
+    if len(lacking) < 2 or set(lacking) - own.keys():  # its head has no bias, or more layers
         return None
-    model.load_state_dict({n: t.float() for n, t in own.items()}, strict=False, assign=True)
+    model.load_state_dict({name: own[name].float() for name in lacking}, strict=False, assign=True)
     return auto, model
 
 
