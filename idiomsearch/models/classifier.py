@@ -214,7 +214,7 @@ class Classifier(nn.Module):
         return self.encoder if usable else None
 
     def _frozen_outputs(self, inputs: Inputs, rows: Ints, done: int = 0) -> Iterator[NDArray[Any]]:
-        """`inputs` has the output of the lowest `done` layers."""
+        """For rows in rising order. `inputs` has the output of the lowest `done` layers."""
 
         @torch.no_grad()
         def compute(batch: Batch) -> NDArray[Any]:
@@ -227,7 +227,12 @@ class Classifier(nn.Module):
                 )
                 return out.to(self.device.weight_dtype).cpu().numpy()
 
-        return self.in_parts(inputs, rows, compute)
+        if isinstance(self.encoder, PackedEncoder):
+            yield from self.in_parts(inputs, rows, compute)
+            return
+        by_length = rows[np.argsort(inputs.lengths[rows], kind="stable")]  # less padding
+        found = np.concatenate([*self.in_parts(inputs, by_length, compute)])
+        yield found[np.argsort(inputs.token_indices(by_length))]
 
     def _cache_tokens(self, inputs: Inputs) -> None:
         if (encoder := self._with_frozen_layers(inputs)) is None:
@@ -248,7 +253,7 @@ class Classifier(nn.Module):
 
         def piece(chunks: list[Ints]) -> Chunks:
             shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
-            return shape, (a for rows in chunks for a in self._frozen_outputs(lower, rows, done))
+            return shape, self._frozen_outputs(lower, np.concatenate(chunks), done)
 
         with pulse.stage("Frozen layers", len(pieces)) as count:
             wanted = key("frozen", encoder.frozen_layers)
