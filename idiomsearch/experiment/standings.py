@@ -113,8 +113,8 @@ def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
     """These parameters' values, short enough for a line of the terminal."""
     words = []
     for name in parameters:
-        if name not in configuration.values:
-            continue  # of one of the user's parts that it doesn't use
+        if not configuration.uses(name):
+            continue
         value = configuration.value(name)
         text = f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
         words.append(f"{name}={text.lower() if isinstance(value, bool | None) else text}")

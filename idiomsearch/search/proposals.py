@@ -75,7 +75,7 @@ class Proposer:
         wanted = search.trials or max(_DEFAULT_PROPOSALS, len(search.try_first))
         if self._grid is not None:
             left = {p.keys for p in (*self._to_try_first, *self._grid) if self._repeats(p) is None}
-            whole = search.sampler == "grid" and not search.trials
+            whole = (search.sampler == "grid" or len(self._grid) == 1) and not search.trials
             wanted = made + len(left) if whole else min(wanted, made + len(left))
         return max(wanted, made)
 
