@@ -85,9 +85,10 @@ def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
     rows = ", ".join(f"{count:,} {split}" for split, count in result.rows.items())
     print(
         f"Data: {rows}.\n"
-        f"Search: {result.proposals} proposals, {result.trials} trials as planned.\n"
+        f"Search: {result.proposals} proposals, {result.trials} trials to train.\n"
         f"Time, roughly: {_hours(result.cpu_hours)} on this machine's CPUs, "
         f"{_hours(result.gpu_hours)} on a GPU that sustains 30 TFLOP/s.\n"
+        f"GPU memory, roughly: {decimal(result.card_bytes)} for the largest trial.\n"
         f"Disk, roughly: {decimal(result.weights_bytes)} of weights in the experiment, "
         f"{decimal(result.cache_bytes)} of cache on each node."
     )

@@ -9,10 +9,12 @@ from rich.console import Console
 
 from idiomsearch.cli import app
 from idiomsearch.cli.overview import Overview
+from idiomsearch.cli.status_view import print_dry_run
 from idiomsearch.cli.summary import print_summary
 from idiomsearch.config.parts import Part
 from idiomsearch.config.space_file import load_space
 from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.search.dry_run import DryRun
 from tests.ensemble.helpers import build
 from tests.search.without_ray import command
 from tests.synthetic import make_experiment
@@ -95,3 +97,9 @@ def test_the_leaderboard_has_the_objective_the_size_and_the_cost(experiment):
         header, best = text.split("\n\n")[1].splitlines()[:2]
         for name, value in {"Dev accuracy": "0.432", "Size": "277M", "GFLOPs": "6.79"}.items():
             assert best[header.index(name) :].startswith(value)
+
+
+def test_a_dry_run_gives_the_memory_of_a_trial_on_a_gpu(capsys):
+    sizes = {"weights_bytes": 10**9, "cache_bytes": 0, "card_bytes": 17_400_000_000}
+    print_dry_run(DryRun({"train": 9}, 2, 2, cpu_hours=3, gpu_hours=0.1, **sizes), as_json=False)
+    assert "GPU memory, roughly: 17.4 GB" in capsys.readouterr().out
