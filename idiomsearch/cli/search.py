@@ -39,6 +39,10 @@ def search(
     dashboard: Annotated[
         bool, typer.Option("--dashboard", help="Serve the results dashboard during the search.")
     ] = False,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="Serve the dashboard on this port. Default: 8270."),
+    ] = None,
     column: data_.ColumnOption = None,
     no_header: data_.NoHeaderOption = False,
     label: data_.LabelOption = None,
@@ -83,12 +87,22 @@ def search(
 
         status_view.print_dry_run(check(loaded, experiment, options), as_json=as_json)
         return
-    if dashboard:
+    if dashboard or port is not None:
+        from idiomsearch.report.server.access import free_port
         from idiomsearch.report.server.serve import serve_dashboard
         from idiomsearch.search.ray.private import keep_serve_on_loopback
+        from idiomsearch.search.ray.session import cluster_address
 
+        private = cluster_address(address) is None
+        if private:
+            free_port("127.0.0.1", port)  # refused now, and not once Ray is up
         serve = functools.partial(
-            serve_dashboard, [str(experiment.root)], prepare_replica=keep_serve_on_loopback
+            serve_dashboard,
+            [str(experiment.root)],
+            port=port,
+            for_a_search=True,
+            ray_ends_too=private,
+            prepare_replica=keep_serve_on_loopback,
         )
         options = replace(options, alongside=lambda url: serve(ray_dashboard=url))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from idiomsearch.experiment.ensembles import Score
+from idiomsearch.experiment.standings import Standing
 from idiomsearch.metrics import Difference
 
 Basis = Literal["selected", "estimated", "held_out", "outside", "training"]
@@ -135,6 +136,8 @@ class Tile:
 class Note:
     text: str
     tone: Literal["plain", "warning", "problem"] = "plain"
+    progress: float | None = None
+    """From 0 to 1, for a bar under the text."""
 
 
 @dataclass(frozen=True)
@@ -179,6 +182,16 @@ def interval(score: Score | Difference | None) -> Number | None:
 
 def trial_link(trial_id: str) -> Link:
     return Link(trial_id, {"view": "trial", "trial": trial_id})
+
+
+def configuration_link(standing: Standing) -> Link:
+    """A link to the configuration's best trial, whose page lists the others."""
+    best = max(standing.trials, key=lambda t: (t.status == "complete", t.outcome.score))
+    return Link(standing.config_id, trial_link(best.trial_id).route)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def count_of(count: int, noun: str) -> str:

@@ -105,7 +105,7 @@ def _test(first: System, a: str, second: System, b: str, shared: list[tuple[int,
     sides = [part.rows.take(places) for part, places in zip(parts, np.array(shared).T, strict=True)]
     split = " / ".join(dict.fromkeys([first.shown(a), second.shown(b)]))
     labelled = [rows for rows, part in zip(sides, parts, strict=True) if part.is_labelled]
-    judge = Judge(labelled[0], seed=0)
+    judge = Judge(labelled[0], seed=min(first.seed, second.seed))
     if differing := int((judge.gold != labelled[-1]["label"].to_numpy()).sum()):
         raise InputError(
             f"{first.name} and {second.name} have different true labels for {differing:,} rows of "

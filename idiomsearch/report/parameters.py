@@ -7,7 +7,8 @@ from idiomsearch.config.domain import Value
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Trial
 from idiomsearch.report.blocks import Cell, Number
-from idiomsearch.report.plots import short
+
+_AS_IN_THE_TERMINAL = ".3g"
 
 
 class Parameters:
@@ -15,10 +16,12 @@ class Parameters:
 
     def __init__(self, space: SearchSpace, trials: Sequence[Trial]) -> None:
         self._space = space
+        settings = [trial.configuration.values for trial in trials]
         self.seen: dict[str, list[Value]] = {
-            name: sorted({trial.configuration.value(name) for trial in trials}, key=_order)
+            name: sorted({values[name] for values in settings if name in values}, key=_order)
             for name in parameter_names(trial.configuration for trial in trials)
         }
+        """Each parameter's values. Only trials that use one of the user's parts have its own."""
         self.varied = [
             name
             for name, values in self.seen.items()
@@ -47,7 +50,7 @@ class Parameters:
             return "all" if name.endswith("_layers") else "unset"
         if isinstance(value, bool):
             return "yes" if value else "no"
-        return short(value) if isinstance(value, float) else str(value)
+        return format(value, _AS_IN_THE_TERMINAL) if isinstance(value, float) else str(value)
 
     def cells(self, configuration: Configuration) -> list[Cell]:
         """A table cell for each parameter in `varied`."""
@@ -57,7 +60,7 @@ class Parameters:
             if not configuration.uses(name):
                 cells.append(None)
             elif isinstance(value, float):
-                cells.append(Number(value, ".2e" if 0 < value < 0.01 else ".3g"))
+                cells.append(Number(value, _AS_IN_THE_TERMINAL))
             else:
                 cells.append(value if type(value) is int else self.text(name, value))
         return cells
@@ -77,7 +80,8 @@ class Parameters:
 
 
 def heading(name: str) -> str:
-    return name.replace("__", ": ").replace("_", " ").capitalize().replace("Ner ", "NER ")
+    words = name.replace("__", ": ").replace("_", " ").capitalize()
+    return words.replace("Ner ", "NER ").replace("Lora ", "LoRA ")
 
 
 def _last_part(name: Value) -> str:

@@ -28,6 +28,8 @@ _Item = TypeVar("_Item")
 ENSEMBLE = "ensemble:"
 """A predictor is named by a trial's ID, or by this prefix and an ensemble's name."""
 
+_OBJECTIVES = {"f1": "macro F1", "language_f1": "mean F1 of the languages"}
+
 
 @dataclass(frozen=True)
 class Options:
@@ -50,6 +52,8 @@ class Results:
     trials: list[Trial]
     ensembles: Mapping[str, EnsembleRecord]
     """`default` first."""
+    gone: frozenset[str] = frozenset()
+    """The other experiments that have lent a member, and are no longer where they were."""
 
     @functools.cached_property
     def standings(self) -> list[Standing]:
@@ -65,14 +69,25 @@ class Results:
 
     @functools.cached_property
     def ranked(self) -> list[Trial]:
-        """The trials that have predictions: the complete ones, then the rest, by dev F1."""
+        """The trials that have predictions: the complete ones, then the rest, best first."""
         scored = [
             trial
             for trial in self.trials
             if trial.status == "complete"
             or (trial.status in ("pruned", "collapsed") and trial.outcome.dev_f1 is not None)
         ]
-        return sorted(scored, key=lambda t: (t.status != "complete", -(t.outcome.dev_f1 or 0)))
+        return sorted(scored, key=lambda t: (t.status != "complete", -t.outcome.score))
+
+    @property
+    def objective(self) -> str:
+        """The name of the score that the search maximises, for a heading."""
+        name = self.manifest.space.search.objective
+        return _OBJECTIVES.get(name, name)
+
+    @property
+    def by_f1(self) -> bool:
+        """Whether the objective is macro F1."""
+        return self.manifest.space.search.objective == "f1"
 
     @functools.cached_property
     def languages(self) -> list[str]:
@@ -88,7 +103,19 @@ class Results:
 
     @property
     def warning(self) -> str:
-        return next((record.warning for record in self.ensembles.values()), "")
+        """That dev can't tell the leaders apart. Later trials may have changed who they are."""
+        record = next(iter(self.ensembles.values()), None)
+        return record.warning if record and not self.ended_after(record) else ""
+
+    def ended_after(self, record: EnsembleRecord) -> list[Trial]:
+        """The complete trials that came too late for this ensemble, best first."""
+        return [
+            trial
+            for trial in self.ranked
+            if trial.status == "complete"
+            and trial.purpose in ("search", "finalist")
+            and (trial.ended_at or 0) > record.created_at
+        ]
 
     @property
     def bases(self) -> list[Basis]:
@@ -111,6 +138,15 @@ class Results:
             score = "" if trial.outcome.dev_f1 is None else f", dev {trial.outcome.dev_f1:.3f}"
             named[trial.trial_id] = f"{trial.trial_id} ({trial.status}{score})"
         return named
+
+    def ensemble_of(self, predictor: str) -> EnsembleRecord | None:
+        is_one = predictor.startswith(ENSEMBLE)
+        return self.ensembles.get(predictor.removeprefix(ENSEMBLE)) if is_one else None
+
+    def as_scored_by(self, record: EnsembleRecord | None, split: Split) -> Split:
+        """The split with this ensemble's bootstrap seed, so that its intervals are those stored."""
+        seed = record.settings.ensemble_seed if record else split.judge.seed
+        return split if seed == split.judge.seed else Split(split.name, split.rows, seed)
 
     def probabilities(self, predictor: str, split: Split) -> Probabilities:
         if predictor.startswith(ENSEMBLE):
@@ -172,7 +208,9 @@ class Watcher:
             read = functools.partial(ensembles.read_ensemble, experiment, name)
             records[name] = self._cached(ENSEMBLE + name, files, read)
         trials = shown_trials(experiment)
-        same = old is not None and old.examples is examples
+        lenders = {member.experiment for record in records.values() for member in record.members}
+        gone = frozenset(p for p in lenders if p and not ExperimentFolder(p).exists())
+        same = old is not None and old.examples is examples and old.gone == gone
         if not (old and same and (old.manifest, old.ensembles) == (manifest, records)):
             self._changes["endings"] += 1
         elif old.trials == trials:
@@ -181,7 +219,7 @@ class Watcher:
             self._changes["endings"] += _settled(old.trials) != _settled(trials)
         self._changes["curves"] += 1
         self._latest = Results(
-            self.name, experiment, self._options, manifest, examples, splits, trials, records
+            self.name, experiment, self._options, manifest, examples, splits, trials, records, gone
         )
         return self._latest
 

@@ -2,17 +2,22 @@
 
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl
 
-from idiomsearch.errors import InputError
+from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.report.blocks import Sentences
 from idiomsearch.report.plots import Block
 from idiomsearch.report.render.html import render_blocks
 from idiomsearch.report.results import Options, Watcher, pick
-from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, experiments
+from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, experiments, notices
 from idiomsearch.report.views.held_out_dev import with_dev_held_out
-from idiomsearch.report.views.sentences import sentence_data
+from idiomsearch.report.views.sentences import data_queries, sentence_data
 from idiomsearch.storage import Location
 
 _KEPT_ANSWERS = 48
+_LAST_RIVALS = 5
 
 
 class Site:
@@ -39,15 +44,18 @@ class Site:
         shown = [watcher.results() for watcher in self._shown(route)]
         notice = [SAMPLE_NOTE] * any(each.manifest.space.data.is_sample for each in shown)
         if route.get("view") == EXPERIMENTS:
-            return [*notice, *experiments.build(shown)]
-        blocks = pick("view", route.get("view"), VIEWS).build(shown[0], route)
+            doubts = [note for each in shown for note in notices.about_all(each, named=True)]
+            return [*notice, *doubts, *experiments.build(shown)]
+        view = pick("view", route.get("view"), VIEWS)
+        route, doubts = notices.for_page(shown[0], view.name, route)
+        blocks = view.build(shown[0], route)
         if shown[0].manifest.space.data.hold_out_dev:
             blocks = with_dev_held_out(blocks)
-        return [*notice, *blocks]
+        return [*notice, *doubts, *blocks]
 
     def view(self, route: Mapping[str, str]) -> str:
         """A view as HTML."""
-        base, name = {"experiment": self._watcher(route).name}, route.get("view")
+        base, name = {**route, "experiment": self._watcher(route).name}, route.get("view")
         follows = "endings" if name == EXPERIMENTS else pick("view", name, VIEWS).follows
         if follows == "clock":
             return render_blocks(self.blocks(route), base)
@@ -62,6 +70,24 @@ class Site:
             return json.dumps(sentence_data(watcher.results(), route), separators=(",", ":"))
 
         return self._kept("data", route, watcher.version("endings"), encode)
+
+    def last_views(self, route: Mapping[str, str], rival: str) -> dict[str, Any]:
+        """What a page keeps when its server closes: each tab, and the view that it is showing.
+
+        Sentences can then be compared with a few of the best systems, and with `rival`.
+        """
+        watcher, views, data = self._watcher(route), [], {}
+        routes: list[dict[str, str]] = [{"view": name} for name in self.tabs]
+        routes += [{"view": "ensemble", "ensemble": name} for name in watcher.results().ensembles]
+        for each in (*routes, route):
+            whole = {"experiment": watcher.name, **each}
+            with suppress(IdiomSearchError):  # such as a trial in the address that doesn't exist
+                blocks = self.blocks(whole)
+                views.append([whole, render_blocks(blocks, whole)])
+                for browser in (block for block in blocks if isinstance(block, Sentences)):
+                    for query in data_queries(browser, _LAST_RIVALS, also=rival):
+                        data[query] = json.loads(self.data(dict(parse_qsl(query))))
+        return {"views": views, "data": data}
 
     def _watcher(self, route: Mapping[str, str]) -> Watcher:
         return pick("experiment", route.get("experiment"), self.watchers)

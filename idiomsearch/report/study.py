@@ -24,9 +24,14 @@ MIN_CONFIGURATIONS = 6
 
 
 def reached(standing: Standing) -> float | None:
-    """The mean dev F1 of a configuration's trials, the pruned and collapsed ones included."""
-    scores = [t.outcome.dev_f1 for t in standing.trials if t.outcome.dev_f1 is not None]
+    """A configuration's mean score on the objective, with its pruned and collapsed trials."""
+    scores = [t.outcome.score for t in standing.trials if t.outcome.dev_f1 is not None]
     return statistics.fmean(scores) if scores else None
+
+
+def mean_score(standing: Standing) -> float | None:
+    """A configuration's mean score on the objective, over its complete trials."""
+    return standing.dev_f1 if standing.objective is None else standing.objective
 
 
 def importances(results: Results) -> dict[str, float]:
@@ -35,7 +40,13 @@ def importances(results: Results) -> dict[str, float]:
     if len(scored) < MIN_CONFIGURATIONS or len({value for _, value in scored}) < 2:
         return {}
     spaces = _distributions(results)
-    rows = tuple((tuple(s.configuration.value(name) for name in spaces), v) for s, v in scored)
+    # fANOVA needs every value, so a configuration that lacks a parameter gets the middle one.
+    seen = results.parameters.seen
+    middle = {name: seen[name][len(seen[name]) // 2] for name in spaces}
+    rows = tuple(
+        (tuple(standing.configuration.values.get(name, middle[name]) for name in spaces), score)
+        for standing, score in scored
+    )
     return dict(_fanova(tuple(spaces.items()), rows))
 
 
@@ -64,7 +75,8 @@ def export_studies(experiments: Sequence[Results]) -> bytes:
             study = optuna.create_study(
                 storage=storage, study_name=results.name, direction="maximize"
             )
-            study.set_metric_names(["dev F1 (took part in selection)"])
+            name = "F1" if results.by_f1 else results.objective
+            study.set_metric_names([f"dev {name} (took part in selection)"])
             spaces = _distributions(results)
             ended = [s for s in results.standings if s.status not in UNDER_WAY]
             ended.sort(key=lambda standing: standing.trials[0].proposal)
@@ -75,7 +87,7 @@ def export_studies(experiments: Sequence[Results]) -> bytes:
 
 
 def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
-    value = standing.dev_f1 if standing.status == "complete" else reached(standing)
+    value = mean_score(standing) if standing.status == "complete" else reached(standing)
     state = TrialState.PRUNED if standing.status == "pruned" else TrialState.COMPLETE
     if standing.status == "failed" or value is None:
         state, value = TrialState.FAIL, None
@@ -86,7 +98,7 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
         value=value,
         params={name: standing.configuration.value(name) for name in used},
         distributions=used,
-        intermediate_values={e.step: e.dev_f1 for e in first.outcome.curve if e.dev_f1 is not None},
+        intermediate_values={e.step: e.score for e in first.outcome.curve if e.dev_f1 is not None},
         user_attrs={
             "config_id": standing.config_id,
             "status": standing.status,
@@ -97,6 +109,8 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
     )
     start = min(trial.started_at for trial in standing.trials)
     end = max(trial.ended_at or start for trial in standing.trials)
+    if any(trial.attempts > 1 for trial in standing.trials):  # a pause is no part of its time
+        end = start + sum(trial.outcome.seconds for trial in standing.trials)
     frozen.datetime_start = datetime.datetime.fromtimestamp(start)
     frozen.datetime_complete = datetime.datetime.fromtimestamp(end)
     return frozen

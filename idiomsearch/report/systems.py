@@ -49,6 +49,8 @@ class System:
     """How its experiment made the splits."""
     parts: Mapping[str, Part]
     """By the split's name in the experiment."""
+    seed: int = 0
+    """For its bootstrap intervals, so that a score has the same interval wherever it is shown."""
 
     def shown(self, split: str) -> str:
         return user_split(split, self.data)
@@ -100,15 +102,19 @@ def of_ensemble(name: str, experiment: ExperimentFolder, splits: Splits, ensembl
         if split == DEV and record.scores.estimated and not manifest.refit_of:
             labels = joined(stored, "estimated_label", split, rows)
             parts[split] = _estimate(rows, labels, record.candidates, record.settings)
-    return System(name, manifest.space.data, parts)
+    return System(name, manifest.space.data, parts, record.settings.ensemble_seed)
 
 
 def of_best_trial(name: str, experiment: ExperimentFolder, splits: Splits) -> System:
-    """For a search with no ensemble yet. On dev, the choice of that trial is cross-validated."""
+    """For a search with no ensemble yet. On dev, a choice by macro F1 is cross-validated."""
     candidates = find_candidates([experiment], splits.get(DEV, experiment.examples()))
     on_dev = {c.name: c.dev_probabilities(splits[DEV]) for c in candidates if DEV in splits}
     if not (sound := {key: found for key, found in on_dev.items() if found is not None}):
         return _of_trial(name, candidates[0], splits)
+    if experiment.manifest().space.search.objective != "f1":
+        usable = (candidate for candidate in candidates if candidate.name in sound)
+        leader = max(usable, key=lambda c: sum(trial.outcome.score for trial in c.trials))
+        return _of_trial(name, leader, splits)
     dev, settings = Judge(splits[DEV], 0), EnsembleSettings()
     probabilities = np.array(list(sound.values()))
     evidence = Evidence(np.array(list(sound)), probabilities, dev.gold == IDIOMATIC, dev.languages)
@@ -139,7 +145,7 @@ def of_file(name: str, beside: System, reading: DataSettings) -> System:
         split: _part(splits[split], [row.label for row in rows], "outside")
         for split, rows in matched.items()
     }
-    return System(name, data, parts)
+    return System(name, data, parts, beside.seed)
 
 
 def _of_trial(name: str, trial: Candidate, splits: Splits) -> System:
@@ -147,7 +153,8 @@ def _of_trial(name: str, trial: Candidate, splits: Splits) -> System:
         split: _part(splits[split], labels_of(found), "selected" if split == DEV else "held_out")
         for split, found in trial.probabilities(splits).items()
     }
-    return System(name, trial.experiment.manifest().space.data, parts)
+    space = trial.experiment.manifest().space
+    return System(name, space.data, parts, space.ensemble.ensemble_seed)
 
 
 def _estimate(

@@ -3,7 +3,7 @@
 import importlib.util
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,8 @@ class RunOptions:
     """The caller's own Ray Tune callbacks."""
     alongside: Callable[[str | None], AbstractContextManager[str]] | None = None
     """Given the URL of Ray's dashboard, serves something during the run and yields its URL."""
+    closing_with: ExitStack | None = None
+    """If given, Ray and what runs `alongside` end with this stack, not with the last trial."""
     revise: bool = False
     """Let the search space differ from the experiment's."""
     stored_examples: bool = False

@@ -1,5 +1,8 @@
 """A search, from its space to its default ensemble."""
 
+from contextlib import ExitStack
+from dataclasses import replace
+
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.splits.sizes import describe_splits
 from idiomsearch.ensemble.build import build_ensemble
@@ -27,7 +30,9 @@ def run_search(
 
     If it fell short, the error is returned, so that the caller can show the results first.
     """
-    with resumable(experiment):
+    with resumable(experiment), ExitStack() as last:
+        if options.alongside:  # a dashboard must see the ensemble built and the lease given back
+            options = replace(options, closing_with=last)
         space, examples, models = check_search(space, experiment, options)
         with Lease(experiment.root) as lease:
             experiment.recover()

@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.report.blocks import Table, Tile
@@ -82,3 +83,28 @@ class Parsed(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
+
+
+def with_own_parts(experiment):
+    """As if it maximised accuracy, had costs, and every other proposal used a loss of the user's.
+
+    Accuracy is 1 minus F1, so that the two disagree on what is best.
+    """
+    manifest = experiment.manifest()
+    search = manifest.space.search.model_copy(update={"objective": "accuracy"})
+    space = manifest.space.model_copy(update={"search": search})
+    experiment.write_manifest(manifest.model_copy(update={"space": space}))
+    for trial in experiment.trials():
+        own = {"loss": "focal", "focal__gamma": trial.proposal / 4} if trial.proposal % 2 else {}
+        configuration = Configuration(**trial.configuration.values | own)
+        changes = {"configuration": configuration, "config_id": configuration.config_id}
+        outcome = trial.outcome
+        rewrite(
+            experiment,
+            trial.model_copy(update=changes),
+            objective=outcome.dev_f1 and 1 - outcome.dev_f1,
+            curve=tuple(e.model_copy(update={"objective": 1 - e.dev_f1}) for e in outcome.curve),
+            size=278_000_000,
+            gflops=1.5 * (trial.proposal + 1),
+        )
+    return experiment

@@ -13,10 +13,23 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup, escape
 
-from idiomsearch.report.blocks import BASES, Cell, Drill, Link, Number, Seconds, Tag, cell_text
-from idiomsearch.report.render.svg import Href, render_svg
+from idiomsearch.report.blocks import (
+    BASES,
+    Cell,
+    Drill,
+    Link,
+    Number,
+    Seconds,
+    Table,
+    Tag,
+    cell_text,
+)
+from idiomsearch.report.render import tables
+from idiomsearch.report.render.svg import Href, paint, render_svg
 
-_SCRIPTS = ("tables.js", "sentences.js", "router.js")
+_SCRIPTS = ("elements", "address", "place", "tables", "sentences", "source", "router")
+_PAPER_VIEWS = ("tables", "reproducibility", "experiments")
+"""Their tables can be copied and downloaded."""
 _PROSE = 40
 """A cell with more characters than this may wrap."""
 
@@ -29,11 +42,13 @@ _templates = jinja2.Environment(
 )
 
 
-def render_blocks(blocks: Iterable[Any], base: Mapping[str, str]) -> str:
-    """The blocks as HTML. Every link keeps the route keys in `base`."""
+def render_blocks(blocks: Iterable[Any], route: Mapping[str, str]) -> str:
+    """The blocks of the view at this route, as HTML. Every link stays in its experiment."""
+    base = {key: value for key, value in route.items() if key == "experiment"}
+    for_paper = route.get("view") in _PAPER_VIEWS
 
-    def href(route: Mapping[str, str]) -> str:
-        return "#" + urlencode({**base, **route})
+    def href(target: Mapping[str, str]) -> str:
+        return "#" + urlencode({**base, **target})
 
     def rows(table: Any) -> Markup:
         sides = [" right" if numeric else "" for numeric in table.numeric]
@@ -48,6 +63,8 @@ def render_blocks(blocks: Iterable[Any], base: Mapping[str, str]) -> str:
         bases=BASES,
         rows=rows,
         svg=functools.partial(render_svg, href=href),
+        paint=paint,
+        files=_files if for_paper else None,
         to_json=json.dumps,
     )
 
@@ -57,26 +74,42 @@ def render_shell(
     tabs: Mapping[str, str],
     *,
     ray_dashboard: str | None = None,
+    reopening: str = "",
+    for_a_search: bool = False,
     views: Sequence[tuple[Mapping[str, str], str]] = (),
     data: Mapping[str, Any] | None = None,
 ) -> str:
-    """The whole page. A report passes its `views` and `data`; a live page asks the server."""
-    style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
+    """The whole page. A report passes its `views` and `data`; a live page asks the server.
+
+    `reopening` is the command that a live page shows when its server has gone.
+    """
+    style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         f"img-src data:; base-uri 'none'; form-action 'none'"
     )
     return _templates.get_template("page.html").render(
-        policy=policy if views else f"{policy}; connect-src 'self'",
+        policy=policy if views else f"{policy}; connect-src 'self'; worker-src blob:",
         style=Markup(style),
         script=Markup(script),
         experiments=list(experiments),
         tabs=tabs,
         ray_dashboard=ray_dashboard,
+        reopening=reopening,
+        for_a_search=for_a_search,
         views=[(json.dumps(route), Markup(html)) for route, html in views],
         data=data,
         bases=BASES,
     )
+
+
+def _files(table: Table) -> dict[str, str]:
+    """The table's text, by a file's suffix."""
+    return {
+        "tex": tables.to_latex(table),
+        "md": tables.to_markdown(table),
+        "csv": tables.to_csv(table),
+    }
 
 
 def _td(cell: Cell, side: str, href: Href) -> str:

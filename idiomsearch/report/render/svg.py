@@ -1,67 +1,89 @@
-"""A plot as inline SVG."""
+"""A plot as inline SVG. Places are in percent, so it fits any width and its text keeps its size."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from markupsafe import Markup, escape
 
-from idiomsearch.report.plots import Marks, Plot
+from idiomsearch.report.plots import GREY, INK, Axis, Marks, Plot
 
 Href = Callable[[Mapping[str, str]], str]
-Place = Callable[[float, float], tuple[float, float]]
+
+_THEMED = {INK: "ink", GREY: "grey"}
+"""The colours that the style sheet replaces, as they must contrast with the background."""
+_TICKS_ON_A_PHONE = 6
 
 
 def render_svg(plot: Plot, href: Href) -> Markup:
-    width, height = (1240 if plot.wide else 600), plot.height
-    longest = max((len(text) for _, text in plot.y.ticks), default=0)
-    left = 14 + 6.8 * longest + (22 if plot.y.label else 0)
-    right, top, bottom = width - 22, 12, height - (44 if plot.x.label else 28)
+    """Named columns don't fit a phone side by side, so there they are drawn as rows."""
+    if plot.x.grid or plot.y.ticks:
+        return _svg(plot, href, "" if plot.y.grid else "rows")
+    rows = Axis("", len(plot.x.ticks) - 0.6, -0.3, plot.x.ticks, grid=False)
+    marks = [replace(m, points=[(y, x) for x, y in m.points]) for m in plot.marks]
+    turned = replace(plot, x=plot.y, y=rows, marks=marks, height=40 + 52 * len(rows.ticks))
+    return _svg(plot, href, "columns") + _svg(turned, href, "rows turned")
 
-    def place(x: float, y: float) -> tuple[float, float]:
-        across, up = plot.x.place(x), plot.y.place(y)
-        return round(left + across * (right - left), 1), round(bottom - up * (bottom - top), 1)
 
-    parts = [f'<svg viewBox="0 0 {width} {height}" role="img" aria-label="{escape(plot.title)}">']
-    for value, text in plot.x.ticks:
-        x = place(value, plot.y.low)[0]
+def _svg(plot: Plot, href: Href, style: str) -> Markup:
+    """Ticks and labels stand outside its box, in a margin that the page gives it."""
+    left = 12 + 6.8 * max((len(text) for _, text in plot.y.ticks), default=0)
+    height = plot.height - (56 if plot.x.label else 40)
+    parts = [
+        f'<svg class="{style}" data-left="{left:.0f}" data-height="{height}" role="img" '
+        f'aria-label="{escape(plot.title)}">'
+    ]
+    labels = [_text(50, 100, plot.x.label, "x-label"), _text(0, 0, plot.y.label, "y-label")]
+    for number, (value, text) in enumerate(plot.x.ticks):
+        x, _ = _place(plot, value, plot.y.low)
         if plot.x.grid:
-            parts.append(f'<path class="grid" d="M{x} {top}V{bottom}"/>')
-        parts.append(_text(x, bottom + 18, text, "middle"))
+            parts.append(f'<line class="grid" x1="{x}%" x2="{x}%" y2="100%"/>')
+        spare = number % 2 and len(plot.x.ticks) > _TICKS_ON_A_PHONE
+        parts.append(_text(x, 100, text, "x spare" if spare else "x"))
     for value, text in plot.y.ticks:
-        y = place(plot.x.low, value)[1]
+        _, y = _place(plot, plot.x.low, value)
         if plot.y.grid:
-            parts.append(f'<path class="grid" d="M{left} {y}H{right}"/>')
-        parts.append(_text(left - 8, y + 4, text, "end"))
-    parts.append(_text((left + right) / 2, height - 6, plot.x.label, "middle"))
-    label = _text(-(top + bottom) / 2, 13, plot.y.label, "middle")
-    parts.append(f'<g transform="rotate(-90)">{label}</g>')
+            parts.append(f'<line class="grid" y1="{y}%" y2="{y}%" x2="100%"/>')
+        labels.append(_text(0, y, text, "y"))
     for marks in plot.marks:
-        parts.append(f'<g color="{marks.colour}" opacity="{marks.opacity:g}">')
-        for number, shape in enumerate(_shapes(marks, place, left)):
+        parts.append(f'<g {paint(marks.colour)} opacity="{marks.opacity:g}">')
+        for number, shape in enumerate(_shapes(plot, marks)):
             if marks.tips and marks.kind != "text":
                 shape = f'<g class="tip"><title>{escape(marks.tips[number])}</title>{shape}</g>'
             if marks.routes:
                 shape = f'<a href="{escape(href(marks.routes[number]))}" tabindex="-1">{shape}</a>'
             parts.append(shape)
         parts.append("</g>")
-    return Markup("".join([*parts, "</svg>"]))
+    return Markup("".join([*parts, *labels, "</svg>"]))
 
 
-def _shapes(marks: Marks, place: Place, left: float) -> Iterator[str]:
-    points = [place(x, y) for x, y in marks.points]
+def paint(colour: str) -> Markup:
+    """The attribute that gives an SVG element this colour."""
+    themed = _THEMED.get(colour)
+    return Markup(f'class="{themed}"' if themed else f'color="{escape(colour)}"')
+
+
+def _place(plot: Plot, x: float, y: float) -> tuple[float, float]:
+    return round(100 * plot.x.place(x), 2), round(100 - 100 * plot.y.place(y), 2)
+
+
+def _shapes(plot: Plot, marks: Marks) -> Iterator[str]:
+    points = [_place(plot, x, y) for x, y in marks.points]
     if marks.kind in ("line", "dashes") and points:
         # A lone point is repeated, so that its round cap shows.
         path = " ".join(f"{x},{y}" for x, y in (points if len(points) > 1 else points * 2))
         thickness = marks.size * (1.8 if len(points) > 1 else 5)
-        yield f'<polyline class="{marks.kind}" stroke-width="{thickness:g}" points="{path}"/>'
+        yield (
+            '<svg viewBox="0 0 100 100" preserveAspectRatio="none">'  # a polyline takes no "%"
+            f'<polyline class="{marks.kind}" stroke-width="{thickness:g}" points="{path}"/></svg>'
+        )
     for number, (x, y) in enumerate(points):
         if marks.kind == "dots":
-            yield f'<circle cx="{x}" cy="{y}" r="{4 * marks.size:g}"/>'
+            yield f'<circle cx="{x}%" cy="{y}%" r="{4 * marks.size:g}"/>'
         elif marks.kind == "bars":
-            yield f'<rect x="{left}" y="{y - 8}" width="{max(x - left, 0):.1f}" height="16"/>'
+            yield f'<rect y="{y}%" width="{max(x, 0)}%" height="14"/>'
         elif marks.kind == "text":
-            yield _text(x + 6, y + 4, marks.tips[number], "start", "halo")
+            yield _text(x, y, marks.tips[number], "halo")
 
 
-def _text(x: float, y: float, text: str, anchor: str, style: str = "tick") -> str:
-    place = f'x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}"'
-    return f'<text class="{style}" {place}>{escape(text)}</text>' if text else ""
+def _text(x: float, y: float, text: str, style: str) -> str:
+    return f'<text class="{style}" x="{x}%" y="{y}%">{escape(text)}</text>' if text else ""

@@ -6,13 +6,20 @@ from collections.abc import Sequence
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import (
+    HTMLResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+)
 from starlette.types import Receive, Scope, Send
 
 from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.report.blocks import Note
 from idiomsearch.report.render.html import render_blocks, render_shell
 from idiomsearch.report.server.access import turn_away
+from idiomsearch.report.server.closing import OpenPages, reopening
 from idiomsearch.report.site import Site
 
 _HEADERS = {
@@ -26,18 +33,32 @@ _HEADERS = {
 class DashboardApp:
     """`/` is the page, `/view` one view's HTML, and `/data` what the sentence browser reads.
 
+    A search's page also asks for `/end`, which is empty until `close` and then has the last views.
     Without a token, it answers only requests addressed to this machine. It never writes.
     """
 
     def __init__(
-        self, experiments: Sequence[str], token: str | None = None, ray_dashboard: str | None = None
+        self,
+        experiments: Sequence[str],
+        token: str | None = None,
+        ray_dashboard: str | None = None,
+        *,
+        for_a_search: bool = False,
     ) -> None:
-        site, self._token = Site(experiments), token
-        self._site, self._page = (
-            site,
-            render_shell(site.watchers, site.tabs, ray_dashboard=ray_dashboard),
+        self._site, self._token = Site(experiments), token
+        self._page = render_shell(
+            self._site.watchers,
+            self._site.tabs,
+            ray_dashboard=ray_dashboard,
+            reopening=reopening(experiments),
+            for_a_search=for_a_search,
         )
         self._lock = threading.Lock()
+        self._open_pages = OpenPages()
+
+    async def close(self) -> None:
+        """Wait until the open pages have the last views."""
+        await self._open_pages.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -46,16 +67,29 @@ class DashboardApp:
 
     async def respond(self, request: Request) -> Response:
         response = turn_away(request, self._token)
-        if response is None:
-            response = await run_in_threadpool(self._answer, request)
+        root = request.scope.get("root_path", "").rstrip("/")
+        path, query = request.scope["path"].removeprefix(root), dict(request.query_params)
+        if response is None and not path:
+            response = RedirectResponse(f"{root}/")
+        elif response is None and path == "/end":
+            response = await self._end(query.pop("page", ""), query.pop("rival", ""), query)
+        elif response is None:
+            response = await run_in_threadpool(self._answer, request, path, query)
         response.headers.update(_HEADERS)
         return response
 
-    def _answer(self, request: Request) -> Response:
-        root = request.scope.get("root_path", "").rstrip("/")
-        path, query = request.scope["path"].removeprefix(root), dict(request.query_params)
-        if not path:
-            return RedirectResponse(f"{root}/")
+    async def _end(self, page: str, rival: str, route: dict[str, str]) -> Response:
+        def last_views() -> Response:
+            with self._lock:
+                return JSONResponse(self._site.last_views(route, rival))
+
+        if not self._open_pages.closing:
+            self._open_pages.hear(page)
+            return Response(status_code=204)
+        with self._open_pages.answering(page):
+            return await run_in_threadpool(last_views)
+
+    def _answer(self, request: Request, path: str, query: dict[str, str]) -> Response:
         if path == "/":
             return HTMLResponse(self._page)
         if path not in ("/view", "/data"):

@@ -7,18 +7,20 @@ import secrets
 import socket
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import ray
 from ray import serve
+from ray.serve.exceptions import RayServeException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.report.server.access import free_port, given_token, required_token
+from idiomsearch.report.server.closing import LONGEST_WAIT_SECONDS, reopening
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -49,16 +51,20 @@ class Dashboard:
         experiments: list[str],
         token: str | None,
         ray_dashboard: str | None,
+        for_a_search: bool,
         prepare: Callable[[], None] | None,
     ) -> None:
         from idiomsearch.report.server.app import DashboardApp
 
         if prepare:
             prepare()
-        self._app = DashboardApp(experiments, token=token, ray_dashboard=ray_dashboard)
+        self._app = DashboardApp(experiments, token, ray_dashboard, for_a_search=for_a_search)
 
     async def __call__(self, request: Request) -> Response:
         return await self._app.respond(request)
+
+    async def close(self) -> None:
+        await self._app.close()
 
 
 @contextmanager
@@ -69,6 +75,7 @@ def serve_dashboard(
     port: int | None = None,
     token: str | None = None,
     ray_dashboard: str | None = None,
+    for_a_search: bool = False,
     ray_ends_too: bool = False,
     prepare_replica: Callable[[], None] | None = None,
 ) -> Iterator[str]:
@@ -77,6 +84,7 @@ def serve_dashboard(
     It reserves no CPU, and the experiments need not exist yet. Off loopback there is always a
     token: one is made up if none is given, and the URL carries it. `free_port` settles the port.
     If Serve runs already, its address holds instead of `host` and `port`, and it is left running.
+    With `for_a_search`, open pages get the final state before it closes.
     With `ray_ends_too` nothing is removed: Serve's shutdown is slow, and prints a false alarm.
     `prepare_replica` runs first in the replica's process, if Serve is started here.
     """
@@ -107,18 +115,38 @@ def serve_dashboard(
         )(Dashboard)
         folders = [str(Location(path)) for path in experiments]
         application = deployment.bind(
-            folders, token, ray_dashboard, prepare_replica if ours else None
+            folders, token, ray_dashboard, for_a_search, prepare_replica if ours else None
         )
-        serve.run(application, name=name, route_prefix=prefix or "/")
+        handle = serve.run(application, name=name, route_prefix=prefix or "/")
         if not serve.status().proxies:
             raise InputError(
                 f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}"
             )
         query = f"?{urlencode({'token': token})}" if token else ""
-        yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
+        with _closing(handle, folders) if for_a_search else nullcontext():
+            yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
     finally:
         if not ray_ends_too:
             _remove(name, with_serve=ours)
+
+
+@contextmanager
+def _closing(handle: Any, folders: list[str]) -> Iterator[None]:
+    """After a search that ended or was stopped. After any other error, Ray may be gone."""
+
+    def tell_pages() -> None:
+        with suppress(KeyboardInterrupt, ray.exceptions.RayError, RayServeException, TimeoutError):
+            handle.close.remote().result(timeout_s=LONGEST_WAIT_SECONDS + 5)
+
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell_pages()
+        raise
+    else:
+        tell_pages()
+    finally:
+        logger.warning(f"The dashboard has closed. To open it again, run: {reopening(folders)}")
 
 
 def _http_options(ray_dashboard: str | None) -> dict[str, Any]:

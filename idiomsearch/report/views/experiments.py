@@ -75,7 +75,8 @@ def _systems(results: Results) -> Iterator[System]:
 
 def _scores(split: str, systems: Sequence[System]) -> Table:
     parts = {s.name: part for s in systems for n, part in s.parts.items() if s.shown(n) == split}
-    scores = {name: Judge(p.rows, 0).score(p.rows["predicted"]) for name, p in parts.items()}
+    seeds = {system.name: system.seed for system in systems}
+    scores = {n: Judge(p.rows, seeds[n]).score(p.rows["predicted"]) for n, p in parts.items()}
     languages = sorted({language for score in scores.values() for language in score.by_language})
     rows: list[list[Cell]] = [
         [name, score.rows, interval(score), *(number(score.by_language.get(k)) for k in languages)]

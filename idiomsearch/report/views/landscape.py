@@ -1,8 +1,10 @@
-"""How the score depends on the parameters."""
+"""How the score depends on the parameters, and on what a prediction costs."""
 
+from dataclasses import replace
 from typing import Any
 
-from idiomsearch.report.blocks import trial_link
+from idiomsearch.experiment.standings import Standing
+from idiomsearch.report.blocks import capitalised, configuration_link
 from idiomsearch.report.parameters import Parameters, heading
 from idiomsearch.report.plots import (
     BLUE,
@@ -14,6 +16,7 @@ from idiomsearch.report.plots import (
     Plot,
     category_axis,
     clipped,
+    f1_axis,
     linear_axis,
     log_axis,
 )
@@ -29,13 +32,15 @@ _UNUSED = -0.03
 def importance(results: Results) -> Plot:
     shares = dict(list(importances(results).items())[:_AXES])
     points = [(share, float(row)) for row, share in enumerate(shares.values())]
+    x = linear_axis("Share of importance", [0, 1.12 * max(shares.values(), default=0.8)])
     return Plot(
         "importance",
         "Parameter importance",
-        linear_axis("Share of importance", [0, 1.12 * max(shares.values(), default=0.8)]),
+        replace(x, ticks=[(share, f"{share:.0%}") for share, _ in x.ticks if share <= 1]),
         category_axis([heading(name) for name in shares]),
         [Marks("bars", points), Marks("text", points, INK, tips=[f"{x:.0%}" for x, _ in points])],
-        "By fANOVA on dev F1. It is rough with few configurations.",
+        f"How much of the variation in dev {results.objective} each parameter explains, by "
+        "fANOVA. With few configurations, take it as a rough guide.",
         ["selected"],
         empty=f"This needs {MIN_CONFIGURATIONS} configurations with scores that differ.",
     )
@@ -43,23 +48,25 @@ def importance(results: Results) -> Plot:
 
 def parallel_coordinates(results: Results) -> Plot:
     scored = [(s, value) for s in results.standings if (value := reached(s)) is not None]
-    scored.sort(key=lambda pair: -pair[1])
-    parameters, best = results.parameters, max(1, min(len(scored) // 4, 25))
+    # In the leaderboard's order. Only a configuration that trained to the end can be a best one.
+    scored.sort(key=lambda pair: not is_ranked(pair[0]))
+    ranked = sum(is_ranked(standing) for standing, _ in scored)
+    parameters, best = results.parameters, min(ranked, max(1, len(scored) // 4), 25)
     names = parameters.varied[:_AXES]
     ranges = {name for name in names if parameters.is_range(name)}
     axes = [_axis(parameters, name) for name in names]
-    axes.append(linear_axis("Macro F1", (value for _, value in scored)))
+    axes.append(linear_axis(capitalised(results.objective), (value for _, value in scored)))
     drawn = scored[:best] + scored[best :: len(scored) // _LINES + 1]
     marks = []
     for rank, (standing, value) in reversed(list(enumerate(drawn))):
-        chosen = {name: standing.configuration.value(name) for name in names}
+        chosen = {n: standing.configuration.values.get(n, parameters.seen[n][0]) for n in names}
         values = [v if n in ranges else parameters.seen[n].index(v) for n, v in chosen.items()]
         places = [axis.place(v) for axis, v in zip(axes, [*values, value], strict=True)]
-        colour, legend = (BLUE, f"top {best}") if rank < best else (GREY, "others")
-        if rank == 0:
+        colour, legend = (BLUE, f"top {best}") if rank < best else (GREY, "others" * bool(best))
+        if rank == 0 and best:
             colour, legend = ORANGE, "best"
         tip = f"{standing.config_id}: {value:.3f}"
-        route = trial_link(standing.trials[0].trial_id).route
+        route = configuration_link(standing).route
         size, opacity = (1.2, 0.9) if rank < best else (0.7, 0.55)
         used = [*(standing.configuration.uses(name) for name in names), True]
         points = [(float(n), place if used[n] else _UNUSED) for n, place in enumerate(places)]
@@ -68,7 +75,12 @@ def parallel_coordinates(results: Results) -> Plot:
         marks.append(Marks("line", [(column, 0), (column, 1)], INK, size=0.5))
         points = [(float(column), axis.place(value)) for value, _ in axis.ticks]
         marks.append(Marks("text", points, INK, tips=[text for _, text in axis.ticks]))
-    note = "A line for each configuration, at its mean over complete, pruned and collapsed trials."
+    note = (
+        "Each line is a configuration. It passes through its parameters' values, and ends at the "
+        "mean score of its trials, with any that were pruned or collapsed."
+    )
+    if not all(s.configuration.uses(name) for s, _ in drawn for name in names):
+        note += " A line passes outside the axis of a parameter that it doesn't use."
     if len(drawn) < len(scored):
         note += f" Of {len(scored):,}, {len(drawn)} are drawn."
     if len(names) < len(parameters.varied):
@@ -86,6 +98,50 @@ def parallel_coordinates(results: Results) -> Plot:
         height=330,
         empty="This needs configurations that differ and have a score.",
     )
+
+
+def score_against_cost(results: Results) -> Plot:
+    """A dot for each configuration, and a line through those that no cheaper one beats."""
+    shown = [(s.gflops, s.dev_f1, s) for s in results.standings if is_ranked(s)]
+    dots = [(cost, f1, standing) for cost, f1, standing in shown if cost and f1 is not None]
+    front: list[tuple[float, float]] = []
+    for cost, f1, _ in sorted(dots, key=lambda dot: (dot[0], -dot[1])):
+        if not front or f1 > front[-1][1]:
+            front += [*([(cost, front[-1][1])] if front else []), (cost, f1)]
+    costs = [cost for cost, _, _ in dots]
+    marks = [
+        Marks("line", front if len(front) > 1 else [], INK, "highest F1 for the cost", size=0.7),
+        Marks(
+            "dots",
+            [(cost, f1) for cost, f1, _ in dots],
+            tips=[f"{s.config_id}: F1 {f1:.3f}, {cost:.3g} GFLOPs" for cost, f1, s in dots],
+            routes=[configuration_link(standing).route for _, _, standing in dots],
+            size=1.2,
+            opacity=0.85,
+        ),
+    ]
+    label = "GFLOPs to predict one example"
+    spread_out = costs and max(costs) > 20 * min(costs)
+    return Plot(
+        "cost",
+        "Score against prediction cost",
+        log_axis(label, costs) if spread_out else linear_axis(label, [0, *costs]),
+        f1_axis(marks),
+        marks,
+        "Each dot is a configuration: higher is better, and further left is cheaper. "
+        "A GFLOP is a billion arithmetic operations.",
+        ["selected"],
+        wide=True,
+        empty="This needs a configuration that trained to the end.",
+    )
+
+
+def score_axis(results: Results, marks: list[Marks]) -> Axis:
+    return linear_axis(f"Dev {results.objective}", (y for m in marks for _, y in m.points))
+
+
+def is_ranked(standing: Standing) -> bool:
+    return standing.dev_f1 is not None and standing.status != "unstable"
 
 
 def _axis(parameters: Parameters, name: str) -> Axis:

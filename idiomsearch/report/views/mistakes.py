@@ -45,6 +45,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
         return
     predictor = pick("system", route.get("system"), {name: name for name in predictors})
     whole = pick("labelled split", route.get("split"), results.splits)
+    whole = results.as_scored_by(results.ensemble_of(predictor), whole)
     titles = {name: split.title for name, split in results.splits.items()}
     yield Picker("system", "System", predictors, predictor)
     yield Picker("split", "Split", titles, whole.name)
@@ -54,7 +55,10 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
         yield Note(f"{predictors[predictor]} has no predictions for {whole.name}.")
         return
     if not known.all():
-        yield Note(f"It scored {known.sum():,} of {len(known):,} rows: those of its own fold.")
+        yield Note(
+            f"This trial predicted only the rows of its own fold: {known.sum():,} of "
+            f"{len(known):,}. All numbers on this page are for those rows."
+        )
     split, probabilities = whole.only(known), probabilities[known]
     given = labels_of(probabilities)
     score, wrong = split.judge.score(given), int((given != split.gold).sum())
@@ -114,7 +118,9 @@ def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
         errors = _errors(gold != said, {"feature": feature})
         rows.append([Drill(name, {"feature": feature}), *errors, *scores])
     columns = ["Feature", "Rows", "Wrong", "Accuracy", "Macro F1"]
-    note = "The rows whose expression has each of NEAMER's locality features."
+    note = (
+        "A locality feature is a clue beside the expression, such as capitals or quotation marks."
+    )
     return split.table("by_locality", "By locality feature", columns, rows, note, wide=False)
 
 
@@ -126,12 +132,14 @@ def _roc(split: Split, probabilities: Probabilities) -> Plot:
         false, true, _ = roc_curve(idiomatic, probabilities)
         kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).astype(int))
         marks.append(Marks("line", list(zip(false[kept], true[kept], strict=True)), size=1.2))
-        note = f"Area under the curve: {auc(false, true):.3f}."
+        note = (
+            f"Area under the curve: {auc(false, true):.3f}. Guessing gives 0.5, and the best is 1."
+        )
     x = linear_axis("Literal uses called idiomatic", [0, 1])
     y = linear_axis("Idiomatic uses found", [0, 1])
     empty = "The rows have one label only."
     return Plot(
-        f"roc_{split.name}", "ROC", x, y, marks, note, [split.basis], height=250, empty=empty
+        f"roc_{split.name}", "ROC curve", x, y, marks, note, [split.basis], height=250, empty=empty
     )
 
 

@@ -19,10 +19,10 @@ from idiomsearch.report.blocks import (
     number,
     trial_link,
 )
-from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, f1_axis, linear_axis
+from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import headline_tile
-from idiomsearch.report.views.stability import status_dots
+from idiomsearch.report.views.landscape import score_axis
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
@@ -99,13 +99,14 @@ def _tiles(results: Results, work: WorkLeft) -> Iterator[Tile]:
     counts = [f"{n:,}\u00a0{status}" for status in STATUS_COLOURS if (n := results.count(status))]
     yield Tile("Trials", f"{len(results.trials):,}", ", ".join(counts))
     compute = sum(trial.outcome.seconds for trial in results.trials)
-    yield Tile("Compute", duration(compute), "wall-clock, summed over trials")
+    yield Tile("Compute", duration(compute), "the trials' times, added up")
     best = results.ranked[0] if results.count("complete") else None
+    label = f"Best trial, {results.objective}"
     if best is None or best.outcome.dev_f1 is None:
-        yield Tile("Best trial, macro F1", "–", "no complete trial has a score")
+        yield Tile(label, "–", "no complete trial has a score")
     else:
         name = best.trial_id + ("" if best.fold is None else f", on fold {best.fold} alone")
-        yield Tile("Best trial, macro F1", f"{best.outcome.dev_f1:.3f}", name, "selected")
+        yield Tile(label, f"{best.outcome.score:.3f}", name, "selected")
     if record := next(iter(results.ensembles.values()), None):
         yield from headline_tile(record)
 
@@ -119,20 +120,24 @@ def _best_against_compute(results: Results) -> Plot:
     spent, best, ends = 0.0, list[tuple[float, float]](), {}
     for trial in ended:
         ends[trial.trial_id] = spent = spent + trial.outcome.seconds / length
-        f1 = trial.outcome.dev_f1
-        if trial.status == "complete" and f1 is not None and (not best or f1 > best[-1][1]):
-            best += [*([(spent, best[-1][1])] if best else []), (spent, f1)]
+        score, counts = trial.outcome.score, trial.outcome.dev_f1 is not None
+        if counts and trial.status == "complete" and (not best or score > best[-1][1]):
+            best += [*([(spent, best[-1][1])] if best else []), (spent, score)]
     marks = [Marks("line", best and [*best, (spent, best[-1][1])], INK, "best so far")]
-    marks += status_dots(
-        ended, lambda t: ends[t.trial_id], lambda t: f"{t.trial_id}: {t.outcome.dev_f1:.3f}"
-    )
+    for status, colour in STATUS_COLOURS.items():
+        ours = [t for t in ended if t.status == status and t.outcome.dev_f1 is not None]
+        points = [(ends[trial.trial_id], trial.outcome.score) for trial in ours]
+        tips = [f"{trial.trial_id}: {trial.outcome.score:.3f}" for trial in ours]
+        links = [trial_link(trial.trial_id).route for trial in ours]
+        size = 1.2 if len(ended) < 200 else 0.7
+        marks.append(Marks("dots", points, colour, status, tips, links, size))
     return Plot(
         "progress",
         "Best score against compute",
         linear_axis(f"Compute ({unit} of trials)", [0, spent]),
-        f1_axis(marks),
+        score_axis(results, marks),
         marks,
-        "A dot for each trial, when it ended."
+        "Each dot is a trial, placed at the compute that had been spent when it ended."
         + " Each is scored on its own fold alone." * bool(results.manifest.space.data.folds),
         ["selected"],
         wide=True,
@@ -151,7 +156,7 @@ def _running(results: Results, live: bool) -> Table:
                 f"{curve[-1].epoch if curve else 0:.1f} of {trial.configuration.epochs}",
                 number(max((f1 for _, f1 in trial.outcome.f1_curve), default=None)),
                 number(curve[-1].loss if curve else None),
-                Seconds(max(time.time() - trial.started_at, 0) if live else trial.outcome.seconds),
+                Seconds(_running_for(trial) if live else trial.outcome.seconds),
                 trial.attempts,
                 *results.parameters.cells(trial.configuration),
             ]
@@ -159,6 +164,11 @@ def _running(results: Results, live: bool) -> Table:
     columns = ["Trial", "Epoch", "Best dev F1", "Loss", "Time", "Attempt"]
     title = "Running now" if live else "Interrupted"
     return Table("running", title, columns + results.parameters.headers, rows, basis=["selected"])
+
+
+def _running_for(trial: Trial) -> float:
+    """A resumed trial has only its training time, as the clock would count the pause too."""
+    return trial.outcome.seconds if trial.attempts > 1 else max(time.time() - trial.started_at, 0)
 
 
 def _failures(results: Results) -> Table:

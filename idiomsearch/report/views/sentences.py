@@ -1,5 +1,6 @@
 """The sentence browser: its setup, and the data that the page asks for."""
 
+import zlib
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
@@ -20,25 +21,26 @@ def sentence_browser(
     def query(**more: str) -> str:
         return urlencode({"experiment": results.name, "split": split.name, **more})
 
-    record = (
-        results.ensembles.get(predictor.removeprefix(ENSEMBLE)) if ENSEMBLE in predictor else None
-    )
+    # The page loads the data again when the setup changes, as it must after a rebuild.
+    stored = "".join(record.model_dump_json() for record in results.ensembles.values())
     return Sentences(
         {
             "rows": query(),
             "system": query(system=predictor),
             "rivals": [
-                [query(system=s), label] for s, label in predictors.items() if s != predictor
+                [s, label, query(system=s)] for s, label in predictors.items() if s != predictor
             ],
             "features": FEATURES,
-            "version": [record.created_at, *(m.name for m in record.members)] if record else None,
+            "version": zlib.crc32(f"{stored} {sorted(results.gone)}".encode()),
         }
     )
 
 
-def data_queries(browser: Sentences) -> list[str]:
+def data_queries(browser: Sentences, rivals: int | None = None, also: str = "") -> list[str]:
+    """What it may ask for. A number of `rivals` keeps only the first ones, and `also`."""
     setup = browser.setup
-    return [setup["rows"], setup["system"], *(query for query, _ in setup["rivals"])]
+    kept = [*setup["rivals"][:rivals], *(each for each in setup["rivals"] if each[0] == also)]
+    return [setup["rows"], setup["system"], *(query for *_, query in kept)]
 
 
 def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:

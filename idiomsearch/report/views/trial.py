@@ -1,7 +1,9 @@
 """The page of one trial: its curves, its parameters and the other seeds."""
 
+import json
 from collections.abc import Iterator, Mapping
 
+from idiomsearch.config.domain import Value
 from idiomsearch.experiment.records import ANY_LANGUAGE, Trial
 from idiomsearch.report.blocks import (
     Cell,
@@ -11,6 +13,7 @@ from idiomsearch.report.blocks import (
     Table,
     Tag,
     Tile,
+    capitalised,
     duration,
     number,
     trial_link,
@@ -34,11 +37,17 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if outcome.dev_f1 is not None:
         by_language = ", ".join(f"{name} {f1:.3f}" for name, f1 in outcome.f1_by_language.items())
         yield Tile("Macro F1", f"{outcome.dev_f1:.3f}", by_language, "selected")
+    if outcome.objective is not None:
+        label, score = capitalised(results.objective), f"{outcome.objective:.3f}"
+        yield Tile(label, score, "what the search maximises", "selected")
     if kept := outcome.checkpoints.get(ANY_LANGUAGE):
         own = [f"{k} {c.epoch:.2f}" for k, c in outcome.checkpoints.items() if k != ANY_LANGUAGE]
         yield Tile("Checkpoint", f"epoch {kept.epoch:.2f}", ", ".join(own) or f"step {kept.step}")
     where = ", ".join(filter(None, (outcome.device, outcome.precision, outcome.node)))
     yield Tile("Time", duration(outcome.seconds), where)
+    if outcome.size and outcome.gflops is not None:
+        size = f"{outcome.size / 1e6:.3g} million weights"
+        yield Tile("Cost of a prediction", f"{outcome.gflops:.3g} GFLOPs", size)
     if reason := results.reason(trial):
         text = f"{trial.status.capitalize()}: {reason}"
         yield Note(text, "problem" if trial.status == "failed" else "warning")
@@ -60,17 +69,30 @@ def _curves(trial: Trial) -> Iterator[Plot]:
     losses = [(p.epoch, p.loss) for p in curve if p.loss is not None]
     axis = linear_axis("Loss", (y for _, y in losses))
     line = [Marks("line", losses)]
-    yield Plot("trial_loss", "Training loss", epochs, axis, line, empty="It was never finite.")
+    yield Plot(
+        "trial_loss",
+        "Training loss",
+        epochs,
+        axis,
+        line,
+        empty="The loss was never a finite number.",
+    )
 
 
 def _parameters(results: Results, trial: Trial) -> Table:
-    values, varied = trial.configuration.model_dump(), results.parameters.varied
+    values, varied = trial.configuration.values, results.parameters.varied
     rows: list[list[Cell]] = [
-        [name, "null" if values[name] is None else str(values[name]), "yes" * (name in varied)]
+        [name, _as_in_yaml(values[name]), "yes" * (name in varied)]
         for name in sorted(values, key=lambda name: name not in varied)
+        if trial.configuration.uses(name)
     ]
     title = f"Configuration {trial.config_id}"
-    return Table("parameters", title, ["Parameter", "Value", "Varies"], rows, wide=False)
+    note = "Exact values, to copy into a search space. Those that vary in this search come first."
+    return Table("parameters", title, ["Parameter", "Value", "Varies"], rows, note, wide=False)
+
+
+def _as_in_yaml(value: Value) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _siblings(results: Results, trial: Trial) -> Table:

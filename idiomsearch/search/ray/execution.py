@@ -1,10 +1,13 @@
 """Training an experiment's outstanding trials on Ray, for `search`, `refit` and `retrain`."""
 
 import functools
+import logging
 import platform
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from typing import TextIO
 
 import psutil
 import ray
@@ -58,11 +61,12 @@ def execute(
     on_cluster = cluster_address(options.address) is not None
     executor = options.executor or ("train" if on_cluster or resources.workers > 1 else "warm")
     with ExitStack() as stack:
-        terminal = stack.enter_context(logging_to(experiment.root))
+        session = options.closing_with or stack
+        terminal = session.enter_context(logging_to(experiment.root))
         progress = stack.enter_context(Progress(terminal))
-        with_dashboard = options.alongside is not None  # Serve needs it
-        dashboard = stack.enter_context(ray_session(options.address, with_dashboard=with_dashboard))
-        stack.enter_context(interruptible())  # after Ray, which sets a handler of its own
+        served = options.alongside is not None  # Serve needs Ray's own dashboard
+        dashboard = session.enter_context(ray_session(options.address, with_dashboard=served))
+        session.enter_context(interruptible())  # after Ray, which sets a handler of its own
         if not on_cluster:
             go_on = "Finished trials are kept, and the same command goes on."
             stack.enter_context(noticing_its_death(progress.note, go_on))
@@ -115,8 +119,10 @@ def execute(
         check_shared_storage(experiment, manifest, models)
         progress.note(f"{experiment.root}: {run.concurrency} trial(s) at a time, on {request}.")
         if options.alongside is not None:
+            # Output goes to the log until Ray ends, but the ensemble's warnings are for the user.
+            stack.callback(session.enter_context, _warnings_to(terminal))
             try:
-                progress.note(f"Dashboard: {stack.enter_context(options.alongside(dashboard))}")
+                progress.note(f"Dashboard: {session.enter_context(options.alongside(dashboard))}")
             except IdiomSearchError as error:  # no reason to end a night's search
                 progress.note(f"No dashboard: {error}")
 
@@ -144,6 +150,16 @@ def execute(
         callbacks = stack.enter_context(tracking(experiment.root, options, progress.note))
         trains = stack.enter_context(trainable(executor, request))
         return run_trials(driver, trains, capacity, must_stop, callbacks)
+
+
+@contextmanager
+def _warnings_to(terminal: TextIO) -> Iterator[None]:
+    logger, handler = logging.getLogger("idiomsearch"), logging.StreamHandler(terminal)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def _hub_models(manifest: Manifest, names: list[str]) -> list[Backbone]:

@@ -2,7 +2,6 @@
 
 import ipaddress
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -14,65 +13,30 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 import pytest
 import yaml
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.report.folder import write_report
+from idiomsearch.report.server.access import free_port
 from idiomsearch.storage import Location
 from tests import tiny
 from tests.report.helpers import NASTY, NASTY_EXPRESSION, predicted, rows_of
+from tests.report.server.browsing import NEEDS_A_BROWSER, PATIENCE_SECONDS, column, opened, visit
 
-pytestmark = [
-    pytest.mark.cluster,
-    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
-]
-PATIENCE_SECONDS = 180
+pytestmark = NEEDS_A_BROWSER
 
 
-@contextmanager
-def opened(url):
-    """A page that may log no error, and ask for nothing outside `url`."""
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    problems, requests = [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-        page = browser.new_page()
-        page.on(
-            "console", lambda message: message.type == "error" and problems.append(message.text)
-        )
-        page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda request: requests.append(request.url))
-        expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-        page.goto(url)
-        yield page
-        browser.close()
-    assert problems == []
-    assert [request for request in requests if not request.startswith(url.split("?")[0])] == []
-
-
-def visit(page, tab):
-    link = page.locator("nav").get_by_text(tab)
-    link.click()
-    expect(page.locator("main")).to_have_attribute("data-route", link.get_attribute("href")[1:])
-
-
-def column(page, table, number):
-    return page.locator(f"#table-{table} tbody td:nth-child({number})").all_text_contents()
-
-
-@pytest.fixture
-def search(tmp_path, backbone):
-    """A search too long to end during the test, and the address of its dashboard."""
+def searching(folder, backbone, trials, *flags):
     rates = {"low": 1e-3, "high": 5e-3, "log": True}
     space = {
         "parameters": {"backbone": backbone, "learning_rate": rates, "batch_size": 8, "epochs": 6},
-        "search": {"trials": 2000, "pruning": False, "sampler": "random"},
+        "search": {"trials": trials, "pruning": False, "sampler": "random"},
         "resources": {"concurrency": 1},
     }
-    (tmp_path / "space.yaml").write_text(yaml.safe_dump(space))
-    words = ["search", tmp_path / "space.yaml", "--dashboard", "--out", tmp_path / "live"]
-    with serving(tmp_path, *words, "--data", tiny.write_task(tmp_path / "data")) as served:
-        yield served
+    (folder / "space.yaml").write_text(yaml.safe_dump(space))
+    words = ["search", folder / "space.yaml", *flags, "--out", folder / "live"]
+    return serving(folder, *words, "--data", tiny.write_task(folder / "data"))
 
 
 @contextmanager
@@ -103,9 +67,36 @@ def listening(process):
     return [ipaddress.ip_address(address.removeprefix("::ffff:")) for address in addresses]
 
 
-def test_the_served_page_follows_a_running_search(search):
-    process, url = search
-    with opened(url) as page:
+def assert_both_say_how_to_reopen(page, folder):
+    command = f"To open it again, run: idiomsearch dashboard {folder / 'live'}"
+    expect(page.locator("#closed")).to_be_visible()
+    expect(page.locator("#closed")).to_contain_text(command)
+    assert command in (folder / "log").read_text()
+
+
+def test_the_page_shows_the_end_of_a_search_and_its_ensemble(browser, tmp_path, backbone):
+    port = free_port("127.0.0.1", 0)
+    with (
+        searching(tmp_path, backbone, 3, "--port", str(port)) as (process, url),
+        opened(browser, url) as page,
+    ):
+        assert url == f"http://127.0.0.1:{port}/"
+        expect(page.locator("#tiles")).to_contain_text("Running")
+        page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")  # as at night
+        assert process.wait(PATIENCE_SECONDS) == 0
+        record = read_ensemble(ExperimentFolder(tmp_path / "live"))
+        expect(page.locator("#tiles")).to_contain_text("Finished")
+        expect(page.locator("#tiles")).to_contain_text(f"{record.scores.estimated.f1:.3f}")
+        assert_both_say_how_to_reopen(page, tmp_path)
+        visit(page, "Which ensemble?")
+        assert column(page, "weights", 1) == [member.name for member in record.members]
+
+
+def test_the_page_follows_a_running_search_until_it_is_stopped(browser, tmp_path, backbone):
+    with (
+        searching(tmp_path, backbone, 2000, "--dashboard") as (process, url),
+        opened(browser, url) as page,
+    ):
         expect(page.locator("#tiles")).to_contain_text("Running")
         expect(page.get_by_role("link", name="Ray dashboard")).to_be_visible()
         visit(page, "What wins?")
@@ -131,16 +122,26 @@ def test_the_served_page_follows_a_running_search(search):
         mwe = expression.text_content()
         expression.click()
         assert set(page.locator(".sentence mark").all_text_contents()) == {mwe}
-    addresses = listening(process)
-    assert addresses and all(address.is_loopback for address in addresses)
+        addresses = listening(process)
+        assert addresses and all(address.is_loopback for address in addresses)
+
+        process.terminate()
+        assert process.wait(PATIENCE_SECONDS) == 75
+        assert_both_say_how_to_reopen(page, tmp_path)
+        expect(page.locator(".sentence").first).to_be_visible()
+        visit(page, "How is it going?")
+        expect(page.locator("#tiles")).to_contain_text("Interrupted")
+        expect(page.locator("main")).not_to_contain_text("Running")
 
 
-def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(finished, tmp_path):
+def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(
+    browser, finished, tmp_path
+):
     words = ["dashboard", str(finished.root), "--token", "a-long-enough-token"]
     with serving(tmp_path, *words) as (process, url):
         with pytest.raises(HTTPError, match="401"):
             build_opener(ProxyHandler({})).open(url.partition("?")[0])
-        with opened(url) as page:
+        with opened(browser, url) as page:
             expect(page.locator("#tiles")).to_contain_text("10 of 10 proposals")
             assert "token" not in page.url
         addresses = listening(process)
@@ -153,12 +154,14 @@ def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(finis
     assert (tmp_path / "log").read_text().endswith("Ctrl-C stops the dashboard.\n")
 
 
-def test_the_report_works_from_a_file_and_sentences_stay_text(finished, tmp_path, monkeypatch):
+def test_the_report_works_from_a_file_and_sentences_stay_text(
+    browser, finished, tmp_path, monkeypatch
+):
     monkeypatch.setattr("idiomsearch.report.folder.render_figure", lambda plot: {})
     write_report([str(finished.root)], Location(tmp_path))
     rows = rows_of(finished, "dev")
     members = [member.name for member in read_ensemble(finished).members]
-    with opened((tmp_path / "report.html").as_uri()) as page:
+    with opened(browser, (tmp_path / "report.html").as_uri()) as page:
         for tab in page.locator("nav a").all_text_contents():
             visit(page, tab)
             expect(page.locator("main section").first).to_be_visible()

@@ -1,80 +1,94 @@
-// The address's fragment is the route. A report holds its views; the live page asks for them.
+// Shows the view that the address names, and keeps it fresh.
 
 const REFRESH_MILLISECONDS = 3000;
+const OPEN_LIST = CSS.supports("selector(:open)") ? "select:open" : "select:hover";
 const main = document.querySelector("main");
-const connection = document.getElementById("connection");
 const experimentPicker = document.getElementById("experiment");
-const held = document.getElementById("data") && JSON.parse(document.getElementById("data").text);
-const heldViews = [...document.querySelectorAll("template[data-route]")].map((template) => ({
-  template,
-  route: JSON.parse(template.dataset.route),
-}));
-let shownRoute = null;
 let shownHtml = null;
-let requests = 0;
+let updates = 0;
+/** Where to put the reader once the view of a new address is there. Null after that. */
+let arrival = history.state ?? {};
 
-const currentRoute = () => new URLSearchParams(location.hash.slice(1));
-
-/** Defaults come first, so the first view that agrees with a partial route is the right one. */
-function heldView(route) {
-  return heldViews.find((view) => [...route].every(([key, value]) => view.route[key] === value));
-}
-
-async function load(query) {
-  if (held) return held[query];
-  const response = await fetch(`data?${query}`);
-  if (!response.ok) throw new Error(`The data could not be read (${response.status}).`);
-  return response.json();
-}
-
-function enhance(block) {
+async function enhance(block) {
   for (const link of held ? block.querySelectorAll("a[href^='#']") : []) {
     if (!heldView(new URLSearchParams(link.getAttribute("href").slice(1)))) {
       link.removeAttribute("href");
     }
   }
-  enhanceTable(block, shownRoute);
+  for (const plot of block.querySelectorAll("svg[data-left]")) {
+    for (const key of ["left", "height"]) plot.style.setProperty(`--${key}`, `${plot.dataset[key]}px`);
+  }
+  enhanceTable(block);
   if (block.dataset.setup) {
-    enhanceSentences(block, load).catch((error) => {
+    await enhanceSentences(block, loadData).catch((error) => {
+      block.source = null; // so the next refresh tries again
       block.querySelector(".body").replaceChildren(element("p", {}, error.message));
     });
   }
 }
 
-/** On a refresh, only the blocks that changed are touched. */
-function show(route, html) {
-  const isRefresh = route === shownRoute;
-  if (isRefresh && html === shownHtml) return;
-  [shownRoute, shownHtml] = [route, html];
-  const old = new Map(isRefresh ? [...main.children].map((block) => [block.id, block]) : []);
-  const changed = [];
-  const blocks = [...element("template", { innerHTML: html }).content.children].map((fresh) => {
-    const source = fresh.outerHTML;
-    let block = old.get(fresh.id);
-    if (block?.source === source) return block;
-    if (block?.contains(document.activeElement) && !block.redraw) {
-      shownHtml = null; // in use: try again at the next refresh
-      return block;
-    }
-    if (block?.redraw) {
-      for (const part of ["header", ".body"]) {
-        block.querySelector(part).replaceWith(fresh.querySelector(part));
+/** The view's blocks. A refresh keeps those that are unchanged, and any with a list dropped down. */
+function blocksOf(html) {
+  const old = new Map(arrival ? [] : blocksShown().map((block) => [block.id, block]));
+  const fresh = [...element("template", { innerHTML: html }).content.children];
+  return Promise.all(
+    fresh.map(async (block) => {
+      const [source, kept] = [block.outerHTML, old.get(block.id)];
+      if (kept?.source === source || (!held && kept?.querySelector(OPEN_LIST))) {
+        return Object.assign(kept, { isFresh: kept.source === source });
       }
-    } else {
-      block = fresh;
-    }
-    changed.push(Object.assign(block, { source }));
-    return block;
-  });
-  for (const block of [...main.children]) if (!blocks.includes(block)) block.remove();
-  blocks.forEach((block, place) => {
-    if (main.children[place] !== block) main.insertBefore(block, main.children[place] ?? null);
-  });
-  changed.forEach(enhance);
-  main.dataset.route = route;
+      await enhance(Object.assign(document.adoptNode(block), { source }));
+      return Object.assign(block, { isFresh: Boolean(block.source) });
+    }),
+  );
 }
 
-function drawHeader(route) {
+function show(blocks, route) {
+  const place = arrival ?? currentPlace();
+  arrival = null;
+  for (const block of blocksShown()) if (!blocks.includes(block)) block.remove();
+  blocks.forEach((block, number) => {
+    if (!block.isConnected) block.redraw?.();
+    if (main.children[number] !== block) main.insertBefore(block, main.children[number] ?? null);
+  });
+  for (const meaning of document.querySelectorAll("footer p")) {
+    meaning.hidden = !main.querySelector(`.badge.${meaning.dataset.basis}`);
+  }
+  main.dataset.route = route;
+  returnTo(place);
+}
+
+async function update() {
+  const [route, number] = [currentRoute(), ++updates];
+  let problem = "";
+  try {
+    const html = await loadView(route);
+    if (arrival || html !== shownHtml) {
+      const blocks = await blocksOf(html);
+      if (number !== updates) return;
+      shownHtml = blocks.every((block) => block.isFresh) ? html : null;
+      show(blocks, route);
+    }
+  } catch (error) {
+    problem = error instanceof TypeError ? "No connection" : error.message;
+  }
+  if (number === updates) drawConnection(problem);
+}
+
+function drawConnection(problem) {
+  const [connection, closed] = ["connection", "closed"].map((id) => document.getElementById(id));
+  if (!closed) return; // a report
+  connection.className = problem ? "lost" : "";
+  connection.textContent = problem || (held ? "Final state" : "Updates by itself");
+  closed.hidden = !problem && !held;
+  closed.querySelector("span").textContent = held
+    ? "The search is no longer running, so its dashboard has closed. Each tab still shows the final state."
+    : "The dashboard doesn't answer, so what you see may be out of date.";
+  main.classList.toggle("stale", Boolean(problem));
+}
+
+function drawHeader() {
+  const route = currentRoute();
   const tabs = [...document.querySelectorAll("nav a")];
   const view = route.get("view") ?? tabs[0].dataset.view;
   for (const tab of tabs) {
@@ -86,55 +100,56 @@ function drawHeader(route) {
   if (experimentPicker) {
     experimentPicker.value = route.get("experiment") ?? experimentPicker.options[0].value;
   }
-}
-
-async function update() {
-  const route = currentRoute();
-  const request = ++requests;
-  if (held) {
-    const missing = '<p class="note">This report does not hold that view.</p>';
-    return show(`${route}`, heldView(route)?.template.innerHTML ?? missing);
-  }
-  let problem = "";
-  try {
-    const response = await fetch(`view?${route}`);
-    const text = await response.text();
-    if (!response.headers.get("content-type")?.startsWith("text/html")) {
-      problem = `The dashboard answers ${response.status}: ${text.slice(0, 120)}`;
-    } else if (request === requests) {
-      show(`${route}`, text);
-    }
-  } catch {
-    problem = "No connection: this is the last state that was seen";
-  }
-  connection.className = problem ? "lost" : "";
-  connection.textContent = problem || "Updates by itself";
+  const tab = view === "trial" ? "Trial" : tabs.find((each) => each.ariaCurrent)?.textContent;
+  const subject = route.get("trial") ?? route.get("system") ?? route.get("ensemble");
+  const experiment = experimentPicker?.value ?? document.querySelector("h1").textContent;
+  document.title = `${[tab, subject].filter(Boolean).join(" ")} · ${experiment} · idiomsearch`;
 }
 
 /** A slow view is asked for less often, so that it takes about a tenth of a core at most. */
 async function keepFresh() {
   const start = performance.now();
-  if (!document.hidden) await update();
+  if (arrival || !document.hidden) await update();
   const rest = Math.min(10 * (performance.now() - start), 60000);
-  setTimeout(keepFresh, Math.max(REFRESH_MILLISECONDS, rest));
+  if (!held) setTimeout(keepFresh, Math.max(REFRESH_MILLISECONDS, rest));
 }
 
-addEventListener("hashchange", async () => {
-  drawHeader(currentRoute());
-  await update();
-  scrollTo(0, 0);
+function arrive() {
+  arrival = history.state ?? {};
+  drawHeader();
+  update();
+}
+
+/** Stores the reader's place with this entry of the history, for Back, Forward and a reload. */
+function rememberPlace() {
+  if (!arrival) history.replaceState(currentPlace(), "");
+}
+
+history.scrollRestoration = "manual";
+addEventListener("popstate", arrive); // also after a click on a link, or an address typed in
+addEventListener("click", rememberPlace, true);
+addEventListener("beforeunload", rememberPlace);
+let scrolling;
+addEventListener("scroll", () => {
+  clearTimeout(scrolling);
+  scrolling = setTimeout(rememberPlace, 200);
 });
+document.addEventListener("visibilitychange", () => document.hidden || update());
 document.addEventListener("change", ({ target }) => {
-  let route = currentRoute();
+  let address = currentAddress();
   if (target === experimentPicker) {
     const view = document.querySelector("nav [aria-current]")?.dataset.view ?? "progress";
-    route = new URLSearchParams({ experiment: target.value, view });
+    address = new URLSearchParams({ experiment: target.value, view });
   } else if (target.dataset.key) {
-    route.set(target.dataset.key, target.value);
+    address.set(target.dataset.key, target.value);
+    address.delete("sentences.page");
+    if (address.get("sentences.rival") === target.value) address.delete("sentences.rival");
   } else {
     return;
   }
-  location.hash = `${route}`;
+  rememberPlace();
+  history.pushState(currentPlace(), "", `#${address}`);
+  arrive();
 });
 main.addEventListener("click", ({ target }) => {
   const browser = document.getElementById("sentences");
@@ -144,6 +159,6 @@ main.addEventListener("click", ({ target }) => {
   }
 });
 
-drawHeader(currentRoute());
-if (held) update();
-else update().then(() => setTimeout(keepFresh, REFRESH_MILLISECONDS));
+drawHeader();
+keepFresh();
+if ("forASearch" in document.body.dataset) watchForEnd(update);

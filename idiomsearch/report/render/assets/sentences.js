@@ -2,8 +2,8 @@
 
 const SENTENCES_A_PAGE = 10;
 const USAGES = ["idiomatic", "literal"];
-const NO_FILTERS = { show: "all", language: "", expression: "", feature: "", query: "" };
-const browserStates = new Map();
+const NO_FILTERS = { show: "all", language: "", expression: "", feature: "", find: "", page: "1" };
+const sentenceChoices = choices("sentences", { ...NO_FILTERS, show: "wrong", rival: "", context: "" });
 
 const labelOf = (percent) => (percent >= 50 ? 0 : 1);
 
@@ -62,109 +62,120 @@ function sentenceCard({ rows, system, rival, state }, row) {
 /** For each choice of "Show": its label, and which rows it keeps. */
 function showChoices({ rows, system, rival }) {
   const isRight = (of, row) => labelOf(of.percent[row]) === rows.label[row];
-  const choices = new Map([
+  const shows = new Map([
     ["wrong", ["Wrong", (row) => !isRight(system, row)]],
     ["right", ["Right", (row) => isRight(system, row)]],
     ["all", ["All", () => true]],
   ]);
   for (const [gold, said] of [[0, 1], [1, 0], [0, 0], [1, 1]]) {
     const keeps = (row) => rows.label[row] === gold && labelOf(system.percent[row]) === said;
-    choices.set(`${gold}${said}`, [`Gold ${USAGES[gold]}, called ${USAGES[said]}`, keeps]);
+    shows.set(`${gold}${said}`, [`Gold ${USAGES[gold]}, called ${USAGES[said]}`, keeps]);
   }
   if (system.members?.length > 1) {
     const votes = (row) => system.members.map(([, p]) => p[row]).filter((p) => p >= 0).map(labelOf);
-    choices.set("divided", ["Members disagree", (row) => new Set(votes(row)).size > 1]);
+    shows.set("divided", ["Members disagree", (row) => new Set(votes(row)).size > 1]);
   }
   if (rival) {
     const differ = (row) => rival.percent[row] >= 0 && isRight(rival, row) !== isRight(system, row);
-    choices.set("gains", ["Right, and the other wrong", (r) => differ(r) && isRight(system, r)]);
-    choices.set("losses", ["Wrong, and the other right", (r) => differ(r) && isRight(rival, r)]);
+    shows.set("gains", ["Right, and the other wrong", (r) => differ(r) && isRight(system, r)]);
+    shows.set("losses", ["Wrong, and the other right", (r) => differ(r) && isRight(rival, r)]);
   }
-  return choices;
+  return shows;
+}
+
+/** In words: how often just one of the two systems is right, among these rows. */
+function tally({ rival, shows }, rows) {
+  const shared = rows.filter((row) => rival.percent[row] >= 0);
+  if (!shared.length) return "The other system has no predictions for these rows, so there is nothing to compare.";
+  const [gains, losses] = ["gains", "losses"].map((key) => shared.filter(shows.get(key)[1]).length);
+  const part = `The other system predicted only ${shared.length} of these ${rows.length} rows. `;
+  const counts = `This system alone is right on ${gains} ${gains === 1 ? "row" : "rows"}, and the other alone on ${losses}.`;
+  return (shared.length < rows.length ? part : "") + counts;
 }
 
 async function enhanceSentences(card, load) {
   const setup = JSON.parse(card.dataset.setup);
-  if (!browserStates.has(setup.system)) {
-    browserStates.set(setup.system, { ...NO_FILTERS, show: "wrong", rival: "", page: 0 });
-  }
-  const state = browserStates.get(setup.system);
-  const [rows, system, rival] = await Promise.all(
-    [setup.rows, setup.system, state.rival].map((query) => (query ? load(query) : null)),
-  );
-  const view = { rows, system, rival, state };
+  const loadRival = (name) => {
+    const query = setup.rivals.find(([other]) => other === name)?.[2];
+    return query ? load(query).catch(() => null) : null;
+  };
+  const first = sentenceChoices.read().rival;
+  const [rows, system, rival] = await Promise.all([load(setup.rows), load(setup.system), loadRival(first)]);
+  const rivals = new Map([[first, rival]]);
   const wrongness = (row) => (rows.label[row] ? system.percent[row] : 99 - system.percent[row]);
   const order = [...rows.id.keys()].filter((row) => system.percent[row] >= 0);
   order.sort((a, b) => wrongness(b) - wrongness(a));
-  const [tools, list, pager] = ["tools", "list", "tools more"].map((className) =>
-    element("div", { className }),
+
+  const set = (changes) => {
+    sentenceChoices.write({ page: 1, ...changes });
+    card.redraw();
+  };
+  const filter = (key, label, pairs) =>
+    selector(label, [["", `Any ${key}`], ...pairs], (value) => set({ [key]: value }));
+  const distinct = (keys, names) =>
+    [...new Map(keys.map((key, row) => [key, names[row]]))]
+      .filter(([key]) => key)
+      .sort((a, b) => collator.compare(a[1], b[1]));
+  const controls = {
+    show: selector("Show", [], (show) => set({ show })),
+    language: filter("language", "Language", distinct(rows.language, rows.language)),
+    expression: filter("expression", "Expression", distinct(rows.expression, rows.mwe)),
+    feature: filter("feature", "Feature", Object.entries(setup.features)),
+    rival: selector("Compare with", [["", "Compare with…"], ...setup.rivals], async (rival) => {
+      rivals.set(rival, await loadRival(rival));
+      set({ rival, show: rival ? "gains" : "wrong" });
+    }),
+    find: searchBox("Find", "Find words or an ID", (find) => set({ find })),
+  };
+  const context = element("input", { type: "checkbox", ariaLabel: "Context" });
+  context.onchange = () => set({ context: context.checked ? "yes" : "", page: sentenceChoices.read().page });
+  const [list, count] = [element("div", { className: "list" }), element("span")];
+  const [previous, next] = ["Previous", "Next"].map((text) => element("button", {}, text));
+  card.querySelector(".body").replaceChildren(
+    element(
+      "div",
+      { className: "tools" },
+      ...Object.values(controls),
+      element("label", { hidden: !rows.target }, context, " Context"),
+    ),
+    list,
+    element("div", { className: "tools more" }, count, previous, next),
   );
 
-  function drawList() {
-    const choices = showChoices(view);
+  card.drill = (filters) => set({ ...NO_FILTERS, ...filters });
+  card.redraw = () => {
+    const state = sentenceChoices.read();
+    const view = { rows, system, rival: rivals.get(state.rival), state };
+    view.shows = showChoices(view);
+    if (!view.shows.has(state.show)) state.show = "wrong";
+    controls.show.replaceChildren(...[...view.shows].map(([key, [text]]) => new Option(text, key)));
+    for (const [key, control] of Object.entries(controls)) {
+      if (control.value !== state[key]) control.value = state[key];
+      if (control.selectedIndex < 0) control.value = ""; // not offered for these rows
+    }
+    context.checked = Boolean(state.context);
+    const [language, expression, feature] = ["language", "expression", "feature"].map(
+      (key) => controls[key].value,
+    );
     const passing = order.filter(
       (row) =>
-        (!state.language || rows.language[row] === state.language) &&
-        (!state.expression || rows.expression[row] === state.expression) &&
-        (!state.feature || rows[state.feature][row]) &&
-        (!state.query ||
-          hasWords(`${rows.id[row]} ${rows.mwe[row]} ${rows.target?.[row] ?? ""}`, state.query)),
+        (!language || rows.language[row] === language) &&
+        (!expression || rows.expression[row] === expression) &&
+        (!feature || rows[feature][row]) &&
+        (!state.find || hasWords(`${rows.id[row]} ${rows.mwe[row]} ${rows.target?.[row] ?? ""}`, state.find)),
     );
-    const kept = passing.filter(choices.get(state.show)[1]);
-    const start = state.page * SENTENCES_A_PAGE;
+    const kept = passing.filter(view.shows.get(state.show)[1]);
+    const pages = Math.ceil(kept.length / SENTENCES_A_PAGE);
+    const page = Math.max(1, Math.min(parseInt(state.page) || 1, pages));
+    const start = (page - 1) * SENTENCES_A_PAGE;
     const shown = kept.slice(start, start + SENTENCES_A_PAGE);
     list.replaceChildren(...shown.map((row) => sentenceCard(view, row)));
-    if (view.rival) {
-      const [gains, losses] = ["gains", "losses"].map((k) => passing.filter(choices.get(k)[1]).length);
-      const tally = `This system alone is right on ${gains} rows, and the other alone on ${losses}.`;
-      list.prepend(element("p", { className: "empty" }, tally));
+    if (state.rival && passing.length) {
+      const missing = `There is no comparison, as "${state.rival}" is not among the other systems here.`;
+      list.prepend(element("p", { className: "empty" }, view.rival ? tally(view, passing) : missing));
     }
-    const turn = (text, page, hidden) =>
-      element("button", { hidden, onclick: () => set({ page }) }, text);
-    pager.replaceChildren(
-      kept.length ? `${start + 1} to ${start + shown.length} of ${kept.length}` : "No such sentence.",
-      turn("Previous", state.page - 1, !start),
-      turn("Next", state.page + 1, start + shown.length >= kept.length),
-    );
-  }
-
-  function set(changes) {
-    Object.assign(state, { page: 0 }, changes);
-    drawList();
-  }
-
-  function drawTools() {
-    const filter = (key, label, pairs) =>
-      selector(label, [["", `Any ${key}`], ...pairs], state[key], (value) => set({ [key]: value }));
-    const distinct = (keys, names) =>
-      [...new Map(keys.map((key, row) => [key, names[row]]))]
-        .filter(([key]) => key)
-        .sort((a, b) => collator.compare(a[1], b[1]));
-    const shows = [...showChoices(view)].map(([key, [label]]) => [key, label]);
-    const context = element("input", { type: "checkbox", checked: Boolean(state.context) });
-    context.onchange = () => set({ context: context.checked, page: state.page });
-    tools.replaceChildren(
-      selector("Show", shows, state.show, (show) => set({ show })),
-      filter("language", "Language", distinct(rows.language, rows.language)),
-      filter("expression", "Expression", distinct(rows.expression, rows.mwe)),
-      filter("feature", "Feature", Object.entries(setup.features)),
-      selector("Compare with", [["", "Compare with…"], ...setup.rivals], state.rival, compareWith),
-      searchBox("Find", state.query, (query) => set({ query })),
-      element("label", { hidden: !rows.target }, context, " Context"),
-    );
-  }
-
-  async function compareWith(query) {
-    view.rival = query ? await load(query) : null;
-    card.drill({ ...state, rival: query, show: query ? "gains" : "wrong" });
-  }
-
-  card.drill = (filters) => {
-    set({ ...NO_FILTERS, ...filters, page: 0 });
-    drawTools();
+    count.textContent = kept.length ? `${start + 1} to ${start + shown.length} of ${kept.length}` : "No such sentence.";
+    Object.assign(previous, { hidden: page <= 1, onclick: () => set({ page: page - 1 }) });
+    Object.assign(next, { hidden: page >= pages, onclick: () => set({ page: page + 1 }) });
   };
-  if (!showChoices(view).has(state.show)) state.show = "wrong";
-  drawTools();
-  drawList();
-  card.querySelector(".body").replaceChildren(tools, list, pager);
 }

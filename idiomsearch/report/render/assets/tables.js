@@ -1,36 +1,8 @@
-"use strict";
-// Sorting, filtering and shortening of tables. What the reader chose outlives a refresh.
+// Sorting, filtering, shortening and copying of tables.
 
 const FIRST_ROWS = 12;
-const tableStates = new Map();
-
-/** Strings among the children become text nodes, so data is never read as HTML. */
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function selector(label, options, chosen, onChange) {
-  const select = element("select", { ariaLabel: label });
-  select.append(...options.map(([value, text]) => new Option(text, value)));
-  select.value = chosen;
-  select.addEventListener("change", () => onChange(select.value));
-  return select;
-}
-
-function searchBox(label, value, onChange) {
-  const input = element("input", { type: "search", placeholder: label, ariaLabel: label, value });
-  input.addEventListener("input", () => onChange(input.value));
-  return input;
-}
-
-function hasWords(text, query) {
-  const lower = text.toLowerCase();
-  return query.toLowerCase().split(/\s+/).every((word) => lower.includes(word));
-}
-
-const collator = new Intl.Collator("en", { numeric: true });
+const FORMATS = { tex: "LaTeX", md: "Markdown", csv: "CSV" };
+const AS_SHOWN = new Map([["true", "yes"], ["false", "no"]]);
 
 function compareCells(a, b, sign) {
   const missing = a.classList.contains("none") - b.classList.contains("none");
@@ -39,61 +11,98 @@ function compareCells(a, b, sign) {
   return sign * collator.compare(a.textContent, b.textContent);
 }
 
-function enhanceTable(card, scope) {
+/** Whether a cell is just this value. A number may be written any way: 2e-5 is 2e-05. */
+function cellIs(cell, value) {
+  const shown = (cell.firstChild?.textContent ?? "").trim().toLowerCase();
+  if (shown === value || shown === AS_SHOWN.get(value)) return true;
+  return "v" in cell.dataset && [shown, cell.dataset.v].map(Number).includes(Number(value));
+}
+
+/** A row must hold each word. `head=span` asks for one value in a column, `"span"` in any. */
+function rowFilter(query, columns) {
+  const plain = (name) => name.toLowerCase().replace(/[\s_:,]/g, "");
+  const terms = [...query.toLowerCase().matchAll(/(?:([^\s="]+)=)?(?:"([^"]*)"?|(\S+))/g)];
+  const tests = terms.map(([term, name, quoted, word]) => {
+    const column = name ? columns.map(plain).indexOf(plain(name)) : -1;
+    if (column >= 0) return (cells) => cellIs(cells[column], quoted ?? word);
+    if (quoted && !name) return (cells) => cells.some((cell) => cellIs(cell, quoted));
+    return (cells) => cells.some((cell) => cell.textContent.toLowerCase().includes(term));
+  });
+  return (row) => tests.every((test) => test([...row.cells]));
+}
+
+function enhanceTable(card) {
   const table = card.querySelector("table");
   if (!table) return;
-  const key = `${scope} ${card.id}`;
-  if (!tableStates.has(key)) tableStates.set(key, { query: "", status: "", all: false });
-  const state = tableStates.get(key);
-  const headers = [...table.tHead.rows[0].cells];
-  const rows = [...table.tBodies[0].rows];
-  const statusColumn = headers.findIndex((header) => header.textContent === "Status");
-  const isLong = rows.length > FIRST_ROWS + 3;
-
-  card.redraw = () => {
-    const column = headers.findIndex((header) => header.textContent === state.column);
-    headers.forEach((header, place) => {
-      header.ariaSort = place === column ? (state.sign > 0 ? "ascending" : "descending") : null;
-    });
-    const kept = rows.filter(
-      (row) =>
-        (!state.status || row.cells[statusColumn].textContent === state.status) &&
-        (!state.query || hasWords([...row.cells].map((c) => c.textContent).join(" "), state.query)),
-    );
-    if (column >= 0) kept.sort((a, b) => compareCells(a.cells[column], b.cells[column], state.sign));
-    const shown = state.all || !isLong ? kept : kept.slice(0, FIRST_ROWS);
-    table.tBodies[0].replaceChildren(...shown);
-    const count = card.querySelector(".count");
-    if (count) count.textContent = `${shown.length} of ${rows.length} rows`;
-    more.hidden = !isLong || kept.length <= FIRST_ROWS;
-    more.textContent = state.all ? "Show fewer" : `Show all ${kept.length}`;
-  };
+  const name = card.id.replace("table-", "");
+  const chosen = choices(name, { sort: "", filter: "", status: "", rows: "first" });
   const set = (changes) => {
-    Object.assign(state, changes);
+    chosen.write(changes);
     card.redraw();
   };
+  const headers = [...table.tHead.rows[0].cells];
+  const columns = headers.map((header) => header.textContent);
+  const rows = [...table.tBodies[0].rows];
+  const statusColumn = columns.indexOf("Status");
+  const isLong = rows.length > FIRST_ROWS + 3;
 
-  const more = element("button", { className: "more", onclick: () => set({ all: !state.all }) });
-  table.after(more);
-  for (const header of headers) {
-    header.onclick = () => {
-      const first = header.classList.contains("right") ? -1 : 1;
-      const column = header.textContent;
-      set({ column, sign: state.column === column ? -state.sign : first });
-    };
+  const hint = statusColumn >= 0 ? "Filter, such as head=span" : "Filter";
+  const filter = searchBox("Filter", hint, (filter) => set({ filter }));
+  filter.title = 'Words match any part of a row. For one exact value, write column=value or "value".';
+  const collapsed = name === "configurations" ? "unstable" : "collapsed";
+  const statuses = ["complete", "running", "interrupted", "pruned", collapsed, "failed"];
+  const options = [["", "Any status"], ...statuses.map((status) => [status, status])];
+  const status = selector("Status", options, (status) => set({ status }));
+  const count = element("span", { className: "count" });
+  const more = element("button", { className: "more" });
+  if (isLong || (card.matches(".wide") && statusColumn >= 0) || chosen.read().filter) {
+    const tools = [filter, ...(statusColumn >= 0 ? [status] : []), count];
+    card.querySelector(".body").before(element("div", { className: "tools" }, ...tools));
   }
-  // The tools are made once, so that a refresh doesn't take the cursor out of them.
-  if (!card.querySelector(".tools") && (isLong || (card.matches(".wide") && statusColumn >= 0))) {
-    const tools = element("div", { className: "tools" });
-    tools.append(searchBox("Filter", state.query, (query) => set({ query })));
-    if (statusColumn >= 0) {
-      const collapsed = card.id === "table-configurations" ? "unstable" : "collapsed";
-      const statuses = ["complete", "running", "interrupted", "pruned", collapsed, "failed"];
-      const options = [["", "Any status"], ...statuses.map((status) => [status, status])];
-      tools.append(selector("Status", options, state.status, (status) => set({ status })));
-    }
-    tools.append(element("span", { className: "count" }));
-    card.querySelector(".body").before(tools);
-  }
-  card.redraw();
+  card.append(more);
+  if (card.dataset.files) card.append(copyTools(name, JSON.parse(card.dataset.files)));
+
+  more.onclick = () => set({ rows: chosen.read().rows === "all" ? "first" : "all" });
+  headers.forEach((header, place) => {
+    const [up, down] = [columns[place], `-${columns[place]}`];
+    const [first, second] = header.classList.contains("right") ? [down, up] : [up, down];
+    header.onclick = () => set({ sort: chosen.read().sort === first ? second : first });
+  });
+  card.redraw = () => {
+    const state = chosen.read();
+    const sign = state.sort.startsWith("-") ? -1 : 1;
+    const column = state.sort ? columns.indexOf(state.sort.replace(/^-/, "")) : -1;
+    headers.forEach((header, place) => {
+      header.ariaSort = place === column ? (sign > 0 ? "ascending" : "descending") : null;
+    });
+    const kept = rows
+      .filter((row) => !state.status || row.cells[statusColumn]?.textContent === state.status)
+      .filter(rowFilter(state.filter, columns));
+    if (column >= 0) kept.sort((a, b) => compareCells(a.cells[column], b.cells[column], sign));
+    const shown = state.rows === "all" || !isLong ? kept : kept.slice(0, FIRST_ROWS);
+    table.tBodies[0].replaceChildren(...shown);
+    if (filter.value !== state.filter) filter.value = state.filter;
+    status.value = state.status;
+    count.textContent = `${shown.length} of ${rows.length} rows`;
+    more.hidden = !isLong || kept.length <= FIRST_ROWS;
+    more.textContent = state.rows === "all" ? "Show fewer" : `Show all ${kept.length}`;
+  };
+}
+
+/** `files` has the whole table with its caption, by suffix, as the report writes it. */
+function copyTools(name, files) {
+  const said = element("span", { role: "status" });
+  const actions = {
+    Copy(suffix) {
+      said.textContent = copyText(files[suffix]) ? "Copied." : "Copying failed. Download it instead.";
+      setTimeout(() => (said.textContent = ""), 3000);
+    },
+    Download: (suffix) => saveText(`${name}.${suffix}`, files[suffix]),
+  };
+  const groups = Object.entries(actions).map(([verb, act]) => {
+    const button = ([suffix, format]) =>
+      element("button", { ariaLabel: `${verb} ${format}`, onclick: () => act(suffix) }, format);
+    return element("span", {}, `${verb}:`, ...Object.entries(FORMATS).map(button));
+  });
+  return element("div", { className: "tools files" }, ...groups, said);
 }

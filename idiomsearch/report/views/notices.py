@@ -1,0 +1,60 @@
+"""Warnings that an ensemble on a page is out of date, or has lost a member."""
+
+from collections.abc import Iterator, Mapping
+
+from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord
+from idiomsearch.report.blocks import Note, count_of
+from idiomsearch.report.results import ENSEMBLE, Results
+
+
+def for_page(
+    results: Results, view: str, route: Mapping[str, str]
+) -> tuple[Mapping[str, str], list[Note]]:
+    """The notices about a page's ensembles, and its route without any that has been deleted."""
+    if view in ("tables", "reproducibility"):
+        return route, about_all(results)
+    if view not in ("progress", "ensemble", "mistakes"):
+        return route, []
+    key, prefix = ("system", ENSEMBLE) if view == "mistakes" else ("ensemble", "")
+    name, notes = next(iter(results.ensembles), ""), []
+    if view != "progress" and key in route:
+        if not route[key].startswith(prefix):
+            return route, []  # the page is about a trial
+        if (asked := route[key].removeprefix(prefix)) in results.ensembles:
+            name = asked
+        else:
+            route = {other: value for other, value in route.items() if other != key}
+            text = f'There is no ensemble "{asked}" here. It may have been deleted.'
+            notes.append(Note(text, "warning"))
+    if record := results.ensembles.get(name):
+        notes += [Note(text, "warning") for text in about(results, record)]
+    return route, notes
+
+
+def about_all(results: Results, *, named: bool = False) -> list[Note]:
+    """With `named`, each notice starts with the experiment's name."""
+    texts = (text for record in results.ensembles.values() for text in about(results, record))
+    return [Note(f"{results.name}: " * named + text, "warning") for text in texts]
+
+
+def about(results: Results, record: EnsembleRecord) -> Iterator[str]:
+    if later := results.ended_after(record):
+        own = [m.trial_ids for m in record.members if not m.experiment]
+        scores = [t.outcome.score for ids in own for i in ids if (t := results.by_id.get(i))]
+        if results.by_f1:
+            scores += [member.dev_f1 or 0 for member in record.members]
+        leads = scores and later[0].outcome.score > max(scores)
+        name = f" --name {record.name}" * (record.name != DEFAULT)
+        yield (
+            f'The ensemble "{record.name}" was built before {count_of(len(later), "trial")} ended. '
+            + f"Trial {later[0].trial_id} now scores higher than any of its members. " * bool(leads)
+            + f'To choose from all trials, run "idiomsearch ensemble{name}" again.'
+        )
+    for place in sorted(results.gone):
+        if lost := [member.name for member in record.members if member.experiment == place]:
+            yield (
+                f'The ensemble "{record.name}" borrows {", ".join(lost)} from {place}, which has '
+                "been moved or deleted. Its stored scores still hold, but it can't predict, and "
+                "those members' own predictions are missing here. Put that experiment back, or "
+                'run "idiomsearch ensemble" again with its new place.'
+            )

@@ -1,0 +1,68 @@
+"""Ways to use the page in headless Chromium."""
+
+import shutil
+import threading
+from contextlib import contextmanager
+from socket import create_server
+
+import pytest
+import uvicorn
+from playwright.sync_api import expect
+
+from idiomsearch.report.server.app import DashboardApp
+
+NEEDS_A_BROWSER = [
+    pytest.mark.cluster,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
+]
+PATIENCE_SECONDS = 180
+
+
+@contextmanager
+def opened(browser, url, **options):
+    """A page that may log no error, and ask for nothing outside `url`."""
+    problems, requests = [], []
+    with browser.new_context(**options) as context:
+        page = context.new_page()
+        page.on(
+            "console", lambda message: message.type == "error" and problems.append(message.text)
+        )
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda request: requests.append(request.url))
+        expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+        page.goto(url)
+        page.wait_for_selector("main[data-route]", timeout=PATIENCE_SECONDS * 1000)
+        yield page
+    assert problems == []
+    home = url.split("#")[0].split("?")[0]
+    assert [request for request in requests if not request.startswith((home, "blob:"))] == []
+
+
+@contextmanager
+def served(*experiments):
+    """The address of the dashboard's application on a loopback port, without Ray."""
+    app = DashboardApp([str(experiment.root) for experiment in experiments])
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None))
+    with create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def visit(page, tab):
+    link = page.locator("nav").get_by_text(tab)
+    link.click()
+    expect(page.locator("main")).to_have_attribute("data-route", link.get_attribute("href")[1:])
+
+
+def refresh(page):
+    """What the page does by itself every three seconds."""
+    page.evaluate("update()")
+
+
+def column(page, table, number):
+    return page.locator(f"#table-{table} tbody td:nth-child({number})").all_text_contents()
