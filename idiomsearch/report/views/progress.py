@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.experiment.records import UNDER_WAY, Trial
+from idiomsearch.experiment.stages import current_stages
 from idiomsearch.experiment.work import WorkLeft, work_left
 from idiomsearch.report.blocks import (
     Cell,
@@ -31,6 +32,8 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if results.warning:
         yield Note(results.warning, "warning")
     yield from _tiles(results, work)
+    for stage in current_stages(results.experiment):
+        yield Note(str(stage), progress=stage.share)
     if str(work):
         yield Note(
             "The search was interrupted. " * (work.state == "interrupted") + str(work), "warning"

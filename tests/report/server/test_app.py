@@ -1,3 +1,5 @@
+import asyncio
+import threading
 from pathlib import Path
 
 import pytest
@@ -5,6 +7,9 @@ from starlette.testclient import TestClient
 
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.experiment.folder import write_json
+from idiomsearch.experiment.lease import Lease
+from idiomsearch.experiment.stages import PULSES, Pulse, Stage
 from idiomsearch.report.server.access import given_token
 from idiomsearch.report.server.app import DashboardApp
 from idiomsearch.report.views import VIEWS
@@ -51,6 +56,31 @@ def test_views_follow_the_folder_and_an_unchanged_one_is_not_sent_again(tmp_path
     assert "tag failed" in browser.get("/view?view=leaderboard", headers=unchanged).text
     with_ensemble(experiment)
     assert "Members and weights" in browser.get("/view?view=ensemble").text
+
+
+def test_a_long_stage_shows_its_progress_before_any_trial_exists(tmp_path):
+    experiment, browser = make_experiment(tmp_path, proposals=3, statuses=[]), client(tmp_path)
+    with Lease(experiment.root):
+        for share in (0.25, 0.5):
+            stage = Stage(name="tagging", share=share, seconds_left=600)
+            write_json(experiment.root / PULSES / "0.json", Pulse(stage=stage))
+            page = Parsed(browser.get("/view").text)
+            assert str(stage) in page.text and ("value", str(share)) in page.attributes
+    assert "tagging" not in browser.get("/view").text
+
+
+def test_closing_waits_until_each_open_page_has_the_last_views(finished):
+    app = DashboardApp([str(finished.root)], for_a_search=True)
+    browser = TestClient(app, base_url="http://localhost")
+    assert browser.get("/end?page=a").status_code == 204
+    closing = threading.Thread(target=lambda: asyncio.run(app.close()))
+    closing.start()
+    closing.join(0.3)
+    assert closing.is_alive()
+    last = browser.get("/end?page=a&view=trial&trial=t0003").json()
+    assert {route["view"] for route, _ in last["views"]} == set(VIEWS)
+    closing.join(5)
+    assert not closing.is_alive()
 
 
 def test_the_data_has_each_members_vote(finished):
