@@ -11,6 +11,7 @@ weights/        what training changed, for each checkpoint of each member
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from safetensors import safe_open
@@ -165,7 +166,7 @@ def _without_upper_layers(backbone: Backbone, folder: Path, layers: int, out: Pa
     """
     if not (dropped := [f".{name}" for name in layer_names(backbone.skeleton())[layers:]]):
         return []
-    kept = {}
+    kept: dict[str, Any] = {}
     for file in folder.glob("model*.safetensors"):
         with safe_open(file, "pt") as opened:
             names = opened.keys()
