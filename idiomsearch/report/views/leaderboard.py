@@ -42,7 +42,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
 
 
 def _configurations(results: Results) -> Table:
-    standings = results.standings
+    standings = sorted(results.standings, key=_after_the_complete)
     fresh = any(standing.fresh_f1 is not None for standing in standings)
     mixed = any(standing.pruned and standing.complete for standing in standings)
     costed = any(standing.size for standing in standings)
@@ -72,7 +72,9 @@ def _configurations(results: Results) -> Table:
     note = f"Best first, by {results.objective}. A score is the mean over the complete {over}"
     note += ", ± their standard deviation." if any(s.spread for s in standings) else "."
     if any(standing.status == "pruned" for standing in standings):
-        note += " A pruned configuration was stopped early, and shows the score that it had then."
+        note += (
+            " Pruned ones were stopped early. They come next, with the score that they had then."
+        )
     if mixed:
         note += " Where some seeds were pruned, the mean of the others is too high."
     if fresh:
@@ -80,6 +82,14 @@ def _configurations(results: Results) -> Table:
     if costed:
         note += " GFLOPs is the cost of predicting one example, in billions of operations."
     return Table("configurations", "Configurations", columns, rows, note, ["selected"])
+
+
+def _after_the_complete(standing: Standing) -> tuple[int, float]:
+    """Complete configurations keep their order. Pruned ones follow, by the score that they had."""
+    if landscape.is_ranked(standing):
+        return 0, 0
+    scores = [outcome.score for outcome in _when_pruned(standing)]
+    return (1, -statistics.fmean(scores)) if scores else (2, 0)
 
 
 def _when_pruned(standing: Standing) -> list[Outcome]:

@@ -47,7 +47,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     yield Tile("Time", duration(outcome.seconds), where)
     if outcome.size and outcome.gflops is not None:
         size = f"{outcome.size / 1e6:.3g} million weights"
-        yield Tile("Cost of a prediction", f"{outcome.gflops:.3g} GFLOPs", size)
+        yield Tile("GFLOPs a prediction", f"{outcome.gflops:.3g}", size)
     if reason := results.reason(trial):
         text = f"{trial.status.capitalize()}: {reason}"
         yield Note(text, "problem" if trial.status == "failed" else "warning")

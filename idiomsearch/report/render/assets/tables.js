@@ -46,8 +46,7 @@ function enhanceTable(card) {
   const statusColumn = columns.indexOf("Status");
   const isLong = rows.length > FIRST_ROWS + 3;
 
-  const hint = statusColumn >= 0 ? "Filter, such as head=span" : "Filter";
-  const filter = searchBox("Filter", hint, (filter) => set({ filter }));
+  const filter = searchBox("Filter", "Filter: word, or column=value", (filter) => set({ filter }));
   filter.title = 'Words match any part of a row. For one exact value, write column=value or "value".';
   const collapsed = name === "configurations" ? "unstable" : "collapsed";
   const statuses = ["complete", "running", "interrupted", "pruned", collapsed, "failed"];
