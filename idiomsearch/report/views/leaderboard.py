@@ -72,9 +72,7 @@ def _configurations(results: Results) -> Table:
     note = f"Best first, by {results.objective}. A score is the mean over the complete {over}"
     note += ", ± their standard deviation." if any(s.spread for s in standings) else "."
     if any(standing.status == "pruned" for standing in standings):
-        note += (
-            " Pruned ones were stopped early. They come next, with the score that they had then."
-        )
+        note += " A pruned configuration was stopped early. It shows the score that it had then."
     if mixed:
         note += " Where some seeds were pruned, the mean of the others is too high."
     if fresh:
