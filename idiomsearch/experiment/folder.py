@@ -12,6 +12,7 @@ from typing import TypeVar
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
+from idiomsearch.config.parts import code_flags
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.features import with_new_features
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
@@ -103,13 +104,12 @@ class ExperimentFolder:
 
     def command(self, name: str) -> str:
         """A command that trains in this experiment, with the options that it needs to."""
-        words = ["idiomsearch", name, str(self.root)]
+        options = ""
         with suppress(InputError, StorageError):  # the message may be about the manifest itself
             space = self.manifest().space
-            for file in dict.fromkeys(part.file or "FILE" for part in space.parts_in_use):
-                words += ["--code", file]
-            words += ["--set", "trust_remote_code=true"] * space.resources.trust_remote_code
-        return shlex.join(words)
+            options = code_flags(space.parts_in_use)
+            options += " --set trust_remote_code=true" * space.resources.trust_remote_code
+        return f"idiomsearch {name} {shlex.quote(str(self.root))}{options}"
 
     def predictions_file(self, trial_id: str) -> Location:
         return self.root / "predictions" / f"{trial_id}.parquet"
