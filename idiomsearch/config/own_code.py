@@ -76,7 +76,9 @@ class Code:
     def get(self, name: str, configuration: Configuration | None = None) -> Callable[..., Any]:
         """A part, with its own parameters set as in this configuration."""
         made = [m for path, source in self.files for m in _run(path, source)]
-        found = next(m for m in made + _unpickle(self.pickled) if vars(m)[MARK].name == name)
+        found = {vars(m)[MARK].name: m for m in made + _unpickle(self.pickled)}.get(name)
+        if found is None:  # a revision dropped it from the space, and an earlier trial goes on
+            raise InputError(f'This trial needs "{name}" of your own. Name its file with --code.')
         values, prefix = configuration.values if configuration else {}, name + SEPARATOR
         own = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
         return functools.partial(found, **own)

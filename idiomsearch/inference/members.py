@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import threading
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -25,6 +26,8 @@ from idiomsearch.models.tokens import Recipe
 from idiomsearch.storage import Location
 
 _Frozen = dict[str, list[NDArray[Any]] | None]
+
+_ONE_THREAD = threading.Lock()  # an encoder holds a batch's frozen output while it runs
 
 
 def pin(model: Pretrained) -> Backbone:
@@ -89,7 +92,8 @@ class Members:
                 file = trial.weights[int(step)]
                 score = functools.partial(self._score, trial, file, encoded[key], rows, frozen)
                 work = f"Member {trial.member}"
-                totals[trial.member][rows] += self._models.within_memory(work, score)
+                with _ONE_THREAD:
+                    totals[trial.member][rows] += self._models.within_memory(work, score)
             counts[trial.member] += read
             progress(len(examples) / len(self._trials))
         with np.errstate(invalid="ignore"):

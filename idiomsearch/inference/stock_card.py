@@ -120,6 +120,7 @@ def _lines(auto: str, recipe: Recipe, has_types: bool) -> Iterator[str]:
     name = "vectors" if auto == "AutoModel" else "idiomatic_probability"
     yield f'def {name}(sentence, expression, spans, previous="", following=""):'
     yield '    """`spans` are the expression\'s [start, end) characters in the sentence."""'
+    yield "    spans = spans or [(0, len(sentence))]  # if it isn't there"
     if recipe.context:
         yield '    before, after = previous and previous + " ", following and " " + following'
         yield "    spans = [(start + len(before), end + len(before)) for start, end in spans]"

@@ -148,23 +148,30 @@ class Classifier(nn.Module):
     def trained_parameters(self) -> dict[str, nn.Parameter]:
         return {name: p for name, p in self.named_parameters() if p.requires_grad}
 
+    def _own_parameters(self) -> dict[str, nn.Parameter]:
+        """A head's frozen parameters count too, since they may have been drawn at random."""
+        return self.trained_parameters() | dict(self.head.named_parameters("head"))
+
     def weights(self) -> dict[str, Tensor]:
         """A copy, on the CPU, of all that differs from the backbone."""
         ids = {name: b for name, b in self.named_buffers() if name.endswith("trained_ids")}
         remembered = dict(self.head.named_buffers("head"))
-        tensors: dict[str, Tensor] = {**self.trained_parameters(), **ids, **remembered}
+        tensors: dict[str, Tensor] = {**self._own_parameters(), **ids, **remembered}
         if not self._hides_token_types:
             tensors[_TYPES_MARK] = torch.tensor(True)
         return {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
 
     @torch.no_grad()
     def set_weights(self, weights: Mapping[str, Tensor]) -> None:
-        for name, parameter in self.trained_parameters().items():
-            if name not in weights or weights[name].shape != parameter.shape:
+        parameters = self._own_parameters()
+        for name in [*parameters, *dict(self.head.named_buffers("head"))]:
+            found = weights.get(name)
+            if found is None or (name in parameters and found.shape != parameters[name].shape):
                 raise InputError(
                     f"The stored weights don't fit {name} of the {self.configuration.head} head's "
                     "model. If that head is your own, give --code the file as it was in training."
                 )
+        for name, parameter in parameters.items():
             parameter.copy_(weights[name])
         for name, buffer in list(self.head.named_buffers()):  # their sizes follow the data
             owner, _, last = name.rpartition(".")

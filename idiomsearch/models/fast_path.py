@@ -81,11 +81,14 @@ def _problem(
         return f"failed ({type(error).__name__}: {cause})"
 
     exact = theirs = results(encoder.stock_forward, device)
-    if device.is_half and not encoder.has_half_weights:
+    rounding = 0.0
+    if encoder.has_half_weights:  # it can't run in fp32, and a card's gradients vary between runs
+        rounding = torch.finfo(torch.bfloat16).eps
+    elif device.is_half:
         exact = results(encoder.stock_forward, replace(device, precision="fp32"))
     names = "output", "gradient", "gradient"
     for name, our, their, right in zip(names, ours, theirs, exact, strict=False):
-        allowed = _TOLERANCE + _HALF_PRECISION_ROOM * _distance(their, right)
+        allowed = _TOLERANCE + _HALF_PRECISION_ROOM * max(rounding, _distance(their, right))
         # If the stock path overflows too, the precision is at fault, and the trial will show it.
         if math.isfinite(allowed) and not (distance := _distance(our, right)) <= allowed:
             return f"gave a wrong {name} (off by {distance:.1%}, where {allowed:.1%} is allowed)"

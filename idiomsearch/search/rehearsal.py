@@ -15,7 +15,7 @@ from idiomsearch.data.numbers import head_inputs
 from idiomsearch.errors import InputError
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.heads.base import Head, one_for_each
-from idiomsearch.models.inputs import Inputs
+from idiomsearch.models.inputs import Batch, Inputs
 from idiomsearch.training.predictions import objective_score
 
 _ROWS = 3
@@ -48,24 +48,46 @@ def _try_a_step(
 ) -> None:
     inputs = Inputs.of(examples, backbone, configuration, cache=False, code=code)
     batch = inputs.batch(np.arange(len(inputs)), sum(configuration.reads), torch.device("cpu"))
-    logits = torch.randn(len(inputs), requires_grad=True)
     if not configuration.needs.code:
         name, width = f'head "{configuration.head}"', backbone.config().hidden_size
-        head = code.get(configuration.head, configuration)(configuration, width, 0.1)
+        make = code.get(configuration.head, configuration)
+        head, twin = make(configuration, width, 0.1), make(configuration, width, 0.1)
         if not isinstance(head, Head):
             raise InputError(f"Your {name} is no idiomsearch.Head. Make it a subclass of that.")
         hidden = torch.randn(len(batch.read), width, requires_grad=True)
-        logits = _learnable(one_for_each(head(hidden, batch), batch, name), name)
+        _check_learning(one_for_each(head(hidden.clone(), batch), batch, name), name)
+        _check_loading(head, twin, hidden, batch, name)
     if configuration.loss in [part.name for part in code.parts]:
         name, idiomatic = f'loss "{configuration.loss}"', torch.arange(len(inputs)) % 2.0
+        logits = torch.randn(len(inputs), requires_grad=True).clone()
         losses = code.get(configuration.loss, configuration)(logits, idiomatic)
-        _learnable(one_for_each(losses, batch, name), name)
+        _check_learning(one_for_each(losses, batch, name), name)
 
 
-def _learnable(found: torch.Tensor, maker: str) -> torch.Tensor:
+def _check_learning(found: torch.Tensor, maker: str) -> None:
     if not found.requires_grad or not found.isfinite().all():
         raise InputError(
             f"Your {maker} gave {found.tolist()}, from which nothing can be learnt. Return finite "
             "numbers, computed with torch and not detached."
         )
-    return found
+    try:
+        found.sum().backward()  # type: ignore[no-untyped-call]
+    except RuntimeError as error:  # its traceback has none of the user's lines
+        raise InputError(f"Your {maker} has no gradient: {error}") from error
+
+
+def _check_loading(head: Head, twin: Head, hidden: torch.Tensor, batch: Batch, maker: str) -> None:
+    """Only parameters and buffers are stored, so with the same ones two heads must agree."""
+    stored = dict([*head.named_parameters(), *head.named_buffers()])
+    for name, tensor in [*twin.named_parameters(), *twin.named_buffers()]:
+        tensor.data = stored[name].data.clone()
+    results = []
+    for each in (head, twin):
+        torch.default_generator.manual_seed(0)
+        results.append(each.eval()(hidden.clone(), batch))
+    if not torch.allclose(results[0], results[1], atol=1e-5):
+        raise InputError(
+            f"Your {maker} could not be loaded again: it has random numbers that are neither "
+            "parameters nor buffers. Keep tensors in nn.Parameter or register_buffer, and a list "
+            "of layers in nn.ModuleList."
+        )

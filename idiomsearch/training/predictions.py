@@ -56,12 +56,13 @@ def scores(
 def objective_score(
     dev: pa.Table, probabilities: Probabilities, objective: str, code: Code
 ) -> float | None:
-    """None if the objective is macro F1, or if the model has diverged."""
-    if objective == "f1" or np.isnan(probabilities).any():
+    """None if the objective is macro F1. A model that has diverged is scored as a coin toss."""
+    if objective == "f1":
         return None
     metric = OBJECTIVES.get(objective) or code.get(objective)
     idiomatic = dev["label"].to_numpy() == IDIOMATIC
-    score = metric(idiomatic, probabilities.copy(), dev["language"].to_numpy().astype(str))
+    languages = dev["language"].to_numpy().astype(str)
+    score = metric(idiomatic, np.nan_to_num(probabilities, nan=0.5), languages)
     if not isinstance(score, Real) or not math.isfinite(score):
         raise InputError(
             f'Your metric "{objective}" gave {score!r:.40}. Return one finite number, also if '

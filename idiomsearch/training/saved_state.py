@@ -9,16 +9,16 @@ from idiomsearch.experiment.records import Outcome
 from idiomsearch.models.weights import read_tensors, write_tensors
 from idiomsearch.storage import Location
 from idiomsearch.training.job import STATE_FILE, Job
-from idiomsearch.training.learner import Learner
+from idiomsearch.training.learner import Learner, subtree
 from idiomsearch.training.selection import Selection
 
 
 def save_state(job: Job, learner: Learner, selection: Selection, outcome: Outcome) -> None:
     """Write one file, so that a kill leaves a whole state. Each step sets its own random seed."""
     progress = torch.frombuffer(bytearray(outcome.model_dump_json().encode()), dtype=torch.uint8)
-    write_tensors(
-        job.folder / STATE_FILE, learner.state() | selection.state() | {"outcome": progress}
-    )
+    code = {f"code/{part.checksum}": torch.tensor(True) for part in job.trial.code}
+    state = learner.state() | selection.state() | code | {"outcome": progress}
+    write_tensors(job.folder / STATE_FILE, state)
 
 
 def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
@@ -29,6 +29,8 @@ def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
         except (DamagedFileError, FileNotFoundError) as error:
             logging.getLogger("idiomsearch").warning("Not resuming from %s", error)
             continue
+        if subtree(state, "code").keys() != {part.checksum for part in job.trial.code}:
+            continue  # the user's code has been revised, and one trial must not mix two versions
         outcome = Outcome.model_validate_json(state["outcome"].numpy().tobytes())
         learner.restore(state)
         selection.restore(outcome.curve, state)

@@ -56,6 +56,7 @@ def test_the_cards_lines_give_the_stored_probabilities(experiment, tmp_path, cap
     folders = [tmp_path / f"t{number:04d}" for number in range(len(MEMBERS))]
     dev = [row for row in experiment.examples().to_pylist() if row["split"] == "dev"]
     rows = [[row[name] for name in ("target", "mwe", "spans", "previous", "next")] for row in dev]
+    rows.append([dev[0]["target"], "no such words", [], "", ""])
     command = [sys.executable, "-c", RUNS_THE_CARDS, *folders]
     found = json.loads(subprocess.check_output(command, input=json.dumps(rows).encode()))
 
@@ -63,7 +64,8 @@ def test_the_cards_lines_give_the_stored_probabilities(experiment, tmp_path, cap
     assert len(found) == len(MEMBERS) - 1
     for name, probabilities in found.items():
         expected = list(stored.get_group(name).idiomatic_probability)
-        assert probabilities == pytest.approx(expected, abs=2e-5), name
+        assert probabilities[:-1] == pytest.approx(expected, abs=2e-5), name
+        assert 0 < probabilities[-1] < 1
     cards = [ModelCard.load(folder / "README.md") for folder in folders]
     assert [card.data.pipeline_tag for card in cards] == [task for _, _, task in MEMBERS]
     assert (cards[5].data.license, cards[5].data.language) == ("apache-2.0", ["en", "pt"])

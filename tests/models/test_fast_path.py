@@ -121,3 +121,15 @@ def test_the_checkup_reports_a_broken_fast_path_and_still_times_a_step(monkeypat
     checkup = check_training(Device.choose(gpu=False))
     assert "no kernel image" in checkup.fallback
     assert checkup.step_seconds > 0 and checkup.stock_step_seconds > 0
+
+
+@pytest.mark.parametrize(("factor", "is_sound"), [(1 + 2**-7, True), (1.2, False)])
+def test_half_weights_leave_room_for_a_cards_rounding(
+    factor, is_sound, backbones, tiny_examples, monkeypatch
+):
+    parameters = {"precision": "bf16", "lora_rank": 2, "train_layers": 2}
+    learner = make_learner(tiny_examples, backbones("llama"), cache=False, **parameters)
+    encoder = learner.model.encoder
+    monkeypatch.setattr(encoder, "fast_forward", lambda b: encoder.padded_forward(b) * factor)
+    learner.model.check_fast_path(learner.objective.inputs)
+    assert (learner.model.fallback is None) == is_sound

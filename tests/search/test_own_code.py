@@ -4,6 +4,7 @@ import json
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,10 +12,13 @@ import pandas as pd
 import pytest
 
 import idiomsearch
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.own_code import Code
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.records import Outcome
 from idiomsearch.experiment.standings import standings
+from tests import tiny
 from tests.own_code import write_examples
 from tests.search import without_ray
 from tests.search.helpers import write_space
@@ -140,6 +144,8 @@ MISTAKES = [
     ("def forward(self,", "def forward(self,,", r'(?s)attentive.py", line 18.*SyntaxError'),
     ("[:, 0]  #", "  #", r'head "attentive" gave the shape \[3, 1\] for 3 examples'),
     ("[:, 0]  #", "[:, 0].detach()  #", "nothing can be learnt"),
+    ("self.focus = focus", "self.focus = torch.rand(())", "could not be loaded again"),
+    ("softmax(1) @", "softmax(1).mul_(2) @", 'head "attentive" has no gradient.*inplace'),
     ("focus=4.0", "focus=None", "focus needs a default"),
     ('@idiomsearch.head("attentive")', "", "marks no head"),
     ('head("attentive")', "head", "A head needs a name"),
@@ -171,11 +177,67 @@ def test_an_error_in_training_fails_the_trial_with_her_traceback(
 ):
     without_ray.install(monkeypatch)
     head, _ = write_examples(tmp_path)
-    late = "        assert self.training, 'only now'\n        # hidden has"
+    late = "        assert hidden.requires_grad, 'only now'\n        # hidden has"
     head.write_text(head.read_text().replace("        # hidden has", late))
     space = write_space(tmp_path, backbone, task, {"head": "attentive", "epochs": 1})
     with pytest.raises(idiomsearch.IdiomSearchError, match=r"(?s)attentive.py.*only now"):
         idiomsearch.run_search(space, out=tmp_path / "out", code=head)
+
+
+def test_a_heads_frozen_parameters_and_buffers_are_stored(tmp_path, backbone, tiny_examples):
+    import torch
+
+    from idiomsearch.models.backbone import Backbone
+    from idiomsearch.models.classifier import Classifier
+    from idiomsearch.models.device import Device
+    from idiomsearch.models.inputs import Inputs
+
+    file, _ = write_examples(tmp_path)
+    source = file.read_text().replace("hidden_size, 1)", "hidden_size, 1).requires_grad_(False)")
+    file.write_text(source.replace("nn.Dropout(dropout)", "nn.BatchNorm1d(hidden_size)"))
+    code, pinned, device = Code.load(file), Backbone.pin(backbone), Device.choose(gpu=False)
+    configuration = Configuration(backbone=backbone, head="attentive", train_layers=1)
+    inputs = Inputs.of(tiny_examples, pinned, configuration, cache=False)
+    model = Classifier(pinned, configuration, np.arange(0), device, seed=1, code=code)
+    with torch.no_grad():
+        model.train()(model.batch(inputs, np.arange(8)))
+    weights = model.weights()
+    loaded = Classifier.load(pinned, configuration, weights, device, code)
+    assert list(loaded.probabilities(inputs)) == list(model.probabilities(inputs))
+    del weights["head.dropout.running_mean"]
+    with pytest.raises(InputError, match="give --code the file as it was"):
+        loaded.set_weights(weights)
+
+
+def test_a_diverged_trial_does_not_lead_a_rung_of_a_negative_metric(tmp_path, tiny_examples):
+    from idiomsearch.training.predictions import scores
+
+    code, dev = Code.load(write_examples(tmp_path)), tiny_examples[96:136]
+    diverged = scores(dev, np.full(len(dev), np.nan, np.float32), "brier", code)
+    assert Outcome(**diverged).score == -0.25
+
+
+@pytest.mark.parametrize(("edit", "evaluations"), [("", 2), ("# more\n", 1)])
+def test_an_interrupted_trial_starts_again_if_its_code_has_changed(
+    edit, evaluations, tmp_path, backbone, tiny_examples
+):
+    from idiomsearch.training.loop import train
+
+    def first_outcome():
+        code, space = Code.load(file), {"resources": {"resume_seconds": 1e-9}}
+        own = {"head": "attentive", "trial": {"code": code.parts}}
+        job = tiny.make_job(tmp_path / "out", backbone, space=space, **own)
+        return next(train(replace(job, code=code), tiny_examples))
+
+    file, _ = write_examples(tmp_path)
+    first_outcome()
+    file.write_text(file.read_text() + edit)
+    assert len(first_outcome().curve) == evaluations
+
+
+def test_a_trial_whose_part_a_revision_has_dropped_says_what_it_lacks():
+    with pytest.raises(InputError, match=r'needs "attentive".*--code'):
+        Code().get("attentive")
 
 
 @pytest.mark.parametrize(
