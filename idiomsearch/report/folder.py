@@ -8,21 +8,20 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from idiomsearch.errors import InputError
-from idiomsearch.report.blocks import Listing, Picker, Sentences, Table
+from idiomsearch.report.blocks import Listing, Sentences, Table
+from idiomsearch.report.captions import captioned, system_of
 from idiomsearch.report.gold import Gold
 from idiomsearch.report.ownership import replace_report
 from idiomsearch.report.plots import Block, Plot
 from idiomsearch.report.render import tables
 from idiomsearch.report.render.figures import render_figure
-from idiomsearch.report.render.html import render_blocks, render_shell
-from idiomsearch.report.results import ENSEMBLE, Options, Results
+from idiomsearch.report.render.html import render_shell
+from idiomsearch.report.results import ENSEMBLE, Options
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies
-from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS
+from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, VIEWS
 from idiomsearch.report.views.sentences import data_queries
 from idiomsearch.storage import Location
-
-_PAPER_VIEWS = ("tables", EXPERIMENTS)
 
 
 def write_report(
@@ -47,7 +46,7 @@ def write_report(
     exported: dict[str, list[tuple[str, Block]]] = {}
     for route, suffix in _routes(site):
         blocks = site.blocks(route)
-        views.append((route, render_blocks(blocks, {"experiment": route["experiment"]})))
+        views.append((route, site.html(route, blocks)))
         for block in blocks:
             if isinstance(block, Sentences):
                 for query in data_queries(block):
@@ -59,7 +58,7 @@ def write_report(
             results = site.watchers[route["experiment"]].results()
             for block in blocks:
                 if isinstance(block, Table | Plot):
-                    block = _captioned(block, results, route, blocks)
+                    block = captioned(block, results, route, blocks)
                     block = replace(block, name=block.name + suffix)
                 exported.setdefault(folder, []).append((route["view"], block))
 
@@ -88,28 +87,8 @@ def _suffix(route: Mapping[str, str], default: Mapping[str, str]) -> str | None:
     """A view's first system gets plain names on every split, and other ensembles add their own."""
     if all(default.get(key) == value for key, value in route.items() if key != "split"):
         return ""
-    system = _system(route)
+    system = system_of(route)
     return f"-{system.removeprefix(ENSEMBLE)}" if system.startswith(ENSEMBLE) else None
-
-
-def _system(route: Mapping[str, str]) -> str:
-    return ENSEMBLE + route["ensemble"] if "ensemble" in route else route.get("system", "")
-
-
-def _captioned(
-    block: Table | Plot, results: Results, route: Mapping[str, str], page: Sequence[Block]
-) -> Table | Plot:
-    """A file has no page around it, so its caption must say what the page's menus do."""
-    title, system = block.title, _system(route)
-    if system:
-        is_ensemble = system.startswith(ENSEMBLE)
-        title += f", for {results.predictors(0)[system] if is_ensemble else f'trial {system}'}"
-    for menu in page:
-        if isinstance(menu, Picker) and menu.key == "split":
-            title += f", on {menu.options[menu.chosen].lower()}"
-    note = f"{block.note} {SAMPLE_NOTE.text}".lstrip() if SAMPLE_NOTE in page else block.note
-    experiment = "" if route["view"] == EXPERIMENTS else results.name
-    return replace(block, title=title, note=note, experiment=experiment)
 
 
 def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, bytes]]:
@@ -127,7 +106,7 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
         elif isinstance(block, Table) and block.rows:
             if view == "reproducibility":
                 reproducibility.append(tables.to_markdown(block))
-            if view in (*_PAPER_VIEWS, "reproducibility"):
+            if view in PAPER_VIEWS:
                 for_paper.append(block)
                 yield f"tables/{block.name}.md", tables.to_markdown(block).encode()
                 yield f"tables/{block.name}.tex", tables.to_latex(block).encode()

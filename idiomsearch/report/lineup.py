@@ -55,7 +55,7 @@ class Lineup:
         # A live search may have completed more since the results were read.
         complete = {trial.trial_id for trial in results.trials if trial.status == "complete"}
         found = [c for c in found if all(t.trial_id in complete for t in c.trials)]
-        found.sort(key=lambda c: -statistics.fmean(t.outcome.dev_f1 or 0 for t in c.trials))
+        found.sort(key=lambda c: -statistics.fmean(t.outcome.score for t in c.trials))
         self.candidates = {candidate.name: candidate for candidate in found}
         self._by_configuration = defaultdict[str, list[str]](list)
         for candidate in found:

@@ -142,11 +142,8 @@ def interval_plot(
 
 
 def short(value: float) -> str:
-    """Three significant digits, and 2e-5 for 0.00002."""
-    if value and abs(value) < 0.01:
-        mantissa, exponent = f"{value:.2e}".split("e")
-        return f"{mantissa.rstrip('0').rstrip('.')}e{int(exponent)}"
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    """A parameter's value as the terminal writes it, with three significant digits."""
+    return f"{value:.3g}"
 
 
 def clipped(text: str, length: int) -> str:

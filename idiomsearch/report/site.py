@@ -7,11 +7,19 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.report.blocks import Sentences
+from idiomsearch.report.blocks import Sentences, Table
+from idiomsearch.report.captions import captioned
 from idiomsearch.report.plots import Block
 from idiomsearch.report.render.html import render_blocks
 from idiomsearch.report.results import Options, Watcher, pick
-from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE, VIEWS, experiments, notices
+from idiomsearch.report.views import (
+    EXPERIMENTS,
+    PAPER_VIEWS,
+    SAMPLE_NOTE,
+    VIEWS,
+    experiments,
+    notices,
+)
 from idiomsearch.report.views.held_out_dev import with_dev_held_out
 from idiomsearch.report.views.sentences import data_queries, sentence_data
 from idiomsearch.storage import Location
@@ -53,14 +61,21 @@ class Site:
             blocks = with_dev_held_out(blocks)
         return [*notice, *doubts, *blocks]
 
+    def html(self, route: Mapping[str, str], blocks: Sequence[Block]) -> str:
+        watcher, to_copy = self._watcher(route), {}
+        if route.get("view") in PAPER_VIEWS:
+            results, tables = watcher.results(), (b for b in blocks if isinstance(b, Table))
+            to_copy = {table.name: captioned(table, results, route, blocks) for table in tables}
+        return render_blocks(blocks, {"experiment": watcher.name}, to_copy)
+
     def view(self, route: Mapping[str, str]) -> str:
         """A view as HTML."""
-        base, name = {**route, "experiment": self._watcher(route).name}, route.get("view")
+        name = route.get("view")
         follows = "endings" if name == EXPERIMENTS else pick("view", name, VIEWS).follows
         if follows == "clock":
-            return render_blocks(self.blocks(route), base)
+            return self.html(route, self.blocks(route))
         version = tuple(watcher.version(follows) for watcher in self._shown(route))
-        return self._kept("view", route, version, lambda: render_blocks(self.blocks(route), base))
+        return self._kept("view", route, version, lambda: self.html(route, self.blocks(route)))
 
     def data(self, route: Mapping[str, str]) -> str:
         """What the sentence browser asks for, as JSON."""
@@ -83,7 +98,7 @@ class Site:
             whole = {"experiment": watcher.name, **each}
             with suppress(IdiomSearchError):  # such as a trial in the address that doesn't exist
                 blocks = self.blocks(whole)
-                views.append([whole, render_blocks(blocks, whole)])
+                views.append([whole, self.html(whole, blocks)])
                 for browser in (block for block in blocks if isinstance(block, Sentences)):
                     for query in data_queries(browser, _LAST_RIVALS, also=rival):
                         data[query] = json.loads(self.data(dict(parse_qsl(query))))

@@ -28,8 +28,6 @@ from idiomsearch.report.render import tables
 from idiomsearch.report.render.svg import Href, paint, render_svg
 
 _SCRIPTS = ("elements", "address", "place", "tables", "sentences", "source", "router")
-_PAPER_VIEWS = ("tables", "reproducibility", "experiments")
-"""Their tables can be copied and downloaded."""
 _PROSE = 40
 """A cell with more characters than this may wrap."""
 
@@ -42,13 +40,16 @@ _templates = jinja2.Environment(
 )
 
 
-def render_blocks(blocks: Iterable[Any], route: Mapping[str, str]) -> str:
-    """The blocks of the view at this route, as HTML. Every link stays in its experiment."""
-    base = {key: value for key, value in route.items() if key == "experiment"}
-    for_paper = route.get("view") in _PAPER_VIEWS
+def render_blocks(
+    blocks: Iterable[Any], base: Mapping[str, str], to_copy: Mapping[str, Table] | None = None
+) -> str:
+    """The blocks as HTML. Every link keeps the route keys in `base`.
 
-    def href(target: Mapping[str, str]) -> str:
-        return "#" + urlencode({**base, **target})
+    `to_copy` has, by name, what a table's buttons copy and download. Without it there are none.
+    """
+
+    def href(route: Mapping[str, str]) -> str:
+        return "#" + urlencode({**base, **route})
 
     def rows(table: Any) -> Markup:
         sides = [" right" if numeric else "" for numeric in table.numeric]
@@ -64,7 +65,7 @@ def render_blocks(blocks: Iterable[Any], route: Mapping[str, str]) -> str:
         rows=rows,
         svg=functools.partial(render_svg, href=href),
         paint=paint,
-        files=_files if for_paper else None,
+        files={name: _files(table) for name, table in (to_copy or {}).items() if table.rows},
         to_json=json.dumps,
     )
 

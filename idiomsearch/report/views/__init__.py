@@ -13,6 +13,9 @@ from idiomsearch.report.blocks import Note
 EXPERIMENTS = "experiments"
 """The page that compares several experiments. It is not in `VIEWS`, whose pages show one."""
 
+PAPER_VIEWS = ("tables", "reproducibility", EXPERIMENTS)
+"""Their tables can be had as LaTeX and Markdown too, from the page or the report's folder."""
+
 SAMPLE_NOTE = Note(SAMPLE_WARNING, "warning")
 
 

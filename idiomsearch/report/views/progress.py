@@ -24,6 +24,7 @@ from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, li
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import headline_tile
 from idiomsearch.report.views.landscape import score_axis
+from idiomsearch.report.views.stability import status_dots
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
@@ -127,13 +128,11 @@ def _best_against_compute(results: Results) -> Plot:
         if counts and trial.status == "complete" and (not best or score > best[-1][1]):
             best += [*([(spent, best[-1][1])] if best else []), (spent, score)]
     marks = [Marks("line", best and [*best, (spent, best[-1][1])], INK, "best so far")]
-    for status, colour in STATUS_COLOURS.items():
-        ours = [t for t in ended if t.status == status and t.outcome.dev_f1 is not None]
-        points = [(ends[trial.trial_id], trial.outcome.score) for trial in ours]
-        tips = [f"{trial.trial_id}: {trial.outcome.score:.3f}" for trial in ours]
-        links = [trial_link(trial.trial_id).route for trial in ours]
-        size = 1.2 if len(ended) < 200 else 0.7
-        marks.append(Marks("dots", points, colour, status, tips, links, size))
+    marks += status_dots(
+        ended,
+        lambda trial: (ends[trial.trial_id], trial.outcome.score),
+        lambda trial: f"{trial.trial_id}: {trial.outcome.score:.3f}",
+    )
     return Plot(
         "progress",
         "Best score against compute",

@@ -107,15 +107,15 @@ def _by_backbone_and_rate(results: Results, trials: list[Trial]) -> Table:
 
 def status_dots(
     trials: Sequence[Trial],
-    x: Callable[[Trial], float],
+    place: Callable[[Trial], tuple[float, float]],
     tip: Callable[[Trial], str],
     opacity: float = 1,
 ) -> Iterator[Marks]:
-    """A dot at each trial's dev F1, in its status's colour, that links to the trial."""
+    """A dot for each trial that has a score, in its status's colour, that links to the trial."""
     size = 1.2 if len(trials) < 200 else 0.7
     for status, colour in STATUS_COLOURS.items():
         ours = [t for t in trials if t.status == status and t.outcome.dev_f1 is not None]
-        points, tips = [(x(t), t.outcome.dev_f1 or 0) for t in ours], list(map(tip, ours))
+        points, tips = list(map(place, ours)), list(map(tip, ours))
         links = [trial_link(trial.trial_id).route for trial in ours]
         yield Marks("dots", points, colour, status, tips, links, size, opacity)
 
@@ -126,7 +126,7 @@ def _scatter(results: Results, trials: list[Trial]) -> Plot:
     marks = [Marks("dashes", [(x.low, threshold), (x.high, threshold)], INK, size=0.6)]
     marks += status_dots(
         trials,
-        lambda trial: trial.configuration.learning_rate,
+        lambda trial: (trial.configuration.learning_rate, trial.outcome.dev_f1 or 0),
         lambda trial: f"{trial.trial_id}, {results.parameters.model(trial.configuration)}",
         opacity=0.85,
     )
@@ -155,7 +155,7 @@ def _chain_table(results: Results, chains: list[list[Trial]]) -> Table:
             ),
             number(chain[-1].outcome.dev_f1),
             results.parameters.model(chain[0].configuration),
-            Number(chain[0].configuration.learning_rate, ".2e"),
+            Number(chain[0].configuration.learning_rate, ".3g"),
             results.reason(chain[0]),
         ]
         for chain in chains

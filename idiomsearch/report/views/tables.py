@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from idiomsearch.data.examples import DEV, labels_of
-from idiomsearch.ensemble.judge import Judge
+from idiomsearch.data.examples import DEV
 from idiomsearch.experiment.ensembles import Member, Score
 from idiomsearch.report.blocks import Basis, Cell, Note, Table, interval, number
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.plots import Block, Plot
-from idiomsearch.report.predictions import Split, covers
+from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, member_cell, method
@@ -53,10 +52,8 @@ def _predictors(lineup: Lineup) -> Table:
 
     def score(name: str, split: Split) -> Score | None:
         """An ensemble's intervals use its own seed, and so equal those that it stores."""
-        probabilities, judge = lineup.probabilities(name, split), split.judge
-        if name in lineup.ensembles:
-            judge = Judge(split.rows, lineup.ensembles[name][0].settings.ensemble_seed)
-        return judge.score(labels_of(probabilities)) if covers(probabilities) else None
+        record = lineup.ensembles[name][0] if name in lineup.ensembles else None
+        return results.as_scored_by(record, split).score(lineup.probabilities(name, split))
 
     def scores(name: str, estimated: Score | None) -> list[Cell]:
         return [*(interval(score(name, split)) for split in splits), interval(estimated)]
@@ -77,6 +74,8 @@ def _predictors(lineup: Lineup) -> Table:
 
 def _estimate_of_best(lineup: Lineup) -> Score | None:
     """The cross-validated score of picking the best trial, if an ensemble has measured it."""
+    if not lineup.results.by_f1:
+        return None  # an ensemble picks its best trial by macro F1
     for record in lineup.results.ensembles.values():
         own = not any(member.experiment or member.file for member in record.members)
         if own and record.candidates == len(lineup.candidates) and not record.rules.applied:
@@ -91,7 +90,7 @@ def _by_language(lineup: Lineup, split: Split) -> Table:
         scores = split.f1(probabilities)
         rows.append([label, *(number(scores.get(name)) for name in ("", *split.languages))])
     title, columns = f"Macro F1 by language on {split.name}", ["System", "All", *split.languages]
-    note = "For each model, the row shows its run with the best macro F1 on dev."
+    note = f"For each model, the row shows its best run {lineup.ranked_by}."
     return split.table("languages", title, columns, rows, note, wide=False)
 
 

@@ -165,6 +165,10 @@ def test_the_report_works_from_a_file_and_sentences_stay_text(
         for tab in page.locator("nav a").all_text_contents():
             visit(page, tab)
             expect(page.locator("main section").first).to_be_visible()
+        visit(page, "Paper tables")
+        with page.expect_download() as download:
+            page.locator("#table-systems").get_by_label("Download LaTeX").click()
+        assert download.value.path().read_bytes() == (tmp_path / "tables/systems.tex").read_bytes()
         visit(page, "Where is it wrong?")
         page.get_by_role("button", name="Show all").click()
         page.get_by_role("button", name=NASTY_EXPRESSION).click()

@@ -33,6 +33,7 @@ def test_the_best_is_that_of_the_objective_in_every_view(own):
     assert table(blocks, "trials")[0]["Trial"].text == best.trial_id
     (line,) = (m for m in plot(blocks, "parallel_coordinates").marks if m.legend == "best")
     assert line.tips == [f"{best.config_id}: {best.outcome.objective:.3f}"]
+    assert table(view(own, "tables"), "systems")[0]["System"] == f"best trial ({best.trial_id})"
     tile = tiles(view(own, "progress"))["Best trial, accuracy"]
     assert (tile.value, tile.detail) == (f"{best.outcome.objective:.3f}", best.trial_id)
 
