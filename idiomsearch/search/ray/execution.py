@@ -119,8 +119,8 @@ def execute(
         check_shared_storage(experiment, manifest, models)
         progress.note(f"{experiment.root}: {run.concurrency} trial(s) at a time, on {request}.")
         if options.alongside is not None:
-            # Output goes to the log until Ray ends, but the ensemble's warnings are for the user.
-            stack.callback(session.enter_context, _warnings_to(terminal))
+            # Output goes to the log until Ray ends, which would hide how to reopen the dashboard.
+            session.enter_context(_warnings_to(terminal))
             try:
                 progress.note(f"Dashboard: {session.enter_context(options.alongside(dashboard))}")
             except IdiomSearchError as error:  # no reason to end a night's search

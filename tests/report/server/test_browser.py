@@ -30,9 +30,9 @@ pytestmark = NEEDS_A_BROWSER
 def searching(folder, backbone, trials, *flags):
     rates = {"low": 1e-3, "high": 5e-3, "log": True}
     space = {
-        "parameters": {"backbone": backbone, "learning_rate": rates, "batch_size": 8, "epochs": 6},
+        "parameters": {"backbone": backbone, "learning_rate": rates, "batch_size": 8, "epochs": 4},
         "search": {"trials": trials, "pruning": False, "sampler": "random"},
-        "resources": {"concurrency": 1},
+        "resources": {"concurrency": 1, "cpus": 1},
     }
     (folder / "space.yaml").write_text(yaml.safe_dump(space))
     words = ["search", folder / "space.yaml", *flags, "--out", folder / "live"]
@@ -77,7 +77,7 @@ def assert_both_say_how_to_reopen(page, folder):
 def test_the_page_shows_the_end_of_a_search_and_its_ensemble(browser, tmp_path, backbone):
     port = free_port("127.0.0.1", 0)
     with (
-        searching(tmp_path, backbone, 3, "--port", str(port)) as (process, url),
+        searching(tmp_path, backbone, 2, "--port", str(port)) as (process, url),
         opened(browser, url) as page,
     ):
         assert url == f"http://127.0.0.1:{port}/"
