@@ -56,6 +56,11 @@ def caveats(
             f"{'Training' if record.hold_out_dev else 'Dev'} has only {scores.fitted.expressions} "
             "expressions: too few to trust the intervals, or to compare ensemble methods."
         )
+    if scores.holdout and 1 < scores.holdout.expressions < MIN_EXPRESSIONS:
+        yield (
+            f"{'Held-out dev' if record.hold_out_dev else 'The hold-out'} has only "
+            f"{scores.holdout.expressions} expressions: too few to trust its interval."
+        )
     if scores.holdout and refitted:
         yield (
             "The hold-out comes from the data of the refit. It is a fair test only if none of its "

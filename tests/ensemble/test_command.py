@@ -31,6 +31,7 @@ def test_it_prints_both_scores_with_and_without_rules_and_every_combiner(experim
     } | {f"{row.method} ": row.estimated for row in record.comparison}
     for start, score in expected.items():
         assert any(line.startswith(start) and f"{score.f1:.3f}" in line for line in lines), start
+    assert any("The hold-out has only 3 expressions" in line for line in lines)
     assert any("looks at other test rows" in line for line in lines)
 
 
