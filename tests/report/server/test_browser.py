@@ -183,6 +183,7 @@ def test_the_report_works_from_a_file_and_sentences_stay_text(
         first, second = sorted(read_ensemble(finished).members, key=lambda m: -m.dev_f1)[:2]
         page.get_by_label("System").select_option(first.name)
         expect(page.locator("main")).to_have_attribute("data-route", re.compile(first.name))
+        page.get_by_label("Expression", exact=True).select_option("")
         other = f"{second.name} (complete, dev {second.dev_f1:.3f})"
         page.get_by_label("Compare with").select_option(label=other)
         said = [predicted(finished, member.name, "dev") for member in (first, second)]
