@@ -49,10 +49,12 @@ class Number:
     """From 0 to 1, how strongly to colour its cell."""
     of: tuple[int, int] | None = None
     """The counts behind a rate."""
+    text: str = ""
+    """How to write it, where no `style` can."""
 
     @property
     def main(self) -> str:
-        return format(self.value, self.style)
+        return self.text or format(self.value, self.style)
 
     @property
     def detail(self) -> str:
@@ -164,6 +166,16 @@ class Sentences:
 
 def number(value: float | None, style: str = ".3f", spread: float | None = None) -> Number | None:
     return None if value is None else Number(value, style, spread)
+
+
+def size(weights: int | None) -> Number | None:
+    """A model's size as the terminal writes it, such as 278M."""
+    if weights is None:
+        return None
+    rounded = float(f"{weights:.3g}")
+    units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+    texts = (f"{rounded / unit:g}{name}" for unit, name in units if rounded >= unit)
+    return Number(weights, text=next(texts, str(weights)))
 
 
 def rate(count: int, total: int, *, shaded: bool = False) -> Number | None:

@@ -13,6 +13,7 @@ from idiomsearch.report.blocks import (
     Tag,
     configuration_link,
     number,
+    size,
     trial_link,
 )
 from idiomsearch.report.plots import GREY, PALETTE, Block, Marks, Plot, linear_axis
@@ -60,14 +61,14 @@ def _configurations(results: Results) -> Table:
                 standing.complete,
                 standing.collapsed,
                 *[standing.pruned] * mixed,
-                *[number(standing.size and standing.size / 1e6, ".3g")] * costed,
+                *[size(standing.size)] * costed,
                 *[number(standing.gflops, ".3g")] * costed,
                 *results.parameters.cells(standing.configuration),
             ]
         )
     columns = ["Configuration", "Status", *_score_columns(results), *["Fresh seeds"] * fresh]
     columns += [*results.languages, *results.corpora, "Complete", "Collapsed", *["Pruned"] * mixed]
-    columns += [*["Million weights", "GFLOPs"] * costed, *results.parameters.headers]
+    columns += [*["Size", "GFLOPs"] * costed, *results.parameters.headers]
     over = "seeds and folds" if results.manifest.space.data.folds else "seeds"
     note = f"Best first, by {results.objective}. A score is the mean over the complete {over}"
     note += ", ± their standard deviation." if any(s.spread for s in standings) else "."
@@ -78,6 +79,7 @@ def _configurations(results: Results) -> Table:
     if fresh:
         note += " Fresh seeds did not choose the configuration, but dev chose their checkpoints."
     if costed:
+        note += " Size is the number of weights."
         note += " GFLOPs is the cost of predicting one example, in billions of operations."
     return Table("configurations", "Configurations", columns, rows, note, ["selected"])
 
@@ -139,10 +141,12 @@ def _trials(results: Results) -> Table:
 
 
 def _curves(results: Results) -> Plot:
-    def line(trial: Trial, colour: str, legend: str, size: float) -> Marks:
+    def line(trial: Trial, colour: str, legend: str, width: float) -> Marks:
         points = [(e.epoch, e.score) for e in trial.outcome.curve if e.dev_f1 is not None]
         tip, route = f"{trial.trial_id}, {trial.status}", trial_link(trial.trial_id).route
-        return Marks("line", points, colour, legend, [tip], [route], size, 1 if size >= 1 else 0.6)
+        return Marks(
+            "line", points, colour, legend, [tip], [route], width, 1 if width >= 1 else 0.6
+        )
 
     drawn = [trial for trial in results.ranked if trial.outcome.curve]
     running = [t for t in results.trials if t.status in UNDER_WAY and t.outcome.curve]

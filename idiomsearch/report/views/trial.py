@@ -14,8 +14,10 @@ from idiomsearch.report.blocks import (
     Tag,
     Tile,
     capitalised,
+    cell_text,
     duration,
     number,
+    size,
     trial_link,
 )
 from idiomsearch.report.plots import INK, PALETTE, Block, Marks, Plot, f1_axis, linear_axis
@@ -46,8 +48,8 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     where = ", ".join(filter(None, (outcome.device, outcome.precision, outcome.node)))
     yield Tile("Time", duration(outcome.seconds), where)
     if outcome.size and outcome.gflops is not None:
-        size = f"{outcome.size / 1e6:.3g} million weights"
-        yield Tile("GFLOPs a prediction", f"{outcome.gflops:.3g}", size)
+        weights = f"{cell_text(size(outcome.size))} weights"
+        yield Tile("GFLOPs a prediction", f"{outcome.gflops:.3g}", weights)
     if reason := results.reason(trial):
         text = f"{trial.status.capitalize()}: {reason}"
         yield Note(text, "problem" if trial.status == "failed" else "warning")

@@ -49,10 +49,10 @@ def test_importance_is_that_for_the_objective(tmp_path):
 def test_costs_are_shown_where_they_were_recorded(own, finished):
     blocks, trials = view(own, "leaderboard"), own.trials()
     costs = {
-        row["Configuration"].text: (cell_text(row["Million weights"]), row["GFLOPs"].value)
+        row["Configuration"].text: (cell_text(row["Size"]), row["GFLOPs"].value)
         for row in table(blocks, "configurations")
     }
-    assert costs == {trial.config_id: ("278", trial.outcome.gflops) for trial in trials}
+    assert costs == {trial.config_id: ("278M", trial.outcome.gflops) for trial in trials}
     line, dots = plot(blocks, "cost").marks
     assert sorted(dots.points) == [(t.outcome.gflops, t.outcome.dev_f1) for t in trials]
     assert line.points[-1] == max(dots.points, key=lambda point: point[1])
