@@ -55,5 +55,9 @@ def some(names: Collection[str], limit: int = 5) -> str:
     )
 
 
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def and_more(count: int) -> str:
     return f" and {count:,} more" if count > 0 else ""

@@ -90,7 +90,7 @@ def _origin(record: EnsembleRecord) -> str:
         "Members were trained again after the ensemble was chosen and fitted, so it has no "
         "estimate of its own"
         + (f" (the original's was {estimated.f1:.3f})" if estimated else "")
-        + ". Its dev score flatters as far as this dev is the one that chose the members."
+        + ". If this dev is the one that chose the members, its score is too high."
     )
 
 
@@ -102,9 +102,9 @@ def _without_dev(record: EnsembleRecord) -> str:
     if record.quote == "holdout":
         kind, score = "hold-out score", record.scores.holdout
     if score is None:
-        return f"{said} Quote the score of the search that chose its members, as that search's."
+        return f"{said} Quote the original search's score, and say that it is the original's."
     interval = "" if score.low is None else f" [{score.low:.3f}, {score.high:.3f}]"
     return (
-        f"{said} Quote the {kind} of the ensemble that it was refit from, as that ensemble's: "
+        f"{said} Quote the original ensemble's {kind}, and say that it is the original's: "
         f"macro F1 {score.f1:.3f}{interval}."
     )

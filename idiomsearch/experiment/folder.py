@@ -137,7 +137,9 @@ class ExperimentFolder:
         )
 
     def write_manifest(self, manifest: Manifest) -> None:
-        write_json(self.root / "experiment.json", manifest)
+        """An older experiment becomes one of this format, as what follows is written in it."""
+        current = manifest.model_copy(update={"format_version": FORMAT_VERSION})
+        write_json(self.root / "experiment.json", current)
 
     def write_examples(self, examples: pa.Table) -> None:
         (self.root / "examples.parquet").write_table(examples)

@@ -13,7 +13,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Record
 from idiomsearch.storage import Location
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _PACKAGES = ("idiomsearch", "torch", "transformers", "ray", "optuna", "scikit-learn", "pyarrow")
 

@@ -31,7 +31,7 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 EXPORT_FILE = "export.json"
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 
 
 class Pretrained(Record):

@@ -131,7 +131,7 @@ def write_submission(
     out.write_bytes(_zipped(lines, labels))
     _check_written(out, labels)
     if split == DEV and not all(entry.ensemble.hold_out_dev for entry in entries.values()):
-        logger.warning("If this dev chose the checkpoints and members, a score on it flatters.")
+        logger.warning("If this dev chose the checkpoints and members, its score is too high.")
     return Submitted(out=str(out), rows=len(lines), examples=len(examples), entries=entered)
 
 

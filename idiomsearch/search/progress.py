@@ -11,6 +11,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.stages import Stage
 from idiomsearch.experiment.standings import describe, distinguishing
@@ -73,7 +74,7 @@ class Progress:
         ended = [t for t in planner.trials.values() if t.status != "running"]
         self._best = max((t.outcome.dev_f1 or 0 for t in ended), default=0)
         if ended:
-            self.note(f"Going on from {len(ended)} finished trial(s).")
+            self.note(f"Going on from {count_of(len(ended), 'finished trial')}.")
 
     def trial_changed(self, trial: Trial) -> None:
         now, fallback = time.monotonic(), trial.outcome.fallback

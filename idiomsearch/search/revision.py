@@ -3,6 +3,7 @@
 import time
 
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, SpaceChange
 from idiomsearch.experiment.plan import Plan
@@ -38,12 +39,12 @@ def _describe(change: SpaceChange, before: Manifest, now: Plan) -> str:
     left = now.trials_left()
     added = max(0, left - Plan(before.space, trials, before.proposals).trials_left())
     lines = ["Changes to the search space:", *(f"  {text}" for text in change.changes)]
-    lines.append(f"That adds {added} trial(s), so about {left} are left to train.")
+    lines.append(f"That adds {count_of(added, 'trial')}, which leaves about {left} to train.")
     if now.proposed >= now.proposals:
         lines.append(f"For new configurations, raise --trials above {now.proposed}.")
     if dropped := sum(map(now.is_dropped, trials)):
         lines.append(
-            f"{dropped} earlier trial(s) lie outside the new space. The sampler ignores them, "
-            "and the ensemble may still take them."
+            f"The new space leaves out {count_of(dropped, 'earlier trial')}. The sampler ignores "
+            "such trials, and the ensemble may still take them."
         )
     return "\n".join(lines)

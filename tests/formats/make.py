@@ -13,6 +13,7 @@ from pathlib import Path
 
 from idiomsearch.experiment.manifest import FORMAT_VERSION
 from tests import tiny
+from tests.own_code import write_examples
 
 # As much of the format as a small search can show. Paths are relative, and models have hub names.
 SPACE = {
@@ -29,12 +30,25 @@ SPACE = {
         "pointer": {"head": "span_prediction", "input_form": "both", "epochs": 16},
         "neamer": {"head": "neamer", "ner_stage": True, "train_layers": 1},
         "exemplar": {"head": "exemplar", "train_layers": 1, "epochs": 16},
+        "own": {
+            "head": "attentive",
+            "attentive__focus": 2,
+            "loss": "focal",
+            "own_features": "early",
+        },
+        "lora": {"lora_rank": 2, "keep_layers": 1, "input_form": "repeat", "epochs": 16},
+        "ridge": {"head": "ridge", "relatedness": "tiny/encoder", "ridge_penalty": 10},
         "overflowing": {"learning_rate": 1e30},
     },
     "ner": {"tagger": "tiny/tagger", "ner_train": "task/entities.conll", "ner_learning_rate": 1e-2},
-    "search": {"sampler": "grid", "pruning": False, "reserve_seeds": [49, 81]},
+    "search": {
+        "sampler": "grid",
+        "pruning": False,
+        "objective": "accuracy",
+        "reserve_seeds": [49, 81],
+    },
     "resources": {"cpus": 1, "gpus": 0, "concurrency": 1},
-    "ensemble": {"method": "mean", "top_members": 4, "estimate_folds": 2},
+    "ensemble": {"method": "mean", "top_members": 7, "estimate_folds": 2},
 }
 
 
@@ -60,9 +74,11 @@ def main():
             label = "literal" if row["label"] else "idiomatic"
             csv.writer(file).writerow([f"s{row['id']}", *text, label])
     (folder / "space.yaml").write_text(json.dumps(SPACE, indent=1) + "\n")
+    code = " ".join(f"--code {file.name}" for file in write_examples(folder))
     environment = os.environ | {"HF_HUB_CACHE": str(folder / "hub"), "HF_HUB_OFFLINE": "1"}
     for command in (
-        "search space.yaml --out experiment",
+        f"search space.yaml --out experiment {code} --set startup_trials=5",
+        f"search space.yaml --out experiment {code} --revise",
         "ensemble experiment --name ruled --method probability_stacker --rule one_shot --rule pool",
         "export experiment --out export",
     ):

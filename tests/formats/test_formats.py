@@ -35,6 +35,15 @@ def stored(request, tmp_path, monkeypatch):
     return folder
 
 
+def code():
+    """The user's own files that the fixture was searched with."""
+    return sorted(file.name for file in Path().glob("*.py"))
+
+
+def flags():
+    return " ".join(f"--code {name}" for name in code())
+
+
 def run(command):
     return CliRunner().invoke(app, command.split(), catch_exceptions=False).stdout
 
@@ -77,7 +86,7 @@ def test_every_record_opens_whole(stored):
     ("model", "name"), [("experiment", "default"), ("experiment", "ruled"), ("export", "default")]
 )
 def test_it_predicts_what_it_stored(stored, model, name):
-    run(f"predict {model} task/test.csv --ensemble {name} --out found.csv")
+    run(f"predict {model} task/test.csv --ensemble {name} --out found.csv {flags()}")
     expected = pd.read_parquet(f"experiment/ensembles/{name}/predictions.parquet")
     expected, found = expected[expected.split == "test"], pd.read_csv("found.csv")
     assert list(found.DecidedBy) == list(expected.decided_by)
@@ -99,15 +108,20 @@ def test_it_is_shown_and_gives_the_same_ensemble_again(stored):
 
 def test_its_search_goes_on(stored):
     before = ExperimentFolder("experiment").trials()
-    after = run_serially(make_driver("space.yaml", "experiment", reserve_seeds=[49, 81, 100]))
+    after = run_serially(
+        make_driver("space.yaml", "experiment", code(), reserve_seeds=[49, 81, 100])
+    )
     assert after[:-1] == before
     assert (after[-1].seed, after[-1].status) == (100, "collapsed")
+    assert ExperimentFolder("experiment").manifest().format_version == FORMAT_VERSION
 
 
 def test_it_goes_on_when_the_examples_have_gained_columns(stored):
     whole = ExperimentFolder("experiment").examples()
     ExperimentFolder("experiment").write_examples(whole.drop_columns(["the", "capitalised"]))
-    after = run_serially(make_driver("space.yaml", "experiment", reserve_seeds=[49, 81, 100]))
+    after = run_serially(
+        make_driver("space.yaml", "experiment", code(), reserve_seeds=[49, 81, 100])
+    )
     assert after[-1].seed == 100
     assert ExperimentFolder("experiment").examples().select(whole.column_names) == whole
 
@@ -130,7 +144,7 @@ def test_a_stored_config_id_is_the_one_that_counts(stored):
 def test_a_newer_format_is_refused_and_left_as_it_is(stored, file, command):
     Path(file).write_text(newer := json.dumps({"format_version": 1000, "unheard_of": True}))
     with pytest.raises(idiomsearch.InputError, match=r"format 1000.*Upgrade idiomsearch"):
-        run(command)
+        run(f"{command} {flags()}" if command.startswith("search") else command)
     assert Path(file).read_text() == newer
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+from idiomsearch.config.own_code import Code
 from idiomsearch.config.space_file import load_space
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.checks import check_search
@@ -38,12 +39,13 @@ def write_space(folder, backbone, task, parameters=None, **sections):
     return file
 
 
-def make_driver(file, out, **overrides):
-    space, experiment = load_space(file, overrides), ExperimentFolder(out)
-    space, examples, models = check_search(space, experiment, RunOptions())
+def make_driver(file, out, code=(), **overrides):
+    code = Code.load(code)
+    space, experiment = load_space(file, overrides, code=code.parts), ExperimentFolder(out)
+    space, examples, models = check_search(space, experiment, RunOptions(code=code))
     experiment.recover()
     manifest = open_experiment(experiment, space, examples, models, Proposer(space).budget())
-    return Driver(experiment, manifest, Request(1, 1, 0), Progress(io.StringIO()))
+    return Driver(experiment, manifest, Request(1, 1, 0), Progress(io.StringIO()), code=code)
 
 
 def work(driver, job):

@@ -113,7 +113,7 @@ def test_with_no_spare_copy_the_same_proposal_is_trained_again(sound, out, launc
 def test_a_record_from_a_newer_version_is_not_taken_for_damage(out, launched):
     shutil.rmtree(out / "spare-records")
     file = out / "records" / "t0002.json"
-    file.write_text(newer := file.read_text().replace('"head": "span"', '"head": "future"'))
+    file.write_text(newer := file.read_text().replace('"pooling": "span"', '"pooling": "future"'))
     with pytest.raises(StorageError, match="Upgrade idiomsearch"):
         command("search", out)
     assert file.read_text() == newer

@@ -74,8 +74,8 @@ def test_it_says_what_changes_and_only_what_fits_gets_new_seeds(search, capsys):
         (2, 1), (3, 1), (4, 0), (4, 1),
     ]  # fmt: skip
     said = capsys.readouterr().err
-    assert "epochs was [1, 2, 3] and is [2, 3, 4]" in said and "That adds 4 trial(s)" in said
-    assert "1 earlier trial(s) lie outside" in said
+    assert "epochs was [1, 2, 3] and is [2, 3, 4]" in said and "That adds 4 trials" in said
+    assert "leaves out 1 earlier trial." in said
 
 
 @pytest.mark.cluster
