@@ -35,7 +35,7 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
     assert f"train: {labelled} rows of" in capsys.readouterr().err
     ensemble = final.ensemble()
     assert ensemble.fitted_f1 is None and final.trials()["dev_f1"].to_pylist() == [None]
-    assert "refit from" in ensemble.caveats[0] and "Dev chose" not in final._repr_html_()
+    assert "the original ensemble" in ensemble.caveats[0] and "Dev chose" not in final._repr_html_()
     assert f"{searched.ensemble().estimated_f1:.3f}" in ensemble.caveats[0]
     assert set(ensemble.predictions["split"].to_pylist()) == set(splits) - {"train"}
 
@@ -46,7 +46,7 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
         "files"
     ]
     exported = final.export(tmp_path / "model")
-    assert "refit from" in (tmp_path / "model/README.md").read_text()
+    assert "the original ensemble" in (tmp_path / "model/README.md").read_text()
     entry = "--zero-shot", exported, "--data", task, "--out", tmp_path / "entry.zip"
     assert json.loads(command("submission", *entry, "--split", "test", "--json"))["rows"]
     with pytest.raises(idiomsearch.InputError, match="it was trained on expressions of dev"):
