@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.standings import Standing, describe
+from idiomsearch.experiment.standings import Standing, describe, short_size
 
 LEGEND = "Size is the number of weights. GFLOPs is the cost of predicting one example."
 
@@ -69,21 +69,10 @@ def _cells(standing: Standing, space: SearchSpace, details: bool) -> dict[str, s
     return cells | {
         "Complete": str(standing.complete),
         "Collapsed": str(standing.collapsed) if details or standing.collapsed else "",
-        "Size": _size(standing.size),
+        "Size": short_size(standing.size) if standing.size else "",
         "GFLOPs": "" if standing.gflops is None else f"{float(f'{standing.gflops:.3g}'):g}",
     }
 
 
 def _decimals(value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
-
-
-def _size(weights: int | None) -> str:
-    """Such as 278M."""
-    if weights is None:
-        return ""
-    rounded = float(f"{weights:.3g}")
-    units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
-    return next(
-        (f"{rounded / unit:g}{name}" for unit, name in units if rounded >= unit), f"{weights}"
-    )

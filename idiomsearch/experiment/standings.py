@@ -119,3 +119,10 @@ def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
         text = f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
         words.append(f"{name}={text.lower() if isinstance(value, bool | None) else text}")
     return " ".join(words)
+
+
+def short_size(weights: int) -> str:
+    """Such as 278M."""
+    rounded, units = float(f"{weights:.3g}"), ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+    texts = (f"{rounded / unit:g}{name}" for unit, name in units if rounded >= unit)
+    return next(texts, str(weights))

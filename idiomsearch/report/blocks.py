@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from idiomsearch.experiment.ensembles import Score
-from idiomsearch.experiment.standings import Standing
+from idiomsearch.experiment.standings import Standing, short_size
 from idiomsearch.metrics import Difference
 
 Basis = Literal["selected", "estimated", "held_out", "outside", "training"]
@@ -169,13 +169,7 @@ def number(value: float | None, style: str = ".3f", spread: float | None = None)
 
 
 def size(weights: int | None) -> Number | None:
-    """A model's size as the terminal writes it, such as 278M."""
-    if weights is None:
-        return None
-    rounded = float(f"{weights:.3g}")
-    units = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
-    texts = (f"{rounded / unit:g}{name}" for unit, name in units if rounded >= unit)
-    return Number(weights, text=next(texts, str(weights)))
+    return None if weights is None else Number(weights, text=short_size(weights))
 
 
 def rate(count: int, total: int, *, shaded: bool = False) -> Number | None:
@@ -204,10 +198,6 @@ def configuration_link(standing: Standing) -> Link:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord
-from idiomsearch.report.blocks import Note, count_of
+from idiomsearch.report.blocks import Note
 from idiomsearch.report.results import ENSEMBLE, Results
 
 

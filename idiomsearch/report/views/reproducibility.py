@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 import yaml
 
 from idiomsearch.config.domain import Domain
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, Member
 from idiomsearch.metrics import BOOTSTRAP_SAMPLES
-from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, count_of, duration
+from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration
 from idiomsearch.report.plots import STATUS_COLOURS, Block
 from idiomsearch.report.results import Results
 from idiomsearch.report.systems import user_split
