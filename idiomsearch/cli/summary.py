@@ -12,6 +12,7 @@ from idiomsearch.cli.overview import Overview
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.ensemble.caveats import is_warning
 from idiomsearch.ensemble.combiners import COMBINERS
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord, Score
 from idiomsearch.report.blocks import count_of
 from idiomsearch.storage import Location

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.data.files.labels import LABEL_NAMES
+from idiomsearch.errors import count_of
 from idiomsearch.metrics import macro_f1
 from idiomsearch.report.blocks import (
     Cell,
@@ -19,7 +20,6 @@ from idiomsearch.report.blocks import (
     Picker,
     Table,
     Tile,
-    count_of,
     interval,
     rate,
 )

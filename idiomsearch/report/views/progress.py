@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.records import UNDER_WAY, Trial
 from idiomsearch.experiment.stages import current_stages
 from idiomsearch.experiment.work import WorkLeft, work_left
@@ -15,7 +16,6 @@ from idiomsearch.report.blocks import (
     Seconds,
     Table,
     Tile,
-    count_of,
     duration,
     number,
     trial_link,

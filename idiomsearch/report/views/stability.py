@@ -4,6 +4,7 @@ import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.records import Trial
 from idiomsearch.report.blocks import (
     Cell,
@@ -12,7 +13,6 @@ from idiomsearch.report.blocks import (
     Table,
     Tag,
     Tile,
-    count_of,
     number,
     rate,
     trial_link,
