@@ -14,7 +14,6 @@ from idiomsearch.ensemble.caveats import is_warning
 from idiomsearch.ensemble.combiners import COMBINERS
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord, Score
-from idiomsearch.report.blocks import count_of
 from idiomsearch.storage import Location
 
 SCREEN_LINES = 23  # the shell's prompt takes the 24th
