@@ -36,7 +36,8 @@ class SearchInterrupted(IdiomSearchError):
 def nearest(word: str, known: Iterable[str]) -> str | None:
     """The known name that this one may be a slip for. None if it is like none of them."""
     names = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), names, n=1, cutoff=_ALIKE)
+    close = [name for name in names if name.partition(".")[0] == word.lower()]  # less its ending
+    close += difflib.get_close_matches(word.lower(), names, n=1, cutoff=_ALIKE)
     return names[close[0]] if close else None
 
 

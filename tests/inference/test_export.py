@@ -181,7 +181,7 @@ def test_folder_that_is_in_use_is_left_alone(tmp_path, trained):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("export.json", '"format_version": 1', '"format_version": 2', "Upgrade idiomsearch"),
+        ("export.json", '"format_version": ', '"format_version": 100', "Upgrade idiomsearch"),
         ("export.json", '"runs_own_code": false', '"runs_own_code": true', "--trust-remote-code"),
         ("export.json", "weights/1-", "weights/lost-", "missing from the export"),
         ("pretrained/1/config.json", "gelu", "relu", "files have changed"),

@@ -34,7 +34,7 @@ def other(task):
 def test_a_repeated_data_joins_corpora_and_scores_each(tmp_path, backbone, task, other, launched):
     other.to_csv(tmp_path / "other.csv", index=False)
     space, out = write_space(tmp_path, backbone, task), tmp_path / "out"
-    shown = command("search", space, "--data", task, "--data", tmp_path / "other.csv", "--out", out)
+    command("search", space, "--data", task, "--data", tmp_path / "other.csv", "--out", out)
     experiment = idiomsearch.Experiment(out)
     predicted = experiment.predictions().to_pandas().query("split == 'dev'")
     rows = experiment.examples().to_pandas().merge(predicted, on=["split", "id"], validate="1:1")
@@ -45,6 +45,7 @@ def test_a_repeated_data_joins_corpora_and_scores_each(tmp_path, backbone, task,
     status = json.loads(command("status", out, "--json"))
     assert status["leaderboard"][0]["f1_by_corpus"] == pytest.approx(scores)
     assert status["ensemble"]["scores"]["fitted"]["by_corpus"] == pytest.approx(scores)
+    shown = command("status", out, "--details")
     assert shown.count(" other ") == 2  # the leaderboard, and the ensemble's scores
     experiment.export(tmp_path / "model")
     card = (tmp_path / "model/README.md").read_text()
