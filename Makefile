@@ -26,7 +26,7 @@ test-cluster: install
 oldest-ray: build/ray-$(OLDEST_RAY)
 
 build/ray-$(OLDEST_RAY): | install
-	$(BIN)/pip install --quiet --no-deps --no-compile --target $@ ray==$(OLDEST_RAY)
+	$(BIN)/pip install --quiet --no-deps --target $@ ray==$(OLDEST_RAY)
 
 test-oldest-ray: oldest-ray
 	PYTHONPATH="$(CURDIR)/build/ray-$(OLDEST_RAY)" $(BIN)/pytest -m "" tests/cluster/test_only_ray.py \

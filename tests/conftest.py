@@ -21,6 +21,7 @@ def pytest_configure(config):
     os.environ["HF_HUB_OFFLINE"] = "1"  # read once, when huggingface_hub is imported
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # likewise under nohup
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -71,7 +71,7 @@ def _check_learning(found: torch.Tensor, maker: str) -> None:
             "numbers, computed with torch and not detached."
         )
     try:
-        found.sum().backward()  # type: ignore[no-untyped-call]
+        found.sum().backward()
     except RuntimeError as error:  # its traceback has none of the user's lines
         raise InputError(f"Your {maker} has no gradient: {error}") from error
 

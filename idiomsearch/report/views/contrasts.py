@@ -8,7 +8,7 @@ import numpy as np
 
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.config.parts import SEPARATOR
-from idiomsearch.report.blocks import Cell, Table
+from idiomsearch.report.blocks import Cell, Table, configuration_link
 from idiomsearch.report.lineup import Contrast, Lineup, differing
 from idiomsearch.report.plots import PALETTE, Plot, interval_plot
 from idiomsearch.report.predictions import Split
@@ -18,7 +18,6 @@ from idiomsearch.report.views.held_out import (
     paired_cells,
     rough_intervals,
 )
-from idiomsearch.report.views.leaderboard import configuration_link
 
 _PAIRED_LEVELS = 7
 _DRAWN_LEVELS = 12

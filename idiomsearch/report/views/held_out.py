@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from idiomsearch.ensemble.judge import MIN_EXPRESSIONS
 from idiomsearch.metrics import Difference
-from idiomsearch.report.blocks import Cell, Number, Table, interval, number
+from idiomsearch.report.blocks import Cell, Number, Table, configuration_link, interval, number
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.predictions import Split
-from idiomsearch.report.views.leaderboard import configuration_link
 
 PAIRED_NOTE = (
     "Macro F1 of the first minus that of the second, with a 95% interval and a two-sided p-value "

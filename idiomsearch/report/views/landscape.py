@@ -60,7 +60,9 @@ def parallel_coordinates(results: Results) -> Plot:
     marks = []
     for rank, (standing, value) in reversed(list(enumerate(drawn))):
         chosen = {n: standing.configuration.values.get(n, parameters.seen[n][0]) for n in names}
-        values = [v if n in ranges else parameters.seen[n].index(v) for n, v in chosen.items()]
+        values: list[Any] = [
+            v if n in ranges else parameters.seen[n].index(v) for n, v in chosen.items()
+        ]
         places = [axis.place(v) for axis, v in zip(axes, [*values, value], strict=True)]
         colour, legend = (BLUE, f"top {best}") if rank < best else (GREY, "others" * bool(best))
         if rank == 0 and best:
