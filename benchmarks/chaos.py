@@ -36,7 +36,7 @@ PARAMETERS = {
 }
 SEARCH = {"trials": 6, "startup_trials": 3, "first_rung_epochs": 3, "reserve_seeds": [49]}
 SEARCH |= {"seeds": [0, 1], "finalists": 1, "finalist_seeds": [7], "retries": 100}
-RESOURCES = {"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0, "stall_seconds": 90}
+RESOURCES = {"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0, "stall_seconds": 60}
 
 
 class Victim:
@@ -146,13 +146,13 @@ class Victim:
 
 
 BLOWS = {
-    Victim.kill_worker: 5,
-    Victim.pause_worker: 4,
-    Victim.freeze_worker: 2,
+    Victim.kill_worker: 4,
+    Victim.pause_worker: 5,
+    Victim.freeze_worker: 1,
     Victim.kill_node: 2,
-    Victim.pause_node: 4,
-    Victim.kill_driver: 3,
-    Victim.pause_driver: 4,
+    Victim.pause_node: 5,
+    Victim.kill_driver: 2,
+    Victim.pause_driver: 5,
     Victim.overtake_driver: 1,
 }
 """How often each comes in a round of 25."""

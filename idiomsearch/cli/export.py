@@ -49,7 +49,5 @@ def export(
     if format == "transformers":
         print("Each member has a folder there, whose README.md shows how to use it.")
     else:
-        flags = code_flags(spec.code)
-        print(
-            f"Use it with: idiomsearch predict {shlex.quote(out)} FILE --out predictions.csv{flags}"
-        )
+        command = f"idiomsearch predict {shlex.quote(out)} FILE --out predictions.csv"
+        print(f"Use it with:\n  {command}{code_flags(spec.code)}")
