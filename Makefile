@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 OLDEST_RAY := 2.55.0
+MARKS := cluster
 
 .PHONY: install demo test test-cluster oldest-ray test-oldest-ray test-gpu lint
 
@@ -20,7 +21,7 @@ test: install
 	$(BIN)/pytest
 
 test-cluster: install
-	$(BIN)/pytest -m cluster
+	$(BIN)/pytest -m "$(MARKS)"
 
 # That Ray alone, in a folder that goes before the project's environment on the path.
 oldest-ray: build/ray-$(OLDEST_RAY)

@@ -42,6 +42,7 @@ def test_the_docs_give_the_readmes_commands():
     assert documented_commands("docs/cluster.md") == documented_commands("README.md")
 
 
+@pytest.mark.long  # CI runs it on the oldest Ray
 def test_a_job_installs_idiomsearch_and_trains_on_both_nodes(backbone, task, tmp_path):
     if not all(map(shutil.which, ("unshare", "ip"))) or subprocess.run([*APART, "true"]).returncode:
         pytest.skip("needs ip, and network and PID namespaces")

@@ -27,6 +27,7 @@ def test_gpu_tests_are_collected_without_ray(run_bare):
 
 
 @pytest.mark.cluster
+@pytest.mark.long
 def test_the_report_is_written_without_ray(run_bare, tmp_path):
     done = run_bare(sys.executable, "-m", "benchmarks.gpu", "--cpu", "--out", tmp_path / "r.json")
     parts = json.loads((tmp_path / "r.json").read_text())["parts"]

@@ -69,7 +69,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize("name", ["raylet", "gcs_server"])
+@pytest.mark.parametrize("name", ["raylet", pytest.param("gcs_server", marks=pytest.mark.long)])
 def test_the_death_of_its_ray_ends_a_search_with_the_cause(name, tmp_path, backbone, task):
     rates = {"learning_rate": {"low": 3e-3, "high": 4e-3}}
     file, out = (
