@@ -201,7 +201,8 @@ class Location:
     def delete(self) -> None:
         """Remove this file or folder, if it exists."""
         self._ask_guard()
-        with self._explained("delete"):
+        # It may go meanwhile, as when a bucket drops a folder that has become empty.
+        with self._explained("delete"), suppress(FileNotFoundError):
             if self.is_dir():
                 self._fs.delete_dir(self._path)
             elif self.exists():
