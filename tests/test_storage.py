@@ -31,6 +31,12 @@ class TestLocation:
         with pytest.raises(FileNotFoundError):
             missing.read_bytes()
 
+    def test_a_folder_may_vanish_while_it_is_being_deleted(self, root, monkeypatch):
+        with monkeypatch.context() as patch:
+            patch.setattr(Location, "is_dir", lambda self: True)  # as it was a moment ago
+            (root / "gone").delete()
+        assert not (root / "gone").exists()
+
     def test_a_write_that_is_cut_off_leaves_the_old_content(self, root):
         (file := root / "file").write_bytes(b"old")
         with pytest.raises(KeyboardInterrupt), file.writer() as sink:
