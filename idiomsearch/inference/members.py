@@ -2,9 +2,11 @@
 
 import copy
 import functools
+import sys
 import threading
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,9 +27,16 @@ from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.tokens import Recipe
 from idiomsearch.storage import Location
 
-_Frozen = dict[str, list[NDArray[Any]] | None]
-
 _ONE_THREAD = threading.Lock()  # an encoder holds a batch's frozen output while it runs
+
+
+@dataclass
+class _Frozen:
+    """The latest output of frozen layers. Later members read it, or go on from it."""
+
+    stack: str = ""
+    layers: int = 0
+    output: list[NDArray[Any]] | None = None
 
 
 def pin(model: Pretrained) -> Backbone:
@@ -45,8 +54,8 @@ class Members:
         }
         self._recipe = functools.cache(Recipe.of)
         # By backbone first, since a process keeps only a few of them loaded.
-        self._trials = sorted(spec.trials, key=self._frozen_part)
-        self._sharers = Counter(map(self._frozen_part, self._trials))
+        self._trials = sorted(spec.trials, key=lambda t: (self._stack(t), _frozen_height(t)))
+        self._sharers = Counter(self._stack(t) for t in self._trials if _frozen_height(t))
         self._models = KeptModels(code)
 
     def probabilities(
@@ -66,7 +75,7 @@ class Members:
         totals = {name: np.zeros(len(examples)) for name in shares}
         counts = {name: np.zeros(len(examples)) for name in shares}
         encoded: dict[object, Inputs] = {}
-        frozen: _Frozen = {}
+        frozen = _Frozen()
         for trial in self._trials:
             backbone, configuration = self._pinned[trial.backbone], trial.configuration
             read = np.array(
@@ -99,14 +108,12 @@ class Members:
         with np.errstate(invalid="ignore"):
             return {name: (totals[name] / counts[name]).astype(np.float32) for name in shares}
 
-    def _frozen_part(self, trial: TrialModel) -> str:
-        """The same for trials whose frozen layers give the same output."""
+    def _stack(self, trial: TrialModel) -> str:
+        """The same for trials in which each frozen layer gives the same output."""
         configuration = trial.configuration
-        kept, trained = configuration.keep_layers, configuration.train_layers
-        layers = None if trained is None else kept - trained if kept else f"all but {trained}"
         recipe = self._recipe(configuration, self._pinned[trial.backbone])
         precision = configuration.precision, bool(configuration.lora_rank)
-        return repr((trial.backbone.revision, recipe, layers, precision))
+        return repr((trial.backbone.revision, recipe, precision))
 
     def _tagged(self, examples: pa.Table, tagger: Pretrained) -> pa.Table:
         backbone, gpus = self._pinned[tagger], int(self._models.device.is_gpu)
@@ -124,14 +131,17 @@ class Members:
     def _score(
         self, trial: TrialModel, file: str, inputs: Inputs, rows: NDArray[np.intp], frozen: _Frozen
     ) -> NDArray[np.float32]:
-        """One checkpoint's probabilities. `frozen` holds the latest output of frozen layers."""
+        """One checkpoint's probabilities."""
         with trial.explaining_damage(self._ensemble.name):
             model = self._models.get(self._pinned[trial.backbone], trial.configuration, file)
-        inputs, part = copy.copy(inputs), self._frozen_part(trial)
-        if part not in frozen:
-            frozen.clear()  # the trials that share an output come one after another
-            frozen[part] = model.frozen_output(inputs) if self._sharers[part] > 1 else None
-        inputs.frozen = frozen[part]
+        inputs, stack, layers = copy.copy(inputs), self._stack(trial), model.encoder.frozen_layers
+        if (frozen.stack, frozen.layers) != (stack, layers):
+            if frozen.stack != stack or frozen.layers > layers:
+                frozen.output = None
+            inputs.frozen, done = frozen.output, frozen.layers if frozen.output else 0
+            frozen.output = model.frozen_output(inputs, done) if self._sharers[stack] > 1 else None
+            frozen.stack, frozen.layers = stack, layers
+        inputs.frozen = frozen.output
         probabilities = model.probabilities(inputs, rows)
         if np.isnan(probabilities).any():
             raise IdiomSearchError(
@@ -139,3 +149,9 @@ class Members:
                 "some rows. Build an ensemble without it."
             )
         return probabilities
+
+
+def _frozen_height(trial: TrialModel) -> int:
+    """Orders trials by their number of frozen layers. A whole backbone counts as the tallest."""
+    kept, trained = trial.configuration.keep_layers, trial.configuration.train_layers
+    return 0 if trained is None else (kept or sys.maxsize) - trained

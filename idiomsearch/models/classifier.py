@@ -202,12 +202,15 @@ class Classifier(nn.Module):
         else:
             self._cache_tokens(inputs)
 
-    def frozen_output(self, inputs: Inputs) -> list[NDArray[Any]] | None:
-        """The frozen layers' output, in memory. None if there are none, or it is too large."""
+    def frozen_output(self, inputs: Inputs, done: int = 0) -> list[NDArray[Any]] | None:
+        """The frozen layers' output, in memory. None if there are none, or it is too large.
+
+        `inputs` has the output of the lowest `done` layers.
+        """
         size = len(inputs.tokens) * self.encoder.hidden_size * self.device.weight_dtype.itemsize
         if size > HELD_BYTES or self._with_frozen_layers(inputs) is None:
             return None
-        return inputs.by_row(self._frozen_outputs(inputs, np.arange(len(inputs))))
+        return inputs.by_row(self._frozen_outputs(inputs, np.arange(len(inputs)), done))
 
     @torch.no_grad()
     def _with_frozen_layers(self, inputs: Inputs) -> Encoder | None:

@@ -7,7 +7,7 @@ from idiomsearch.models.classifier import Classifier
 from tests.inference.experiments import add_ensemble, run_experiment
 
 
-def test_members_with_the_same_frozen_layers_run_them_once(tmp_path, task, backbone, monkeypatch):
+def test_frozen_layers_that_members_have_in_common_run_once(tmp_path, task, backbone, monkeypatch):
     shapes = [
         {"keep_layers": 3, "train_layers": 2},
         {"keep_layers": 3, "train_layers": 1},
@@ -21,14 +21,14 @@ def test_members_with_the_same_frozen_layers_run_them_once(tmp_path, task, backb
     add_ensemble(experiment)
     computed, compute = [], Classifier.frozen_output
 
-    def counted(model, inputs):
-        computed.append(model.encoder.frozen_layers)
-        return compute(model, inputs)
+    def counted(model, inputs, done):
+        computed.append((done, model.encoder.frozen_layers))
+        return compute(model, inputs, done)
 
     monkeypatch.setattr(Classifier, "frozen_output", counted)
     dev = experiment.examples().filter(pc.field("split") == "dev")
     found = Members(open_spec(experiment.root)).probabilities(dev, lambda rows: None)
-    assert sorted(computed) == [1, 2]
+    assert computed == [(0, 1), (1, 2)]
     assert len(found) == len(shapes)
     for name, probabilities in found.items():
         stored = experiment.predictions([name]).filter(pc.field("split") == "dev")

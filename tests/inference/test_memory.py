@@ -49,9 +49,9 @@ def card(monkeypatch):
         card.loads += 1
         return load(*arguments)
 
-    def frozen_output(model, inputs):
+    def frozen_output(model, *given):
         card.frozen_passes += 1
-        return frozen(model, inputs)
+        return frozen(model, *given)
 
     def choose(precision="auto", *, gpu=None, share=1):
         return Device(torch.device("cpu") if gpu is False else PLACE, "fp32")
