@@ -192,15 +192,16 @@ class Classifier(nn.Module):
             found[by_length] = torch.cat(list(logits)).sigmoid().cpu().numpy()
         return found[rows]
 
-    def cache_frozen_layers(self, inputs: Inputs) -> None:
+    def cache_frozen_layers(self, inputs: Inputs, name: str = "training") -> None:
         """Give `inputs` what training can't change, computed once on this machine.
 
         That is the frozen layers' output or, if only the head is trained, the means that it reads.
+        `name` says in the progress line what the rows are for.
         """
         if self.configuration.train_layers == 0 and self.configuration.needs.means and len(inputs):
-            self._cache_means(inputs)
+            self._cache_means(inputs, name)
         else:
-            self._cache_tokens(inputs)
+            self._cache_tokens(inputs, name)
 
     def frozen_output(self, inputs: Inputs, done: int = 0) -> list[NDArray[Any]] | None:
         """The frozen layers' output, in memory. None if there are none, or it is too large.
@@ -244,7 +245,7 @@ class Classifier(nn.Module):
         found = np.concatenate([*self.in_parts(inputs, by_length, compute)])
         yield found[np.argsort(inputs.token_indices(by_length))]
 
-    def _cache_tokens(self, inputs: Inputs) -> None:
+    def _cache_tokens(self, inputs: Inputs, name: str) -> None:
         if (encoder := self._with_frozen_layers(inputs)) is None:
             return
         key, dtype = self._cache_key(inputs), self._cached_dtype
@@ -265,12 +266,12 @@ class Classifier(nn.Module):
             shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
             return shape, self._frozen_outputs(lower, np.concatenate(chunks), done)
 
-        with pulse.stage("Frozen layers", len(pieces)) as count:
+        with pulse.stage(f"Frozen layers for {name}", len(pieces)) as count:
             wanted = key("frozen", encoder.frozen_layers)
             arrays = cached_arrays(wanted, dtype, list(map(piece, pieces)), count)
         inputs.frozen = arrays and inputs.by_row(arrays)
 
-    def _cache_means(self, inputs: Inputs) -> None:
+    def _cache_means(self, inputs: Inputs, name: str) -> None:
         @torch.no_grad()
         def compute(batch: Batch) -> NDArray[Any]:
             with self.stopwatch:
@@ -280,10 +281,10 @@ class Classifier(nn.Module):
         what = "means", self.head.reads, bool(self.fallback)
         key, dtype = self._cache_key(inputs)(what, self.encoder.frozen_layers), self._cached_dtype
         if (found := stored_arrays(key, dtype, 1)) is None:
-            self._cache_tokens(inputs)  # trials that train the layers above can use it too
+            self._cache_tokens(inputs, name)  # trials that train the layers above can use it too
             shape = len(inputs), len(self.head.reads), self.encoder.hidden_size
             parts = functools.partial(self.in_parts, inputs, np.arange(len(inputs)), compute)
-            with pulse.stage("Span vectors", len(inputs), of_rows=True):
+            with pulse.stage(f"Span vectors for {name}", len(inputs), of_rows=True):
                 found = cached_arrays(key, dtype, [(shape, parts())]) or [
                     np.concatenate([*parts()])
                 ]

@@ -84,7 +84,7 @@ def _fine_tune(
         make_head=functools.partial(TaggingHead, len(names)),
     )
     model.check_fast_path(inputs)
-    model.cache_frozen_layers(inputs)
+    model.cache_frozen_layers(inputs, "the NER stage")
     schedule = Schedule(configuration, rows, seed=0)
     learner = Learner(model, _Tagged(inputs, tags), schedule, Team())
     with pulse.stage("NER stage", schedule.steps) as count:

@@ -83,14 +83,14 @@ def other_predictions(
 
     def of_split(split: pa.Table) -> pa.Table:
         inputs = Inputs.of(split, model.backbone, model.configuration, cache=True, code=model.code)
-        model.cache_frozen_layers(inputs)
+        name = split["split"][0].as_py()
+        model.cache_frozen_layers(inputs, name)
 
         def at_checkpoint(step: int, rows: Ints) -> Probabilities:
             model.set_weights(selection.weights[step])
             return predict(model, inputs, rows, team)
 
-        name = f"Predicting {split['split'][0]}"
-        with pulse.stage(name, len(split) / team.size, of_rows=True):
+        with pulse.stage(f"Predicting {name}", len(split) / team.size, of_rows=True):
             return _table(trial_id, split, selection, at_checkpoint)
 
     names = examples["split"].unique()

@@ -111,8 +111,10 @@ def test_every_long_stage_is_counted_to_its_end(tmp_path, backbone, task, monkey
         "Tagging",
         "Relatedness",
         "NER stage",
-        "Frozen layers",
-        "Span vectors",
+        "Frozen layers for training",
+        "Span vectors for training",
+        "Frozen layers for test",
+        "Span vectors for test",
         "Predicting test",
     )
     assert {name: c.done / c.total for name, c in counts.items()} == dict.fromkeys(names, 1)
