@@ -61,8 +61,9 @@ def pruning(
     for rung in range(len(rung_scores(curve[:-1], settings)), min(len(scores), len(cutoffs))):
         if scores[rung] < cutoffs[rung]:
             name = "F1" if curve[-1].objective is None else "score"
+            had, needed = f"{scores[rung]:.3f}", f"{cutoffs[rung]:.3f}"
             return (
-                f"stopped after epoch {curve[-1].epoch:.3g}: {name} {scores[rung]:.3f}, "
-                f"and {cutoffs[rung]:.3f} was needed to continue"
+                f"stopped after epoch {round(curve[-1].epoch, 2):g}: {name} {had}, "
+                f"and {'slightly more' if had == needed else needed} was needed to continue"
             )
     return None

@@ -70,3 +70,9 @@ def test_the_reason_for_pruning_names_the_epoch_and_both_scores(objective, said)
     lagging = [evaluation.model_copy(update=scores) for evaluation in curve((0.6, False))]
     reason = pruning(lagging, SearchSettings(first_rung_epochs=0.5), [0.609])
     assert reason == f"stopped after epoch 0.5: {said}, and 0.609 was needed to continue"
+
+
+def test_the_reason_for_pruning_does_not_give_one_rounded_score_twice():
+    lagging = [e.model_copy(update={"dev_f1": 0.7316, "epoch": 0.502}) for e in curve((0.6, False))]
+    reason = pruning(lagging, SearchSettings(first_rung_epochs=0.5), [0.7324])
+    assert reason == "stopped after epoch 0.5: F1 0.732, and slightly more was needed to continue"
