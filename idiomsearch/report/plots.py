@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from idiomsearch.report.blocks import Basis, Listing, Note, Number, Picker, Sentences, Table, Tile
 
@@ -41,9 +41,12 @@ class Axis:
 
 @dataclass(frozen=True)
 class Marks:
-    """Bars are horizontal. `tips` and `routes` go with each point, or with a whole line."""
+    """`tips` and `routes` go with each point, or with a whole line.
 
-    kind: Literal["line", "dashes", "dots", "bars", "text"]
+    Bars are horizontal. Pointers are texts with an arrow, and only `svg` draws them.
+    """
+
+    kind: Literal["line", "dashes", "dots", "bars", "text", "pointers"]
     points: Sequence[tuple[float, float]]
     colour: str = BLUE
     legend: str = ""
@@ -100,10 +103,10 @@ def f1_axis(marks: Iterable[Marks]) -> Axis:
 def log_axis(label: str, values: Iterable[float]) -> Axis:
     known = list(values) or [1e-5, 1e-3]
     low, high = min(known) / 1.25, max(known) * 1.25
-    locator = LogLocator(subs=(1,) if high / low > 300 else (1, 2, 5), numticks=99)
-    ticks = [float(tick) for tick in locator.tick_values(low, high) if low <= tick <= high]
-    if len(ticks) < 2:
-        ticks = sorted({min(known), max(known)})
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+    steps = (1,) if high / low > 300 else (1, 2, 5)
+    ticks = [t for power in powers for step in steps if low <= (t := step * 10.0**power) <= high]
+    ticks = ticks[:: len(ticks) // 9 + 1] if len(ticks) > 1 else sorted({min(known), max(known)})
     return Axis(label, low, high, [(tick, short(tick)) for tick in ticks], log=True)
 
 

@@ -1,5 +1,6 @@
 """A plot as inline SVG. Places are in percent, so it fits any width and its text keeps its size."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
@@ -12,16 +13,41 @@ Href = Callable[[Mapping[str, str]], str]
 _THEMED = {INK: "ink", GREY: "grey"}
 """The colours that the style sheet replaces, as they must contrast with the background."""
 _TICKS_ON_A_PHONE = 6
+_LETTERS_ON_A_PHONE = 48
+_ROW, _LINE = 68, 13
+"""In pixels, the height of a turned plot's row, and of each further line of names under it."""
 
 
 def render_svg(plot: Plot, href: Href) -> Markup:
     """Named columns don't fit a phone side by side, so there they are drawn as rows."""
     if plot.x.grid or plot.y.ticks:
         return _svg(plot, href, "" if plot.y.grid else "rows")
-    rows = Axis("", len(plot.x.ticks) - 0.6, -0.3, plot.x.ticks, grid=False)
-    marks = [replace(m, points=[(y, x) for x, y in m.points]) for m in plot.marks]
-    turned = replace(plot, x=plot.y, y=rows, marks=marks, height=40 + 52 * len(rows.ticks))
-    return _svg(plot, href, "columns") + _svg(turned, href, "rows turned")
+    return _svg(plot, href, "columns") + _svg(_turned(plot), href, "rows turned")
+
+
+def _turned(plot: Plot) -> Plot:
+    """Its y is in pixels. Names that don't fit side by side under a row get a line each."""
+    crowded = {m.points[0][0]: len(m.tips) - 1 for m in plot.marks if _is_crowded(m)}
+    heights = [_ROW + _LINE * crowded.get(column, 0) for column, _ in plot.x.ticks]
+    *tops, bottom = itertools.accumulate(heights, initial=20)
+    marks = []
+    for group in plot.marks:
+        step = _LINE * _is_crowded(group)
+        points = [(y, tops[int(x)] + n * step) for n, (x, y) in enumerate(group.points)]
+        marks.append(replace(group, kind="pointers" if step else group.kind, points=points))
+    names = [(top, name) for top, (_, name) in zip(tops, plot.x.ticks, strict=True)]
+    rows = Axis("", bottom - 40, 0, names, grid=False)
+    return replace(plot, x=plot.y, y=rows, marks=marks, height=bottom)
+
+
+def _is_crowded(marks: Marks) -> bool:
+    """Whether these texts would touch each other or the edge of a phone, if each were centred."""
+    if marks.kind != "text":
+        return False
+    middles = (_LETTERS_ON_A_PHONE * y for _, y in marks.points)
+    halves = (len(text) / 2 for text in marks.tips)
+    ends = [end for m, half in zip(middles, halves, strict=True) for end in (m - half, m + half)]
+    return any(a > b for a, b in itertools.pairwise([-3, *ends, _LETTERS_ON_A_PHONE + 3]))
 
 
 def _svg(plot: Plot, href: Href, style: str) -> Markup:
@@ -47,7 +73,7 @@ def _svg(plot: Plot, href: Href, style: str) -> Markup:
     for marks in plot.marks:
         parts.append(f'<g {paint(marks.colour)} opacity="{marks.opacity:g}">')
         for number, shape in enumerate(_shapes(plot, marks)):
-            if marks.tips and marks.kind != "text":
+            if marks.tips and marks.kind not in ("text", "pointers"):
                 shape = f'<g class="tip"><title>{escape(marks.tips[number])}</title>{shape}</g>'
             if marks.routes:
                 shape = f'<a href="{escape(href(marks.routes[number]))}" tabindex="-1">{shape}</a>'
@@ -83,6 +109,10 @@ def _shapes(plot: Plot, marks: Marks) -> Iterator[str]:
             yield f'<rect y="{y}%" width="{max(x, 0)}%" height="14"/>'
         elif marks.kind == "text":
             yield _text(x, y, marks.tips[number], "halo")
+        elif marks.kind == "pointers":
+            name = marks.tips[number]
+            text, side = (f"↑ {name}", "start") if x <= 50 else (f"{name} ↑", "end")
+            yield _text(x, y, text, f"halo {side}")
 
 
 def _text(x: float, y: float, text: str, style: str) -> str:
