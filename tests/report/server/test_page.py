@@ -99,8 +99,9 @@ def test_a_filter_matches_one_value_exactly(browser, url, experiment):
         for query in ("focal__gamma=0.25", '"0.25"', f"learning_rate={rate:.3g}", f'"{rate:.2e}"'):
             box.fill(query)
             assert column(page, "trials", 1) == [trial.trial_id], query
-        box.fill("head=first")
-        assert column(page, "trials", 1) == []
+        for query in ("head=first", "time=soon"):
+            box.fill(query)
+            assert column(page, "trials", 1) == [], query
         box.fill("first")
         assert column(page, "trials", 1)
 

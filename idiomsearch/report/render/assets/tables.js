@@ -15,7 +15,7 @@ function compareCells(a, b, sign) {
 function cellIs(cell, value) {
   const shown = (cell.firstChild?.textContent ?? "").trim().toLowerCase();
   if (shown === value || shown === AS_SHOWN.get(value)) return true;
-  return "v" in cell.dataset && [shown, cell.dataset.v].map(Number).includes(Number(value));
+  return "v" in cell.dataset && [shown, cell.dataset.v].some((text) => Number(text) === Number(value));
 }
 
 /** A row must hold each word. `head=span` asks for one value in a column, `"span"` in any. */
