@@ -1,6 +1,7 @@
 """The report: one HTML file with every view, and the tables and figures for a paper."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ from idiomsearch.report.render.html import render_shell
 from idiomsearch.report.results import ENSEMBLE, Options
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies
-from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, VIEWS
+from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, VIEWS, notices
 from idiomsearch.report.views.sentences import data_queries
 from idiomsearch.storage import Location
 
@@ -68,6 +69,9 @@ def write_report(
     if optuna:
         files["study.db"] = export_studies([w.results() for w in site.watchers.values()])
     replace_report(out, files)
+    for watcher in site.watchers.values():  # whoever takes only the tables never sees the page
+        for notice in notices.about_all(watcher.results(), named=True):
+            logging.getLogger("idiomsearch").warning(notice.text)
     return sorted(files)
 
 

@@ -3,6 +3,7 @@ import json
 import shutil
 import statistics
 import subprocess
+import time
 from pathlib import Path
 
 import optuna
@@ -15,7 +16,9 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
+from idiomsearch.report.folder import write_report
 from idiomsearch.report.site import Site
+from idiomsearch.storage import Location
 from tests.report.helpers import NASTY, Parsed, predicted, rows_of, with_ensemble
 from tests.synthetic import make_experiment
 
@@ -174,6 +177,14 @@ def test_scores_on_the_bundled_sample_are_disowned_wherever_they_go(out, tmp_pat
         assert "are not results" in (tmp_path / "out" / name).read_text(encoding="utf-8")
         assert "are not results" not in (out / name).read_text(encoding="utf-8")
     assert "are not results" in Site([str(experiment.root)]).view({"view": "leaderboard"})
+
+
+def test_the_command_warns_of_an_ensemble_that_is_out_of_date(tmp_path, no_figures, caplog):
+    experiment = make_experiment(tmp_path / "run", proposals=1, statuses=["complete"])
+    (trial,) = with_ensemble(experiment).trials()
+    experiment.write_trial(trial.model_copy(update={"ended_at": time.time() + 1}))
+    write_report([str(experiment.root)], Location(tmp_path / "out"))
+    assert 'run: The ensemble "default" was built before 1 trial ended' in caplog.text
 
 
 def test_each_ensemble_and_split_has_its_figures_and_their_captions_say_whose(
