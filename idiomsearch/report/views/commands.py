@@ -15,7 +15,9 @@ def commands(results: Results) -> str:
     for file in dict.fromkeys(part.file for part in manifest.space.code if part.file):
         search += ["--code", file]
     lines = [search, *(_ensemble(results, record) for record in results.ensembles.values())]
-    return "".join(f"idiomsearch {shlex.join(words)}\n" for words in lines)
+    revised = "# The space was revised during the search. This searches only its last version.\n"
+    script = "".join(f"idiomsearch {shlex.join(words)}\n" for words in lines)
+    return revised * bool(manifest.space_changes) + script
 
 
 def _ensemble(results: Results, record: EnsembleRecord) -> list[str]:

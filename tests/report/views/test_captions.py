@@ -9,6 +9,7 @@ from idiomsearch.cli import app
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
 from idiomsearch.experiment.ensembles import ensemble_folder, read_ensemble
+from idiomsearch.experiment.manifest import SpaceChange
 from idiomsearch.report.blocks import cell_text
 from idiomsearch.report.render.tables import caption, to_latex
 from tests.report.helpers import table, view, with_ensemble
@@ -58,6 +59,15 @@ def test_a_caption_names_the_experiment_and_nothing_that_is_not_shown(tmp_path):
         words = caption(named(blocks, name))
         assert "(experiment my_run)" in words
         assert not any(absent in words for absent in ("deviation", "pruned", "failed"))
+
+
+def test_the_commands_say_when_they_repeat_only_the_last_version_of_a_space(tmp_path):
+    experiment = configured(tmp_path, {})
+    manifest = experiment.manifest()
+    change = SpaceChange(made_at=0, after_trials=1, changes=(), earlier_space=manifest.space)
+    experiment.write_manifest(manifest.model_copy(update={"space_changes": (change,)}))
+    script = named(view(experiment, "reproducibility"), "commands.sh").text
+    assert script.startswith("# The space was revised")
 
 
 @pytest.fixture(scope="module")
