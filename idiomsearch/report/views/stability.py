@@ -1,6 +1,5 @@
 """The page "What is unstable?": collapses and reseeds."""
 
-import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -50,7 +49,8 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     yield Tile("Recovered", f"{recovered:,} of {len(chains):,}", "collapses that a new seed mended")
     yield Tile("Unstable", f"{unstable:,}", "configurations with a collapse that no seed mended")
     yield _by_backbone_and_rate(results, trials)
-    yield _scatter(results, trials)
+    if any(map(_has_a_rate, trials)):
+        yield _scatter(results, trials)
     yield _chain_table(results, chains)
 
 
@@ -58,6 +58,14 @@ def judged(results: Results) -> list[Trial]:
     """The trials that count in a success rate. Retrained ones repeat a known success, so don't."""
     ended = (t for t in results.trials if t.status in ("complete", "pruned", "collapsed"))
     return [trial for trial in ended if trial.purpose != "retrain"]
+
+
+def by_model(results: Results) -> dict[str, list[Trial]]:
+    """The trials that count in a success rate, by their model's name."""
+    groups = defaultdict(list)
+    for trial in judged(results):
+        groups[results.parameters.model(trial.configuration)].append(trial)
+    return dict(sorted(groups.items()))
 
 
 def collapse_rate(results: Results) -> Number | None:
@@ -84,25 +92,24 @@ def success_note(results: Results) -> str:
 
 
 def _by_backbone_and_rate(results: Results, trials: list[Trial]) -> Table:
-    rates = sorted({trial.configuration.learning_rate for trial in trials})
+    rates = sorted({trial.configuration.learning_rate for trial in trials if _has_a_rate(trial)})
     count = len(rates) if len(rates) <= _RATE_COLUMNS else 4
     bands = [rates[n * len(rates) // count : (n + 1) * len(rates) // count] for n in range(count)]
-    starts = [band[0] for band in bands]
-    groups = defaultdict[str, list[list[Trial]]](lambda: [[] for _ in bands])
-    for trial in trials:
-        column = bisect.bisect_right(starts, trial.configuration.learning_rate) - 1
-        groups[results.parameters.model(trial.configuration)][column].append(trial)
-    rows: list[list[Cell]] = [
-        [
-            model,
-            *(success(cell, shaded=True) for cell in cells),
-            success([trial for cell in cells for trial in cell], shaded=True),
-        ]
-        for model, cells in sorted(groups.items())
-    ]
+    rows: list[list[Cell]] = []
+    for model, own in by_model(results).items():
+        rated = list(filter(_has_a_rate, own))
+        cells = [[t for t in rated if t.configuration.learning_rate in band] for band in bands]
+        rows.append([model, *(success(cell, shaded=True) for cell in (*cells, own))])
     names = [" to ".join(dict.fromkeys(map(short, (band[0], band[-1])))) for band in bands]
-    title = "Success rate by backbone and learning rate"
-    return Table("success_by_rate", title, ["Backbone", *names, "All"], rows, success_note(results))
+    title = "Success rate by backbone" + " and learning rate" * bool(rates)
+    note = success_note(results)
+    if rates and not all(map(_has_a_rate, trials)):
+        note += " A head that uses no learning rate counts only in All."
+    return Table("success_by_rate", title, ["Backbone", *names, "All"], rows, note)
+
+
+def _has_a_rate(trial: Trial) -> bool:
+    return trial.configuration.uses("learning_rate")
 
 
 def status_dots(
@@ -122,10 +129,12 @@ def status_dots(
 
 def _scatter(results: Results, trials: list[Trial]) -> Plot:
     threshold = results.manifest.space.search.collapse_threshold
-    x = log_axis("Learning rate", (trial.configuration.learning_rate for trial in trials))
+    rated = list(filter(_has_a_rate, trials))
+    drawn = [trial for trial in rated if trial.outcome.dev_f1 is not None]
+    x = log_axis("Learning rate", (trial.configuration.learning_rate for trial in drawn))
     marks = [Marks("dashes", [(x.low, threshold), (x.high, threshold)], INK, size=0.6)]
     marks += status_dots(
-        trials,
+        drawn,
         lambda trial: (trial.configuration.learning_rate, trial.outcome.dev_f1 or 0),
         lambda trial: f"{trial.trial_id}, {results.parameters.model(trial.configuration)}",
         opacity=0.85,
@@ -133,6 +142,10 @@ def _scatter(results: Results, trials: list[Trial]) -> Plot:
     # With room under the threshold, or the axis itself would hide the line.
     y = f1_axis([*marks, Marks("dots", [(x.low, max(threshold - 0.01, 0))])])
     note = f"Each dot is a trial. The dashed line is the collapse threshold, {threshold:g}."
+    if len(rated) < len(trials):
+        note += " Heads that use no learning rate are left out."
+    if unscored := sum(t.status == "collapsed" and t.outcome.dev_f1 is None for t in rated):
+        note += f" Not drawn: {count_of(unscored, 'trial')} that collapsed before any score."
     return Plot("stability", "Score by learning rate", x, y, marks, note, ["selected"], wide=True)
 
 

@@ -123,6 +123,30 @@ def test_collapses_count_in_the_rates_and_each_chain_is_listed(finished):
     assert chains == [["collapsed", "complete"], ["collapsed"] * 5, ["collapsed", "complete"]]
 
 
+def test_a_head_without_a_learning_rate_is_not_shown_under_one(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=2, statuses=["complete"])
+    first, second = experiment.trials()
+    configure(experiment, first, head="ridge")
+    configure(experiment, second, head="span", learning_rate=1e-3)
+    blocks = view(experiment, "stability")
+    (row,) = table(blocks, "success_by_rate")
+    assert list(row) == ["Backbone", "0.001", "All"]
+    assert (row["0.001"].of, row["All"].of) == ((1, 1), (2, 2))
+    (plot,) = (block for block in blocks if isinstance(block, Plot))
+    assert [x for m in plot.marks if m.kind == "dots" for x, _ in m.points] == [1e-3]
+
+    configure(experiment, second, head="ridge", input_form="plain")
+    assert "learning rate" not in Site([str(experiment.root)]).view({"view": "stability"})
+
+
+def test_a_collapse_before_any_score_is_counted_but_not_drawn(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=1, statuses=["collapsed"])
+    rewrite(experiment, experiment.trials()[0], dev_f1=None, curve=())
+    plot = next(block for block in view(experiment, "stability") if isinstance(block, Plot))
+    assert sum(len(marks.points) for marks in plot.marks if marks.kind == "dots") == 1
+    assert "Not drawn: 1 trial that collapsed before any score" in plot.note
+
+
 def test_disagreement_is_the_share_of_rows_that_two_members_label_differently(finished):
     first, second = (member.name for member in read_ensemble(finished).members[:2])
     apart = metrics.hamming_loss(*(predicted(finished, name, "dev") for name in (first, second)))
