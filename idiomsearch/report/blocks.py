@@ -8,7 +8,7 @@ from idiomsearch.experiment.ensembles import Score
 from idiomsearch.experiment.standings import Standing, short_size
 from idiomsearch.metrics import Difference
 
-Basis = Literal["selected", "estimated", "held_out", "outside", "training"]
+Basis = Literal["selected", "estimated", "held_out", "outside", "training", "folds"]
 
 BASES: dict[Basis, tuple[str, str]] = {
     "selected": (
@@ -27,8 +27,13 @@ BASES: dict[Basis, tuple[str, str]] = {
     ),
     "training": (
         "Training rows: took part in selection",
-        "Cross-validation scores come from folds of the training expressions, which made every "
-        "choice, so they are optimistic.",
+        "Validation scores are on expressions of the training data. They made every choice, so "
+        "they are optimistic.",
+    ),
+    "folds": (
+        "Folds of train and dev: took part in selection",
+        "Dev here means cross-validation on train and dev together, so its scores can't be "
+        "compared with scores on dev alone. They took part in selection, so they are optimistic.",
     ),
     "outside": (
         "From a file",

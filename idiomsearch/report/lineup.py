@@ -123,6 +123,15 @@ class Lineup:
         objective = self.results.manifest.space.search.objective
         return "on dev" if objective == "f1" else f"on dev by {objective}"
 
+    def folds_note(self, noun: str = "run") -> str:
+        """A sentence to follow a caption, if a candidate is several trials."""
+        if not (folds := self.results.manifest.space.data.folds):
+            return ""
+        return (
+            f" A {noun} is {folds} trials, one for each fold. A fold's rows get its own trial's "
+            "prediction, and other splits get the mean of all."
+        )
+
     def leaders(self, split: Split, *, heads: bool = False) -> dict[str, Probabilities]:
         """By label: each ensemble, each model's best candidate and, with `heads`, each head's."""
         models, by_head = dict[str, str](), dict[str, str]()

@@ -13,6 +13,7 @@ from idiomsearch.ensemble.outside import FileCandidate
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.ensembles import EnsembleRecord, Member
+from idiomsearch.experiment.fold_sets import has_candidate
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
@@ -121,6 +122,14 @@ class Results:
     def bases(self) -> list[Basis]:
         return list(dict.fromkeys(split.basis for split in self.splits.values()))
 
+    @property
+    def lack(self) -> str:
+        """Why nothing can be scored on all of dev yet. Empty if something can."""
+        folds = self.manifest.space.data.folds
+        if has_candidate(self.trials, folds):
+            return ""
+        return "no configuration is complete on every fold" if folds else "no trial is complete"
+
     def count(self, *statuses: str) -> int:
         return sum(trial.status in statuses for trial in self.trials)
 
@@ -134,8 +143,10 @@ class Results:
     def predictors(self, trials: int | None = None) -> dict[str, str]:
         """A label for each ensemble and for this many of the best trials, by predictor's name."""
         named = {ENSEMBLE + name: ensemble_label(record) for name, record in self.ensembles.items()}
+        dev = "validation" if self.manifest.space.data.hold_out_dev else "dev"
         for trial in self.ranked[:trials]:
-            score = "" if trial.outcome.dev_f1 is None else f", dev {trial.outcome.dev_f1:.3f}"
+            f1, rows = trial.outcome.dev_f1, dev if trial.fold is None else f"fold {trial.fold}"
+            score = "" if f1 is None else f", F1 {f1:.3f} on {rows}"
             named[trial.trial_id] = f"{trial.trial_id} ({trial.status}{score})"
         return named
 

@@ -20,7 +20,7 @@ from idiomsearch.report.views import (
     experiments,
     notices,
 )
-from idiomsearch.report.views.held_out_dev import with_dev_held_out
+from idiomsearch.report.views.dev_names import reworded
 from idiomsearch.report.views.sentences import data_queries, sentence_data
 from idiomsearch.storage import Location
 
@@ -56,9 +56,7 @@ class Site:
             return [*notice, *doubts, *experiments.build(shown)]
         view = pick("view", route.get("view"), VIEWS)
         route, doubts = notices.for_page(shown[0], view.name, route)
-        blocks = view.build(shown[0], route)
-        if shown[0].manifest.space.data.hold_out_dev:
-            blocks = with_dev_held_out(blocks)
+        blocks = reworded(view.build(shown[0], route), shown[0].manifest.space.data)
         return [*notice, *doubts, *blocks]
 
     def html(self, route: Mapping[str, str], blocks: Sequence[Block]) -> str:

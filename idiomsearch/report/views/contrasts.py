@@ -80,7 +80,7 @@ def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
         ]
         for level, standing in contrast.levels.items()
     ]
-    note = f"{means_note(rows)} {_what_else_differs(lineup, name, contrast)}"
+    note = f"{means_note(rows)}{lineup.folds_note()} {_what_else_differs(lineup, name, contrast)}"
     if len(rows) > 1 and any(
         len(lineup.of(standing)) == 1 for standing in contrast.levels.values()
     ):
@@ -88,7 +88,7 @@ def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
     for level, trials in contrast.missing.items():
         counts = Counter(trial.status for trial in trials)
         endings = ", ".join(f"{count} {status}" for status, count in counts.items())
-        note += f" No run of {level} is complete ({endings})."
+        note += f" No run of {level} is complete (trials: {endings})."
     columns = [name.capitalize(), *(s.title for s in splits), "Runs", "Collapsed", "Configuration"]
     slug = f"by_{name.replace(' ', '_')}"
     return Table(

@@ -7,6 +7,7 @@ import numpy as np
 
 from idiomsearch.data.examples import DEV, labels_of
 from idiomsearch.ensemble.combiners import COMBINERS
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, Member, Score
 from idiomsearch.report.blocks import (
     Basis,
@@ -37,20 +38,20 @@ def routes(results: Results) -> list[dict[str, str]]:
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if not results.ensembles:
         yield Note(
-            'There is no ensemble yet. The search builds one as it ends, and "idiomsearch '
+            f"There is no ensemble, as {results.lack}."
+            if results.lack
+            else 'There is no ensemble yet. The search builds one as it ends, and "idiomsearch '
             'ensemble" builds one at any time.'
-            if results.count("complete")
-            else "There is no ensemble, as no trial is complete."
         )
         return
     record = pick("ensemble", route.get("ensemble"), results.ensembles)
     if len(results.ensembles) > 1:
         names = {name: name for name in results.ensembles}
         yield Picker("ensemble", "Ensemble", names, record.name)
-    size = f"{len(record.members)} of {record.candidates} candidates"
+    size = f"{len(record.members)} of {count_of(record.candidates, 'candidate')}"
     yield Tile(f"Ensemble {record.name}", method(record), size)
     yield from _score_tiles(record)
-    if words := " ".join(filter(None, (record.reason, *record.caveats))):
+    if words := "\n".join(filter(None, (record.reason, *record.caveats))):
         yield Note(words)
     if record.comparison:
         yield _comparison_plot(record)

@@ -2,13 +2,13 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from idiomsearch.data.examples import TRAIN
-from idiomsearch.ensemble.judge import Judge
+from idiomsearch.ensemble.judge import MIN_EXPRESSIONS, Judge
 from idiomsearch.errors import InputError
 from idiomsearch.report.blocks import (
+    BASES,
     Basis,
     Cell,
     Link,
@@ -22,6 +22,7 @@ from idiomsearch.report.blocks import (
 from idiomsearch.report.pairs import Pair, pairs_of
 from idiomsearch.report.results import Results
 from idiomsearch.report.systems import System, of_best_trial, of_ensemble
+from idiomsearch.report.views.dev_names import true_bases
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, method
 from idiomsearch.report.views.held_out import PAIR_COLUMNS, PAIRED_NOTE
 from idiomsearch.report.views.stability import collapse_rate
@@ -58,9 +59,9 @@ def build(experiments: Sequence[Results]) -> Iterator[Table | Note]:
     for split in dict.fromkeys(s.shown(name) for s in systems for name in s.parts):
         yield _scores(split, systems)
     for split, pairs in by_split.items():
-        yield _pairs(split, pairs)
+        yield _pairs(split, pairs, systems)
     if unpaired:
-        yield Note(" ".join(unpaired))
+        yield Note("\n".join(unpaired))
 
 
 def _systems(results: Results) -> Iterator[System]:
@@ -83,20 +84,47 @@ def _scores(split: str, systems: Sequence[System]) -> Table:
         for name, score in scores.items()
     ]
     columns, title = ["System", "Rows", "All", *languages], f"Experiments on {split}"
-    basis = _bases(split, (part.basis for part in parts.values()))
-    return Table(f"experiments_{split}", title, columns, rows, INTERVAL_NOTE, basis)
+    basis, differences = _footing(systems, [(name, part.basis) for name, part in parts.items()])
+    note = INTERVAL_NOTE + differences
+    if few := [name for name, score in scores.items() if 1 < score.expressions < MIN_EXPRESSIONS]:
+        note += f" Too few expressions to trust the interval: {', '.join(few)}."
+    return Table(f"experiments_{split}", title, columns, rows, note, basis)
 
 
-def _pairs(split: str, pairs: Sequence[Pair]) -> Table:
+def _pairs(split: str, pairs: Sequence[Pair], systems: Sequence[System]) -> Table:
     rows: list[list[Cell]] = []
     for pair in pairs:
         low, high = pair.interval or (None, None)
         gap = Number(pair.difference, "+.3f", low=low, high=high)
         rows.append([pair.first, pair.second, gap, number(pair.p), pair.rows, pair.verdict])
-    basis = _bases(split, (b for p in pairs for b in (p.first_basis, p.second_basis)))
+    sides = [side for p in pairs for side in ((p.first, p.first_basis), (p.second, p.second_basis))]
+    basis, differences = _footing(systems, sides)
+    note = PAIRED_NOTE + differences
+    widened = {s.name for s in systems if any(part.widen > 1 for part in s.parts.values())}
+    if any(name in widened and kind == "estimated" for name, kind in sides):
+        note += " For an estimate, the test has Nadeau and Bengio's correction."
+    columns = [*PAIR_COLUMNS, "Shared rows", "Verdict"]
     name, title = f"compared_{split.replace(' / ', '_')}", f"Paired comparisons on {split}"
-    return Table(name, title, [*PAIR_COLUMNS, "Shared rows", "Verdict"], rows, PAIRED_NOTE, basis)
+    return Table(name, title, columns, rows, note, basis, keys=2)
 
 
-def _bases(split: str, bases: Iterable[Basis]) -> list[Basis]:
-    return ["training"] if split == TRAIN else list(dict.fromkeys(bases))
+def _footing(
+    systems: Sequence[System], shown: Sequence[tuple[str, Basis]]
+) -> tuple[list[Basis], str]:
+    """A table's bases, and sentences that name the systems whose scores are not like the rest."""
+    data = {system.name: system.data for system in systems}
+    by_basis = defaultdict[Basis, list[str]](list)
+    for name, stored in dict.fromkeys(shown):
+        for basis in true_bases([stored], data[name]):
+            by_basis[basis].append(name)
+    everyone = dict(shown)
+    groups = {BASES[basis][0].partition(":")[0]: names for basis, names in by_basis.items()}
+    groups["One-shot, and so trained on examples of the scored expressions"] = [
+        name for name in everyone if data[name].setting == "one_shot"
+    ]
+    sentences = (
+        f" {kind}: {', '.join(names)}."
+        for kind, names in groups.items()
+        if 0 < len(names) < len(everyone)
+    )
+    return list(by_basis), "".join(sentences)

@@ -58,7 +58,8 @@ def _seeds(lineup: Lineup, split: Split) -> Table:
         )
     columns = ["Configuration", split.title, "Lowest", "Highest", "Runs", "Collapsed"]
     columns += lineup.results.parameters.headers
-    note = f"{means_note(rows)} The rows are the best configurations {lineup.ranked_by}, in order."
+    note = means_note(rows) + lineup.folds_note()
+    note += f" The rows are the best configurations {lineup.ranked_by}, in order."
     return split.table("seeds", f"Spread over seeds on {split.name}", columns, rows, note)
 
 

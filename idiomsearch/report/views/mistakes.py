@@ -52,7 +52,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     probabilities = results.probabilities(predictor, whole)
     known = np.isfinite(probabilities)
     if not known.any():
-        yield Note(f"{predictors[predictor]} has no predictions for {whole.name}.")
+        yield Note(f"{predictors[predictor]} has no predictions for this split.")
         return
     if not known.all():
         yield Note(

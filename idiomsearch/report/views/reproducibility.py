@@ -62,7 +62,7 @@ def _search(results: Results) -> Table:
         "or a loss that is not finite"
     )
     if search.hopeless_epochs is not None:
-        collapse += f"; given up after {search.hopeless_epochs:g} epoch(s) at chance"
+        collapse += f"; given up if still at chance at epoch {search.hopeless_epochs:g}"
     compute = f"{duration(sum(t.outcome.seconds for t in trials))} of wall-clock time, summed over "
     compute += "all trials" + f" of {workers} workers each" * (workers > 1)
     if stages := manifest.ner_stages.values():
@@ -70,7 +70,7 @@ def _search(results: Results) -> Table:
     devices = Counter(
         f"{t.outcome.device} in {t.outcome.precision}" for t in trials if t.outcome.device
     )
-    selection = f"{data.folds} folds of expressions" if data.folds else "dev"
+    selection = f"{data.folds} folds of the expressions of train and dev" if data.folds else "dev"
     if data.hold_out_dev:
         part = f"{data.folds} folds" if data.folds else "a part"
         selection = f"{part} of the training expressions; dev is held out"
@@ -79,9 +79,9 @@ def _search(results: Results) -> Table:
         "Selection on": selection,
         "Objective": "macro F1" if search.objective == "f1" else search.objective,
         "Sampler": f"{search.sampler}, seed {search.sampler_seed}",
-        "Budget": f"{manifest.proposals:,} proposals",
+        "Budget": count_of(manifest.proposals, "proposal"),
         "Configurations": f"{len(results.standings):,}",
-        "Trials": f"{len(trials):,}" + (f": {counts}" if counts else ""),
+        "Trials": f"{len(trials):,}" + (f" ({counts})" if counts else ""),
         "Seed values": ", ".join(map(str, sorted({trial.seed for trial in trials}))) or "none",
         "Pruning": pruning if search.pruning else "none",
         "A collapse is": collapse,
@@ -92,7 +92,7 @@ def _search(results: Results) -> Table:
         "Intervals": f"95%, from {BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
     }
     if picked := {trial.config_id for trial in trials if trial.try_first is not None}:
-        facts["Sampler"] += f", after {len(picked)} configuration(s) of try_first"
+        facts["Sampler"] += f", after {count_of(len(picked), 'configuration')} of try_first"
     if manifest.refit_of:
         del facts["Sampler"], facts["Budget"], facts["Pruning"]
         facts["Selection on"] = f"the dev of {manifest.refit_of}, which this refits"

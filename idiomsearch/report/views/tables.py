@@ -1,6 +1,5 @@
 """The page "Paper tables": the tables of the Hitachi and NEAMER papers, for this experiment."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, member_cell, method
-from idiomsearch.report.views.stability import judged, success, success_note
+from idiomsearch.report.views.stability import by_model, success, success_note
 
 _MODELS_WITHOUT_ENSEMBLE = 7
 
@@ -26,7 +25,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
 def _blocks(results: Results) -> Iterator[Block]:
     lineup = Lineup(results)
     if not lineup.candidates or not results.splits:
-        yield Note("The tables of scores need a complete trial, and there is none.")
+        yield Note(f"There are no tables of scores, as {results.lack or 'no split has labels'}.")
     else:
         if set(results.splits) == {DEV}:
             yield Note(
@@ -62,7 +61,9 @@ def _predictors(lineup: Lineup) -> Table:
     for label, (record, rules) in lineup.ensembles.items():
         cells = scores(label, (record.scores if rules else record.without_rules).estimated)
         rows.append([label, method(record, rules=rules), len(record.members), *cells])
-    note = INTERVAL_NOTE + held_out.rough_intervals(splits)
+    note = INTERVAL_NOTE + held_out.rough_intervals(splits) + lineup.folds_note("member")
+    if not results.by_f1:
+        note += f" The best trial is the best {lineup.ranked_by}."
     if any("pool" in record.rules.applied for record in results.ensembles.values()):
         note += " With the pool rule, a row's label depends on the other rows of its split."
     columns = ["System", "Approach", "Members", *(s.title for s in splits), "Dev, estimated"]
@@ -90,7 +91,7 @@ def _by_language(lineup: Lineup, split: Split) -> Table:
         scores = split.f1(probabilities)
         rows.append([label, *(number(scores.get(name)) for name in ("", *split.languages))])
     title, columns = f"Macro F1 by language on {split.name}", ["System", "All", *split.languages]
-    note = f"For each model, the row shows its best run {lineup.ranked_by}."
+    note = f"For each model, the row shows its best run {lineup.ranked_by}.{lineup.folds_note()}"
     return split.table("languages", title, columns, rows, note, wide=False)
 
 
@@ -114,15 +115,13 @@ def _models(lineup: Lineup) -> Table:
     scores = [f"{split.title} {key}" for split in splits for key in (*split.languages, "all")]
     title = "Models in the ensembles" if members else "Best models"
     columns = ["Model", *parameters.headers, "Seed", *scores]
-    return Table("models", title, columns, rows, "Macro F1.", results.bases)
+    note = "Macro F1." + lineup.folds_note("model")
+    return Table("models", title, columns, rows, note, results.bases)
 
 
 def _success(results: Results) -> Table:
     """NEAMER's Table 4."""
-    groups = defaultdict(list)
-    for trial in judged(results):
-        groups[results.parameters.model(trial.configuration)].append(trial)
-    rows: list[list[Cell]] = [[model, success(trials)] for model, trials in sorted(groups.items())]
+    rows: list[list[Cell]] = [[model, success(own)] for model, own in by_model(results).items()]
     columns, empty = ["Model", "Success"], "No trial has finished training."
     return Table(
         "success", "Training success", columns, rows, success_note(results), (), False, empty

@@ -184,7 +184,7 @@ def test_the_report_works_from_a_file_and_sentences_stay_text(
         page.get_by_label("System").select_option(first.name)
         expect(page.locator("main")).to_have_attribute("data-route", re.compile(first.name))
         page.get_by_label("Expression", exact=True).select_option("")
-        other = f"{second.name} (complete, dev {second.dev_f1:.3f})"
+        other = f"{second.name} (complete, F1 {second.dev_f1:.3f} on dev)"
         page.get_by_label("Compare with").select_option(label=other)
         said = [predicted(finished, member.name, "dev") for member in (first, second)]
         gains = sum(a == row["label"] != b for row, a, b in zip(rows, *said, strict=True))

@@ -279,7 +279,7 @@ def test_a_head_that_never_trained_is_not_passed_over_in_silence(tmp_path):
     for trial in experiment.trials():
         configure(experiment, trial, head="span" if trial.status == "complete" else "first_token")
     words = note(view(experiment, "tables"), "by_head")
-    assert "No run of first_token is complete (5 collapsed)" in words
+    assert "No run of first_token is complete (trials: 5 collapsed)" in words
 
 
 def test_retraining_a_member_does_not_lower_the_collapse_rate(tmp_path):

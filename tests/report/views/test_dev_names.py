@@ -1,0 +1,56 @@
+"""No page passes folds or training rows off as the data's own dev."""
+
+import pytest
+
+from idiomsearch.report.blocks import Note, Picker, Table
+from idiomsearch.report.render.tables import caption
+from idiomsearch.report.site import Site
+from tests.report.helpers import rewrite, table, tiles, view, with_ensemble
+from tests.synthetic import make_experiment
+
+SMALL = {"proposals": 1, "statuses": ["complete"], "rows_per_expression": 2}
+
+
+def captions(blocks):
+    return {block.name: caption(block) for block in blocks if isinstance(block, Table)}
+
+
+def test_captions_say_that_dev_is_folds_of_train_and_dev(tmp_path):
+    found = captions(view(make_experiment(tmp_path, folds=2, **SMALL), "tables"))
+    for name in ("systems", "by_head", "languages_dev", "models"):
+        assert "cross-validation on train and dev together" in found[name]
+        assert "is 2 trials, one for each fold" in found[name]
+
+
+def test_a_menu_gives_a_trials_score_as_that_of_its_fold(tmp_path):
+    blocks = view(make_experiment(tmp_path, folds=2, **SMALL), "mistakes")
+    menu = next(block for block in blocks if isinstance(block, Picker) and block.key == "system")
+    assert menu.options["t0001"].endswith("on fold 1)")
+
+
+@pytest.mark.parametrize(("folds", "name"), [(2, "Cross-validation"), (None, "Validation")])
+def test_training_rows_are_called_cross_validation_only_with_folds(tmp_path, folds, name):
+    experiment = make_experiment(tmp_path, folds=folds, hold_out_dev=True, holdout=4, **SMALL)
+    assert list(table(view(experiment, "tables"), "systems")[0])[-2:] == [name, "Held-out dev"]
+
+
+def test_an_ensemble_that_is_called_dev_keeps_its_name(tmp_path):
+    experiment = make_experiment(tmp_path, hold_out_dev=True, holdout=4, **SMALL)
+    assert "Ensemble dev" in tiles(view(with_ensemble(experiment, "dev"), "ensemble"))
+
+
+@pytest.mark.parametrize("name", ["ensemble", "tables"])
+def test_a_missing_fold_is_given_as_the_reason_for_no_scores(tmp_path, name):
+    experiment = make_experiment(tmp_path, folds=2, **SMALL)
+    rewrite(experiment, experiment.trials()[1], status="failed")
+    note = next(block for block in view(experiment, name) if isinstance(block, Note))
+    assert "no configuration is complete on every fold" in note.text
+
+
+def test_a_comparison_names_the_systems_whose_scores_are_of_another_kind(tmp_path):
+    kinds = {"plain": {"expressions": 6}, "folded": {"folds": 2}, "shot": {"one_shot": True}}
+    roots = [str(make_experiment(tmp_path / n, **SMALL, **kinds[n]).root) for n in kinds]
+    words = captions(Site(roots).blocks({"view": "experiments"}))["experiments_dev"]
+    assert "Folds of train and dev: folded (best trial)." in words
+    assert "examples of the scored expressions: shot (best trial)." in words
+    assert "Too few expressions to trust the interval: plain (best trial)" in words
