@@ -71,7 +71,7 @@ class Experiment:
             for s in standings(trials)
         ]
         table = pd.DataFrame(rows).to_html(index=False, max_rows=30, na_rep="")
-        note = "Dev chose these checkpoints and this order, so the scores are too high."
+        note = "These scores are too high: the search chose what did best on the same rows."
         if manifest.refit_of:
             note = f"A refit of {html.escape(manifest.refit_of)}, which chose these models."
         note += f" {SAMPLE_WARNING}" * manifest.space.data.is_sample

@@ -56,8 +56,8 @@ def some(names: Collection[str], limit: int = 5) -> str:
     )
 
 
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def count_of(count: float, noun: str) -> str:
+    return f"{count:,.12g} {noun}{'' if count == 1 else 's'}"
 
 
 def and_more(count: int) -> str:

@@ -35,6 +35,12 @@ def test_every_commands_help_has_an_example(command):
     assert f"idiomsearch {command}" in text.partition("Example")[2]
 
 
+@pytest.mark.parametrize("group", [[], ["data"]])
+def test_the_list_of_commands_cuts_no_summary_short(group):
+    text = CliRunner().invoke(app, [*group, "--help"], terminal_width=78).stdout
+    assert "..." not in text.partition("Commands:")[2]
+
+
 def test_the_command_line_starts_without_the_heavy_libraries():
     heavy = {"torch", "ray", "transformers", "pyarrow", "pandas", "optuna", "sklearn"}
     code = f"import sys, idiomsearch.cli; print(sorted({heavy} & set(sys.modules)))"

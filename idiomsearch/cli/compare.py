@@ -25,7 +25,10 @@ def compare(
     ],
     split: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Default: a labelled held-out split, or else dev."),
+        typer.Option(
+            metavar="NAME",
+            help="The split to compare on. Default: a labelled held-out one, or else dev.",
+        ),
     ] = None,
     gold: Annotated[
         str | None, typer.Option(metavar="FILE", help="The true labels of the rows to compare on.")
@@ -36,8 +39,9 @@ def compare(
     encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Test whether one system is better than another, on the rows that they share.
+    """Test whether one system is better than another.
 
+    They are compared on the rows that they share.
     --column, --no-header, --label and --encoding say how to read the files.
 
     \b

@@ -16,13 +16,14 @@ def dashboard(
         str, typer.Option(help="The address to listen on. Any but loopback needs a token.")
     ] = "127.0.0.1",
     port: Annotated[
-        int | None, typer.Option(min=0, max=65535, help="Default: 8270, or any if that is taken.")
+        int | None,
+        typer.Option(min=0, max=65535, help="Default: 8270, or a free one if that is taken."),
     ] = None,
     token: Annotated[
         str | None,
         typer.Option(
             envvar="IDIOMSEARCH_DASHBOARD_TOKEN",
-            help="What a visitor must show. Off loopback, one is made if none is given.",
+            help="The dashboard's password. If --host needs one and none is given, one is made.",
         ),
     ] = None,
     address: Annotated[

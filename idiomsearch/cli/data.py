@@ -25,11 +25,11 @@ def fetch(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put the files.")],
     mirror: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Another address of SubTaskA. Checksums still apply."),
+        typer.Option(metavar="URL", help="Download from this copy of the task's folder SubTaskA."),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Download the data of SemEval-2022 Task 2, Subtask A, and verify its checksums.
+    """Download and verify the data of SemEval-2022 Task 2, Subtask A.
 
     Example: idiomsearch data fetch semeval2022
     """
@@ -62,12 +62,12 @@ def check(
     ] = False,
     backbone: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="Count tokens with its tokenizer, not by estimate."),
+        typer.Option(metavar="MODEL", help="Count tokens with this model's tokenizer."),
     ] = None,
-    max_length: Annotated[int, typer.Option(min=3, help="Tokens in an input at most.")] = 256,
+    max_length: Annotated[int, typer.Option(min=3, help="The most tokens in an input.")] = 256,
     as_json: JsonOption = False,
 ) -> None:
-    """Count a corpus, and list the rows that need a look before training.
+    """Show how a corpus is read, and list its doubtful rows.
 
     Example: idiomsearch data check corpus.xlsx --label 1=idiomatic --label 0=literal
     """
@@ -107,7 +107,7 @@ def convert(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write the examples as they are understood, with their spans. Label 0 is idiomatic.
+    """Write a corpus as it is read, with its spans. Label 0 is idiomatic.
 
     Example: idiomsearch data convert corpus.csv --column target=Frase --out corpus.jsonl
     """

@@ -15,7 +15,8 @@ DataOption = Annotated[
     typer.Option(
         "--data",
         metavar="PATH",
-        help="The official folder, a folder of splits, or one file. Repeat it to join corpora.",
+        help="The shared task's folder, a folder of splits, or one file. "
+        "Repeat it to join corpora.",
     ),
 ]
 ColumnOption = Annotated[
@@ -23,8 +24,9 @@ ColumnOption = Annotated[
     typer.Option(
         "--column",
         metavar="ROLE=NAME",
-        help="The column for id, language, mwe, previous, target, next, label, split, spans, "
-        "start, end or tokens. An empty NAME ignores that role. Repeatable.",
+        help="Name the column for a role: mwe (the expression), target (its sentence), label, id, "
+        "language, previous, next, split, spans, start, end or tokens. "
+        "An empty NAME ignores that role. Repeatable.",
     ),
 ]
 NoHeaderOption = Annotated[

@@ -23,15 +23,20 @@ def ensemble(
         list[str],
         typer.Argument(
             metavar="EXPERIMENT...",
-            help="On the same data. The first stores the result; others may be prediction files.",
+            help="Experiments on the same data. The first stores the ensemble. "
+            "The others may also be files of predictions.",
         ),
     ],
-    name: Annotated[str, typer.Option(help="Replaces any ensemble of this name.")] = "default",
+    name: Annotated[
+        str, typer.Option(help="What to call it. An earlier one of this name is replaced.")
+    ] = "default",
     method: Annotated[
-        str | None, typer.Option(help=f"{', '.join(_METHODS[:-1])} or {_METHODS[-1]}.")
+        str | None,
+        typer.Option(help=f"How to combine them: {', '.join(_METHODS[:-1])} or {_METHODS[-1]}."),
     ] = None,
     rule: Annotated[
-        list[str] | None, typer.Option(help="one_shot, capitalised, pool, or none. Repeatable.")
+        list[str] | None,
+        typer.Option(help="Apply a rule: one_shot, capitalised, pool, or none. Repeatable."),
     ] = None,
     top: Annotated[
         int | None, typer.Option(min=1, help="Take this many of the best trials.")
@@ -40,7 +45,8 @@ def ensemble(
         float | None, typer.Option(min=0, max=1, help="Take the trials with at least this dev F1.")
     ] = None,
     max_gflops: Annotated[
-        float | None, typer.Option(help="What the members may cost together, for one example.")
+        float | None,
+        typer.Option(help="The most that all members may cost to predict one example."),
     ] = None,
     member: Annotated[
         list[str] | None,
@@ -48,13 +54,16 @@ def ensemble(
     ] = None,
     neighbour: Annotated[
         list[str] | None,
-        typer.Option(metavar="GL=PT", help="Whom a language with no dev data follows. Repeatable."),
+        typer.Option(metavar="GL=PT", help="If GL has no dev data, use PT's members. Repeatable."),
     ] = None,
     estimate_folds: Annotated[
-        int | None, typer.Option(min=2, max=100, help="Folds of expressions behind the estimate.")
+        int | None, typer.Option(min=2, max=100, help="How many folds give the estimated score.")
     ] = None,
     ensemble_seed: Annotated[
-        int | None, typer.Option(min=0, max=2**31 - 1, help="For folds, stacker and intervals.")
+        int | None,
+        typer.Option(
+            min=0, max=2**31 - 1, help="The seed of the folds, the stacker and the intervals."
+        ),
     ] = None,
     column: ColumnOption = None,
     no_header: NoHeaderOption = False,
@@ -62,9 +71,10 @@ def ensemble(
     encoding: EncodingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the record as JSON.")] = False,
 ) -> None:
-    """Build an ensemble from stored predictions, and estimate its score. No model is loaded.
+    """Combine trials into an ensemble, and estimate its score.
 
-    What is not given comes from the ensemble section of the first experiment's search space.
+    It uses their stored predictions, and loads no model. Options that you leave out come from the
+    ensemble section of the first experiment's search space.
     --column, --no-header, --label and --encoding say how to read files of predictions.
 
     \b

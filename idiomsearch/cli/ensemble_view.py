@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from idiomsearch.ensemble.combiners import COMBINERS
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import EnsembleRecord, Score, Scores
 from idiomsearch.report.blocks import Cell, cell_text, interval, number
 
@@ -28,7 +29,7 @@ def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> No
     console = console or Console(highlight=False)
     title = (
         f'Ensemble "{record.name}": {COMBINERS[record.method].title}, '
-        f"{len(record.members)} of {record.candidates} candidates"
+        f"{len(record.members)} of {count_of(record.candidates, 'candidate')}"
     )
     if record.rules.applied:
         title += f", with the rules {', '.join(record.rules.applied)}"
@@ -66,8 +67,8 @@ def _scores(record: EnsembleRecord) -> Table:
         name = baseline.name.replace("_", " ")
         named[f"{name}, {_chooser(record)}"] = baseline.dev
         named[f"{name}, {'held-out dev' if record.hold_out_dev else 'hold-out'}"] = baseline.holdout
-        where = ", on the folds" * record.hold_out_dev
-        leads.append(f"Lead over {name}{where}: {cell_text(interval(baseline.lead))}")
+        where = "the folds" if record.hold_out_dev else "dev"
+        leads.append(f'Lead over "{name}", on {where}: {cell_text(interval(baseline.lead))}')
     scores = {name: score for name, score in named.items() if score}
     languages = sorted({language for score in scores.values() for language in score.by_language})
     corpora = sorted({name for score in scores.values() for name in score.by_corpus})

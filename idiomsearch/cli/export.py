@@ -11,20 +11,24 @@ from idiomsearch.cli.options import EnsembleOption, JsonOption, TrustOption
 
 
 def export(
-    experiment: Annotated[str, typer.Argument(metavar="EXPERIMENT")],
+    experiment: Annotated[
+        str, typer.Argument(metavar="EXPERIMENT", help="The experiment that has the ensemble.")
+    ],
     out: Annotated[str, typer.Option(metavar="DIR", help="A new or empty folder.")],
     ensemble: EnsembleOption = "default",
     format: Annotated[
         str,
         typer.Option(
             metavar="idiomsearch|transformers",
-            help="transformers: each member as a model that needs no idiomsearch.",
+            help="With transformers, each member is a model that loads without idiomsearch.",
         ),
     ] = "idiomsearch",
     trust_remote_code: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write an ensemble to a folder that predicts on any machine, with no network.
+    """Write an ensemble to a folder that predicts on any machine.
+
+    The folder needs no experiment and no network.
 
     \b
     Example:

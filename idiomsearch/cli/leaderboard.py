@@ -44,7 +44,8 @@ def scored_on(space: SearchSpace) -> str:
 
 
 def too_high(space: SearchSpace) -> str:
-    return f"{scored_on(space)} chose these checkpoints and this order, so the scores are too high."
+    rows = "the folds" if space.data.hold_out_dev else "dev"
+    return f"These scores are too high: the search chose what did best on {rows}."
 
 
 def _cells(standing: Standing, space: SearchSpace, details: bool) -> dict[str, str]:

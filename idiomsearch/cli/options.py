@@ -6,7 +6,8 @@ import typer
 
 SpaceArgument = Annotated[str, typer.Argument(help="A YAML file, or a bundled space's name.")]
 ExperimentsArgument = Annotated[
-    list[str], typer.Argument(metavar="EXPERIMENT...", help="Running or finished.")
+    list[str],
+    typer.Argument(metavar="EXPERIMENT...", help="Experiments' folders, running or finished."),
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -26,7 +27,8 @@ ExecutorOption = Annotated[
     typer.Option(
         "--executor",
         metavar="warm|train",
-        help="Reused workers (the default on one machine) or Ray Train (on a cluster).",
+        help="warm reuses workers, and is the default on one machine. "
+        "train uses Ray Train, and is the default on a cluster.",
     ),
 ]
 TimeLimitOption = Annotated[
@@ -34,10 +36,14 @@ TimeLimitOption = Annotated[
     typer.Option("--time-limit", metavar="2h", help="Stop within this time, such as 1h30m."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-EnsembleOption = Annotated[str, typer.Option("--ensemble", metavar="NAME", help="Which ensemble.")]
+EnsembleOption = Annotated[
+    str, typer.Option("--ensemble", metavar="NAME", help="Which of the experiment's ensembles.")
+]
 ResourcesOption = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override a key of resources. Repeatable."),
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a key of resources, such as gpus=0. Repeatable."
+    ),
 ]
 TrustOption = Annotated[
     bool,
@@ -45,5 +51,9 @@ TrustOption = Annotated[
 ]
 CodeOption = Annotated[
     list[str] | None,
-    typer.Option("--code", metavar="FILE", help="Your own heads, features, losses or metrics."),
+    typer.Option(
+        "--code",
+        metavar="FILE",
+        help="A Python file with your own heads, features, losses or metrics.",
+    ),
 ]

@@ -4,6 +4,7 @@ from collections import Counter
 
 from rich.text import Text
 
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import distinguishing, standings
@@ -23,7 +24,7 @@ class Overview:
 
     def heading(self) -> list[Text]:
         tally = ", ".join(f"{count} {status}" for status, count in sorted(self.counts.items()))
-        scope = f"{self.work.proposed} of {self.manifest.proposals} proposals"
+        scope = f"{self.work.proposed} of {count_of(self.manifest.proposals, 'proposal')}"
         return [
             Text(f"{self.experiment.root}: {self.work.state}", "bold", overflow="fold"),
             Text(

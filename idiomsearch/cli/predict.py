@@ -18,6 +18,7 @@ from idiomsearch.cli.data_options import (
     data_settings,
 )
 from idiomsearch.cli.options import CodeOption, TrustOption
+from idiomsearch.errors import count_of
 
 _LOG_SECONDS = 10
 
@@ -27,7 +28,7 @@ def predict(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Sentences and their expressions.")],
     out: Annotated[
         str,
-        typer.Option(metavar="FILE", help="CSV, or by its ending tsv, jsonl, json, parquet, xlsx."),
+        typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
     ],
     ensemble: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which of an experiment's ensembles.")
@@ -95,7 +96,7 @@ def row_progress() -> Iterator[Callable[[float], None]]:
     def advance(rows: float) -> None:
         nonlocal done, logged
         done, now = done + rows, time.monotonic()
-        line = f"Predicted {done:,.0f} rows in {now - began:,.0f} s"
+        line = f"Predicted {count_of(round(done), 'row')} in {now - began:,.0f} s"
         status.update(line)
         if not console.is_terminal and now - logged >= _LOG_SECONDS:
             print(line, file=sys.stderr)

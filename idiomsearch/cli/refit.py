@@ -31,7 +31,7 @@ def refit(
     encoding: data_.EncodingOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Train an ensemble's members again, on all the data or on other data.
+    """Train an ensemble's members again, on more or other data.
 
     They keep their seeds and stopping points.
 

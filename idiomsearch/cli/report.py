@@ -38,7 +38,7 @@ def report(
     encoding: EncodingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="List the files as JSON.")] = False,
 ) -> None:
-    """Write the dashboard as one HTML file, with tables and figures for a paper.
+    """Write tables and figures for a paper, and an HTML report.
 
     --column, --no-header, --label and --encoding say how to read the gold files.
 

@@ -17,7 +17,9 @@ def retrain(
     executor: shared.ExecutorOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
-    """Train again, as new trials, those whose weights or predictions are gone or damaged.
+    """Train again the trials whose files are lost or damaged.
+
+    That mends an ensemble's missing weights, and any trial's predictions. Each becomes a new trial.
 
     Example: idiomsearch retrain experiments/quick
     """

@@ -26,9 +26,10 @@ def score(
     encoding: EncodingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
-    """Score predictions against gold labels: macro F1 by setting and language.
+    """Score predictions against gold labels.
 
-    Rows are joined by ID, and both files must have the same IDs.
+    It prints macro F1 by setting and language. Rows are joined by ID, and both files must have the
+    same IDs.
 
     \b
     Example:

@@ -21,7 +21,10 @@ def search(
         typer.Option(metavar="DIR", help="The experiment's folder. Default: experiments/SPACE."),
     ] = None,
     trials: Annotated[
-        int | None, typer.Option(min=1, help="Proposals in all. Raise it to extend a search.")
+        int | None,
+        typer.Option(
+            min=1, help="How many configurations to try in all. Raise it to extend a search."
+        ),
     ] = None,
     revise: shared.ReviseOption = False,
     time_limit: shared.TimeLimitOption = None,
@@ -31,10 +34,13 @@ def search(
     executor: shared.ExecutorOption = None,
     track: Annotated[
         list[str] | None,
-        typer.Option(metavar="tensorboard|mlflow|wandb", help="Log trials there too. Repeatable."),
+        typer.Option(
+            metavar="tensorboard|mlflow|wandb", help="Also log trials to this tracker. Repeatable."
+        ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check data and models, and estimate time and disk.")
+        bool,
+        typer.Option("--dry-run", help="Train nothing: check the search, and estimate its cost."),
     ] = False,
     dashboard: Annotated[
         bool, typer.Option("--dashboard", help="Serve the results dashboard during the search.")
@@ -85,7 +91,7 @@ def search(
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check
 
-        status_view.print_dry_run(check(loaded, experiment, options), as_json=as_json)
+        status_view.print_dry_run(check(loaded, experiment, options), loaded.data, as_json=as_json)
         return
     if dashboard or port is not None:
         from idiomsearch.report.server.access import free_port

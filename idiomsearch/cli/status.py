@@ -14,7 +14,7 @@ def status(
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show an experiment's progress, best configurations and default ensemble.
+    """Show an experiment's state, best configurations and score.
 
     Example: idiomsearch status experiments/quick
     """

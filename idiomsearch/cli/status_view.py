@@ -14,7 +14,9 @@ from idiomsearch.cli.ensemble_view import print_ensemble
 from idiomsearch.cli.leaderboard import LEGEND, leaderboard, too_high
 from idiomsearch.cli.overview import Overview
 from idiomsearch.cli.summary import SCREEN_LINES, print_summary
-from idiomsearch.config.data import SAMPLE_WARNING
+from idiomsearch.config.data import SAMPLE_WARNING, DataSettings
+from idiomsearch.data.splits.sizes import shown_split
+from idiomsearch.errors import count_of
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import Standing
 
@@ -60,7 +62,7 @@ def _print_details(overview: Overview, console: Console) -> None:
         console.print()
         console.print(leaderboard(shown, manifest.space, overview.searched, details=True))
     if len(shown) < len(ranked):
-        console.print(f"{len(ranked) - len(shown):,} more are in trials.parquet and the dashboard.")
+        console.print(f"The dashboard and trials.parquet have {len(ranked) - len(shown):,} more.")
     if any(standing.size for standing in shown):
         console.print(LEGEND)
     if not manifest.refit_of and any(standing.dev_f1 for standing in ranked):
@@ -76,16 +78,19 @@ def _print_details(overview: Overview, console: Console) -> None:
         console.print(Text(str(overview.work), "bold"), soft_wrap=True)
 
 
-def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
+def print_dry_run(result: "DryRun", data: DataSettings, *, as_json: bool) -> None:
     for warning in result.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     if as_json:
         print(json.dumps(dataclasses.asdict(result)))
         return
-    rows = ", ".join(f"{count:,} {split}" for split, count in result.rows.items())
+    rows = ", ".join(
+        f"{count:,} {shown_split(split, data)}" for split, count in result.rows.items()
+    )
     print(
-        f"Data: {rows}.\n"
-        f"Search: {result.proposals} proposals, {result.trials} trials to train.\n"
+        f"Rows: {rows}.\n"
+        f"Search: {count_of(result.proposals, 'proposal')}, "
+        f"{count_of(result.trials, 'trial')} to train.\n"
         f"Time, roughly: {_hours(result.cpu_hours)} on this machine's CPUs, "
         f"{_hours(result.gpu_hours)} on a GPU that sustains 30 TFLOP/s.\n"
         f"GPU memory, roughly: {decimal(result.card_bytes)} for the largest trial.\n"

@@ -39,7 +39,9 @@ def submission(
     trust_remote_code: TrustOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write and check the zip for SemEval-2022 Task 2, Subtask A, for either setting or both.
+    """Write and check a submission to SemEval-2022 Task 2.
+
+    It is the zip of Subtask A, for the zero-shot setting, the one-shot setting or both.
 
     \b
     Example:

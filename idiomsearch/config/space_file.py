@@ -65,7 +65,7 @@ def load_space(
         document, lines = _plain(space), {}
     if not isinstance(document, dict):
         raise InputError(
-            f'{name}: this is no search space, which has keys such as "parameters:". '
+            f'{name}: this is not a search space. One has keys such as "parameters:". '
             'Print one to start from with "idiomsearch spaces quick".'
         )
     document = {key: value for key, value in document.items() if value is not None}

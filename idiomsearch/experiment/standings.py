@@ -1,5 +1,6 @@
 """The leaderboard: how each configuration did."""
 
+import json
 import math
 import statistics
 from collections import defaultdict
@@ -117,7 +118,7 @@ def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
             continue
         value = configuration.value(name)
         text = f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
-        words.append(f"{name}={text.lower() if isinstance(value, bool | None) else text}")
+        words.append(f"{name}={json.dumps(value) if isinstance(value, bool | None) else text}")
     return " ".join(words)
 
 

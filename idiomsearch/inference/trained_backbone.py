@@ -67,8 +67,9 @@ def _find(name: str) -> _Trained:
                 _of_experiment(experiment, trial_id) if experiment else _of_export(root, trial_id)
             )
     raise InputError(
-        f"{name}: {name.rpartition(':')[0]} is no experiment or export. Check the path. A trained "
-        "backbone is written EXPERIMENT:TRIAL or EXPORT:MEMBER, as in experiments/quick:t0003."
+        f"{name}: {name.rpartition(':')[0]} is not an experiment or an export. Check the path. "
+        "A trained backbone is written EXPERIMENT:TRIAL or EXPORT:MEMBER, "
+        "as in experiments/quick:t0003."
     )
 
 

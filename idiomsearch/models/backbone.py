@@ -177,8 +177,8 @@ def _download(name: str, revision: str | None, with_code: bool, with_weights: bo
     except Exception as error:  # the hub's client and its HTTP library raise many kinds
         cause = _first_line(error)
     raise InputError(
-        f'Model "{name}" can\'t be had ({cause}). Check its name and the connection, log in if it '
-        'is gated, or run "idiomsearch prefetch" on a machine with internet access.'
+        f'Model "{name}" can\'t be downloaded ({cause}). Check its name and the connection, '
+        'log in if it is gated, or run "idiomsearch prefetch" on a machine with internet access.'
     )
 
 

@@ -107,7 +107,7 @@ def check_experiment(
         or {child.name for child in experiment.root.children()} - _BEFORE_THE_MANIFEST
     ):
         raise InputError(
-            f"{experiment.root}: it holds other files and is no experiment. "
+            f"{experiment.root}: it holds other files and is not an experiment. "
             "Give a new or empty folder as --out."
         )
     return stored

@@ -15,7 +15,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from idiomsearch.errors import IdiomSearchError
+from idiomsearch.errors import IdiomSearchError, count_of
 from idiomsearch.search.machine import gpu_problem, usable_memory
 
 _GB = 10**9
@@ -146,7 +146,7 @@ def _ray() -> Finding:
         check_workers()
         seconds, cpus = time.monotonic() - began, possible_nodes(may_scale=False)[0].cpus
     version = importlib.metadata.version("ray")
-    detail = f"Ray {version} started a worker in {seconds:.0f} s, and has {cpus:g} CPUs."
+    detail = f"Ray {version} started a worker in {seconds:.0f} s, and has {count_of(cpus, 'CPU')}."
     return Finding("ok", detail, figures={"seconds": seconds, "cpus": cpus})
 
 

@@ -53,7 +53,7 @@ def _try_a_step(
         make = code.get(configuration.head, configuration)
         head, twin = make(configuration, width, 0.1), make(configuration, width, 0.1)
         if not isinstance(head, Head):
-            raise InputError(f"Your {name} is no idiomsearch.Head. Make it a subclass of that.")
+            raise InputError(f"Your {name} must be a subclass of idiomsearch.Head.")
         hidden = torch.randn(len(batch.read), width, requires_grad=True)
         _check_learning(one_for_each(head(hidden.clone(), batch), batch, name), name)
         _check_loading(head, twin, hidden, batch, name)

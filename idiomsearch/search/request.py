@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from idiomsearch.config.resources import ResourceSettings
-from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.errors import InputError, count_of, did_you_mean
 
 _ACCELERATOR = "accelerator_type:"  # Ray gives a node one unit of this, with its cards' type
 
@@ -54,11 +54,12 @@ class Request:
         request = cls(settings.workers, cpus, gpus, custom)
         if not request.fits(nodes):
             largest = max(nodes, key=lambda node: (node.gpus if gpus else 0, node.cpus))
+            room = _processors(sum(n.cpus for n in nodes), sum(n.gpus for n in nodes))
+            room += f" on {count_of(len(nodes), 'node')}"
+            if len(nodes) > 1:
+                room += f", and the largest has {_processors(largest.cpus, largest.gpus)}"
             raise InputError(
-                f"A trial needs {request}, which can never fit: at most there are {len(nodes)} "
-                f"node(s) with {sum(n.cpus for n in nodes):g} CPUs and "
-                f"{sum(n.gpus for n in nodes):g} GPUs, the largest with "
-                f"{largest.cpus:g} and {largest.gpus:g}. "
+                f"A trial needs {request}, which can never fit: it can have at most {room}. "
                 "Ask for less with --set workers=, cpus=, gpus= or custom_resources=."
             )
         return request
@@ -76,8 +77,8 @@ class Request:
         return max(1, int(self.cpus))
 
     def __str__(self) -> str:
-        more = "".join(f", and {name}" for name in self.custom)
-        return f"{self.workers} worker(s) with {self.cpus:g} CPUs and {self.gpus:g} GPUs each{more}"
+        taken = " and ".join([_processors(self.cpus, self.gpus), *self.custom])
+        return taken if self.workers == 1 else f"{self.workers} workers with {taken} each"
 
     def _workers_on(self, node: Node) -> int:
         limits = [node.cpus / self.cpus]
@@ -91,6 +92,10 @@ def custom_resources(settings: ResourceSettings) -> dict[str, float]:
     """What a worker takes beside CPUs and GPUs, by Ray's names."""
     card = {_ACCELERATOR + settings.accelerator: 0.001} if settings.accelerator else {}
     return card | settings.custom_resources
+
+
+def _processors(cpus: float, gpus: float) -> str:
+    return f"{count_of(cpus, 'CPU')} and {count_of(gpus, 'GPU') if gpus else 'no GPU'}"
 
 
 def _offering(custom: Mapping[str, float], nodes: list[Node]) -> list[Node]:

@@ -84,7 +84,7 @@ def refit(
         if target.exists() and target.manifest().refit_of != str(source.root):
             raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
         check_experiment(target, space, examples)
-        announce(f"Data: {describe_splits(examples, settings.hold_out_dev)}.")
+        announce(f"Data: {describe_splits(examples, settings)}.")
         if not all_data:
             announce("To train on dev's rows too, as for a final model, add --all-data.")
         with Lease(target.root) as lease:

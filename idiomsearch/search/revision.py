@@ -39,7 +39,7 @@ def _describe(change: SpaceChange, before: Manifest, now: Plan) -> str:
     left = now.trials_left()
     added = max(0, left - Plan(before.space, trials, before.proposals).trials_left())
     lines = ["Changes to the search space:", *(f"  {text}" for text in change.changes)]
-    lines.append(f"That adds {count_of(added, 'trial')}, which leaves about {left} to train.")
+    lines.append(f"That adds {count_of(added, 'trial')}. Left to train: about {left}.")
     if now.proposed >= now.proposals:
         lines.append(f"For new configurations, raise --trials above {now.proposed}.")
     if dropped := sum(map(now.is_dropped, trials)):

@@ -37,7 +37,7 @@ def run_search(
         with Lease(experiment.root) as lease:
             experiment.recover()
             plan, change = plan_search(space, experiment, options)
-            announce(f"Data: {describe_splits(examples, space.data.hold_out_dev)}.")
+            announce(f"Data: {describe_splits(examples, space.data)}.")
             manifest = open_experiment(
                 experiment, space, examples, models, plan.proposals, change=change
             )

@@ -11,9 +11,12 @@ from idiomsearch.cli import app
 from idiomsearch.cli.overview import Overview
 from idiomsearch.cli.status_view import print_dry_run
 from idiomsearch.cli.summary import print_summary
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.data import DataSettings
 from idiomsearch.config.parts import Part
-from idiomsearch.config.space_file import load_space
+from idiomsearch.config.space_file import load_space, parse_overrides
 from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.experiment.standings import describe
 from idiomsearch.search.dry_run import DryRun
 from tests.ensemble.helpers import build
 from tests.search.without_ray import command
@@ -101,5 +104,17 @@ def test_the_leaderboard_has_the_objective_the_size_and_the_cost(experiment):
 
 def test_a_dry_run_gives_the_memory_of_a_trial_on_a_gpu(capsys):
     sizes = {"weights_bytes": 10**9, "cache_bytes": 0, "card_bytes": 17_400_000_000}
-    print_dry_run(DryRun({"train": 9}, 2, 2, cpu_hours=3, gpu_hours=0.1, **sizes), as_json=False)
+    result = DryRun({"train": 9}, 2, 2, cpu_hours=3, gpu_hours=0.1, **sizes)
+    print_dry_run(result, DataSettings(), as_json=False)
     assert "GPU memory, roughly: 17.4 GB" in capsys.readouterr().out
+
+
+def test_a_dry_run_does_not_call_the_training_folds_dev(capsys):
+    result = DryRun({"dev": 192, "holdout": 70}, 1, 5, 1, 1, 0, 0, 0)
+    print_dry_run(result, DataSettings(folds=5, hold_out_dev=True), as_json=False)
+    assert "192 cross-validation, 70 held-out dev.\nSearch: 1 proposal," in capsys.readouterr().out
+
+
+def test_an_unset_parameter_is_written_as_set_takes_it():
+    written = describe(Configuration(), ["train_layers", "markers"])
+    assert parse_overrides(written.split()) == {"train_layers": None, "markers": False}

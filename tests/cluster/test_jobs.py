@@ -108,7 +108,7 @@ def test_two_workers_on_two_nodes_give_the_weights_of_one(cluster, backbone, tas
 
 def test_a_trial_that_can_never_fit_is_refused(cluster, backbone, task, tmp_path):
     space = write_space(tmp_path, backbone, task)
-    with pytest.raises(InputError, match=r"3 worker\(s\).*2 node\(s\) with 2 CPUs and 0 GPUs"):
+    with pytest.raises(InputError, match=r"3 workers.*2 CPUs and no GPU on 2 nodes"):
         idiomsearch.run_search(space, out=tmp_path / "out", overrides={"workers": 3})
 
 
@@ -156,7 +156,7 @@ def test_a_node_that_cannot_get_a_model_is_caught_before_any_trial(
     )
     printed = "".join(search.communicate(timeout=300))
     assert search.returncode == 2
-    assert re.search(r"""Node node-\d: Model "lab/gated" can't be had.*HF_TOKEN""", printed)
+    assert re.search(r"""Node node-\d: Model "lab/gated" can't be downloaded.*HF_TOKEN""", printed)
     assert ExperimentFolder(out).trials() == [] and secret not in printed
 
 

@@ -74,7 +74,7 @@ def test_dev_is_the_score_to_quote_everywhere(searches, tmp_path):
     score = f"{summary['scores'][summary['quote']]['f1']:.3f}"
     assert summary["quote"] == "holdout"
     assert f"The score to quote, on held-out dev: {score}" in printed
-    assert "Dev F1" not in printed and "Dev chose" not in printed
+    assert "Dev F1" not in printed and "did best on dev" not in printed
     assert tiles(view(experiment, "progress"))["Ensemble, held-out dev F1"].value == score
     assert table(view(experiment, "tables"), "systems")[1]["Held-out dev"].main == score
     command("export", experiment.root, "--out", tmp_path / "export")

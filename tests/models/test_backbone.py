@@ -6,7 +6,7 @@ from tests import tiny
 
 
 def test_model_that_cannot_be_had_is_named():
-    with pytest.raises(InputError, match='Model "nobody/nothing" can\'t be had'):
+    with pytest.raises(InputError, match='Model "nobody/nothing" can\'t be downloaded'):
         Backbone.pin("nobody/nothing")
 
 

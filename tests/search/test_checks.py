@@ -59,7 +59,7 @@ def test_resources_a_longer_reserve_and_new_unlabelled_files_are_fine(begun, dat
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"backbone": "nobody/no-such-model"}, "can't be had"),
+        ({"backbone": "nobody/no-such-model"}, "can't be downloaded"),
         ({"keep_layers": 7}, "keep_layers is 7, but .* has 3"),
         ({"ner_stage": True}, "ner_stage needs files"),
         ({"path": "no-such-folder"}, "no-such-folder"),

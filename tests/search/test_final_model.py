@@ -62,7 +62,7 @@ def test_a_file_that_is_all_train_is_split_only_in_the_open(
     said = capsys.readouterr().err
     assert f"dev: {split.to_pylist().count('dev')} rows" in said and "add --all-data" in said
     shown = command("status", tmp_path / "split")
-    assert "A refit. Trials: 1 complete." in shown and "Dev chose these" not in shown
+    assert "A refit. Trials: 1 complete." in shown and "the search chose what" not in shown
     final = searched.refit(tmp_path / "whole", data=task / "train.csv", all_data=True)
     assert "no dev" not in final.refit(tmp_path / "back", data=task).ensemble().caveats[0]
     whole = final.examples()

@@ -56,8 +56,15 @@ def test_cpu_trials_run_side_by_side_as_cores_trials_and_memory_allow(
 
 @pytest.mark.parametrize("settings", [{"gpus": 1}, {"cpus": 5}, {"workers": 3, "cpus": 4}])
 def test_what_can_never_fit_is_refused_with_the_numbers(settings):
-    with pytest.raises(InputError, match=r"2 node\(s\) with 8 CPUs and 0 GPUs, the largest with 4"):
+    with pytest.raises(
+        InputError, match="8 CPUs and no GPU on 2 nodes, and the largest has 4 CPUs"
+    ):
         Request.settle(ResourceSettings(**settings), [Node(4, 0), Node(4, 0)], MANY)
+
+
+def test_a_request_counts_its_workers_and_processors_in_plain_english():
+    assert str(Request(1, 1.0, 0.0)) == "1 CPU and no GPU"
+    assert str(Request(2, 4.0, 0.25)) == "2 workers with 4 CPUs and 0.25 GPUs each"
 
 
 A100 = Node(8, 2, resources={"CPU": 8, "accelerator_type:A100": 1, "fast_disk": 1})

@@ -55,7 +55,7 @@ def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tm
 
     space = load_space("hitachi", {"backbone": "nobody/nothing", "gpus": 1}, data="sample")
     warnings = dry_run(space, ExperimentFolder(tmp_path), RunOptions()).warnings
-    assert 'Model "nobody/nothing" can\'t be had' in warnings[0]
+    assert 'Model "nobody/nothing" can\'t be downloaded' in warnings[0]
     assert "A search on this machine would stop there" in warnings[0]
     assert torch.cuda.is_available() or "no GPU" in warnings[1]
 

@@ -147,7 +147,7 @@ def test_a_member_of_an_export_of_the_first_release(tmp_path):
     ("name", "message"),
     [
         ("first", "Name it, as in .*first:t0001"),
-        ("frist:t0000", "frist is no experiment or export"),
+        ("frist:t0000", "frist is not an experiment or an export"),
         ("first:t0009", 'no trial "t0009". These have weights, the best first: "t000'),
         ("export:t0009", 'no member "t0009". Name one of "t000'),
         ("first:t0001", "trained only its head"),

@@ -28,7 +28,7 @@ from idiomsearch.data.files.limits import MAX_LOADED_BYTES
 from idiomsearch.data.files.sources import split_name
 from idiomsearch.data.files.table import Row, Rows, read_rows
 from idiomsearch.data.words import clean, text_key
-from idiomsearch.errors import InputError, some
+from idiomsearch.errors import InputError, count_of, some
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -121,7 +121,7 @@ def read_system(file: Location, settings: DataSettings, setting: str | None) -> 
     every = [row for of_split in found.values() for row in of_split.values()]
     if apart := sum(row.label != labels_of(row.probability) for row in every):
         logger.warning(
-            f"{rows.file}: on {apart:,} rows the label is not the one that the probability gives. "
+            f"{rows.file}: on {count_of(apart, 'row')} the label and the probability disagree. "
             "A comparison uses the labels. If those are the true ones, remove their column."
         )
     return found

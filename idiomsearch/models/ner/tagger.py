@@ -50,7 +50,7 @@ def tag_names(tagger: Backbone) -> dict[int, str]:
     names: dict[int, str] = tagger.config().id2label
     if "O" not in names.values():
         raise InputError(
-            f'"{tagger.source}" is no named-entity tagger: it has no tag O. '
+            f'"{tagger.source}" is not a named-entity tagger: it has no tag O. '
             "Name a token classifier such as dslim/bert-base-NER."
         )
     return names

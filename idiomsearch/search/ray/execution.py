@@ -12,7 +12,7 @@ from typing import TextIO
 import psutil
 import ray
 
-from idiomsearch.errors import IdiomSearchError
+from idiomsearch.errors import IdiomSearchError, count_of
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest, Run, package_versions
@@ -72,7 +72,7 @@ def execute(
             stack.enter_context(noticing_its_death(progress.note, go_on))
         check_workers(custom := custom_resources(resources))
         if unusable := resources.gpus != 0 and why_gpus_are_unusable(custom):
-            progress.note(f"The GPU isn't counted, which leaves the CPUs: {unusable}")
+            progress.note(f"The GPU can't be used, so trials run on the CPUs: {unusable}")
         find_nodes = functools.partial(possible_nodes, may_scale=on_cluster, with_gpus=not unusable)
         work, models = _what_is_coming(experiment, manifest, only_retrained)
         trials_left = max(1, work.trials)
@@ -82,7 +82,9 @@ def execute(
 
         @functools.cache
         def say_stalled() -> None:
-            progress.note(f"The nodes that are left have no room for {request}. Waiting for more.")
+            progress.note(
+                f"The nodes that are left have no room for a trial ({request}). Waiting for more."
+            )
 
         def capacity() -> int:
             fitting = request.fits(find_nodes())
@@ -117,7 +119,8 @@ def execute(
         manifest = manifest.model_copy(update={"runs": (*manifest.runs, run)})
         experiment.write_manifest(manifest)
         check_shared_storage(experiment, manifest, models)
-        progress.note(f"{experiment.root}: {run.concurrency} trial(s) at a time, on {request}.")
+        at_once = count_of(run.concurrency, "trial")
+        progress.note(f"{experiment.root}: {at_once} at a time. A trial gets {request}.")
         if options.alongside is not None:
             # Output goes to the log until Ray ends, which would hide how to reopen the dashboard.
             session.enter_context(_warnings_to(terminal))

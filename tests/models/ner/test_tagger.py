@@ -36,7 +36,7 @@ def test_entity_feature_follows_the_stock_taggers_entities(tmp_path, tiny_exampl
 
 
 def test_model_without_tags_is_refused_as_a_tagger(backbone):
-    with pytest.raises(InputError, match="no named-entity tagger"):
+    with pytest.raises(InputError, match="not a named-entity tagger"):
         tagger.tag_names(Backbone.pin(backbone))
 
 

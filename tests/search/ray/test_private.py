@@ -75,7 +75,7 @@ def test_the_demo_runs_on_the_cpus_of_an_awkward_machine(machine, backbone):
     tiny += ["learning_rate=1e-2", "hopeless_epochs=null"]
     search = ["search", "demo", "--json", *(word for each in tiny for word in ("--set", each))]
     stdout, stderr = machine.run("-m", "idiomsearch", *search)
-    assert stderr.count("The GPU isn't counted") == 1
+    assert stderr.count("so trials run on the CPUs") == 1
     assert json.loads(stdout)["ensemble"]["members"]
     experiment = machine.folder / "project/experiments/demo"
     records = [json.loads(file.read_text()) for file in experiment.glob("records/*.json")]
