@@ -35,7 +35,8 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
     assert f"train: {labelled} rows of" in capsys.readouterr().err
     ensemble = final.ensemble()
     assert ensemble.fitted_f1 is None and final.trials()["dev_f1"].to_pylist() == [None]
-    assert "the original ensemble" in ensemble.caveats[0] and "Dev chose" not in final._repr_html_()
+    assert "the original ensemble" in ensemble.caveats[0]
+    assert "too high" in searched._repr_html_() and "too high" not in final._repr_html_()
     assert f"{searched.ensemble().estimated_f1:.3f}" in ensemble.caveats[0]
     assert set(ensemble.predictions["split"].to_pylist()) == set(splits) - {"train"}
 
