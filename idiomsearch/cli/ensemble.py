@@ -117,4 +117,5 @@ def ensemble(
 
     settings = stored.changed({key: value for key, value in given.items() if value is not None})
     reading = data_settings(DataSettings(), column, label, encoding=encoding, no_header=no_header)
-    print_record(build_ensemble(opened, settings, name, files, reading), as_json=as_json)
+    record = build_ensemble(opened, settings, name, files, reading)
+    print_record(record, opened[0], as_json=as_json)

@@ -7,26 +7,28 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from idiomsearch.cli.leaderboard import scored_on
+from idiomsearch.config.data import DataSettings
 from idiomsearch.ensemble.combiners import COMBINERS
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import EnsembleRecord, Score, Scores
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.report.blocks import Cell, cell_text, interval, number
 
 
-def print_record(record: EnsembleRecord, *, as_json: bool) -> None:
+def print_record(record: EnsembleRecord, experiment: ExperimentFolder, *, as_json: bool) -> None:
     if as_json:
         print(record.model_dump_json(indent=1))
     else:
         print(f"{record.warning}\n\n" if record.warning else "", end="")
-        print_ensemble(record)
+        print_ensemble(record, experiment.manifest().space.data, Console(highlight=False))
 
 
-def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> None:
+def print_ensemble(record: EnsembleRecord, data: DataSettings, console: Console) -> None:
     """Members, scores, baselines, every combiner, every rule and the caveats, on stdout.
 
     The caller has printed the record's `warning`, which comes before any score.
     """
-    console = console or Console(highlight=False)
     title = (
         f'Ensemble "{record.name}": {COMBINERS[record.method].title}, '
         f"{len(record.members)} of {count_of(record.candidates, 'candidate')}"
@@ -38,7 +40,8 @@ def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> No
     if record.quote == "holdout" and record.hold_out_dev:
         score = cell_text(interval(record.scores.holdout))
         console.print(Text(f"The score to quote, on held-out dev: {score}", style="bold"))
-    for table in (_members(record), _scores(record), _comparison(record), _rules(record)):
+    tables = _members(record, data), _scores(record, data), _comparison(record)
+    for table in (*tables, _rules(record, data)):
         if table.row_count:
             console.print()
             console.print(table)
@@ -49,26 +52,26 @@ def print_ensemble(record: EnsembleRecord, console: Console | None = None) -> No
     console.print(notes)
 
 
-def _members(record: EnsembleRecord) -> Table:
+def _members(record: EnsembleRecord, data: DataSettings) -> Table:
     combiners, rows = record.combiners_by_label, []
     for member in record.members:
         weights = [number(c.weights.get(member.name), ".3g") for c in combiners.values()]
         seed = "" if member.file else str(member.seed)
         rows.append([member.name, member.config_id, seed, number(member.dev_f1), *weights])
     headers = combiners if len(combiners) > 1 else ["weight"]
-    return _table(["member", "configuration", "seed", f"{_chooser(record)} F1", *headers], rows)
+    return _table(["member", "configuration", "seed", f"{data.chosen_on} F1", *headers], rows)
 
 
-def _scores(record: EnsembleRecord) -> Table:
-    named, leads = _named(record, record.scores, ""), []
+def _scores(record: EnsembleRecord, data: DataSettings) -> Table:
+    named, leads = _named(data, record.scores, ""), []
     if record.rules.applied:
-        named |= _named(record, record.without_rules, ", no rules")
+        named |= _named(data, record.without_rules, ", no rules")
     for baseline in record.baselines:
         name = baseline.name.replace("_", " ")
-        named[f"{name}, {_chooser(record)}"] = baseline.dev
+        named[f"{name}, {data.chosen_on}"] = baseline.dev
         named[f"{name}, {'held-out dev' if record.hold_out_dev else 'hold-out'}"] = baseline.holdout
-        where = "the folds" if record.hold_out_dev else "dev"
-        leads.append(f'Lead over "{name}", on {where}: {cell_text(interval(baseline.lead))}')
+        lead = cell_text(interval(baseline.lead))
+        leads.append(f'Lead over "{name}", on {scored_on(data)}: {lead}')
     scores = {name: score for name, score in named.items() if score}
     languages = sorted({language for score in scores.values() for language in score.by_language})
     corpora = sorted({name for score in scores.values() for name in score.by_corpus})
@@ -86,24 +89,19 @@ def _scores(record: EnsembleRecord) -> Table:
     )
 
 
-def _named(record: EnsembleRecord, scores: Scores, suffix: str) -> dict[str, Score | None]:
+def _named(data: DataSettings, scores: Scores, suffix: str) -> dict[str, Score | None]:
     named = {
         "estimated": scores.estimated,
-        "fitted on dev": scores.fitted,
+        f"fitted on {scored_on(data)}": scores.fitted,
         "hold-out": scores.holdout,
     }
-    if record.hold_out_dev:
+    if data.hold_out_dev:
         named = {
             "held-out dev": scores.holdout,
-            "folds, estimated": scores.estimated,
-            "folds, fitted": scores.fitted,
+            f"{data.chosen_on}, estimated": scores.estimated,
+            f"{data.chosen_on}, fitted": scores.fitted,
         }
     return {name + suffix: score for name, score in named.items()}
-
-
-def _chooser(record: EnsembleRecord) -> str:
-    """The rows that chose the members."""
-    return "folds" if record.hold_out_dev else "dev"
 
 
 def _comparison(record: EnsembleRecord) -> Table:
@@ -121,7 +119,7 @@ def _comparison(record: EnsembleRecord) -> Table:
     return _table(headers, rows, "The simplest method is first. * marks the one in use.")
 
 
-def _rules(record: EnsembleRecord) -> Table:
+def _rules(record: EnsembleRecord, data: DataSettings) -> Table:
     rows: list[list[Cell]] = [
         [
             effect.rule,
@@ -134,7 +132,7 @@ def _rules(record: EnsembleRecord) -> Table:
     ]
     kind = "estimated" if record.scores.estimated else "fitted"
     return _table(
-        ["one rule alone", "", f"right on {_chooser(record)}", f"{kind} F1", "gain over no rules"],
+        ["one rule alone", "", f"right on {data.chosen_on}", f"{kind} F1", "gain over no rules"],
         rows,
     )
 

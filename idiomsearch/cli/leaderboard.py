@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rich.table import Table
 from rich.text import Text
 
+from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.standings import Standing, describe, short_size
 
@@ -38,14 +39,13 @@ def leaderboard(
     return table
 
 
-def scored_on(space: SearchSpace) -> str:
-    """The rows that the leaderboard's scores are of."""
-    return "Folds" if space.data.hold_out_dev else "Dev"
+def scored_on(data: DataSettings) -> str:
+    """The rows that the leaderboard's scores are of, as a sentence names them."""
+    return "the folds" if data.folds else data.chosen_on
 
 
-def too_high(space: SearchSpace) -> str:
-    rows = "the folds" if space.data.hold_out_dev else "dev"
-    return f"These scores are too high: the search chose what did best on {rows}."
+def too_high(data: DataSettings) -> str:
+    return f"These scores are too high: the search chose what did best on {scored_on(data)}."
 
 
 def _cells(standing: Standing, space: SearchSpace, details: bool) -> dict[str, str]:
@@ -56,14 +56,15 @@ def _cells(standing: Standing, space: SearchSpace, details: bool) -> dict[str, s
     if standing.status == "pruned" and pruned:
         f1 = statistics.fmean(outcome.dev_f1 or 0 for outcome in pruned)
         objective = statistics.fmean(outcome.score for outcome in pruned)
+    rows = space.data.chosen_on.capitalize()
     if space.search.objective != "f1":
-        cells[f"{scored_on(space)} {space.search.objective}"] = _decimals(objective)
+        cells[f"{rows} {space.search.objective}"] = _decimals(objective)
     score = _decimals(f1) + ("" if standing.spread is None else f" ±{standing.spread:.3f}")
     if standing.status != "complete":
         score = f"{score} {standing.status}".strip()
     elif standing.pruned:
         score += f" without {standing.pruned} pruned"
-    cells |= {f"{scored_on(space)} F1": score, "Fresh seeds": _decimals(standing.fresh_f1)}
+    cells |= {f"{rows} F1": score, "Fresh seeds": _decimals(standing.fresh_f1)}
     if details:  # the space keeps a corpus called "Size" from taking that column
         parts = [*standing.f1_by_language.items(), *standing.f1_by_corpus.items()]
         cells |= {f"{name} ": _decimals(f1) for name, f1 in parts}

@@ -64,4 +64,4 @@ def refit(
         parse_overrides(assignments or []),
         all_data=all_data,
     )
-    print_record(record, as_json=as_json)
+    print_record(record, ExperimentFolder(out), as_json=as_json)

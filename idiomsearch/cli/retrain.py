@@ -36,5 +36,6 @@ def retrain(
     from idiomsearch.search import retraining
 
     resources = parse_overrides(assignments or [])
-    record = retraining.retrain(ExperimentFolder.open(experiment), ensemble, options, resources)
-    print_record(record, as_json=as_json)
+    opened = ExperimentFolder.open(experiment)
+    record = retraining.retrain(opened, ensemble, options, resources)
+    print_record(record, opened, as_json=as_json)

@@ -66,12 +66,12 @@ def _print_details(overview: Overview, console: Console) -> None:
     if any(standing.size for standing in shown):
         console.print(LEGEND)
     if not manifest.refit_of and any(standing.dev_f1 for standing in ranked):
-        console.print(too_high(manifest.space))
+        console.print(too_high(manifest.space.data))
     for failure in overview.failures():
         console.print(Text(failure, "red"))
     if record is not None:
         console.print()
-        print_ensemble(record, console)
+        print_ensemble(record, manifest.space.data, console)
     if manifest.space.data.is_sample:
         console.print(SAMPLE_WARNING)
     if str(overview.work):

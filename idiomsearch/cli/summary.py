@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from idiomsearch.cli.leaderboard import leaderboard, too_high
+from idiomsearch.cli.leaderboard import leaderboard, scored_on, too_high
 from idiomsearch.cli.overview import Overview
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.ensemble.caveats import is_warning
@@ -49,7 +49,7 @@ def _form(
     if shown and not overview.manifest.refit_of:
         parts += ["", leaderboard(shown, space, overview.searched, whole_rows=whole_rows)]
         if any(standing.dev_f1 for standing in shown):
-            parts.append(Text(too_high(space), "dim"))
+            parts.append(Text(too_high(space.data), "dim"))
     if overview.ensemble is not None:
         parts += ["", *_ensemble(overview, overview.ensemble)]
     parts += [Text(warning, "yellow") for warning in warnings]
@@ -72,12 +72,13 @@ def _ensemble(overview: Overview, record: EnsembleRecord) -> Iterator[Text]:
     yield Text(f"{title}, {count_of(len(record.members), 'member')}{rules}.")
     if record.quote is None:
         return
+    manifest = overview.manifest
+    rows = scored_on(manifest.space.data)
     kinds = {
         "holdout": "on held-out dev" if record.hold_out_dev else "on the hold-out",
-        "estimated": "estimated on the folds" if record.hold_out_dev else "estimated on dev",
+        "estimated": f"estimated on {rows}",
         "fitted": "on the rows that chose the members",
     }
-    manifest = overview.manifest
     is_result = not (manifest.space.data.is_sample or manifest.refit_of or record.quote == "fitted")
     label = "The score to quote" if is_result else "Its score"
     score = getattr(record.scores, record.quote)
@@ -85,7 +86,7 @@ def _ensemble(overview: Overview, record: EnsembleRecord) -> Iterator[Text]:
     if record.quote != "holdout" and record.scores.holdout:
         yield Text(f"Its score {kinds['holdout']}: {_macro_f1(record.scores.holdout)}")
     elif record.quote == "estimated":
-        yield Text("Expect a little less on new data, since the search was tuned on dev.")
+        yield Text(f"Expect a little less on new data, since the search was tuned on {rows}.")
 
 
 def _macro_f1(score: Score) -> str:

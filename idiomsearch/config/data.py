@@ -105,5 +105,10 @@ class DataSettings(Reading):
         return {name: c.weight for name, c in self.corpora.items() if c.weight != 1}
 
     @property
+    def chosen_on(self) -> str:
+        """What the terminal calls the rows that a search chooses on, which are stored as `dev`."""
+        return "folds" if self.folds else "validation" if self.hold_out_dev else "dev"
+
+    @property
     def is_sample(self) -> bool:
         return SAMPLE in (self.path, *(corpus.path for corpus in self.corpora.values()))

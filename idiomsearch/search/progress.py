@@ -115,7 +115,8 @@ class Progress:
         lines += [Text(str(stage), "cyan") for stage in self._stages]
         if self._planner is not None:
             summary = f"Proposal {self._planner.proposed} of {self._planner.proposals}"
-            scored = "fold" if self._planner.space.data.folds else "dev"
+            data = self._planner.space.data
+            scored = "fold" if data.folds else data.chosen_on
             summary += f", best {scored} F1 so far {self._best:.3f}" * bool(self._best)
             lines.append(Text(summary, "bold"))
         self._live.update(Group(*lines), refresh=True)

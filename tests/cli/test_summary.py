@@ -64,6 +64,21 @@ def test_it_fits_one_screen_and_has_the_score_to_quote(tmp_path, monkeypatch, sh
         )
 
 
+@pytest.mark.parametrize(
+    ("shape", "column", "quote"),
+    [
+        ({}, "Dev F1", "estimated on dev"),
+        ({"folds": 2}, "Folds F1", "estimated on the folds"),
+        ({"hold_out_dev": True, "holdout": 3}, "Validation F1", "on held-out dev"),
+    ],
+)
+def test_scores_are_named_after_the_rows_that_they_are_of(tmp_path, shape, column, quote):
+    experiment = make_experiment(tmp_path, proposals=2, statuses=["complete"], **shape)
+    assert column in screen(experiment)
+    assert column.lower() in command("ensemble", experiment.root).lower()
+    assert f"The score to quote, {quote}:" in screen(experiment)
+
+
 def test_warnings_are_shown_or_counted_and_the_details_have_them_all(experiment):
     record = build(experiment, rules=["capitalised"])
     short = " ".join(screen(experiment, 100).split())

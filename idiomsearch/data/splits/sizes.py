@@ -12,7 +12,7 @@ def shown_split(split: str, settings: DataSettings) -> str:
     if split == DEV and settings.folds:
         return "cross-validation"
     if settings.hold_out_dev:
-        return {DEV: "dev drawn from train", HOLDOUT: "held-out dev"}.get(split, split)
+        return {DEV: settings.chosen_on, HOLDOUT: "held-out dev"}.get(split, split)
     return split
 
 
