@@ -39,6 +39,7 @@ _WANTED = {
     **dict.fromkeys(["dict_type", "model_type"], "keys with values, as in {key: value}"),
     "string_type": "a text",
     "tuple_type": "a list, as in [1, 2]",
+    "too_short": "a list of at least one value",
 }
 
 ONE_SHOT_RULE_MISTAKE = (
@@ -143,7 +144,8 @@ def explain(error: ErrorDetails) -> str:
     if len(error["loc"]) > 1 and (wanted := _ANY_OF.get(str(error["loc"][-1]))):
         return f"it should be {wanted}."
     if wanted := _WANTED.get(error["type"]):
-        return f"it should be {wanted}."
+        has_comma = isinstance(value, str) and "," in value
+        return f"it should be {wanted}." + " A list needs brackets, as in [1, 2]." * has_comma
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return f"{message.rstrip('.')}."
 
@@ -173,11 +175,17 @@ def _value_mistakes(name: str, values: tuple[Value, ...], space: SearchSpace) ->
         try:
             typed = types[name].validate_python(value)
         except ValidationError as error:
-            yield f"{name} can't be {value!r}: {explain(error.errors()[0])}"
+            yield f"{name} can't be {value!r}: {explain(error.errors()[0])}{_or_null(name, value)}"
         else:
             if name in _KINDS and typed is not None:
                 for part in typed.split(", ") if _KINDS[name] == "feature" else [typed]:
                     yield from _unknown_parts(_KINDS[name], part, space)
+
+
+def _or_null(name: str, value: Value) -> str:
+    """The dashboard shows an unset number of layers as "all", so people write that."""
+    means_all = name in ("keep_layers", "train_layers") and isinstance(value, str)
+    return " For all layers, write null." * means_all
 
 
 def _unknown_parts(kind: Kind, name: str, space: SearchSpace) -> Iterator[str]:

@@ -92,6 +92,9 @@ def test_set_takes_plain_names_and_replaces_a_key_in_variants_too():
         ("per-device-train-batch-size=8", 'Did you mean "batch_size"'),
         ("search.trials=8", 'Did you mean "trials"'),
         ("warmup=.nan", "--set warmup: warmup can't be nan: no value may be NaN"),
+        ("seeds=0,1,2", "A list needs brackets"),
+        ("head=[]", "head: it should be a list of at least one value"),
+        ("train_layers=all", "For all layers, write null"),
         ("epochs=many", "--set epochs: epochs can't be 'many'"),
     ],
 )
