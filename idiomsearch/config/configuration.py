@@ -69,7 +69,7 @@ class Configuration(Section):
     """The most tokens in an input. The context is cut first, and the expression is never cut."""
 
     locality_features: bool | None = None
-    """Give the head the [locality features](data.md#locality-features). `null`: only `neamer`."""
+    """Use [locality features](data.md#locality-features). `null` is on only with `head: neamer`."""
 
     feature_entity: bool = Field(default=True, title="Entity")
     """A locality feature: the expression is, or is in, a named entity. Needs `tagger`."""
