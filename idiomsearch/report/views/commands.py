@@ -1,11 +1,15 @@
 """The commands that repeat an experiment's search and its ensembles."""
 
 import shlex
+from collections.abc import Mapping, Sequence
 
-from idiomsearch.experiment.ensembles import EnsembleRecord
+from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord
 from idiomsearch.report.results import Results
 
 SPACE_FILE = "search_space.yaml"
+
+_Options = Mapping[str, Sequence[object]]
 
 
 def commands(results: Results) -> str:
@@ -14,28 +18,40 @@ def commands(results: Results) -> str:
     search = ["search", SPACE_FILE, "--out", results.name, "--trials", str(manifest.proposals)]
     for file in dict.fromkeys(part.file for part in manifest.space.code if part.file):
         search += ["--code", file]
-    lines = [search, *(_ensemble(results, record) for record in results.ensembles.values())]
+    lines = [search, *(_ensemble(results.name, each, {}) for each in results.ensembles.values())]
     revised = "# The space was revised during the search. This searches only its last version.\n"
     script = "".join(f"idiomsearch {shlex.join(words)}\n" for words in lines)
     return revised * bool(manifest.space_changes) + script
 
 
-def _ensemble(results: Results, record: EnsembleRecord) -> list[str]:
-    settings = record.settings
+def rebuilding(results: Results, record: EnsembleRecord) -> str:
+    """The command that builds it again in place. It leaves out what the search space says."""
+    usual = _options(DEFAULT, results.manifest.space.ensemble)
+    words = _ensemble(str(results.experiment.root), record, usual)
+    return f"idiomsearch {shlex.join(words)}"
+
+
+def _ensemble(place: str, record: EnsembleRecord, left_out: _Options) -> list[str]:
     others = [member.experiment for member in record.members if member.experiment]
-    if not settings.members:  # otherwise --member names the files
+    if not record.settings.members:  # otherwise --member names the files
         others += [member.name for member in record.members if member.file]
-    options = [
-        ("--name", record.name),
-        ("--method", settings.method),
-        ("--top", settings.top_members),
-        ("--threshold", settings.member_threshold),
-        ("--max-gflops", settings.max_gflops),
-        *(("--member", member) for member in settings.members),
-        *(("--rule", rule) for rule in settings.rules or ["none"]),
-        *(("--neighbour", "=".join(pair)) for pair in settings.neighbours.items()),
-        ("--estimate-folds", settings.estimate_folds),
-        ("--ensemble-seed", settings.ensemble_seed),
-    ]
-    words = [word for flag, value in options if value is not None for word in (flag, str(value))]
-    return ["ensemble", results.name, *dict.fromkeys(others), *words]
+    words = ["ensemble", place, *dict.fromkeys(others)]
+    for flag, values in _options(record.name, record.settings).items():
+        if values != left_out.get(flag):
+            words += [word for value in values if value is not None for word in (flag, str(value))]
+    return words
+
+
+def _options(name: str, settings: EnsembleSettings) -> _Options:
+    return {
+        "--name": [name],
+        "--method": [settings.method],
+        "--top": [settings.top_members],
+        "--threshold": [settings.member_threshold],
+        "--max-gflops": [settings.max_gflops],
+        "--member": settings.members,
+        "--rule": settings.rules or ["none"],
+        "--neighbour": ["=".join(pair) for pair in settings.neighbours.items()],
+        "--estimate-folds": [settings.estimate_folds],
+        "--ensemble-seed": [settings.ensemble_seed],
+    }

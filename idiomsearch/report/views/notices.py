@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.errors import count_of
-from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord
+from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.report.blocks import Note
 from idiomsearch.report.results import ENSEMBLE, Results
+from idiomsearch.report.views.commands import rebuilding
 
 
 def for_page(
@@ -45,11 +46,11 @@ def about(results: Results, record: EnsembleRecord) -> Iterator[str]:
         if results.by_f1:
             scores += [member.dev_f1 or 0 for member in record.members]
         leads = scores and later[0].outcome.score > max(scores)
-        name = f" --name {record.name}" * (record.name != DEFAULT)
+        remedy = f"To choose from all trials, run: {rebuilding(results, record)}"
         yield (
             f'The ensemble "{record.name}" was built before {count_of(len(later), "trial")} ended. '
             + f"Trial {later[0].trial_id} now scores higher than any of its members. " * bool(leads)
-            + f'To choose from all trials, run "idiomsearch ensemble{name}" again.'
+            + ("Its members were chosen by name." if record.settings.members else remedy)
         )
     for place in sorted(results.gone):
         if lost := [member.name for member in record.members if member.experiment == place]:

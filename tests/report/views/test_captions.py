@@ -94,6 +94,18 @@ def test_the_listed_command_builds_the_same_ensemble_again(seeded, monkeypatch):
     assert after.model_copy(update={"created_at": before.created_at}) == before
 
 
+def test_the_notice_of_an_old_ensemble_has_a_command_that_keeps_its_settings(tmp_path):
+    experiment = make_experiment(tmp_path / "my run", proposals=2, statuses=["complete"])
+    before = read_ensemble(with_ensemble(experiment, "voted", method="vote"), "voted")
+    late = experiment.trials()[0].model_copy(update={"ended_at": before.created_at + 1e-3})
+    experiment.write_trial(late)
+    command = view(experiment, "ensemble")[0].text.partition("run: idiomsearch ")[2]
+    assert command.endswith("my run' --name voted --method vote --estimate-folds 2")
+    CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
+    after = read_ensemble(experiment, "voted")
+    assert after.settings == before.settings and after.created_at > late.ended_at
+
+
 def test_reproducibility_names_the_objective_the_budget_and_the_users_code(tmp_path):
     experiment = with_ensemble(make_experiment(tmp_path, proposals=2, statuses=["complete"]))
     manifest, file = experiment.manifest(), ensemble_folder(experiment, "default") / "ensemble.json"
