@@ -79,6 +79,11 @@ class Lineup:
             return self.results.probabilities(ENSEMBLE + record.name, split)
         return self.results.without_rules(record, split)
 
+    def as_scored_by(self, name: str, split: Split) -> Split:
+        """An ensemble's intervals use its own seed, and so equal those that it stores."""
+        record = self.ensembles[name][0] if name in self.ensembles else None
+        return self.results.as_scored_by(record, split)
+
     def scores(self, standing: Standing, split: Split, language: str = "") -> list[float]:
         """The macro F1 of each of its candidates that predicted this split."""
         each = (split.f1(self.probabilities(name, split)) for name in self.of(standing))

@@ -65,7 +65,12 @@ def _seeds(lineup: Lineup, split: Split) -> Table:
 
 def _paired(lineup: Lineup, split: Split) -> Table:
     (first, ours), *others = lineup.leaders(split, heads=True).items()
-    rows = [[first, name, *paired_cells(split.difference(ours, theirs))] for name, theirs in others]
+    rows = []
+    for name, theirs in others:
+        # The lower of their two seeds, as in `pairs`, so that "Compare" gives the same interval.
+        sides = (lineup.as_scored_by(side, split) for side in (first, name))
+        seeded = min(sides, key=lambda side: side.judge.seed)
+        rows.append([first, name, *paired_cells(seeded.difference(ours, theirs))])
     title, note = f"Paired comparisons on {split.name}", PAIRED_NOTE + rough_intervals([split])
     empty = "There is only one system."
     return split.table("paired", title, PAIR_COLUMNS, rows, note, empty=empty, keys=2)

@@ -50,9 +50,7 @@ def _predictors(lineup: Lineup) -> Table:
     splits = results.splits.values()
 
     def score(name: str, split: Split) -> Score | None:
-        """An ensemble's intervals use its own seed, and so equal those that it stores."""
-        record = lineup.ensembles[name][0] if name in lineup.ensembles else None
-        return results.as_scored_by(record, split).score(lineup.probabilities(name, split))
+        return lineup.as_scored_by(name, split).score(lineup.probabilities(name, split))
 
     def scores(name: str, estimated: Score | None) -> list[Cell]:
         return [*(interval(score(name, split)) for split in splits), interval(estimated)]

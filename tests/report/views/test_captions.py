@@ -12,6 +12,7 @@ from idiomsearch.experiment.ensembles import ensemble_folder, read_ensemble
 from idiomsearch.experiment.manifest import SpaceChange
 from idiomsearch.report.blocks import cell_text
 from idiomsearch.report.render.tables import caption, to_latex
+from idiomsearch.report.site import Site
 from tests.report.helpers import table, view, with_ensemble
 from tests.synthetic import make_experiment
 
@@ -82,6 +83,16 @@ def test_an_ensemble_with_its_own_seed_has_one_interval(seeded):
     stored, row = read_ensemble(seeded, "other").scores, table(view(seeded, "tables"), "systems")[1]
     assert (row["Dev"].low, row["Dev"].high) == (stored.fitted.low, stored.fitted.high)
     assert (row["Hold-out"].low, row["Hold-out"].high) == (stored.holdout.low, stored.holdout.high)
+
+
+def test_a_difference_has_one_interval_in_the_paper_and_in_compare(tmp_path, seeded):
+    experiment = make_experiment(tmp_path, proposals=3, statuses=["complete"], holdout=12)
+    for name, method in (("default", "mean"), ("single", "best")):
+        with_ensemble(experiment, name, method=method, ensemble_seed=7)
+    site = Site([str(experiment.root), str(seeded.root)])
+    in_paper = table(site.blocks({"view": "tables"}), "paired_holdout")[0]
+    compared = table(site.blocks({"view": "experiments"}), "compared_holdout")[0]
+    assert (in_paper["Difference"], in_paper["p"]) == (compared["Difference"], compared["p"])
 
 
 def test_the_listed_command_builds_the_same_ensemble_again(seeded, monkeypatch):
