@@ -100,7 +100,8 @@ def _what_else_differs(lineup: Lineup, name: str, contrast: Contrast) -> str:
     """Whether the comparison is fair. It is read from the rows' own configurations."""
     best = f"best configuration {lineup.ranked_by}"
     if len(contrast.levels) == 1:
-        return f"Only one {name} has a complete run. This is its {best}."
+        which = "has a complete run" if contrast.missing else "was tried"
+        return f"Only one {name} {which}. This is its {best}."
     compared = _OF_THE_BACKBONE if name == "backbone" else [name.replace(" ", "_")]
     shown = [standing.configuration for standing in contrast.levels.values()]
     others = [parameter for parameter in differing(shown) if parameter not in compared]

@@ -127,10 +127,10 @@ def _comparison(record: EnsembleRecord) -> Table:
         for row in record.comparison
     ]
     columns = ["Combiner", "Members", "Fitted", "Estimated", "Against the highest"]
-    note = (
-        "The simplest combiner comes first, and ✓ marks the one that this ensemble uses. The last "
-        "column is each estimate minus the highest. If its interval includes 0, the two are tied."
-    )
+    note = "The simplest combiner comes first, and ✓ marks the one that this ensemble uses."
+    if any(row.against_best for row in record.comparison):
+        note += " The last column is each estimate minus the highest."
+        note += " If its interval includes 0, the difference may be luck."
     return Table("combiners", "Combiners", columns, rows, note, _bases(record), False)
 
 

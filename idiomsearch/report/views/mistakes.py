@@ -27,6 +27,7 @@ from idiomsearch.report.plots import GREY, Block, Marks, Plot, linear_axis
 from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import Results, pick
 from idiomsearch.report.views.ensemble import INTERVAL_NOTE, interval_text
+from idiomsearch.report.views.held_out import rough_intervals
 from idiomsearch.report.views.sentences import sentence_browser
 
 _TRIALS_IN_A_REPORT = 5
@@ -90,7 +91,8 @@ def _by_language(split: Split, given: NDArray[np.int8]) -> Table:
         errors = _errors((given != split.gold)[kept], {"language": language})
         rows.append([Drill(language, {"language": language}), *errors, interval(score)])
     columns = ["Language", "Rows", "Wrong", "Macro F1"]
-    table = split.table("by_language", "By language", columns, rows, INTERVAL_NOTE, wide=False)
+    note = INTERVAL_NOTE + rough_intervals([split])
+    table = split.table("by_language", "By language", columns, rows, note, wide=False)
     return replace(table, empty="The rows name no language.")
 
 

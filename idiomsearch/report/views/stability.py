@@ -168,7 +168,7 @@ def _chain_table(results: Results, chains: list[list[Trial]]) -> Table:
             ),
             number(chain[-1].outcome.dev_f1),
             results.parameters.model(chain[0].configuration),
-            Number(chain[0].configuration.learning_rate, ".3g"),
+            Number(chain[0].configuration.learning_rate, ".3g") if _has_a_rate(chain[0]) else None,
             results.reason(chain[0]),
         ]
         for chain in chains

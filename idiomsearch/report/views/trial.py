@@ -38,7 +38,8 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     yield Tile("Trial", trial.trial_id, f"{trial.status}, seed {trial.seed}, {origin}")
     if outcome.dev_f1 is not None:
         by_language = ", ".join(f"{name} {f1:.3f}" for name, f1 in outcome.f1_by_language.items())
-        yield Tile("Macro F1", f"{outcome.dev_f1:.3f}", by_language, "selected")
+        label = "Macro F1" + f" on fold {trial.fold}" * (trial.fold is not None)
+        yield Tile(label, f"{outcome.dev_f1:.3f}", by_language, "selected")
     if outcome.objective is not None:
         label, score = capitalised(results.objective), f"{outcome.objective:.3f}"
         yield Tile(label, score, "what the search maximises", "selected")

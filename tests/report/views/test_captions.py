@@ -85,6 +85,12 @@ def test_an_ensemble_with_its_own_seed_has_one_interval(seeded):
     assert (row["Hold-out"].low, row["Hold-out"].high) == (stored.holdout.low, stored.holdout.high)
 
 
+def test_captions_admit_a_small_split_and_a_value_that_had_no_rival(seeded):
+    mistakes = view(seeded, "mistakes", split="holdout")
+    assert "(holdout has 6) are not to be trusted" in named(mistakes, "by_language_holdout").note
+    assert "Only one backbone was tried" in named(view(seeded, "tables"), "by_backbone").note
+
+
 def test_a_difference_has_one_interval_in_the_paper_and_in_compare(tmp_path, seeded):
     experiment = make_experiment(tmp_path, proposals=3, statuses=["complete"], holdout=12)
     for name, method in (("default", "mean"), ("single", "best")):

@@ -22,8 +22,10 @@ def test_captions_say_that_dev_is_folds_of_train_and_dev(tmp_path):
         assert "is 2 trials, one for each fold" in found[name]
 
 
-def test_a_menu_gives_a_trials_score_as_that_of_its_fold(tmp_path):
-    blocks = view(make_experiment(tmp_path, folds=2, **SMALL), "mistakes")
+def test_a_trials_score_is_given_as_that_of_its_fold(tmp_path):
+    experiment = make_experiment(tmp_path, folds=2, **SMALL)
+    assert "Macro F1 on fold 1" in tiles(view(experiment, "trial", trial="t0001"))
+    blocks = view(experiment, "mistakes")
     menu = next(block for block in blocks if isinstance(block, Picker) and block.key == "system")
     assert menu.options["t0001"].endswith("on fold 1)")
 

@@ -139,6 +139,12 @@ def test_a_head_without_a_learning_rate_is_not_shown_under_one(tmp_path):
     assert "learning rate" not in Site([str(experiment.root)]).view({"view": "stability"})
 
 
+def test_a_chain_of_reseeds_has_no_learning_rate_if_its_head_has_none(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=1, statuses=["collapsed"])
+    configure(experiment, experiment.trials()[0], head="ridge")
+    assert table(view(experiment, "stability"), "reseeds")[0]["Learning rate"] is None
+
+
 def test_a_collapse_before_any_score_is_counted_but_not_drawn(tmp_path):
     experiment = make_experiment(tmp_path, proposals=1, statuses=["collapsed"])
     rewrite(experiment, experiment.trials()[0], dev_f1=None, curve=())
