@@ -8,6 +8,7 @@ from rich.text import Text
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.records import Outcome
 from idiomsearch.experiment.standings import Standing, describe, short_size
 
 LEGEND = "Size is the number of weights. GFLOPs is the cost of predicting one example."
@@ -48,12 +49,26 @@ def too_high(data: DataSettings) -> str:
     return f"These scores are too high: the search chose what did best on {scored_on(data)}."
 
 
+def in_order(ranked: Sequence[Standing]) -> list[Standing]:
+    """Pruned configurations are unranked. This sorts them by their scores, in the same places."""
+    pruned = sorted(
+        filter(_when_pruned, ranked),
+        key=lambda s: statistics.fmean(outcome.score for outcome in _when_pruned(s)),
+    )
+    return [pruned.pop() if _when_pruned(standing) else standing for standing in ranked]
+
+
+def _when_pruned(standing: Standing) -> list[Outcome]:
+    """What a pruned configuration's trials had reached. Empty for any other."""
+    trials = standing.trials if standing.status == "pruned" else ()
+    return [t.outcome for t in trials if t.status != "collapsed" and t.outcome.dev_f1]
+
+
 def _cells(standing: Standing, space: SearchSpace, details: bool) -> dict[str, str]:
     ids = [trial.trial_id for trial in standing.trials]
     cells = {"Trials": " ".join(ids) if len(ids) < 2 + details else f"{ids[0]} +{len(ids) - 1}"}
-    pruned = [t.outcome for t in standing.trials if t.status != "collapsed" and t.outcome.dev_f1]
     f1, objective = standing.dev_f1, standing.objective
-    if standing.status == "pruned" and pruned:
+    if pruned := _when_pruned(standing):
         f1 = statistics.fmean(outcome.dev_f1 or 0 for outcome in pruned)
         objective = statistics.fmean(outcome.score for outcome in pruned)
     rows = space.data.chosen_on.capitalize()

@@ -11,7 +11,7 @@ from rich.filesize import decimal
 from rich.text import Text
 
 from idiomsearch.cli.ensemble_view import print_ensemble
-from idiomsearch.cli.leaderboard import LEGEND, leaderboard, too_high
+from idiomsearch.cli.leaderboard import LEGEND, in_order, leaderboard, too_high
 from idiomsearch.cli.overview import Overview
 from idiomsearch.cli.summary import SCREEN_LINES, print_summary
 from idiomsearch.config.data import SAMPLE_WARNING, DataSettings
@@ -51,7 +51,7 @@ def print_ending(experiment: ExperimentFolder, problem: Exception | None, *, as_
 
 
 def _print_details(overview: Overview, console: Console) -> None:
-    manifest, ranked, record = overview.manifest, overview.ranked, overview.ensemble
+    manifest, ranked, record = overview.manifest, in_order(overview.ranked), overview.ensemble
     for line in overview.heading():
         console.print(line, soft_wrap=True)
     if record is not None and record.warning:
@@ -91,7 +91,7 @@ def print_dry_run(result: "DryRun", data: DataSettings, *, as_json: bool) -> Non
         f"Rows: {rows}.\n"
         f"Search: {count_of(result.proposals, 'proposal')}, "
         f"{count_of(result.trials, 'trial')} to train.\n"
-        f"Time, roughly: {_hours(result.cpu_hours)} on this machine's CPUs, "
+        f"Time, roughly, with no pruning: {_hours(result.cpu_hours)} on this machine's CPUs, "
         f"{_hours(result.gpu_hours)} on a GPU that sustains 30 TFLOP/s.\n"
         f"GPU memory, roughly: {decimal(result.card_bytes)} for the largest trial.\n"
         f"Disk, roughly: {decimal(result.weights_bytes)} of weights in the experiment, "

@@ -7,7 +7,7 @@ from pathlib import Path
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from idiomsearch.cli.leaderboard import leaderboard, scored_on, too_high
+from idiomsearch.cli.leaderboard import in_order, leaderboard, scored_on, too_high
 from idiomsearch.cli.overview import Overview
 from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.ensemble.caveats import is_warning
@@ -44,7 +44,7 @@ def _forms(overview: Overview) -> Iterator[list[RenderableType]]:
 def _form(
     overview: Overview, rows: int, whole_rows: int, warnings: Sequence[str]
 ) -> list[RenderableType]:
-    space, shown = overview.manifest.space, overview.ranked[:rows]
+    space, shown = overview.manifest.space, in_order(overview.ranked)[:rows]
     parts: list[RenderableType] = [*overview.heading()]
     if shown and not overview.manifest.refit_of:
         parts += ["", leaderboard(shown, space, overview.searched, whole_rows=whole_rows)]

@@ -1,6 +1,7 @@
 """The one screen that ends a search, and that `status` shows."""
 
 import io
+import re
 import shlex
 
 import pytest
@@ -77,6 +78,15 @@ def test_scores_are_named_after_the_rows_that_they_are_of(tmp_path, shape, colum
     assert column in screen(experiment)
     assert column.lower() in command("ensemble", experiment.root).lower()
     assert f"The score to quote, {quote}:" in screen(experiment)
+
+
+def test_pruned_configurations_follow_the_complete_ones_with_the_best_first(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=5, statuses=["complete", *["pruned"] * 4])
+    scores = [trial.outcome.dev_f1 for trial in experiment.trials()]
+    expected = [f"{f1:.3f}" for f1 in (scores[0], *sorted(scores[1:], reverse=True))]
+    assert scores[1:] != sorted(scores[1:], reverse=True)
+    for text in (screen(experiment, 120), command("status", experiment.root, "--details")):
+        assert re.findall(r"(?m)^t\d+ +(\S+)", text) == expected
 
 
 def test_warnings_are_shown_or_counted_and_the_details_have_them_all(experiment):
