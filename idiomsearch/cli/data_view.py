@@ -72,7 +72,7 @@ def print_check(
     if lost and settings.missing_span == "stop":
         print(
             f"A search would stop at the expressions that are not found. {result.language_advice}"
-            "Mend those rows, or set missing_span to skip or sentence."
+            "Mend those rows, or add --missing-span skip or --missing-span sentence."
         )
     elif result.language_advice:
         print(result.language_advice.strip())

@@ -13,7 +13,7 @@ from idiomsearch.cli import options as shared
 def search(
     space: Annotated[
         str,
-        typer.Argument(help="A YAML file, a bundled space's name, or an experiment to go on with."),
+        typer.Argument(help="A YAML file, a bundled space's name, or an experiment to resume."),
     ],
     data: data_.DataOption = None,
     out: Annotated[

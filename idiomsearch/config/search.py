@@ -73,7 +73,7 @@ class SearchSettings(Section):
         for entry in entries:
             for name, value in entry.items() if isinstance(entry, dict) else ():
                 if isinstance(value, list | dict):
-                    raise ValueError(f"give {name} one value, and write an entry for each other")
+                    raise ValueError(f"give {name} one value. To try more, write more entries")
         return entries
 
     @field_validator("seeds", "reserve_seeds", "finalist_seeds")

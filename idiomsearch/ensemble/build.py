@@ -149,5 +149,5 @@ def _warn_of_dropped_settings(home: ExperimentFolder, settings: EnsembleSettings
     if dropped := [f"{key}={value}" for key, value in earlier.items() if value != now[key]]:
         logger.warning(
             f'{home.root}: the ensemble "{DEFAULT}" had {", ".join(dropped)}, and now has the '
-            'search space\'s settings. To keep others, give "idiomsearch ensemble" a --name.'
+            "search space's settings. To keep an ensemble of your own, build it with --name."
         )

@@ -115,7 +115,7 @@ def pick_named(candidates: list[Candidate], names: Sequence[str]) -> list[Candid
                 raise InputError(f"Member {name}: this trial is {status}. Name complete ones only.")
             hint = did_you_mean(name, [candidate.name for candidate in candidates])
             raise InputError(
-                f'Member "{name}": no complete trial or configuration is called so. {hint}'
+                f'Member "{name}": no complete trial or configuration has that name. {hint}'
             )
     return [c for c in candidates if not names or c.aliases.intersection(names)]
 

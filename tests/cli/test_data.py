@@ -143,7 +143,7 @@ def test_check_counts_lost_rows_by_expression_and_suggests_a_language_first(tmp_
     path = write(tmp_path / "a.csv", [["mwe", "target", "label"], *rows])
     output = run("check", path)
     assert "3 of 4      göz atmak" in output
-    assert output.index("--language CODE") < output.index("skip or sentence")
+    assert output.index("--language CODE") < output.index("--missing-span skip")
     result = json.loads(run("check", path, "--json"))
     assert result["not_found_by_expression"] == [{"mwe": "göz atmak", "not_found": 3, "rows": 4}]
     assert found(path, "--language", "TR")["span_not_found"] == []
