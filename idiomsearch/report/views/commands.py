@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 
+from idiomsearch.config.data import SAMPLE
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord
 from idiomsearch.report.results import Results
@@ -20,8 +21,11 @@ def commands(results: Results) -> str:
         search += ["--code", file]
     lines = [search, *(_ensemble(results.name, each, {}) for each in results.ensembles.values())]
     revised = "# The space was revised during the search. This searches only its last version.\n"
+    moved = f"# First check that each data path in {SPACE_FILE} is right from this folder.\n"
+    data = manifest.space.data
+    paths = {data.path, *(corpus.path for corpus in data.corpora.values())} - {None, SAMPLE}
     script = "".join(f"idiomsearch {shlex.join(words)}\n" for words in lines)
-    return revised * bool(manifest.space_changes) + script
+    return revised * bool(manifest.space_changes) + moved * bool(paths) + script
 
 
 def rebuilding(results: Results, record: EnsembleRecord) -> str:

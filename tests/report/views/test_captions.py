@@ -71,6 +71,15 @@ def test_the_commands_say_when_they_repeat_only_the_last_version_of_a_space(tmp_
     assert script.startswith("# The space was revised")
 
 
+def test_the_commands_say_that_a_data_path_may_need_changing(tmp_path):
+    experiment = configured(tmp_path, {})
+    manifest = experiment.manifest()
+    data = manifest.space.data.model_copy(update={"path": "semeval2022"})
+    space = manifest.space.model_copy(update={"data": data})
+    experiment.write_manifest(manifest.model_copy(update={"space": space}))
+    assert "each data path" in named(view(experiment, "reproducibility"), "commands.sh").text
+
+
 @pytest.fixture(scope="module")
 def seeded(tmp_path_factory):
     folder = tmp_path_factory.mktemp("seeded") / "my run"
