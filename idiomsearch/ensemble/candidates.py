@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idiomsearch.data.examples import DEV, TRAIN
-from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.errors import InputError, did_you_mean, some
 from idiomsearch.experiment.ensembles import Member
 from idiomsearch.experiment.fold_sets import fold_sets
 from idiomsearch.experiment.folder import ExperimentFolder
@@ -112,7 +112,10 @@ def pick_named(candidates: list[Candidate], names: Sequence[str]) -> list[Candid
             statuses = {t.trial_id: t.status for t in candidates[0].experiment.trials()}
             status = statuses.get(name, "complete")
             if status != "complete" and candidates[0].name.count(":") == 0:
-                raise InputError(f"Member {name}: this trial is {status}. Name complete ones only.")
+                raise InputError(
+                    f"Member {name}: this trial is {status}. Name a complete one instead: "
+                    f"{some([candidate.name for candidate in candidates])}."
+                )
             hint = did_you_mean(name, [candidate.name for candidate in candidates])
             raise InputError(
                 f'Member "{name}": no complete trial or configuration has that name. {hint}'

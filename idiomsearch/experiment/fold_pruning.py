@@ -48,7 +48,7 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
         return ""
     return (
         f"stopped after {len(gaps)} of {folds} folds: it scores {gap:.3f} less on them than the "
-        f"best configuration, {leader[0].config_id}"
+        f"best configuration, that of {leader[0].trial_id}"
     )
 
 

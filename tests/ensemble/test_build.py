@@ -74,7 +74,7 @@ def test_only_the_default_ensemble_is_the_summary(experiment):
 def test_only_complete_trials_can_be_members(experiment):
     record = build(experiment, method="mean", member_threshold=0)
     assert {m.name for m in record.members} == {"t0000", "t0001", "t0003", "t0004", "t0006"}
-    with pytest.raises(InputError, match="t0002: this trial is collapsed"):
+    with pytest.raises(InputError, match=r't0002: this trial is collapsed.*instead: "t0000"'):
         build(experiment, members=["t0002"])
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from idiomsearch.experiment.ensembles import read_ensemble
+from idiomsearch.experiment.fold_pruning import why_behind
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import standings
 from idiomsearch.experiment.work import work_left
@@ -9,6 +10,7 @@ from tests.search import without_ray
 from tests.search.helpers import write_space
 from tests.search.pretend_training import pretend
 from tests.search.without_ray import command
+from tests.synthetic import make_experiment
 
 SCORES = [
     [0.90, 0.90, 0.70, 0.70],  # the leader, whose first folds are the easy ones
@@ -52,6 +54,15 @@ def test_a_configuration_clearly_behind_on_the_same_folds_skips_the_rest(search)
     pruned = next(trial for trial in experiment.trials() if trial.status == "pruned")
     assert "2 of 4 folds: it scores 0.065 less on them" in pruned.outcome.reason
     assert (work_left(experiment).state, read_ensemble(experiment).candidates) == ("finished", 5)
+
+
+def test_the_reason_names_the_leader_as_the_terminals_leaderboard_does(tmp_path):
+    experiment = make_experiment(tmp_path, proposals=2, folds=3, statuses=["complete"])
+    trials = [
+        trial.model_copy(update={"outcome": trial.outcome.model_copy(update={"dev_f1": f1})})
+        for trial, f1 in zip(experiment.trials(), [0.9, 0.9, 0.9, 0.6, 0.6], strict=False)
+    ]
+    assert why_behind(trials[-1], trials, experiment.manifest().space).endswith("that of t0000")
 
 
 def test_without_pruning_every_fold_is_trained(search):
