@@ -70,7 +70,8 @@ def _shortfall(experiment: ExperimentFolder) -> IdiomSearchError | None:
         return TrialsKeepFailing(experiment, "Every trial has failed", trials[-1].outcome.reason)
     if not has_candidate(trials, experiment.manifest().space.data.folds):
         return IdiomSearchError(
-            f"{experiment.root}: no configuration trained to the end, so there is no ensemble. "
+            f"{experiment.root}: there is no ensemble, since every configuration collapsed "
+            "(learned nothing), failed or was pruned. "
             "Try other learning rates or more epochs, or add reserve_seeds."
         )
     return None
