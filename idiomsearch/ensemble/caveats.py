@@ -14,7 +14,7 @@ from idiomsearch.experiment.records import Trial
 _ROUTINE = (
     "The fitted score",
     "Quote the score on held-out dev",
-    "Scores on the training folds",
+    "Scores on the training",
     "The hold-out took no part",
     "A row in a fold",
 )
@@ -123,8 +123,8 @@ def _about_selection(record: EnsembleRecord) -> Iterator[str]:
     settings = record.settings
     if record.hold_out_dev:
         yield (
-            "Scores on the training folds were used for choosing, so they are too high. In the "
-            'experiment\'s files, the folds are called "dev", and your dev is called "holdout".'
+            "Scores on the training data were used for choosing, so they are too high. In the "
+            'experiment\'s files, those rows are called "dev", and your dev is called "holdout".'
         )
     elif record.scores.estimated is None:
         yield "Dev has one expression, so there is no estimate. The fitted score is too high."
@@ -132,7 +132,7 @@ def _about_selection(record: EnsembleRecord) -> Iterator[str]:
         yield (
             "The fitted score is too high, because the members were chosen on the same rows. The "
             "estimate cross-validates that choice. It is still somewhat high, because the "
-            "configurations, checkpoints and method were chosen on all of dev."
+            "configurations, checkpoints and method were chosen on all of those rows."
         )
     if settings.members:
         yield "You named the members. If you went by their dev scores, the estimate is too high."

@@ -63,17 +63,17 @@ def export_ensemble(
     for model in spec.pretrained:
         model.require_trust(trust_remote_code)
     warn_if_outdated(home, spec.ensemble)
-    on_sample = home.manifest().space.data.is_sample
+    data = home.manifest().space.data
     try:
         if format == "transformers":
-            write_members(spec, out, progress, on_sample=on_sample)
+            write_members(spec, out, progress, on_sample=data.is_sample)
             return spec
         exported = _copy(spec, out, progress)
         own = seen_rows(home.examples().filter(TRAINED_ON))
         (out / SEEN_FILE).write_table(
             pa.concat_tables([seen_by_backbones(home, spec.ensemble), own])
         )
-        (out / "README.md").write_bytes(model_card(exported, on_sample=on_sample).encode())
+        (out / "README.md").write_bytes(model_card(exported, data).encode())
         write_json(out / EXPORT_FILE, exported)
     except BaseException:
         for written in out.children() if out.exists() else ():

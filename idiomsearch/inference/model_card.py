@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.data import SAMPLE_WARNING
+from idiomsearch.config.data import SAMPLE_WARNING, DataSettings
 from idiomsearch.experiment.ensembles import Score
 from idiomsearch.experiment.seen import count_expressions
 from idiomsearch.inference.spec import Spec
@@ -19,7 +19,7 @@ Install idiomsearch. Nothing else is needed beside this folder, not even a netwo
 Label 0 is idiomatic. Label 1 is everything else: literal uses and proper names."""
 
 
-def model_card(spec: Spec, *, on_sample: bool = False) -> str:
+def model_card(spec: Spec, data: DataSettings) -> str:
     record, training = spec.ensemble, spec.training
     rows = ", ".join(
         f"{count:,} in {markdown_text(language) or 'no named language'}"
@@ -38,7 +38,7 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
         )
     before = count_expressions(training.seen_before)
     earlier = f"- Before that, a backbone was trained on {before:,} expressions\n"
-    f1 = "Folds F1" if record.hold_out_dev else "Dev F1"
+    f1 = f"{data.chosen_on.capitalize()} F1"
     blocks = [
         f"# Idiom detector: {markdown_text(record.name)}",
         "Says whether a multiword expression is used idiomatically in a sentence.",
@@ -51,8 +51,8 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
         f"- Rules: {', '.join(f'`{rule}`' for rule in record.rules.applied) or 'none'}\n"
         f"- Exported with {versions}",
         "## Scores",
-        SAMPLE_WARNING * on_sample,
-        _score_table(spec),
+        SAMPLE_WARNING * data.is_sample,
+        _score_table(spec, data),
         "\n".join(f"- {markdown_text(caveat)}" for caveat in record.caveats),
         "## Members",
         markdown_table(["Member", f1, "Seed", "Parameters that aren't defaults"], _members(spec)),
@@ -68,14 +68,15 @@ def model_card(spec: Spec, *, on_sample: bool = False) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _scores(spec: Spec) -> dict[str, Score]:
+def _scores(spec: Spec, data: DataSettings) -> dict[str, Score]:
     record = spec.ensemble
     variants = {"": record.scores} | (
         {", without rules": record.without_rules} if record.rules.applied else {}
     )
     named: dict[str, Score | None] = {}
-    chooser, holdout = ("training", "held-out dev") if record.hold_out_dev else ("dev", "hold-out")
+    chooser, holdout = "train and dev" if data.folds else "dev", "hold-out"
     if record.hold_out_dev:
+        chooser, holdout = "training", "held-out dev"
         named[holdout] = record.scores.holdout  # first, as it is the one to quote
     for suffix, scores in variants.items():
         named[f"{chooser}, estimated by folds{suffix}"] = scores.estimated
@@ -86,9 +87,9 @@ def _scores(spec: Spec) -> dict[str, Score]:
     return {name: score for name, score in named.items() if score is not None}
 
 
-def _score_table(spec: Spec) -> str:
+def _score_table(spec: Spec, data: DataSettings) -> str:
     """Empty if nothing was scored, as for a model that was trained on all the data."""
-    scores, rows = _scores(spec), []
+    scores, rows = _scores(spec, data), []
     several = any(score.by_corpus for score in scores.values())
     for name, score in scores.items():
         interval = "" if score.low is None else f"{score.low:.3f} to {score.high:.3f}"

@@ -107,6 +107,8 @@ def test_export_reproduces_folds_and_rules(tmp_path, task, backbone):
     for name in ("plain", "ruled"):
         export_ensemble(experiment.root, tmp_path / name, name)
         assert_reproduces(tmp_path / name, stored(experiment, name))
+    card = (tmp_path / "plain" / "README.md").read_text()
+    assert "| train and dev, estimated by folds |" in card and "| Folds F1 |" in card
 
 
 def test_export_outlives_its_experiments_and_a_pickled_linked_backbone(tmp_path, task, trained):
