@@ -20,7 +20,7 @@ set -euo pipefail
 : "${SLURM_JOB_ID:?submit this script with sbatch}" "${1:?give a command, such as: search SPACE}"
 
 RAY_AUTH_TOKEN=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
-export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0 PYTHONUNBUFFERED=1
+export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 export RAY_prestart_worker_first_driver=0 RAY_enable_worker_prestart=0 # or broken workers hang it
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 port=$((20000 + SLURM_JOB_ID % 5000 * 2)) # of its own, where jobs share a node
@@ -75,7 +75,7 @@ wait_for_nodes "${#nodes[@]}"
 
 status=75
 if ((!out_of_time)); then
-  idiomsearch "$@" --address "$head" &
+  PYTHONUNBUFFERED=1 idiomsearch "$@" --address "$head" &
   driver=$!
   while kill -0 "$driver" 2>/dev/null; do wait "$driver" || true; done # a signal ends a wait early
   wait "$driver" && status=0 || status=$?

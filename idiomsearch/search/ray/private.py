@@ -45,7 +45,7 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
         variables = {"HOME": str(Path.home()), "RAY_API_SERVER_ADDRESS": "no-dashboard://harmless"}
         variables["TMPDIR"] = tempfile.gettempdir()
         for_workers = {"env_vars": variables} | quoted_python()
-        for_daemons = {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()} | _short_temp(folder)
+        for_daemons = {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()} | _for_a_node(folder)
         try:
             with environment(for_daemons):
                 context = ray.init(
@@ -69,9 +69,13 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
         yield context.dashboard_url
 
 
-def _short_temp(folder: str) -> dict[str, str]:
-    """Ray's dashboard puts a socket in TMPDIR, and doesn't start if that path is long."""
-    return {"TMPDIR": str(Path(folder).parent)}
+def _for_a_node(folder: str) -> dict[str, str]:
+    return {
+        # Ray's dashboard puts a socket in TMPDIR, and doesn't start if that path is long.
+        "TMPDIR": str(Path(folder).parent),
+        # Workers that can't start all print why to one file. Unbuffered, their lines get mixed.
+        "PYTHONUNBUFFERED": "",
+    }
 
 
 @contextmanager
@@ -231,7 +235,7 @@ def start_node(
         include_dashboard=head_address is None,
         **settings,
     )
-    with environment(_short_temp(folder)):
+    with environment(_for_a_node(folder)):
         node = Node(parameters, head=head_address is None)
     stack.callback(node.kill_all_processes, check_alive=False, allow_graceful=True, wait=True)
     write_ray_address(node.gcs_address, folder)  # or a job may join another Ray on this machine

@@ -118,21 +118,25 @@ def test_the_dashboard_answers_on_an_awkward_machine(machine, backbone, task):
 
 @pytest.mark.cluster
 def test_workers_that_cannot_start_end_the_search_with_the_cause(tmp_path, backbone, task):
+    """Several fail at once, and each prints its line in pieces, as Python does a traceback."""
     (tmp_path / "sitecustomize.py").write_text(
-        "import os, sys\n"
+        "import os, sys, time\n"
         "if any(word.endswith('default_worker.py') for word in sys.orig_argv):\n"
-        "    print('libgomp.so.1: cannot open shared object file', file=sys.stderr, flush=True)\n"
+        "    sys.stderr.write('libgomp.so.1: ')\n"
+        "    time.sleep(1)\n"
+        "    sys.stderr.write('cannot open shared object file\\n')\n"
         "    os._exit(127)\n"
     )
     broken = {
         "PYTHONPATH": os.pathsep.join(map(str, [tmp_path, REPOSITORY])),
-        "RAY_worker_register_timeout_seconds": "5",
+        "PYTHONUNBUFFERED": "1",
+        "RAY_worker_register_timeout_seconds": "10",
     }
     space = write_space(tmp_path, backbone, task)
     search = start("search", space, "--out", tmp_path / "out", env=os.environ | broken)
     stderr = search.communicate(timeout=300)[1]
     assert search.returncode == 1
-    assert "no worker started within 5 s (libgomp.so.1: cannot open shared object file)" in stderr
+    assert "no worker started within 10 s (libgomp.so.1: cannot open shared object file)" in stderr
 
 
 @pytest.mark.parametrize(
