@@ -23,7 +23,7 @@ import psutil
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.work import work_left
+from idiomsearch.experiment.remaining_work import work_left
 from tests import tiny
 from tests.cluster import helpers as cluster_
 from tests.cluster.bucket import s3_server

@@ -6,22 +6,27 @@ clock runs from the end of the first trial, which starts the worker, to the end 
 """
 
 import argparse
+import functools
 import io
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from types import SimpleNamespace
 
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.folder import ExperimentFolder, write_json
+from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Evaluation, Outcome
-from idiomsearch.search.driver import Driver
-from idiomsearch.search.progress import Progress
-from idiomsearch.search.ray.executors import trainable
+from idiomsearch.search.options import RunOptions
 from idiomsearch.search.ray.session import ray_session
-from idiomsearch.search.ray.tuner import run_trials
-from idiomsearch.search.request import Request
+from idiomsearch.search.ray.trainable import trainable
+from idiomsearch.search.ray.tuner import run_tuner
+from idiomsearch.search.runtime.driver import Driver
+from idiomsearch.search.runtime.progress import Progress
+from idiomsearch.search.runtime.request import Request
+from idiomsearch.search.runtime.trial_loop import run_trials
 from idiomsearch.training.job import Job
 
 GOAL_RATIO = 2.0
@@ -52,8 +57,10 @@ def seconds_per_trial(trials: int, sampler: str, executor: str) -> float:
         experiment = ExperimentFolder(folder)
         experiment.write_manifest(manifest)
         driver = Driver(experiment, manifest, request, Progress(io.StringIO()))
-        with trainable(executor, request, instant) as trains:
-            run_trials(driver, trains, lambda: 1, lambda: False)
+        with trainable(executor, request, instant) as trains, Lease(experiment.root) as lease:
+            train = functools.partial(run_tuner, trains)
+            tune = SimpleNamespace(train=train, capacity=lambda: 1, end_worker=None)
+            run_trials(driver, tune, lease, RunOptions())
             ended = time.time()
         records = experiment.trials()
     if [trial.status for trial in records] != ["complete"] * trials:

@@ -40,7 +40,7 @@ def write_rows(file: Path, rows: int) -> None:
 def measure(folder: Path, sizes: tuple[int, ...]) -> list[tuple[float, int]]:
     """For each size the seconds, and the process's peak bytes so far."""
     from idiomsearch.inference.files import predict_file
-    from idiomsearch.inference.loaded import LoadedEnsemble
+    from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
     from idiomsearch.inference.spec import open_spec
 
     loaded, results = LoadedEnsemble(open_spec(folder / "export")), []

@@ -26,6 +26,7 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 from benchmarks import stock
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.resources import ResourceSettings
+from idiomsearch.data.corpora import load_corpora
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
@@ -148,9 +149,8 @@ def real_examples(path: str, backbone: Backbone, context: bool) -> tuple[Inputs,
     import pyarrow.compute as pc
 
     from idiomsearch.config.data import DataSettings
-    from idiomsearch.data.dataset import load_data
 
-    examples = load_data(path, DataSettings())
+    examples = load_corpora(DataSettings(path=path))
     train = examples.filter(pc.equal(examples["split"], "train"))
     configuration = Configuration(input_form="both") if context else CONFIGURATION
     return Inputs.of(train, backbone, configuration, cache=False), train["label"].to_numpy()

@@ -16,9 +16,9 @@ from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles, folder
+from idiomsearch.experiment.remaining_work import shown_trials, work_left
 from idiomsearch.experiment.standings import distinguishing, standings
 from idiomsearch.experiment.tables import trial_table
-from idiomsearch.experiment.work import shown_trials, work_left
 from idiomsearch.storage import Location
 
 
@@ -221,7 +221,7 @@ def run_search(
         overrides: Keys of the space to change, as with `--set`.
         time_limit: Such as "1h30m". If it runs out, `SearchInterrupted` is raised.
         address: A Ray cluster to join: "auto" or "HOST:PORT".
-        executor: "warm" (reused workers) or "train" (Ray Train).
+        executor: "warm" (reused workers), "train" (Ray Train) or "inline" (this process, no Ray).
         callbacks: Ray Tune callbacks, such as a tracker's. One that fails costs no trial.
         revise: Change the space of the experiment in `out`, and keep its trials.
         code: Your own heads, features, losses and metrics: marked objects, or Python files.

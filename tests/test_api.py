@@ -6,16 +6,16 @@ import pytest
 import idiomsearch
 from idiomsearch import InputError
 from tests import tiny
-from tests.search import without_ray
+from tests.search.helpers import command, run_inline, train_with
 from tests.search.pretend_training import pretend
 
 
 def test_a_dictionary_is_a_space_and_a_notebook_shows_text_as_text(tmp_path, backbone, monkeypatch):
-    without_ray.install(monkeypatch, pretend)
+    train_with(monkeypatch, pretend)
     rates = np.array([1e-4, 1e-3])
     space = {"parameters": {"backbone": backbone, "learning_rate": rates, "epochs": range(1, 3)}}
     task, out = tiny.write_task(tmp_path / "task"), tmp_path / "<b>"
-    experiment = idiomsearch.run_search(space, data=task, out=out, overrides={"warmup": 0.1})
+    experiment = run_inline(space, data=task, out=out, overrides={"warmup": 0.1})
     assert len(experiment.trials()) == 4 and "warmup" not in space["parameters"]
     page = experiment._repr_html_()
     assert page.count("<td>complete</td>") == 4 and "&lt;b&gt;: finished" in page
@@ -52,4 +52,4 @@ def test_a_wrong_argument_is_an_input_error(call, message):
 
 
 def test_the_version_is_the_command_s():
-    assert without_ray.command("--version").split() == ["idiomsearch", idiomsearch.__version__]
+    assert command("--version").split() == ["idiomsearch", idiomsearch.__version__]

@@ -19,8 +19,8 @@ def test_unicode_is_read_back(tmp_path, text, saved):
     assert content.decode(encoding_of(Location(tmp_path / "a"))).lstrip("\ufeff") == text
 
 
-@pytest.mark.parametrize("size", range(12, 60, 4))
+@pytest.mark.parametrize("size", range(14, 60, 3))
 def test_sample_of_a_long_file_may_end_inside_a_character(tmp_path, monkeypatch, size):
     monkeypatch.setattr(encoding, "_SAMPLE_BYTES", size)
     (tmp_path / "a").write_bytes(TEXTS[-1].encode() * 3)
-    assert encoding_of(Location(tmp_path / "a")) == "utf_8"
+    assert encoding_of(Location(tmp_path / "a")) == "utf-8"

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli import data
+from idiomsearch.cli.option_groups import with_groups
 from idiomsearch.errors import IdiomSearchError
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ _COMMANDS = (
     "submission score compare doctor recipes"
 )
 for _name in _COMMANDS.split():
-    app.command()(getattr(importlib.import_module(f"{__name__}.{_name}"), _name))
+    app.command()(with_groups(getattr(importlib.import_module(f"{__name__}.{_name}"), _name)))
 app.add_typer(data.app, name="data")
 
 

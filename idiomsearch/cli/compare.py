@@ -4,13 +4,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import (
-    ColumnOption,
-    EncodingOption,
-    LabelOption,
-    NoHeaderOption,
-    data_settings,
-)
+from idiomsearch.cli.data_options import TableFlags
 from idiomsearch.cli.options import JsonOption
 
 
@@ -33,10 +27,8 @@ def compare(
     gold: Annotated[
         str | None, typer.Option(metavar="FILE", help="The true labels of the rows to compare on.")
     ] = None,
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: TableFlags,
     as_json: JsonOption = False,
 ) -> None:
     """Test whether one system is better than another.
@@ -48,11 +40,9 @@ def compare(
     Example:
       idiomsearch compare experiments/quick experiments/heads:t0003 theirs.csv
     """
-    from idiomsearch.config.data import DataSettings
     from idiomsearch.report import comparison
 
-    reading = data_settings(DataSettings(), column, label, encoding=encoding, no_header=no_header)
-    result = comparison.compare(systems, split=split, gold=gold, reading=reading)
+    result = comparison.compare(systems, split=split, gold=gold, reading=reading.settings())
     if as_json:
         print(result.model_dump_json(indent=1))
         return

@@ -47,10 +47,10 @@ def dashboard(
     print("Starting Ray Serve...", file=sys.stderr)
 
     from idiomsearch.report.server.serve import serve_dashboard
-    from idiomsearch.search.interruption import interruptible
     from idiomsearch.search.ray.private import keep_serve_on_loopback
     from idiomsearch.search.ray.session import cluster_address, ray_session
     from idiomsearch.search.ray.workers import check_workers
+    from idiomsearch.search.runtime.interruption import interruptible
 
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         private = cluster_address(address) is None

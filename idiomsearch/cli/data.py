@@ -5,16 +5,8 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import (
-    ColumnOption,
-    EncodingOption,
-    LabelOption,
-    LanguageOption,
-    MissingSpanOption,
-    NoHeaderOption,
-    SpanFormatOption,
-    data_settings,
-)
+from idiomsearch.cli.data_options import CorpusFlags
+from idiomsearch.cli.option_groups import with_groups
 from idiomsearch.cli.options import JsonOption
 
 app = typer.Typer(no_args_is_help=True, help="Download, check and convert data.")
@@ -48,15 +40,11 @@ def fetch(
 
 
 @app.command()
+@with_groups
 def check(
     path: Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder, or `sample`.")],
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    span_format: SpanFormatOption = None,
-    missing_span: MissingSpanOption = None,
-    language: LanguageOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: CorpusFlags,
     one_shot: Annotated[
         bool, typer.Option("--one-shot", help="Check the one-shot setting.")
     ] = False,
@@ -75,10 +63,7 @@ def check(
     from idiomsearch.config.data import DataSettings
     from idiomsearch.data.findings import TokenCounter, check_data, estimate_tokens
 
-    base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
-    settings = data_settings(
-        base, column, label, span_format, missing_span, language, encoding, no_header=no_header
-    )
+    settings = reading.settings(DataSettings(setting="one_shot" if one_shot else "zero_shot"))
     count: TokenCounter = estimate_tokens
     if backbone is not None:
         from idiomsearch.models.backbone import Backbone
@@ -92,16 +77,12 @@ def check(
 
 
 @app.command()
+@with_groups
 def convert(
     path: Annotated[str, typer.Argument(metavar="FILE", help="A file, a folder, or `sample`.")],
     out: Annotated[str, typer.Option(metavar="FILE", help="A .parquet or .jsonl file to write.")],
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    span_format: SpanFormatOption = None,
-    missing_span: MissingSpanOption = None,
-    language: LanguageOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: CorpusFlags,
     one_shot: Annotated[
         bool, typer.Option("--one-shot", help="Include the shared task's one-shot files.")
     ] = False,
@@ -114,9 +95,7 @@ def convert(
     from idiomsearch.config.data import DataSettings
     from idiomsearch.data.conversion import convert as convert_examples
 
-    base = DataSettings(setting="one_shot" if one_shot else "zero_shot")
-    settings = data_settings(
-        base, column, label, span_format, missing_span, language, encoding, no_header=no_header
-    )
-    rows = convert_examples(path, out, settings, settings.missing_span if missing_span else None)
+    settings = reading.settings(DataSettings(setting="one_shot" if one_shot else "zero_shot"))
+    missing_span = settings.missing_span if reading.missing_span else None
+    rows = convert_examples(path, out, settings, missing_span)
     print(json.dumps({"out": out, "rows": rows}) if as_json else f"Wrote {rows:,} rows to {out}.")

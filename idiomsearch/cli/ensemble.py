@@ -4,14 +4,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from idiomsearch.cli.data_options import (
-    ColumnOption,
-    EncodingOption,
-    LabelOption,
-    NoHeaderOption,
-    data_settings,
-    one_of,
-)
+from idiomsearch.cli.data_options import TableFlags, one_of
 from idiomsearch.config.ensemble import Method, Rule
 from idiomsearch.errors import InputError
 
@@ -65,10 +58,8 @@ def ensemble(
             min=0, max=2**31 - 1, help="The seed of the folds, the stacker and the intervals."
         ),
     ] = None,
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: TableFlags,
     as_json: Annotated[bool, typer.Option("--json", help="Print the record as JSON.")] = False,
 ) -> None:
     """Combine trials into an ensemble, and estimate its score.
@@ -82,7 +73,6 @@ def ensemble(
       idiomsearch ensemble experiments/quick --name stacked --method stacker --top 5
     """
     from idiomsearch.cli.ensemble_view import print_record
-    from idiomsearch.config.data import DataSettings
     from idiomsearch.ensemble.build import build_ensemble
     from idiomsearch.ensemble.outside import is_file
     from idiomsearch.experiment.folder import ExperimentFolder
@@ -116,6 +106,5 @@ def ensemble(
         given["neighbours"][language] = other
 
     settings = stored.changed({key: value for key, value in given.items() if value is not None})
-    reading = data_settings(DataSettings(), column, label, encoding=encoding, no_header=no_header)
-    record = build_ensemble(opened, settings, name, files, reading)
+    record = build_ensemble(opened, settings, name, files, reading.settings())
     print_record(record, opened[0], as_json=as_json)

@@ -1,8 +1,12 @@
 """Options that several commands share. Those for reading data are in `data_options`."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from idiomsearch.search.options import RunOptions
 
 SpaceArgument = Annotated[str, typer.Argument(help="A YAML file, or a bundled space's name.")]
 ExperimentsArgument = Annotated[
@@ -17,23 +21,6 @@ SetOption = Annotated[
 ]
 ReviseOption = Annotated[
     bool, typer.Option("--revise", help="Change an experiment's space, and keep its trials.")
-]
-AddressOption = Annotated[
-    str | None,
-    typer.Option("--address", metavar="RAY", help="A Ray cluster to join: auto or HOST:PORT."),
-]
-ExecutorOption = Annotated[
-    str | None,
-    typer.Option(
-        "--executor",
-        metavar="warm|train",
-        help="warm reuses workers, and is the default on one machine. "
-        "train uses Ray Train, and is the default on a cluster.",
-    ),
-]
-TimeLimitOption = Annotated[
-    str | None,
-    typer.Option("--time-limit", metavar="2h", help="Stop within this time, such as 1h30m."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 EnsembleOption = Annotated[
@@ -57,3 +44,36 @@ CodeOption = Annotated[
         help="A Python file with your own heads, features, losses or metrics.",
     ),
 ]
+
+
+@dataclass(frozen=True)
+class RunFlags:
+    """The options of every command that trains."""
+
+    time_limit: Annotated[
+        str | None,
+        typer.Option("--time-limit", metavar="2h", help="Stop within this time, such as 1h30m."),
+    ] = None
+    code: CodeOption = None
+    address: Annotated[
+        str | None,
+        typer.Option("--address", metavar="RAY", help="A Ray cluster to join: auto or HOST:PORT."),
+    ] = None
+    executor: Annotated[
+        str | None,
+        typer.Option(
+            "--executor",
+            metavar="warm|train|inline",
+            help="warm reuses workers, and is the default on one machine. "
+            "train uses Ray Train, and is the default on a cluster. "
+            "inline trains in this process, with no Ray.",
+        ),
+    ] = None
+
+    def options(self, **more: Any) -> "RunOptions":
+        """Call this before the slow imports, since the time limit counts from here."""
+        from idiomsearch.config.own_code import Code
+        from idiomsearch.search.options import RunOptions
+
+        more["code"] = Code.load(self.code)
+        return RunOptions(**vars(self) | more)

@@ -7,8 +7,8 @@ from rich.text import Text
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.remaining_work import shown_trials, work_left
 from idiomsearch.experiment.standings import distinguishing, standings
-from idiomsearch.experiment.work import shown_trials, work_left
 
 
 class Overview:

@@ -8,15 +8,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import (
-    ColumnOption,
-    EncodingOption,
-    LabelOption,
-    LanguageOption,
-    NoHeaderOption,
-    SpanFormatOption,
-    data_settings,
-)
+from idiomsearch.cli.data_options import SentenceFlags
 from idiomsearch.cli.options import CodeOption, TrustOption
 from idiomsearch.errors import count_of
 
@@ -36,12 +28,8 @@ def predict(
     keep_columns: Annotated[
         bool, typer.Option("--keep-columns", help="Also write the input's other columns.")
     ] = False,
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    span_format: SpanFormatOption = None,
-    language: LanguageOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: SentenceFlags,
     code: CodeOption = None,
     trust_remote_code: TrustOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
@@ -57,19 +45,12 @@ def predict(
     from idiomsearch.config.own_code import Code
     from idiomsearch.data.files.table import SPAN_ROLES, read_rows
     from idiomsearch.inference.files import predict_file
-    from idiomsearch.inference.loaded import LoadedEnsemble
+    from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
     from idiomsearch.inference.spec import open_spec
 
     spec = open_spec(model, ensemble)
-    settings = data_settings(
-        spec.training.reading.model_copy(update={"language": None}),  # assumed only with a warning
-        column,
-        label,
-        span_format,
-        language=language,
-        encoding=encoding,
-        no_header=no_header,
-    )
+    # The training language is assumed only later, with a warning.
+    settings = reading.settings(spec.training.reading.model_copy(update={"language": None}))
     read_rows(file, settings, wanted=SPAN_ROLES)  # a mistake shows before PyTorch is loaded
     loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code, code=Code.load(code))
     with row_progress() as progress:

@@ -16,7 +16,7 @@ def prefetch(
     """
     from idiomsearch.config.space_file import load_space, parse_overrides
     from idiomsearch.inference.trained_backbone import names_a_trial
-    from idiomsearch.search.backbones import model_names, pin_model
+    from idiomsearch.search.preflight.backbones import model_names, pin_model
 
     loaded = load_space(space, parse_overrides(assignments or []))
     names = [name for name in model_names(loaded) if not names_a_trial(name)]  # those are copied

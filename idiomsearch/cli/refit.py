@@ -18,17 +18,9 @@ def refit(
     ] = False,
     ensemble: shared.EnsembleOption = "default",
     assignments: shared.ResourcesOption = None,
-    time_limit: shared.TimeLimitOption = None,
-    code: shared.CodeOption = None,
-    address: shared.AddressOption = None,
-    executor: shared.ExecutorOption = None,
-    column: data_.ColumnOption = None,
-    no_header: data_.NoHeaderOption = False,
-    label: data_.LabelOption = None,
-    span_format: data_.SpanFormatOption = None,
-    missing_span: data_.MissingSpanOption = None,
-    language: data_.LanguageOption = None,
-    encoding: data_.EncodingOption = None,
+    *,
+    run: shared.RunFlags,
+    reading: data_.CorpusFlags,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Train an ensemble's members again, on more or other data.
@@ -37,12 +29,7 @@ def refit(
 
     Example: idiomsearch refit experiments/quick --all-data --out experiments/final
     """
-    from idiomsearch.config.own_code import Code
-    from idiomsearch.search.options import RunOptions
-
-    options = RunOptions(
-        address=address, executor=executor, time_limit=time_limit, code=Code.load(code)
-    )
+    options = run.options()
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.space_file import parse_overrides
@@ -51,14 +38,13 @@ def refit(
     from idiomsearch.search import retraining
 
     source = ExperimentFolder.open(experiment)
-    flags = column, label, span_format, missing_span, language, encoding, no_header
-    if not data and any(flags):
+    if not data and reading != data_.CorpusFlags():
         raise InputError("Options such as --column say how to read --data. Give --data too.")
     settings, _ = with_data(source.manifest().space.data, data or None)
     record = retraining.refit(
         source,
         ensemble,
-        data_.data_settings(settings, *flags) if data else None,
+        reading.settings(settings) if data else None,
         ExperimentFolder(out),
         options,
         parse_overrides(assignments or []),

@@ -6,13 +6,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import (
-    ColumnOption,
-    EncodingOption,
-    LabelOption,
-    NoHeaderOption,
-    data_settings,
-)
+from idiomsearch.cli.data_options import TableFlags
 from idiomsearch.cli.options import ExperimentsArgument
 from idiomsearch.errors import InputError
 
@@ -32,10 +26,8 @@ def report(
     optuna: Annotated[
         bool, typer.Option("--optuna", help="Also write study.db, for optuna-dashboard.")
     ] = False,
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: TableFlags,
     as_json: Annotated[bool, typer.Option("--json", help="List the files as JSON.")] = False,
 ) -> None:
     """Write tables and figures for a paper, and an HTML report.
@@ -61,9 +53,7 @@ def report(
     labels = {}
     for experiment in opened:
         manifest = experiment.manifest()
-        settings = data_settings(
-            manifest.space.data, column, label, encoding=encoding, no_header=no_header
-        )
+        settings = reading.settings(manifest.space.data)
         labels[str(experiment.root)] = {
             split: gold_for(experiment, split, file, settings)
             for split, file in files.items()

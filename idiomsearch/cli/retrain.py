@@ -11,10 +11,8 @@ def retrain(
     experiment: Annotated[str, typer.Argument(help="The experiment that has the ensemble.")],
     ensemble: shared.EnsembleOption = "default",
     assignments: shared.ResourcesOption = None,
-    time_limit: shared.TimeLimitOption = None,
-    code: shared.CodeOption = None,
-    address: shared.AddressOption = None,
-    executor: shared.ExecutorOption = None,
+    *,
+    run: shared.RunFlags,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Train again the trials whose files are lost or damaged.
@@ -23,12 +21,7 @@ def retrain(
 
     Example: idiomsearch retrain experiments/quick
     """
-    from idiomsearch.config.own_code import Code
-    from idiomsearch.search.options import RunOptions
-
-    options = RunOptions(
-        address=address, executor=executor, time_limit=time_limit, code=Code.load(code)
-    )
+    options = run.options()
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.space_file import parse_overrides

@@ -5,13 +5,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import (
-    ColumnOption,
-    EncodingOption,
-    LabelOption,
-    NoHeaderOption,
-    data_settings,
-)
+from idiomsearch.cli.data_options import TableFlags
 
 
 def score(
@@ -20,10 +14,8 @@ def score(
         typer.Argument(metavar="PREDICTIONS", help="A submission, or the output of predict."),
     ],
     gold: Annotated[str, typer.Argument(metavar="GOLD", help="A file with the true labels.")],
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: TableFlags,
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
     """Score predictions against gold labels.
@@ -39,11 +31,9 @@ def score(
     from rich.table import Column, Table
     from rich.text import Text
 
-    from idiomsearch.config.data import DataSettings
     from idiomsearch.inference.file_scores import score_file
 
-    settings = data_settings(DataSettings(), column, label, encoding=encoding, no_header=no_header)
-    scores = score_file(predictions, gold, settings)
+    scores = score_file(predictions, gold, reading.settings())
     if as_json:
         print(json.dumps({"scores": [result.model_dump() for result in scores]}, indent=1))
         return

@@ -27,11 +27,9 @@ def search(
         ),
     ] = None,
     revise: shared.ReviseOption = False,
-    time_limit: shared.TimeLimitOption = None,
+    *,
+    run: shared.RunFlags,
     assignments: shared.SetOption = None,
-    code: shared.CodeOption = None,
-    address: shared.AddressOption = None,
-    executor: shared.ExecutorOption = None,
     track: Annotated[
         list[str] | None,
         typer.Option(
@@ -49,36 +47,19 @@ def search(
         int | None,
         typer.Option(min=0, max=65535, help="Serve the dashboard on this port. Default: 8270."),
     ] = None,
-    column: data_.ColumnOption = None,
-    no_header: data_.NoHeaderOption = False,
-    label: data_.LabelOption = None,
-    span_format: data_.SpanFormatOption = None,
-    missing_span: data_.MissingSpanOption = None,
-    language: data_.LanguageOption = None,
-    encoding: data_.EncodingOption = None,
+    reading: data_.CorpusFlags,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Run, resume or extend a search, and build its ensemble.
 
     Example: idiomsearch search quick --data semeval2022 --set epochs=2
     """
-    from idiomsearch.config.own_code import Code
-    from idiomsearch.search.options import RunOptions
-
-    options = RunOptions(
-        address=address,
-        executor=executor,
-        time_limit=time_limit,
-        code=Code.load(code),
-        track=tuple(track or ()),
-        revise=revise,
-    )
+    options = run.options(track=tuple(track or ()), revise=revise)
 
     from idiomsearch.cli import status_view
     from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.search.arguments import open_search
 
-    flags = column, label, span_format, missing_span, language, encoding, no_header
     loaded, experiment, options = open_search(
         space,
         out,
@@ -86,7 +67,7 @@ def search(
         options,
         data=data or None,
         trials=trials,
-        reading=lambda settings: data_.data_settings(settings, *flags),
+        reading=reading.settings,
     )
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check
@@ -94,12 +75,13 @@ def search(
         status_view.print_dry_run(check(loaded, experiment, options), loaded.data, as_json=as_json)
         return
     if dashboard or port is not None:
+        options.require_ray("--dashboard", 'Run "idiomsearch dashboard EXPERIMENT" beside it.')
         from idiomsearch.report.server.access import free_port
         from idiomsearch.report.server.serve import serve_dashboard
         from idiomsearch.search.ray.private import keep_serve_on_loopback
         from idiomsearch.search.ray.session import cluster_address
 
-        private = cluster_address(address) is None
+        private = cluster_address(run.address) is None
         if private:
             free_port("127.0.0.1", port)  # refused now, and not once Ray is up
         serve = functools.partial(

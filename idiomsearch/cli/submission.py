@@ -4,13 +4,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import (
-    ColumnOption,
-    EncodingOption,
-    LabelOption,
-    NoHeaderOption,
-    data_settings,
-)
+from idiomsearch.cli.data_options import TableFlags
 from idiomsearch.cli.options import CodeOption, JsonOption, TrustOption
 from idiomsearch.cli.predict import row_progress
 
@@ -31,10 +25,8 @@ def submission(
     ] = None,
     zero_shot_ensemble: _Ensemble = None,
     one_shot_ensemble: _Ensemble = None,
-    column: ColumnOption = None,
-    no_header: NoHeaderOption = False,
-    label: LabelOption = None,
-    encoding: EncodingOption = None,
+    *,
+    reading: TableFlags,
     code: CodeOption = None,
     trust_remote_code: TrustOption = False,
     as_json: JsonOption = False,
@@ -64,9 +56,7 @@ def submission(
             data,
             split.lower(),
             out,
-            reading=lambda trained: data_settings(
-                trained, column, label, encoding=encoding, no_header=no_header
-            ),
+            reading=reading.settings,
             trust_remote_code=trust_remote_code,
             code=Code.load(code),
             progress=progress,

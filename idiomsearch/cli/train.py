@@ -17,17 +17,9 @@ def train(
     data: data_.DataOption = None,
     assignments: shared.SetOption = None,
     revise: shared.ReviseOption = False,
-    time_limit: shared.TimeLimitOption = None,
-    code: shared.CodeOption = None,
-    address: shared.AddressOption = None,
-    executor: shared.ExecutorOption = None,
-    column: data_.ColumnOption = None,
-    no_header: data_.NoHeaderOption = False,
-    label: data_.LabelOption = None,
-    span_format: data_.SpanFormatOption = None,
-    missing_span: data_.MissingSpanOption = None,
-    language: data_.LanguageOption = None,
-    encoding: data_.EncodingOption = None,
+    *,
+    run: shared.RunFlags,
+    reading: data_.CorpusFlags,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Train one configuration, on one seed or several. The result is an ordinary experiment.
@@ -36,23 +28,13 @@ def train(
     Example:
       idiomsearch train --data semeval2022 --out mine --set epochs=2 --set "seeds=[0, 1, 2]"
     """
-    from idiomsearch.config.own_code import Code
-    from idiomsearch.search.options import RunOptions
-
-    options = RunOptions(
-        address=address,
-        executor=executor,
-        time_limit=time_limit,
-        code=Code.load(code),
-        revise=revise,
-    )
+    options = run.options(revise=revise)
 
     from idiomsearch.cli.status_view import print_ending
     from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.search.arguments import one_configuration, open_search
     from idiomsearch.search.run import run_search
 
-    flags = column, label, span_format, missing_span, language, encoding, no_header
     loaded, experiment, options = open_search(
         space or {},
         out,
@@ -60,7 +42,7 @@ def train(
         options,
         data=data or None,
         trials=None,
-        reading=lambda settings: data_.data_settings(settings, *flags),
+        reading=reading.settings,
     )
     problem = run_search(one_configuration(loaded), experiment, options)
     print_ending(experiment, problem, as_json=as_json)

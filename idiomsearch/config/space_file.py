@@ -111,7 +111,9 @@ def _read(space: str) -> str:
         file = Location(bundled[space])
     if file.size() > MAX_FILE_BYTES:
         raise InputError(f"{space}: over 1 MB is too large for a search space. Is it the data?")
-    return file.read_bytes().decode(encoding_of(file), "replace")
+    if not (encoding := encoding_of(file)):
+        raise InputError(f"{space}: this doesn't look like text. Give a YAML file, saved as UTF-8.")
+    return file.read_bytes().decode(encoding, "replace")
 
 
 def _plain(written: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 from idiomsearch.config.data import Corpus, DataSettings
 from idiomsearch.data.examples import TRAIN
-from idiomsearch.data.files.memory import MemoryTable, is_table
+from idiomsearch.data.files.formats.memory import MemoryTable, is_table
 from idiomsearch.data.files.sources import Source, data_location, split_name
 from idiomsearch.errors import InputError, some
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.builder import ExampleBuilder, to_table
-from idiomsearch.data.files.memory import MemoryTable
+from idiomsearch.data.files.formats.memory import MemoryTable
 from idiomsearch.data.files.table import SPAN_ROLES, read_rows
 from idiomsearch.data.languages import language_code
 from idiomsearch.storage import Location

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import pyarrow as pa
 
 from idiomsearch.config.data import Corpus, DataSettings, Reading
 from idiomsearch.data.arguments import Tables, corpus_name
-from idiomsearch.data.builder import ExampleBuilder, to_table
+from idiomsearch.data.builder import to_table
 from idiomsearch.data.corpus import OpenFile, check_columns, examples_in, open_sources
 from idiomsearch.data.dataset import require_unique_ids, usable
 from idiomsearch.data.examples import DEV, HOLDOUT, LABELLED_SPLITS, TRAIN, Example
@@ -26,7 +25,10 @@ def load_corpora(
     *,
     arrange: bool = True,
 ) -> pa.Table:
-    """As `load_data`, for all that the settings name: `path`, `corpora` and the tables in memory.
+    """All splits in EXAMPLE_SCHEMA: train, dev, any holdout, then those to predict.
+
+    They come from the settings' `path` and `corpora`, and from the tables in memory. The same files
+    and settings give the same table. `entity` is null. Empty spans stand for the whole sentence.
 
     With more than one corpus, each example has its corpus's name. Those after the first have it
     before their IDs too, and before a split to predict whose name is taken. `numbers` names the
@@ -53,9 +55,8 @@ def load_corpora(
     check_columns([file for _, files in opened.values() for file in files], settings)
 
     examples: list[Example] = []
-    builder = partial(ExampleBuilder, numbers=numbers)
     for name, (own, files) in opened.items():
-        rows = usable(examples_in(files, own, need_labels=True, builder=builder), own)
+        rows = usable(examples_in(files, own, need_labels=True, numbers=numbers), own)
         _put_to_use(rows, corpora[name])
         if several:
             _mark_as_from(name, rows, examples)

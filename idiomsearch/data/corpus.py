@@ -1,9 +1,8 @@
 """A corpus: all the examples under a path, before any is skipped or moved to another split."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from idiomsearch.config.data import DataSettings, Reading
 from idiomsearch.data.builder import ExampleBuilder
@@ -31,12 +30,6 @@ class OpenFile:
     gold: Answers | None = None
 
 
-class Builder(Protocol):
-    rows: Iterator[Row]
-
-    def __call__(self, row: Row) -> Example: ...
-
-
 def read_examples(
     path: str | Location, settings: DataSettings, *, need_labels: bool = True
 ) -> list[Example]:
@@ -50,16 +43,8 @@ def open_files(path: str | Location, settings: DataSettings) -> list[OpenFile]:
     return files
 
 
-def open_sources(
-    sources: Sequence[Source],
-    settings: DataSettings,
-    settings_for: Callable[[Location], DataSettings] | None = None,
-) -> list[OpenFile]:
-    """`settings_for` may give each file settings of its own."""
-    opened = (
-        _open(source, settings, settings_for or (lambda file: settings)) for source in sources
-    )
-    files = list(filter(None, opened))
+def open_sources(sources: Sequence[Source], settings: DataSettings) -> list[OpenFile]:
+    files = list(filter(None, (_open(source, settings) for source in sources)))
     _report_unused_spans(files, settings)
     for split in (TRAIN, DEV):
         joined = [s.file for s in sources if s.split == split and not s.one_shot]
@@ -85,13 +70,13 @@ def examples_in(
     settings: DataSettings,
     *,
     need_labels: bool,
-    builder: Callable[[Rows, DataSettings], Builder] = ExampleBuilder,
+    numbers: Sequence[str] = (),
 ) -> list[Example]:
     examples: list[Example] = []
     readers = [reader for file in files for reader in (file.labels, file.gold_labels) if reader]
     for file in files:
         before, split = len(examples), file.source.split
-        build = builder(file.rows, settings)
+        build = ExampleBuilder(file.rows, settings, numbers=numbers)
         examples.extend(_examples(file, build, settings, need_labels, readers))
         if len(examples) == before and split in (None, *LABELLED_SPLITS) and not _unknown(readers):
             raise InputError(
@@ -125,13 +110,10 @@ def require_complete(examples: Sequence[Example]) -> None:
             )
 
 
-def _open(
-    source: Source, settings: DataSettings, settings_for: Callable[[Location], DataSettings]
-) -> OpenFile | None:
+def _open(source: Source, settings: DataSettings) -> OpenFile | None:
     if isinstance(source.file, Location):
         remedy = "Use a part of it here; `predict` takes files of any size."
         refuse_if_large(source.file, source.file.size(), remedy=remedy)
-        settings = settings_for(source.file)
     expected = source.split in (None, *LABELLED_SPLITS, "eval", "test")
     try:
         rows = read_rows(source.file, settings)
@@ -148,7 +130,7 @@ def _open(
     labels = LabelReader(rows, settings.labels)
     if not source.gold:
         return OpenFile(source, rows, labels)
-    gold = read_rows(source.gold, settings_for(source.gold), required=["id", "label"], wanted=[])
+    gold = read_rows(source.gold, settings, required=["id", "label"], wanted=[])
     reader = LabelReader(gold, settings.labels)
     return OpenFile(source, rows, labels, reader, read_answers(gold, gold, reader, strict=False))
 
@@ -185,7 +167,7 @@ def _unused_spans(rows: Rows) -> str:
 
 def _examples(
     opened: OpenFile,
-    build: Builder,
+    build: ExampleBuilder,
     settings: DataSettings,
     need_labels: bool,
     readers: Sequence[LabelReader],

@@ -1,30 +1,13 @@
-"""The examples of an experiment."""
+"""Which examples a search can use."""
 
 import logging
 
-import pyarrow as pa
-
 from idiomsearch.config.data import DataSettings, MissingSpan
-from idiomsearch.data.builder import to_table
-from idiomsearch.data.corpus import read_examples, require_complete
+from idiomsearch.data.corpus import require_complete
 from idiomsearch.data.examples import LABELLED_SPLITS, Example, name_rows
-from idiomsearch.data.splits.arrangement import arrange_splits
 from idiomsearch.errors import InputError
-from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
-
-
-def load_data(path: str | Location, settings: DataSettings) -> pa.Table:
-    """All splits in EXAMPLE_SCHEMA: train, dev, any holdout, then those to predict.
-
-    `path` is the shared task's folder, a folder with train, dev and other files, one labelled
-    file, or the word `sample`. `entity` is null. Empty spans stand for the whole sentence: in
-    train and dev only under `missing_span: sentence`, in the splits to predict always. Those keep
-    their labels if their files have any. The same files and settings give the same table.
-    """
-    examples = usable(read_examples(path, settings), settings)
-    return to_table(arrange_splits(examples, settings, str(path)))
 
 
 def usable(examples: list[Example], settings: DataSettings) -> list[Example]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -53,13 +53,6 @@ TRAINED_ON = (pc.field("split") == TRAIN) | (
 """A filter. With cross-validation, every dev row trains the other folds' models."""
 
 _CONTENT = ["id", "language", "mwe", "previous", "target", "next", "label", "spans", "fold"]
-
-
-def corpus_column(examples: pa.Table, name: Literal["corpus", "weight"]) -> NDArray[Any]:
-    """One of the two columns that examples stored by 0.1.0 lack."""
-    if name not in examples.column_names:
-        return np.full(len(examples), ONE_CORPUS[name])
-    return np.array(examples[name].fill_null(ONE_CORPUS[name]).to_pylist())
 
 
 def says_idiomatic(probabilities: ArrayLike) -> NDArray[np.bool_]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from idiomsearch import metrics
-from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAINED_ON, corpus_column
+from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAINED_ON
 from idiomsearch.data.splits.groups import expression_groups
 from idiomsearch.ensemble.candidates import scored_splits
 from idiomsearch.ensemble.rules import MODEL, available_rules, decide, make_rules
@@ -33,7 +33,7 @@ class Judge:
         self.rows, self.seed = rows, seed
         self.gold: NDArray[np.int8] = rows["label"].to_numpy()
         self.languages: NDArray[np.str_] = rows["language"].to_numpy().astype(str)
-        self.corpora = corpus_column(rows, "corpus")
+        self.corpora = rows["corpus"].to_numpy()
         self.expressions = expression_groups(rows)
         self.expression_count = len(np.unique(self.expressions))
 

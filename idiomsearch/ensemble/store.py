@@ -18,8 +18,8 @@ from idiomsearch.experiment.ensembles import (
     EnsembleRecord,
     write_ensemble,
 )
+from idiomsearch.experiment.exposure import overlap_notes, trained_models
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.seen import overlap_notes, trained_models
 
 
 def score_and_store(

@@ -1,5 +1,5 @@
 """The experiment folder, which holds all of a search's state.
 
-`folder.py` reads and writes its `manifest` and its trials' `records`. `standings`, `rungs`, `state`
-and `tables` are computed from those. The `lease` keeps a second search out.
+`folder.py` reads and writes its `manifest` and its trials' `records`. `standings`, `rungs`,
+`remaining_work` and `tables` are computed from those. The `lease` keeps a second search out.
 """

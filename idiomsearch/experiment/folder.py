@@ -12,9 +12,9 @@ from typing import TypeVar
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
+from idiomsearch import upgrade
 from idiomsearch.config.parts import code_flags
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.features import with_new_features
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial
@@ -50,7 +50,8 @@ class ExperimentFolder:
                 f"{self.root}: no experiment here (experiment.json is missing). "
                 'Give the folder that "idiomsearch search" wrote.'
             )
-        return read_json(self.root / "experiment.json", Manifest, newest_format=FORMAT_VERSION)
+        file = self.root / "experiment.json"
+        return upgrade.manifest(read_json(file, Manifest, newest_format=FORMAT_VERSION))
 
     def stored_space(self, overrides: Mapping[str, object]) -> SearchSpace:
         """The space to go on with. Its `trust_remote_code` must be given again in `overrides`."""
@@ -64,7 +65,7 @@ class ExperimentFolder:
 
     def examples(self) -> pa.Table:
         """Every split, with the columns of `EXAMPLE_SCHEMA`."""
-        return with_new_features(_read_table(self.root / "examples.parquet"))
+        return upgrade.examples(_read_table(self.root / "examples.parquet"))
 
     def trials(self) -> list[Trial]:
         """Every trial, in the order of launch. Only records that changed are read again."""
@@ -106,9 +107,12 @@ class ExperimentFolder:
         """A command that trains in this experiment, with the options that it needs to."""
         options = ""
         with suppress(InputError, StorageError):  # the message may be about the manifest itself
-            space = self.manifest().space
-            options = code_flags(space.parts_in_use)
-            options += " --set trust_remote_code=true" * space.resources.trust_remote_code
+            manifest = self.manifest()
+            options = code_flags(manifest.space.parts_in_use)
+            if manifest.space.resources.trust_remote_code:
+                options += " --set trust_remote_code=true"
+            if manifest.runs and manifest.runs[-1].executor == "inline":
+                options += " --executor inline"
         return f"idiomsearch {name} {shlex.quote(str(self.root))}{options}"
 
     def predictions_file(self, trial_id: str) -> Location:

@@ -4,6 +4,7 @@ import importlib.metadata
 import itertools
 import os
 import platform
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
@@ -77,8 +78,8 @@ class Manifest(Record):
     """How many proposals the search is to make."""
     checksums: dict[str, str]
     """A digest of each split."""
-    first_reader: bool = True
-    """Whether release 0.1.0, which lacks this field, made the examples."""
+    first_reader: bool = False
+    """Whether release 0.1.0 made the examples."""
     revisions: dict[str, str] = Field(default_factory=dict)
     """For each model that the space names, its commit, or a digest of its folder."""
     moved: dict[str, str] = Field(default_factory=dict)
@@ -119,5 +120,8 @@ class Manifest(Record):
 
 
 def package_versions() -> dict[str, str]:
-    versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
-    return {"python": platform.python_version()} | versions
+    versions = {"python": platform.python_version()}
+    for name in _PACKAGES:
+        with suppress(importlib.metadata.PackageNotFoundError):  # an inline search needs no Ray
+            versions[name] = importlib.metadata.version(name)
+    return versions

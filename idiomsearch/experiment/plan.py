@@ -16,7 +16,7 @@ Slot = tuple[int, int | None, str | None]
 
 
 class Plan:
-    """What is left to train. `search/planner.py` adds the proposals, which need a sampler.
+    """What is left to train. The search's `Planner` adds the proposals, which need a sampler.
 
     A proposal that a revised space no longer holds keeps its trials, and gets no more.
     """

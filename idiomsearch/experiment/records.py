@@ -73,7 +73,7 @@ class Outcome(Scored):
     reason: str = ""
     """Why it collapsed, was pruned or failed."""
     error_kind: Literal["storage", "lost_worker", "other"] | None = None
-    """The kind of error, if it failed. Records of 0.1.0 lack it."""
+    """The kind of error, if it failed and that is known."""
     curve: tuple[Evaluation, ...] = ()
     checkpoints: dict[str, Checkpoint] = Field(default_factory=dict)
     """The checkpoint that predicts each language; `*` is for all those not named."""
@@ -84,7 +84,7 @@ class Outcome(Scored):
     """The part of `seconds` spent on forward passes, backward passes and updates."""
     weights_bytes: int = 0
     size: int | None = None
-    """The number of weights that predict. Records of 0.1.0 lack it, and `gflops` too."""
+    """The number of weights that predict. It may be unknown, and `gflops` too."""
     gflops: float | None = None
     """Billions of operations in the layers, for an example of mean length."""
     precision: str = ""
@@ -121,7 +121,7 @@ class Trial(Record):
     """The entry of `try_first` that it was made from, if any."""
     configuration: Configuration
     config_id: str = Field(default_factory=lambda fields: fields["configuration"].config_id)
-    """Stored, so that no later version renames it. Records of 0.1.0 lack it."""
+    """Stored, so that no later version renames it."""
     code: tuple[Part, ...] = ()
     """The user's own parts that its latest attempt was given."""
     seed: int

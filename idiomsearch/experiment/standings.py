@@ -36,7 +36,7 @@ class Standing:
     """The mean score on the space's `objective`, unless that is macro F1. It sets the order."""
     size: int | None
     gflops: float | None
-    """These two are those of one trial. Trials of 0.1.0 lack them."""
+    """These two are those of one trial. They may be unknown."""
 
 
 def standings(trials: Iterable[Trial]) -> list[Standing]:

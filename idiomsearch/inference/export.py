@@ -19,8 +19,8 @@ from safetensors.torch import save_file
 
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.experiment.exposure import SEEN_FILE, seen_rows
 from idiomsearch.experiment.folder import write_json
-from idiomsearch.experiment.seen import SEEN_FILE, seen_rows
 from idiomsearch.inference.members import pin
 from idiomsearch.inference.model_card import model_card
 from idiomsearch.inference.spec import (
@@ -34,7 +34,7 @@ from idiomsearch.inference.spec import (
 )
 from idiomsearch.inference.stock_export import write_members
 from idiomsearch.models.backbone import Backbone, small_files
-from idiomsearch.models.encoder import cut_config, layer_names
+from idiomsearch.models.encoders.encoder import cut_config, layer_names
 from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location

@@ -21,7 +21,12 @@ from idiomsearch.ensemble.rules import pool_expressions
 from idiomsearch.errors import InputError, and_more
 from idiomsearch.experiment.ensembles import Rules
 from idiomsearch.experiment.records import Record
-from idiomsearch.inference.loaded import BATCH_ROWS, LoadedEnsemble, Progress, mark_fallbacks
+from idiomsearch.inference.loaded_ensemble import (
+    BATCH_ROWS,
+    LoadedEnsemble,
+    Progress,
+    mark_fallbacks,
+)
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
 

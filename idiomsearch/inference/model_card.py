@@ -7,7 +7,7 @@ from importlib.metadata import version
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import SAMPLE_WARNING, DataSettings
 from idiomsearch.experiment.ensembles import Score
-from idiomsearch.experiment.seen import count_expressions
+from idiomsearch.experiment.exposure import count_expressions
 from idiomsearch.inference.spec import Spec
 
 _USE = """## Use

@@ -11,11 +11,11 @@ from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.data.batches import report_assumed_language, table_examples
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import IDIOMATIC
-from idiomsearch.data.files.memory import is_table
+from idiomsearch.data.files.formats.memory import is_table
 from idiomsearch.data.files.numeric import as_number
 from idiomsearch.data.numbers import own_column
 from idiomsearch.errors import InputError
-from idiomsearch.inference.loaded import LoadedEnsemble, mark_fallbacks
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, mark_fallbacks
 from idiomsearch.inference.spec import open_spec
 
 _ROLES = {"sentence": "target", "expression": "mwe"} | {

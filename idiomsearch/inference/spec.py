@@ -23,9 +23,9 @@ from idiomsearch.experiment.ensembles import (
     member_experiment,
     read_ensemble,
 )
+from idiomsearch.experiment.exposure import SEEN_SCHEMA, Spelling, seen_before, spellings
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.records import Checkpoint, Record
-from idiomsearch.experiment.seen import SEEN_SCHEMA, Spelling, seen_before, spellings
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")

@@ -11,12 +11,13 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import HEADS
 from idiomsearch.inference.members import pin
 from idiomsearch.inference.spec import Spec, TrialModel
 from idiomsearch.inference.stock_card import index_card, member_card
-from idiomsearch.models.classifier import Classifier, hides_token_types
+from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.tokens import Recipe
 from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
@@ -58,7 +59,7 @@ def _write(spec: Spec, trial: TrialModel, step: int, folder: Path, on_sample: bo
     model.save_pretrained(folder)
     backbone.tokenizer().save_pretrained(folder)
     recipe = Recipe.of(configuration, backbone)
-    has_types = recipe.token_types and not hides_token_types(backbone, weights)
+    has_types = recipe.token_types and not upgrade.learnt_without_token_types(weights, backbone)
     card = member_card(spec, trial, step, auto, recipe, has_types=has_types, on_sample=on_sample)
     (folder / "README.md").write_text(card, "utf-8")
     return auto

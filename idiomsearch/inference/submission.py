@@ -28,10 +28,10 @@ from idiomsearch.data.files.table import read_rows
 from idiomsearch.data.numbers import own_names
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
+from idiomsearch.experiment.exposure import shared_expressions
 from idiomsearch.experiment.records import Record, joined
-from idiomsearch.experiment.seen import shared_expressions
 from idiomsearch.inference.files import NOT_FOUND, check_new_columns
-from idiomsearch.inference.loaded import LoadedEnsemble, Progress
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, Progress
 from idiomsearch.inference.spec import as_experiment, open_spec, warn_if_outdated
 from idiomsearch.storage import Location
 

@@ -7,12 +7,19 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.errors import InputError, some
+from idiomsearch.experiment.exposure import (
+    SEEN_FILE,
+    SEEN_SCHEMA,
+    read_seen,
+    seen_before,
+    seen_rows,
+)
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import ANY_LANGUAGE
-from idiomsearch.experiment.seen import SEEN_FILE, SEEN_SCHEMA, read_seen, seen_before, seen_rows
 from idiomsearch.inference.spec import EXPORT_FILE, Pretrained, TrialModel, as_experiment, open_spec
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
@@ -116,10 +123,8 @@ def _of_export(root: Location, name: str) -> _Trained:
         named.setdefault(member.name, trials[0])
     if (trial := named.get(name)) is None:
         raise InputError(f'{root}: it has no member "{name}". Name one of {some(named, 10)}.')
-    if not len(seen := read_seen(root)):  # an export of 0.1.0 lists only the expressions
-        languages = list(spec.training.rows_by_language)
-        code = languages[0] if len(languages) == 1 else ""
-        rows = [{"mwe": mwe, "language": code} for mwe in spec.training.expressions]
+    if not len(seen := read_seen(root)):
+        rows = upgrade.trained_on(spec.training.expressions, list(spec.training.rows_by_language))
         seen = pa.Table.from_pylist(rows, SEEN_SCHEMA)
     weights = Location(trial.weights[trial.checkpoints[ANY_LANGUAGE].step])
     return _Trained(trial.configuration, trial.backbone, weights, seen)

@@ -12,6 +12,7 @@ from typing import Any
 import huggingface_hub
 from filelock import FileLock
 
+from idiomsearch import upgrade
 from idiomsearch.errors import InputError
 from idiomsearch.models.cache import cache_folder
 from idiomsearch.storage import Location
@@ -24,7 +25,6 @@ _LOADED_FILES = [  # what transformers reads of a folder: other files may come a
     *["config.json", "*.index.json", "adapter_*", "tokenizer*", "*_tokens*.json"],
     *["*vocab*", "merges.txt", "dict.txt", "*.model", "*.spm", "*.codes", "*.tiktoken"],
 ]
-_NOT_MARKDOWN = ["*[!d]", "*[!m]d", "*[!.]md"]
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,7 @@ class Backbone:
         loaded = _LOADED_FILES + small_files(True) * trust_remote_code
         if revision is None:
             return cls(source, _digest(folder, loaded), trust_remote_code)
-        # Version 0.1.0 took every file into the digest. A README may have been added since.
-        if not any(_digest(folder, files) == revision for files in (loaded, ["*"], _NOT_MARKDOWN)):
+        if not any(_digest(folder, files) == revision for files in (loaded, *upgrade.OLD_DIGESTS)):
             raise InputError(
                 f"{source}: the model's files have changed since they were trained on. Put the "
                 "old ones back, or start a new experiment. If this is an export, copy it again."

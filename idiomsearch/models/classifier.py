@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.errors import InputError
@@ -20,13 +21,13 @@ from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import Chunks, cached_arrays, stored_arrays
 from idiomsearch.models.device import Device
-from idiomsearch.models.encoder import Encoder
-from idiomsearch.models.fast_path import fallback_reason
+from idiomsearch.models.encoders.encoder import Encoder
+from idiomsearch.models.encoders.fast_path import fallback_reason
+from idiomsearch.models.encoders.packed import PackedEncoder, can_pack
 from idiomsearch.models.heads.base import Head, flag_means
 from idiomsearch.models.inputs import Batch, Inputs
-from idiomsearch.models.packed import PackedEncoder, can_pack
 from idiomsearch.models.stopwatch import Stopwatch
-from idiomsearch.models.tokens import Ints, has_unlisted_token_types
+from idiomsearch.models.tokens import Ints
 
 T = TypeVar("T")
 
@@ -34,7 +35,6 @@ SCORING_TOKENS = 2048
 HELD_BYTES = 1 << 30
 _CHECKED_ROWS = 4
 _CACHE_PIECES = 32  # at most so many trials share the work, and so many files are open
-_TYPES_MARK = "saw_token_types"
 
 
 class Classifier(nn.Module):
@@ -54,7 +54,7 @@ class Classifier(nn.Module):
         self.backbone, self.configuration, self.device = backbone, configuration, device
         self.code, self.pretrained_dtype = code, _frozen_dtype(backbone, configuration, device)
         pretrained = backbone.model(self.pretrained_dtype)
-        torch.manual_seed(seed)  # after loading, which draws numbers only the first time
+        device.seed(seed)  # after loading, which draws numbers only the first time
         encoder = PackedEncoder if can_pack(pretrained) else Encoder
         self.encoder = encoder(pretrained, configuration, torch.tensor(vocabulary))
         dropout = configuration.dropout
@@ -158,7 +158,7 @@ class Classifier(nn.Module):
         remembered = dict(self.head.named_buffers("head"))
         tensors: dict[str, Tensor] = {**self._own_parameters(), **ids, **remembered}
         if not self._hides_token_types:
-            tensors[_TYPES_MARK] = torch.tensor(True)
+            tensors[upgrade.TYPES_MARK] = torch.tensor(True)
         return {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
 
     @torch.no_grad()
@@ -177,7 +177,7 @@ class Classifier(nn.Module):
             owner, _, last = name.rpartition(".")
             stored = weights[f"head.{name}"].to(buffer, copy=True)
             setattr(self.head.get_submodule(owner), last, stored)
-        self._hides_token_types = hides_token_types(self.backbone, weights)
+        self._hides_token_types = upgrade.learnt_without_token_types(weights, self.backbone)
 
     @torch.no_grad()
     def probabilities(self, inputs: Inputs, rows: Ints | None = None) -> NDArray[np.float32]:
@@ -307,11 +307,6 @@ class Classifier(nn.Module):
     @property
     def _cached_dtype(self) -> np.dtype[Any]:
         return torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype
-
-
-def hides_token_types(backbone: Backbone, weights: Mapping[str, Tensor]) -> bool:
-    """Weights of 0.1.0 lack a mark. For RemBERT and ALBERT they learnt without token types."""
-    return _TYPES_MARK not in weights and has_unlisted_token_types(backbone)
 
 
 def _head_class(configuration: Configuration, code: Code) -> Callable[..., Head]:

@@ -3,14 +3,14 @@
 import gc
 import logging
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.models.card import card_problem
+from idiomsearch.models.gpu import card_problem
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 _CHOICES = ("auto", "mixed")  # they leave the precision to the hardware
@@ -77,6 +77,12 @@ class Device:
         with half, sdpa_kernel(_ATTENTION_KERNELS):
             yield
 
+    def seed(self, seed: int) -> None:
+        """Unlike `torch.manual_seed`, this leaves the cards that it doesn't use alone."""
+        torch.default_generator.manual_seed(seed)
+        if self.place.type == "cuda":
+            torch.cuda.manual_seed(seed)
+
     def keeping_random_state(self) -> AbstractContextManager[None]:
         return torch.random.fork_rng([self.place] if self.place.type == "cuda" else [])
 
@@ -102,6 +108,20 @@ class Device:
                 f"use {allowed:.1f} GB of the card's {total:.1f} GB, less what other programs "
                 f"hold. {remedy}"
             ) from error
+
+
+@contextmanager
+def plain_torch(gpu: bool = False) -> Iterator[None]:
+    """In the block, torch has its defaults. The caller's settings and random state come back."""
+    with ExitStack() as stack:
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        stack.enter_context(torch.enable_grad())
+        if torch.get_default_device().type != "cpu":  # only then, as it slows every operation
+            stack.enter_context(torch.device("cpu"))
+        stack.enter_context(torch.random.fork_rng([torch.cuda.current_device()] if gpu else []))
+        yield
 
 
 def _cpu_has_bf16() -> bool:

@@ -55,7 +55,7 @@ def vectors_of(
             rows = chunk.select(["mwe", "target", "spans"]).to_pylist()
             with device.explaining_memory("Relatedness", "Raise gpus, or name a smaller encoder."):
                 found = _cached(rows, encoder, device) if cache else None
-                found = _loaded(encoder, device).vectors(rows) if found is None else found
+                found = loaded_encoder(encoder, device).vectors(rows) if found is None else found
             yield found
 
 
@@ -175,7 +175,7 @@ class _SentenceEncoder:
         return np.concatenate(list(parts))
 
 
-_loaded = functools.lru_cache(maxsize=1)(_SentenceEncoder)
+loaded_encoder = functools.lru_cache(maxsize=1)(_SentenceEncoder)
 
 
 def _outer_words(mwe: str) -> tuple[str, str]:
@@ -186,7 +186,7 @@ def _outer_words(mwe: str) -> tuple[str, str]:
 
 def _cached(rows: Sequence[Any], encoder: Backbone, device: Device) -> Vectors | None:
     def make() -> Any:
-        vectors = _loaded(encoder, device).vectors(rows)
+        vectors = loaded_encoder(encoder, device).vectors(rows)
         return vectors.shape, [vectors]
 
     digest = hashlib.sha256(json.dumps(rows).encode()).hexdigest()

@@ -11,8 +11,8 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import FIRST
 from idiomsearch.errors import InputError
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.encoder import count_layers
-from idiomsearch.models.lora import require_peft
+from idiomsearch.models.encoders.encoder import count_layers
+from idiomsearch.models.encoders.lora import require_peft
 
 
 def check_backbone(backbone: Backbone, configuration: Configuration) -> None:

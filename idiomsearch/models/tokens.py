@@ -75,15 +75,6 @@ def tokenise(examples: pa.Table, tokenizer: Any, recipe: Recipe) -> Ints:
     return np.concatenate([np.empty((0, 5), np.int32), *sequences])
 
 
-def has_unlisted_token_types(backbone: Backbone) -> bool:
-    """Whether only `Recipe.token_types` gives this model's second segment its type."""
-    return (
-        backbone.has_token_types
-        and "token_type_ids" not in backbone.tokenizer().model_input_names
-        and any(backbone.tokenizer().backend_tokenizer.encode("a", "a").type_ids)
-    )
-
-
 class Template:
     """The special tokens that a tokenizer puts round one segment or two."""
 

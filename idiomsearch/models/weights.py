@@ -27,7 +27,7 @@ def write_tensors(file: Location, tensors: Mapping[str, Tensor]) -> int:
 
 
 def read_tensors(file: Location) -> dict[str, Tensor]:
-    """Raises DamagedFileError if the file is cut short or, unless 0.1.0 wrote it, altered."""
+    """Raises DamagedFileError if the file is cut short, or differs from its checksum."""
     try:
         # Read, not mapped: the file may be deleted from another node while they are in use.
         with file.on_disk() as path, safe_open(path, "pt", backend="pread") as opened:

@@ -156,6 +156,7 @@ def _of_truth(
         "language": [answer.language for answer in truth.values()],
         "label": pa.array([answer.label for answer in truth.values()], pa.int8()),
         "target": [""] * len(truth),
+        "corpus": [""] * len(truth),
         "predicted": np.zeros(len(truth), np.int8),
     }
     table = pa.table(columns | {"mwe": expressions, "expression": expressions})

@@ -14,8 +14,6 @@ from idiomsearch.errors import InputError, some
 from idiomsearch.storage import Location
 
 _INDEX = "files.json"
-_COPYING_NS = 2 * 10**9
-"""When a folder is copied, its files get times that differ by up to about this much."""
 
 
 def replace_report(out: Location, files: Mapping[str, bytes]) -> None:
@@ -65,16 +63,12 @@ def _read_index(out: Location) -> dict[str, list[str]]:
     try:
         index = json.loads((out / _INDEX).read_bytes())
         names = [n for n in index["idiomsearch_report"] if not {"", ".", ".."} & {*n.split("/")}]
-        if "sha256" in index:
-            return {name: list(index["sha256"].get(name, ())) for name in names}
+        return {name: list(index["sha256"].get(name, ())) for name in names}
     except (ValueError, TypeError, KeyError, AttributeError) as error:
-        raise _refusal(out, [_INDEX]) from error
-    # Release 0.1.0 kept no checksums. It wrote the index last, so a newer file has been edited.
-    latest = _changed_at(out / _INDEX) + _COPYING_NS
-    files = {
-        name: out / name for name in names if (out / name).exists() and not (out / name).is_dir()
-    }
-    return {name: [_checksum_of(f)] * (_changed_at(f) <= latest) for name, f in files.items()}
+        raise InputError(
+            f'{out}: the report would replace "{_INDEX}", which is yours, or is of a report that '
+            "kept no checksums. Nothing was written. Give another folder to --out."
+        ) from error
 
 
 def _write_index(out: Location, *reports: Mapping[str, str]) -> None:
@@ -82,10 +76,6 @@ def _write_index(out: Location, *reports: Mapping[str, str]) -> None:
     checksums = {name: [report[name] for report in reports if name in report] for name in names}
     index = {"idiomsearch_report": names, "sha256": checksums}
     (out / _INDEX).write_bytes(json.dumps(index, indent=1).encode())
-
-
-def _changed_at(file: Location) -> int:
-    return file.parent.stamps().get(file.name, (0, 0))[0]
 
 
 def _checksum_of(file: Location) -> str:

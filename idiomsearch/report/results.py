@@ -17,8 +17,8 @@ from idiomsearch.experiment.fold_sets import has_candidate
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.remaining_work import shown_trials
 from idiomsearch.experiment.standings import Standing, standings
-from idiomsearch.experiment.work import shown_trials
 from idiomsearch.report.blocks import Basis
 from idiomsearch.report.gold import Gold
 from idiomsearch.report.parameters import Parameters

@@ -1,6 +1,6 @@
-"""Running a search.
+"""Running a search. Begin reading at `run`.
 
-`run.py` leads a search from its space to its ensemble, after the `checks`. The
-`driver` asks the `planner` for the next trial, which asks Optuna for `proposals`, and records what
-comes of it. `ray/` runs the trials: nothing else here imports Ray.
+`preflight/` has the checks before any trial, and `proposals/` decides which trial comes next.
+`execution` trains those trials with the parts in `runtime/`, and with `ray/` unless they run
+inline. `retraining` goes the same way for `refit` and `retrain`.
 """

@@ -133,13 +133,18 @@ def _disk() -> Finding:
 def _ray() -> Finding:
     missing = [name for name in ("Ray", "Optuna") if not importlib.util.find_spec(name.lower())]
     if missing:
+        remedy = "Install idiomsearch with its dependencies."
+        if missing == ["Ray"]:
+            return Finding(
+                "warning", "Not installed: Ray. Searches need --executor inline.", remedy
+            )
         detail = f"Not installed: {' and '.join(missing)}. No search can run, but predicting can."
-        return Finding("warning", detail, "Install idiomsearch with its dependencies to search.")
+        return Finding("warning", detail, remedy)
 
-    from idiomsearch.search.interruption import interruptible
     from idiomsearch.search.ray.capacity import possible_nodes
     from idiomsearch.search.ray.session import ray_session
     from idiomsearch.search.ray.workers import check_workers
+    from idiomsearch.search.runtime.interruption import interruptible
 
     began = time.monotonic()
     with ray_session("local"), interruptible():

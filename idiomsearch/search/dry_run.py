@@ -11,11 +11,11 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.backbones import Known, model_names, pin_model
-from idiomsearch.search.checks import check_search
-from idiomsearch.search.costs import TrialCost, sample_configurations, shape_of
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
+from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
+from idiomsearch.search.preflight.checks import check_search
+from idiomsearch.search.preflight.costs import TrialCost, sample_configurations, shape_of
 from idiomsearch.search.revision import plan_search
 
 _CPU_EFFICIENCY = 0.65  # of a bare matrix product

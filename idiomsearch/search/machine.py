@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from idiomsearch.models.card import card_problem
+from idiomsearch.models.gpu import card_problem
 
 _MEMORY_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # cgroups 2 and 1
 

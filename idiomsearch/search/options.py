@@ -9,13 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.own_code import NO_CODE, Code
+from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from idiomsearch.data.arguments import Tables
 
-_EXECUTORS = ("warm", "train")
+_EXECUTORS = ("warm", "train", "inline")
 _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
+
+
+class OutOfTime(Exception):
+    """Training has to stop, so that the command ends within its time limit."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,7 +52,12 @@ class RunOptions:
         if self.executor not in (None, *_EXECUTORS):
             hint = did_you_mean(str(self.executor), _EXECUTORS)
             raise InputError(f'--executor: unknown "{self.executor}". {hint}')
+        if self.address is not None:
+            self.require_ray("--address")
+        if self.callbacks:
+            self.require_ray("callbacks")
         for name in self.track:
+            self.require_ray("--track")
             if name not in _TRACKER_MODULES:
                 hint = did_you_mean(name, _TRACKER_MODULES)
                 raise InputError(f'--track: unknown "{name}". {hint}')
@@ -58,12 +68,25 @@ class RunOptions:
                 )
         self.seconds_left()
 
-    def check_executor(self, workers: int) -> None:
-        if self.executor == "warm" and workers > 1:
+    def require_ray(self, what: str, remedy: str = "Leave one of the two out.") -> None:
+        if self.executor == "inline":
+            raise InputError(f"{what} needs Ray, and --executor inline runs without it. {remedy}")
+
+    def check_executor(self, resources: ResourceSettings) -> None:
+        """Raise if the executor can't give trials these resources."""
+        if self.executor in ("warm", "inline") and resources.workers > 1:
             raise InputError(
-                f"--executor warm: it has one worker for a trial, and workers is {workers}. "
-                "Use --executor train, or --set workers=1."
+                f"--executor {self.executor}: it has one worker for a trial, and workers is "
+                f"{resources.workers}. Use --executor train, or --set workers=1."
             )
+        if resources.accelerator:
+            self.require_ray("accelerator", "Add --set accelerator=null.")
+        if resources.custom_resources:
+            self.require_ray("custom_resources", 'Add --set "custom_resources={}".')
+
+    def check_time(self) -> None:
+        if self.seconds_left() == 0:
+            raise OutOfTime
 
     def seconds_left(self) -> float | None:
         """How long training may go on. Some of the time limit is kept for building the ensemble."""

@@ -26,14 +26,14 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import ANY_LANGUAGE, PREDICTION_SCHEMA, Checkpoint, Trial
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.search.checks import check_experiment, load_examples
-from idiomsearch.search.interruption import out_of_time, resumable
-from idiomsearch.search.opening import open_experiment
+from idiomsearch.search.execution import execute
+from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.planner import Planner
-from idiomsearch.search.progress import announce
-from idiomsearch.search.ray.execution import execute
-from idiomsearch.search.trained import with_own_copies
+from idiomsearch.search.preflight.checks import check_experiment, load_examples
+from idiomsearch.search.preflight.trained_backbones import with_own_copies
+from idiomsearch.search.proposals.planner import Planner
+from idiomsearch.search.runtime.interruption import out_of_time, resumable
+from idiomsearch.search.runtime.progress import announce
 
 Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
 """The trials to train again, by `retrain_of`: `t0003`, or `EXPERIMENT:t0003` if borrowed."""
@@ -67,7 +67,7 @@ def refit(
         if all_data:
             settings = settings.model_copy(update=_NO_DEV)
         search = stored.space.search.model_copy(update={"finalists": 0})
-        space = _with_resources(source, resources)
+        space = _with_resources(source, resources, options)
         space = space.model_copy(update={"data": settings, "search": search})
         originals, stands_for = _originals(source, record.members), dict[str, str]()
         _require_code(space, originals, options)
@@ -145,7 +145,8 @@ def retrain(
         replaced: Mapping[str, str] = {}
         if originals:
             _require_code(manifest.space, originals, options)
-            manifest = manifest.model_copy(update={"space": _with_resources(experiment, resources)})
+            space = _with_resources(experiment, resources, options)
+            manifest = manifest.model_copy(update={"space": space})
             replaced = _train_again(experiment, manifest, lease, originals, options, "retrain")
         if record is None or (unreadable and _is_as_searched(record, manifest)):
             record = build_ensemble([experiment], manifest.space.ensemble, name)
@@ -191,10 +192,13 @@ def _has_sound_weights(experiment: ExperimentFolder, trial: Trial) -> bool:
     return True
 
 
-def _with_resources(experiment: ExperimentFolder, changes: Mapping[str, Any] | None) -> SearchSpace:
+def _with_resources(
+    experiment: ExperimentFolder, changes: Mapping[str, Any] | None, options: RunOptions
+) -> SearchSpace:
     """The stored space with these resources."""
     space = experiment.stored_space(changes := changes or {})
-    return space.model_copy(update={"resources": overridden(space.resources, changes)})
+    options.check_executor(resources := overridden(space.resources, changes))
+    return space.model_copy(update={"resources": resources})
 
 
 def _originals(experiment: ExperimentFolder, members: Iterable[Member]) -> Originals:

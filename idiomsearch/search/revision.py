@@ -7,10 +7,10 @@ from idiomsearch.errors import count_of
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, SpaceChange
 from idiomsearch.experiment.plan import Plan
-from idiomsearch.search.compatibility import space_changes
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.planner import Planner
-from idiomsearch.search.progress import announce
+from idiomsearch.search.preflight.compatibility import space_changes
+from idiomsearch.search.proposals.planner import Planner
+from idiomsearch.search.runtime.progress import announce
 
 
 def plan_search(

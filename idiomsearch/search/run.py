@@ -11,16 +11,16 @@ from idiomsearch.experiment.fold_sets import has_candidate
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.plan import Plan
+from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.retention import Retention
-from idiomsearch.experiment.work import work_left
-from idiomsearch.search.checks import check_search
-from idiomsearch.search.failures import TrialsKeepFailing
-from idiomsearch.search.interruption import out_of_time, resumable
-from idiomsearch.search.opening import open_experiment
+from idiomsearch.search.execution import execute
+from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.progress import announce
-from idiomsearch.search.ray.execution import execute
+from idiomsearch.search.preflight.checks import check_search
 from idiomsearch.search.revision import plan_search
+from idiomsearch.search.runtime.failures import TrialsKeepFailing
+from idiomsearch.search.runtime.interruption import out_of_time, resumable
+from idiomsearch.search.runtime.progress import announce
 
 
 def run_search(

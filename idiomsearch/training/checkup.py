@@ -13,8 +13,8 @@ from idiomsearch.config.heads import ANY, SPAN
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
+from idiomsearch.models.encoders.packed import PackedEncoder
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.packed import PackedEncoder
 from idiomsearch.models.tokens import EXAMPLE, FLAGS, ID, POSITION
 from idiomsearch.training.learner import Learner
 from idiomsearch.training.objective import IdiomObjective

@@ -35,7 +35,7 @@ class Learner:
         """Learn from a batch. Returns this worker's part of its loss, still on the device."""
         if not self.model.training:
             self.model.train()
-        torch.manual_seed(self.schedule.dropout_seed(step, self.team.rank))
+        self.model.device.seed(self.schedule.dropout_seed(step, self.team.rank))
         loss = self._gradient(rows)
         if self.team.size > 1:
             for parameter in self.parameters:

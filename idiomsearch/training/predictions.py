@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from idiomsearch.config.own_code import Code
-from idiomsearch.data.examples import IDIOMATIC, corpus_column, labels_of
+from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, serving_steps
 from idiomsearch.metrics import OBJECTIVES, f1_by_language, macro_f1
@@ -48,7 +48,7 @@ def scores(
     return {
         "dev_f1": macro_f1(gold, predicted),
         "f1_by_language": f1_by_language(gold, predicted, languages),
-        "f1_by_corpus": f1_by_language(gold, predicted, corpus_column(dev, "corpus")),
+        "f1_by_corpus": f1_by_language(gold, predicted, dev["corpus"].to_numpy()),
         "objective": objective_score(dev, probabilities, objective, code),
     }
 

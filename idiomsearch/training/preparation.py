@@ -7,11 +7,11 @@ import pyarrow as pa
 import torch
 
 from idiomsearch.config.resources import ResourceSettings
-from idiomsearch.models.attention import FlashAttention
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
+from idiomsearch.models.encoders.attention import FlashAttention
+from idiomsearch.models.encoders.packed import PackedEncoder
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.packed import PackedEncoder
 from idiomsearch.models.standardising import language_groups
 from idiomsearch.training.exemplars import Exemplars
 from idiomsearch.training.job import Job

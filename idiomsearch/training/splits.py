@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN, corpus_column
+from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN
 from idiomsearch.models.tokens import Ints
 
 _WATCHED_ROWS = 512
@@ -32,7 +32,7 @@ class Splits:
     def weights(self, configuration: Configuration) -> NDArray[np.float64]:
         """Each row's weight in the loss: 0 outside training, and 1 on average within it."""
         weights = np.zeros(len(self.labelled))
-        weights[self.train_rows] = corpus_column(self.labelled, "weight")[self.train_rows]
+        weights[self.train_rows] = self.labelled["weight"].to_numpy()[self.train_rows]
         weights[self.labelled["one_shot"].to_numpy()] *= configuration.one_shot_weight
         if configuration.class_weights:
             weights /= np.bincount(self.labels, weights, minlength=2)[self.labels]

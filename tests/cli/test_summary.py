@@ -20,7 +20,7 @@ from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.standings import describe
 from idiomsearch.search.dry_run import DryRun
 from tests.ensemble.helpers import build
-from tests.search.without_ray import command
+from tests.search.helpers import command
 from tests.synthetic import make_experiment
 
 

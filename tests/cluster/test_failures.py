@@ -1,6 +1,5 @@
 """Kills in mid-search, and placement. The head has one CPU, so a leak stalls the next trial."""
 
-import functools
 import json
 import os
 import time
@@ -13,9 +12,17 @@ import idiomsearch
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Outcome
-from idiomsearch.search.ray import execution, executors, workers
+from idiomsearch.search.ray import workers
 from tests.cluster.helpers import connected_cluster, extra_node, wait_until_idle
-from tests.search.helpers import make_driver, run_serially, start, story, wait_until, write_space
+from tests.search.helpers import (
+    make_driver,
+    run_serially,
+    start,
+    story,
+    train_on_ray_with,
+    wait_until,
+    write_space,
+)
 
 pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
@@ -113,9 +120,7 @@ def search_with(backbone, task, tmp_path, monkeypatch):
     """A search whose trials do some other work than training, and end in no ensemble."""
 
     def search(work, count, executor="train", **resources):
-        monkeypatch.setattr(
-            execution, "trainable", functools.partial(executors.trainable, work=work)
-        )
+        train_on_ray_with(monkeypatch, work)
         settings = {"trials": count, "retries": 1, "reserve_seeds": []}
         rates = {"learning_rate": {"low": 1e-4, "high": 1e-3}}
         space = write_space(tmp_path, backbone, task, rates, search=settings, resources=resources)

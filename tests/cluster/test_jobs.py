@@ -24,8 +24,7 @@ from tests.cluster.helpers import (
     wait_until_idle,
 )
 from tests.own_code import write_examples
-from tests.search.helpers import make_driver, run_serially, start, wait_until, write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, make_driver, run_serially, start, wait_until, write_space
 
 pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 

@@ -19,9 +19,9 @@ from idiomsearch.cli import app
 from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError
 from idiomsearch.search.ray import capacity, kuberay
-from idiomsearch.search.request import Request, Workload
+from idiomsearch.search.runtime.request import Request, Workload
 from tests.cluster.helpers import REPOSITORY
-from tests.search.without_ray import command
+from tests.search.helpers import command
 
 CLUSTER = REPOSITORY / "cluster"
 

@@ -2,6 +2,8 @@ import csv
 import io
 from pathlib import Path
 
+from idiomsearch.data.corpora import load_corpora
+
 INPUTS = Path(__file__).parent / "inputs"
 """Small files shaped like published corpora. They are model-written and model-labelled."""
 
@@ -40,3 +42,7 @@ def corpus(expressions=20, rows_each=6, first=0):
 
 def pieces(sentence, spans):
     return [sentence[start:end] for start, end in spans]
+
+
+def load_data(path, settings):
+    return load_corpora(settings.model_copy(update={"path": str(path)}))

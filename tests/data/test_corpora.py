@@ -11,9 +11,8 @@ import pytest
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.arguments import with_data
 from idiomsearch.data.corpora import load_corpora
-from idiomsearch.data.dataset import load_data
 from idiomsearch.errors import InputError
-from tests.data.helpers import corpus, write
+from tests.data.helpers import corpus, load_data, write
 
 
 def load(data=None, **keys):

@@ -9,10 +9,9 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.corpus import read_examples
-from idiomsearch.data.dataset import load_data
 from idiomsearch.data.splits.lookalikes import report_lookalikes
 from idiomsearch.errors import InputError
-from tests.data.helpers import INPUTS, pieces, write
+from tests.data.helpers import INPUTS, load_data, pieces, write
 
 
 def read(path, **options):

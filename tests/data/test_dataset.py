@@ -5,11 +5,10 @@ from collections import Counter
 import pytest
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.dataset import load_data
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, checksums
 from idiomsearch.data.files.sources import data_location
 from idiomsearch.errors import InputError
-from tests.data.helpers import corpus, write
+from tests.data.helpers import corpus, load_data, write
 
 
 def load(path, **options):

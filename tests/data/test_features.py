@@ -1,8 +1,8 @@
 import pytest
 
+from idiomsearch import upgrade
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.builder import make_examples
-from idiomsearch.data.features import with_new_features
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,6 @@ from idiomsearch.data.features import with_new_features
 def test_feature_is_set_only_by_its_own_pattern(language, target, expected):
     examples = make_examples([{"mwe": "top dog", "target": target, "language": language}])
     (row,) = examples.to_pylist()
-    assert with_new_features(examples.drop_columns(expected)).to_pylist() == [row]
+    assert upgrade.examples(examples.drop_columns(expected)).to_pylist() == [row]
     assert {name for name in FEATURES if row[name]} == expected
     assert row["entity"] is None

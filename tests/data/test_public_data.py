@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.dataset import load_data
 from idiomsearch.data.files.semeval import SHA256
 from idiomsearch.data.files.table import read_rows
+from tests.data.helpers import load_data
 
 
 @pytest.fixture(scope="module")

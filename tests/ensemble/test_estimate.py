@@ -19,6 +19,7 @@ def compared(seen):
         "language": seen.languages,
     }
     rows["expression"] = rows["mwe"] = [f"term{number:02}" for number in EXPRESSIONS]
+    rows["corpus"] = [""] * len(EXPRESSIONS)
     fitted = fit_combiners(seen, SETTINGS)
     estimates = out_of_fold(seen, EXPRESSIONS, SETTINGS)
     return compare(fitted, estimates, seen, Judge(pa.table(rows), 0), Rules())
@@ -79,4 +80,4 @@ def test_a_lone_trial_is_the_default_when_it_is_clearly_ahead():
 def test_an_expressions_spellings_are_one_unit_of_chance():
     spellings = ["spill the beans", "spill beans", "night owl", "night owls", "red tape"]
     rows = {"label": [0] * 5, "language": ["EN"] * 5, "expression": spellings, "mwe": spellings}
-    assert Judge(pa.table(rows), 0).expressions.tolist() == [2, 2, 0, 0, 1]
+    assert Judge(pa.table(rows | {"corpus": [""] * 5}), 0).expressions.tolist() == [2, 2, 0, 0, 1]

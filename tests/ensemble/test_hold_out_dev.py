@@ -14,9 +14,7 @@ from idiomsearch.report.views import VIEWS
 from tests import tiny
 from tests.ensemble.helpers import build
 from tests.report.helpers import table, tiles, view
-from tests.search import without_ray
-from tests.search.helpers import story, write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, story, write_space
 from tests.synthetic import make_experiment
 
 pytestmark = pytest.mark.cluster
@@ -49,9 +47,7 @@ def searches(tmp_path_factory, backbone):
             },
             ensemble={"estimate_folds": 2},
         )
-        with pytest.MonkeyPatch.context() as patch:
-            without_ray.install(patch)
-            printed = command("search", space, "--out", folder / "out")
+        printed = command("search", space, "--out", folder / "out")
         found.append((ExperimentFolder(folder / "out"), printed))
     return found
 

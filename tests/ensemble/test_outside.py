@@ -10,7 +10,7 @@ from idiomsearch.report.site import Site
 from idiomsearch.report.views import VIEWS
 from tests.data.helpers import write
 from tests.ensemble.helpers import build, retrain, rows_of, stored, trial_probabilities
-from tests.search.without_ray import command
+from tests.search.helpers import command
 from tests.synthetic import make_experiment
 
 

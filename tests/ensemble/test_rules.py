@@ -4,11 +4,11 @@ import pytest
 from sklearn.metrics import f1_score
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.dataset import load_data
 from idiomsearch.ensemble.combiners import COMBINERS, combine
 from idiomsearch.ensemble.rules import apply_rules, decide, make_rules
 from idiomsearch.experiment.ensembles import Rules, read_ensemble
 from tests import tiny
+from tests.data.helpers import load_data
 from tests.ensemble.helpers import build, rows_of, stored, trial_probabilities
 from tests.synthetic import make_experiment
 

@@ -3,13 +3,11 @@ import pytest
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.fold_pruning import why_behind
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.standings import standings
-from idiomsearch.experiment.work import work_left
 from tests import tiny
-from tests.search import without_ray
-from tests.search.helpers import write_space
+from tests.search.helpers import command, train_with, write_space
 from tests.search.pretend_training import pretend
-from tests.search.without_ray import command
 from tests.synthetic import make_experiment
 
 SCORES = [
@@ -23,7 +21,7 @@ SCORES = [
 @pytest.fixture
 def search(tmp_path, backbone, monkeypatch):
     def run(**settings):
-        without_ray.install(
+        train_with(
             monkeypatch, lambda job: pretend(job, f1=SCORES[job.trial.proposal][job.trial.fold])
         )
         task, rates = (

@@ -126,6 +126,20 @@ def test_it_goes_on_when_the_examples_have_gained_columns(stored):
     assert ExperimentFolder("experiment").examples().select(whole.column_names) == whole
 
 
+def test_it_goes_on_with_its_stored_examples_when_its_files_are_read_otherwise(stored):
+    rows = Path("task/train.csv").read_text().splitlines()
+    Path("task/train.csv").write_text("\n".join(rows[:-1]))
+    experiment = ExperimentFolder("experiment")
+    examples, is_first = experiment.examples(), experiment.manifest().format_version == 1
+    with pytest.raises(idiomsearch.InputError, match="data has changed") as refusal:
+        run(f"search space.yaml --out experiment {flags()}")
+    assert ("Version 0.1.0 began it" in str(refusal.value)) == is_first
+    remedy = str(refusal.value).rpartition("run: idiomsearch ")[2]
+    run(f"{remedy} --set reserve_seeds=[49,81,100] --executor inline")
+    assert experiment.trials()[-1].seed == 100 and experiment.examples() == examples
+    assert experiment.manifest().first_reader == is_first
+
+
 def test_a_stored_config_id_is_the_one_that_counts(stored):
     experiment = ExperimentFolder("experiment")
     experiment.write_trial(experiment.trials()[0].model_copy(update={"config_id": "c-kept"}))

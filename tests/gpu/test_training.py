@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from idiomsearch.models.attention import FlashAttention
+from idiomsearch.models.encoders.attention import FlashAttention
 from idiomsearch.training.loop import train
 from tests import tiny
 from tests.training.engine import logits, make_learner, run

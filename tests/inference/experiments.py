@@ -2,7 +2,6 @@
 
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.dataset import load_data
 from idiomsearch.data.examples import checksums
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
@@ -11,6 +10,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.ner.tagger import with_entities
 from idiomsearch.training.loop import train
 from tests import tiny
+from tests.data.helpers import load_data
 
 
 def run_experiment(root, data, trials, *, tagger=None, **data_settings):

@@ -21,7 +21,7 @@ from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.inference import memory
 from idiomsearch.inference.export import export_ensemble
-from idiomsearch.inference.loaded import LoadedEnsemble
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
 from idiomsearch.inference.predictor import Predictor
 from idiomsearch.inference.spec import open_spec
 from tests import tiny

@@ -13,7 +13,7 @@ from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.inference import files
 from idiomsearch.inference.file_scores import score_file
 from idiomsearch.inference.files import predict_file
-from idiomsearch.inference.loaded import LoadedEnsemble
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
 from idiomsearch.inference.predictor import Predictor
 from idiomsearch.inference.spec import open_spec
 from tests.inference.experiments import add_ensemble

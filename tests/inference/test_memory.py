@@ -69,7 +69,7 @@ def card(monkeypatch):
         "get_per_process_memory_fraction": lambda place: 1,
     }.items():
         monkeypatch.setattr(torch.cuda, name, answer)
-    tagger._model.cache_clear()  # or it may be on an earlier test's card
+    tagger.loaded_tagger.cache_clear()  # or it may be on an earlier test's card
     return card
 
 

@@ -7,7 +7,7 @@ import pytest
 from idiomsearch import InputError, Predictor
 from idiomsearch.config.data import DataSettings
 from idiomsearch.inference.files import predict_file
-from idiomsearch.inference.loaded import LoadedEnsemble
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
 from idiomsearch.inference.spec import open_spec
 
 ROWS = [

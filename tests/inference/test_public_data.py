@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import pytest
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.dataset import load_data
 from idiomsearch.experiment.records import PREDICTION_SCHEMA
 from idiomsearch.inference.submission import Entry, write_submission
+from tests.data.helpers import load_data
 from tests.ensemble.helpers import build
 from tests.synthetic import make_experiment
 

@@ -8,7 +8,7 @@ import torch
 from torch.testing import assert_close
 
 from idiomsearch.models.cache import cached_array, cached_arrays
-from idiomsearch.models.packed import PackedEncoder
+from idiomsearch.models.encoders.packed import PackedEncoder
 from tests import tiny
 from tests.training.engine import logits, make_learner
 

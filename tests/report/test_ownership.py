@@ -1,6 +1,4 @@
 import json
-import os
-import time
 
 import pytest
 
@@ -17,18 +15,12 @@ def content(folder):
     return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
-def write_as_0_1_0(folder):
-    replace_report(Location(folder), FIRST)
-    (folder / "files.json").write_text(json.dumps({"idiomsearch_report": sorted(FIRST)}))
-
-
-def write_now(folder):
+def write_first(folder):
     replace_report(Location(folder), FIRST)
 
 
 def edit(file):
     file.write_bytes(b"mine")
-    os.utime(file, (time.time() + 60,) * 2)
 
 
 @pytest.mark.parametrize("name", ["tables.tex", "files.json", "tables", "tables.tex/inside"])
@@ -40,9 +32,8 @@ def test_a_users_file_in_the_way_stops_the_report_before_it_writes(tmp_path, nam
     assert content(tmp_path) == {name: b"mine"}
 
 
-@pytest.mark.parametrize("write", [write_now, write_as_0_1_0])
-def test_an_earlier_report_is_replaced_whole(tmp_path, write):
-    write(tmp_path)
+def test_an_earlier_report_is_replaced_whole(tmp_path):
+    write_first(tmp_path)
     (tmp_path / "notes.txt").write_bytes(b"mine")
     replace_report(Location(tmp_path), SECOND)
     found = content(tmp_path)
@@ -50,9 +41,8 @@ def test_an_earlier_report_is_replaced_whole(tmp_path, write):
     assert found == SECOND | {"notes.txt": b"mine"}
 
 
-@pytest.mark.parametrize("write", [write_now, write_as_0_1_0])
-def test_an_edited_file_is_neither_replaced_nor_removed(tmp_path, write, caplog):
-    write(tmp_path)
+def test_an_edited_file_is_neither_replaced_nor_removed(tmp_path, caplog):
+    write_first(tmp_path)
     edit(tmp_path / "tables.tex")
     edit(tmp_path / "tables" / "old.csv")
     before = content(tmp_path)
@@ -66,12 +56,21 @@ def test_an_edited_file_is_neither_replaced_nor_removed(tmp_path, write, caplog)
     assert 'you edited "tables/old.csv"' in caplog.text
 
 
+def test_a_report_without_checksums_is_left_as_it_is(tmp_path):
+    write_first(tmp_path)
+    (tmp_path / "files.json").write_text(json.dumps({"idiomsearch_report": sorted(FIRST)}))
+    before = content(tmp_path)
+    with pytest.raises(InputError, match=r"kept no checksums.*another folder"):
+        replace_report(Location(tmp_path), SECOND)
+    assert content(tmp_path) == before
+
+
 def test_a_report_that_was_cut_short_can_be_written_again(tmp_path):
     def stop_halfway():
         if (tmp_path / "report.html").exists():
             raise KeyboardInterrupt
 
-    write_now(tmp_path)
+    write_first(tmp_path)
     out = Location(tmp_path)
     out.guard = stop_halfway
     with pytest.raises(KeyboardInterrupt):

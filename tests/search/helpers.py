@@ -1,21 +1,28 @@
-"""Small search spaces, and the driver run without Ray."""
+"""Small search spaces, and ways to run them: as a command, by the driver, or as a process."""
 
+import functools
 import io
 import json
 import subprocess
 import sys
 import time
+from unittest import mock
 
+from typer.testing import CliRunner
+
+import idiomsearch
+from idiomsearch.cli import app
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.space_file import load_space
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.search.checks import check_search
-from idiomsearch.search.driver import Driver
-from idiomsearch.search.opening import open_experiment
+from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.progress import Progress
-from idiomsearch.search.proposals import Proposer
-from idiomsearch.search.request import Request
+from idiomsearch.search.preflight.checks import check_search
+from idiomsearch.search.proposals.sampler import Proposer
+from idiomsearch.search.runtime.driver import Driver
+from idiomsearch.search.runtime.progress import Progress
+from idiomsearch.search.runtime.request import Request
+from idiomsearch.search.runtime.worker import train_job
 from idiomsearch.training.loop import train
 
 LEARNS = {
@@ -37,6 +44,42 @@ def write_space(folder, backbone, task, parameters=None, **sections):
     file = folder / "space.yaml"
     file.write_text(json.dumps(document | sections))
     return file
+
+
+def command(*words):
+    """What a command prints. One that trains does so inline."""
+    words = list(map(str, words))
+    if words[0] in ("search", "train", "refit", "retrain") and "--executor" not in words:
+        words += ["--executor", "inline"]
+    with _lease_at_once():
+        return CliRunner().invoke(app, words, catch_exceptions=False).stdout
+
+
+def run_inline(space, **options):
+    with _lease_at_once():
+        return idiomsearch.run_search(space, executor="inline", **options)
+
+
+def _lease_at_once():
+    return mock.patch("idiomsearch.experiment.lease._SETTLE_SECONDS", 0)
+
+
+def train_with(monkeypatch, work=train_job):
+    """Have `work` train the inline executor's jobs. Returns a list that gets each of them."""
+    launched = []
+
+    def noted(job):
+        launched.append(job)
+        return work(job)
+
+    monkeypatch.setattr("idiomsearch.search.runtime.inline.train_job", noted)
+    return launched
+
+
+def train_on_ray_with(monkeypatch, work):
+    from idiomsearch.search.ray import executor, trainable
+
+    monkeypatch.setattr(executor, "trainable", functools.partial(trainable.trainable, work=work))
 
 
 def make_driver(file, out, code=(), **overrides):

@@ -11,16 +11,14 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space_file import load_space
 from idiomsearch.data.builder import make_examples
 from idiomsearch.training.splits import Splits
-from tests.search import without_ray
-from tests.search.helpers import write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, run_inline, train_with, write_space
 
 pytestmark = pytest.mark.cluster
 
 
 @pytest.fixture
 def launched(monkeypatch):
-    return without_ray.install(monkeypatch)
+    return train_with(monkeypatch)
 
 
 @pytest.fixture
@@ -56,14 +54,14 @@ def test_a_search_on_tables_goes_on_without_them(tmp_path, backbone, task, other
     rates = {"learning_rate": {"low": 2.9e-3, "high": 3e-3}}
     space = write_space(tmp_path, backbone, task, rates, search={"trials": 1, "pruning": False})
     data, out = {"task": task, "mine": other}, tmp_path / "out"
-    before = idiomsearch.run_search(space, data=data, out=out).examples()
-    assert idiomsearch.run_search(out, trials=2).examples() == before
+    before = run_inline(space, data=data, out=out).examples()
+    assert run_inline(out, trials=2).examples() == before
     assert len(launched) == 2
     with pytest.raises(idiomsearch.InputError, match="data has changed"):
-        idiomsearch.run_search(space, data=data | {"mine": other[1:]}, out=out)
+        run_inline(space, data=data | {"mine": other[1:]}, out=out)
     with pytest.raises(idiomsearch.InputError, match="weights have changed"):
         weighed = {"corpora": {"mine": {"weight": 2}}}
-        idiomsearch.run_search(space, data=data, out=out, overrides=weighed, revise=True)
+        run_inline(space, data=data, out=out, overrides=weighed, revise=True)
 
 
 def test_a_corpus_weighs_in_the_loss():

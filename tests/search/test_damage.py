@@ -12,9 +12,7 @@ from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.rungs import read_cutoffs
 from idiomsearch.storage import Location
-from tests.search import without_ray
-from tests.search.helpers import story, write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, run_inline, story, train_with, write_space
 
 pytestmark = pytest.mark.cluster
 
@@ -26,9 +24,7 @@ def sound(tmp_path_factory, backbone, task):
     folder = tmp_path_factory.mktemp("sound")
     settings = {"trials": 3, "startup_trials": 1, "pruning": False}
     space = write_space(folder, backbone, task, RATES, search=settings, ensemble={"method": "mean"})
-    with pytest.MonkeyPatch.context() as patch:
-        without_ray.install(patch)
-        experiment = idiomsearch.run_search(space, out=folder / "out")
+    experiment = run_inline(space, out=folder / "out")
     assert "t0002" in experiment.ensemble().members
     return experiment
 
@@ -40,7 +36,7 @@ def out(sound, tmp_path):
 
 @pytest.fixture
 def launched(monkeypatch):
-    return without_ray.install(monkeypatch)
+    return train_with(monkeypatch)
 
 
 def cut_short(file):

@@ -8,25 +8,23 @@ import pytest
 import idiomsearch
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.work import work_left
-from tests.search import without_ray
-from tests.search.helpers import write_space
-from tests.search.without_ray import command
+from idiomsearch.experiment.remaining_work import work_left
+from tests.search.helpers import command, run_inline, train_with, write_space
 
 pytestmark = pytest.mark.cluster
 
 
 @pytest.mark.parametrize("folds", [None, 2])
 def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, monkeypatch, capsys):
-    launched = without_ray.install(monkeypatch)
+    launched = train_with(monkeypatch)
     data = {"path": str(task), "folds": folds}
     space = write_space(tmp_path, backbone, task, data=data, search={"seeds": [3]})
-    searched = idiomsearch.run_search(space, out=tmp_path / "out")
+    searched = run_inline(space, out=tmp_path / "out")
     labelled = len(searched.examples()) - searched.examples()["label"].null_count
     epochs = searched.trials()["best_epoch"].to_pylist()
     launched.clear()
 
-    final = searched.refit(tmp_path / "final", all_data=True)
+    final = searched.refit(tmp_path / "final", all_data=True, executor="inline")
     (job,) = launched
     assert (job.trial.seed, job.trial.fold) == (3, None)
     assert job.trial.stop_at == {"*": statistics.fmean(epochs)}
@@ -57,15 +55,21 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
 def test_a_file_that_is_all_train_is_split_only_in_the_open(
     tmp_path, backbone, task, monkeypatch, capsys
 ):
-    without_ray.install(monkeypatch)
-    searched = idiomsearch.run_search(write_space(tmp_path, backbone, task), out=tmp_path / "out")
-    split = searched.refit(tmp_path / "split", data=task / "train.csv").examples()["split"]
+    searched = run_inline(write_space(tmp_path, backbone, task), out=tmp_path / "out")
+    split = searched.refit(
+        tmp_path / "split", data=task / "train.csv", executor="inline"
+    ).examples()["split"]
     said = capsys.readouterr().err
     assert f"dev: {split.to_pylist().count('dev')} rows" in said and "add --all-data" in said
     shown = command("status", tmp_path / "split")
     assert "A refit. Trials: 1 complete." in shown and "the search chose what" not in shown
-    final = searched.refit(tmp_path / "whole", data=task / "train.csv", all_data=True)
-    assert "no dev" not in final.refit(tmp_path / "back", data=task).ensemble().caveats[0]
+    final = searched.refit(
+        tmp_path / "whole", data=task / "train.csv", all_data=True, executor="inline"
+    )
+    assert (
+        "no dev"
+        not in final.refit(tmp_path / "back", data=task, executor="inline").ensemble().caveats[0]
+    )
     whole = final.examples()
     assert whole["split"].to_pylist() == ["train"] * 96
     assert whole["id"].to_pylist() == searched.examples()["id"].to_pylist()[:96]

@@ -10,9 +10,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
 from idiomsearch.models.relatedness import _SentenceEncoder
 from tests import tiny
-from tests.search import without_ray
-from tests.search.helpers import write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, write_space
 
 SEARCH = {"sampler": "grid", "pruning": False, "collapse_threshold": 0}
 
@@ -39,7 +37,6 @@ def stored(experiment, split):
 
 @pytest.mark.cluster
 def test_relatedness_is_computed_once_and_exported(tmp_path, backbone, task, monkeypatch):
-    without_ray.install(monkeypatch)
     monkeypatch.setattr("idiomsearch.training.stopping.final_collapse", lambda *arguments: None)
     encoder, out = tiny.make_backbone(tmp_path / "encoder", "bert"), tmp_path / "experiment"
     parameters = {"relatedness": encoder, "head": ["ridge", "span_prediction"], "epochs": 4}
@@ -69,7 +66,6 @@ def test_relatedness_is_computed_once_and_exported(tmp_path, backbone, task, mon
 
 
 def test_own_columns_are_learnt_from_and_then_required(tmp_path, backbone, rated, monkeypatch):
-    without_ray.install(monkeypatch)
     parameters = {"feature_columns": ["rating"], "head": ["span", "ridge"], "epochs": 3}
     parameters["ridge_feature_penalty"] = 1
     space, out = write_space(tmp_path, backbone, rated, parameters, search=SEARCH), tmp_path / "out"

@@ -8,9 +8,7 @@ import idiomsearch
 from idiomsearch.models.backbone import Backbone, _digest
 from idiomsearch.storage import Location
 from tests import tiny
-from tests.search import without_ray
-from tests.search.helpers import write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, run_inline, write_space
 
 pytestmark = pytest.mark.cluster
 
@@ -23,7 +21,6 @@ def probability(model):
 @pytest.fixture
 def project(tmp_path, backbone, task, monkeypatch):
     """The working folder, with its data, model and an experiment of one trial."""
-    without_ray.install(monkeypatch)
     shutil.copytree(backbone, tmp_path / "old" / "models" / "mine")
     shutil.copytree(task, tmp_path / "old" / "task")
     monkeypatch.chdir(tmp_path / "old")
@@ -43,7 +40,7 @@ def test_a_moved_project_predicts_exports_and_resumes(project, tmp_path, monkeyp
     assert probability("export") == before
     command("search", new / "runs" / "first", "--trials", 2)
     monkeypatch.chdir(new)
-    trials = idiomsearch.run_search("space.yaml", out="runs/first").trials()
+    trials = run_inline("space.yaml", out="runs/first").trials()
     assert (len(trials), len(trials["config_id"].unique())) == (3, 1)
 
 

@@ -20,9 +20,7 @@ from idiomsearch.experiment.records import Outcome
 from idiomsearch.experiment.standings import standings
 from tests import tiny
 from tests.own_code import write_examples
-from tests.search import without_ray
-from tests.search.helpers import write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, run_inline, write_space
 
 SEARCH = {"collapse_threshold": 0, "hopeless_epochs": None, "pruning": False, "sampler": "grid"}
 PARAMETERS = {"head": ["span", "attentive"], "attentive__focus": [0, 3], "epochs": 4}
@@ -38,9 +36,7 @@ def searched(tmp_path_factory, backbone, task):
     sections = {"search": SEARCH | {"objective": "brier"}, "ensemble": {"method": "mean"}}
     space = write_space(folder, backbone, task, PARAMETERS, **sections)
     flags = "--code", head, "--code", others
-    with pytest.MonkeyPatch.context() as patch:
-        without_ray.install(patch)
-        command("search", space, "--out", folder / "out", *flags)
+    command("search", space, "--out", folder / "out", *flags)
     return SimpleNamespace(out=folder / "out", files=[head, others], flags=flags, ran=ran)
 
 
@@ -79,7 +75,7 @@ def test_the_metric_chooses_checkpoints_and_orders_the_leaderboard(searched):
 def test_without_the_code_all_that_needs_no_model_works_and_nothing_runs(searched, tmp_path, task):
     searched.ran.unlink(missing_ok=True)
     script = f"""
-from tests.search.without_ray import command
+from tests.search.helpers import command
 from idiomsearch.errors import InputError
 out, tmp = {str(searched.out)!r}, {str(tmp_path)!r}
 assert "attentive" in command("status", out, "--json")
@@ -126,14 +122,13 @@ def test_an_export_predicts_what_was_stored_and_warns_of_changed_code(
 
 
 def test_changed_code_needs_revise_and_is_recorded(tmp_path, backbone, task, monkeypatch):
-    without_ray.install(monkeypatch)
     head, _ = write_examples(tmp_path)
     space = write_space(tmp_path, backbone, task, {"head": "attentive"}, search=SEARCH)
-    idiomsearch.run_search(space, out=tmp_path / "out", code=head)
+    run_inline(space, out=tmp_path / "out", code=head)
     head.write_text(head.read_text() + "# more\n")
     with pytest.raises(InputError, match=r"the checksum of attentive was .* Add --revise"):
-        idiomsearch.run_search(tmp_path / "out", code=head)
-    idiomsearch.run_search(tmp_path / "out", code=head, revise=True, overrides={"seeds": [0, 1]})
+        run_inline(tmp_path / "out", code=head)
+    run_inline(tmp_path / "out", code=head, revise=True, overrides={"seeds": [0, 1]})
     trials = ExperimentFolder(tmp_path / "out").trials()
     assert trials[0].code[0].checksum != trials[-1].code[0].checksum
 
@@ -161,13 +156,12 @@ MISTAKES = [
 def test_a_mistake_shows_before_anything_is_written(
     right, wrong, message, tmp_path, backbone, task, monkeypatch
 ):
-    without_ray.install(monkeypatch)
     files = write_examples(tmp_path)
     for file in files:
         file.write_text(file.read_text().replace(right, wrong))
     space = write_space(tmp_path, backbone, task, PARAMETERS, search={"objective": "brier"})
     with pytest.raises(InputError, match=message) as raised:
-        idiomsearch.run_search(space, out=tmp_path / "out", code=files)
+        run_inline(space, out=tmp_path / "out", code=files)
     assert "idiomsearch/" not in str(raised.value)
     assert not (tmp_path / "out").exists()
 
@@ -175,13 +169,12 @@ def test_a_mistake_shows_before_anything_is_written(
 def test_an_error_in_training_fails_the_trial_with_her_traceback(
     tmp_path, backbone, task, monkeypatch
 ):
-    without_ray.install(monkeypatch)
     head, _ = write_examples(tmp_path)
     late = "        assert hidden.requires_grad, 'only now'\n        # hidden has"
     head.write_text(head.read_text().replace("        # hidden has", late))
     space = write_space(tmp_path, backbone, task, {"head": "attentive", "epochs": 1})
     with pytest.raises(idiomsearch.IdiomSearchError, match=r"(?s)attentive.py.*only now"):
-        idiomsearch.run_search(space, out=tmp_path / "out", code=head)
+        run_inline(space, out=tmp_path / "out", code=head)
 
 
 def test_a_heads_frozen_parameters_and_buffers_are_stored(tmp_path, backbone, tiny_examples):
@@ -251,7 +244,7 @@ def test_a_trial_whose_part_a_revision_has_dropped_says_what_it_lacks():
 )
 def test_a_space_is_checked_against_the_code(parameters, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        idiomsearch.run_search({"parameters": parameters}, code=write_examples(tmp_path))
+        run_inline({"parameters": parameters}, code=write_examples(tmp_path))
 
 
 def test_objects_reach_a_process_that_cannot_import_their_module(tmp_path, monkeypatch):
@@ -277,9 +270,8 @@ def test_the_built_in_objectives_are_scikit_learns(
 ):
     from sklearn.metrics import accuracy_score, f1_score
 
-    without_ray.install(monkeypatch)
     space = write_space(tmp_path, backbone, task, search=SEARCH | {"objective": objective})
-    experiment = idiomsearch.run_search(space, out=tmp_path / "out")
+    experiment = run_inline(space, out=tmp_path / "out")
     last = experiment.trials().to_pylist()[-1]
     dev = dev_of(experiment, experiment.predictions()).query(f"trial_id == '{last['trial_id']}'")
     each = [
@@ -291,4 +283,4 @@ def test_the_built_in_objectives_are_scikit_learns(
     }
     assert last["objective"] == pytest.approx(expected[objective])
     with pytest.raises(InputError, match="could not be compared"):
-        idiomsearch.run_search(tmp_path / "out", overrides={"objective": "f1"}, revise=True)
+        run_inline(tmp_path / "out", overrides={"objective": "f1"}, revise=True)

@@ -10,15 +10,13 @@ import idiomsearch
 from idiomsearch import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.work import work_left
+from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.report.site import Site
-from idiomsearch.search.ray.execution import _what_is_coming
+from idiomsearch.search.runtime.inline import InlineExecutor
 from tests import tiny
-from tests.experiment.test_work import Killed, killed_after, results
-from tests.search import without_ray
-from tests.search.helpers import write_space
+from tests.experiment.test_remaining_work import Killed, killed_after, results
+from tests.search.helpers import command, run_inline, train_with, write_space
 from tests.search.pretend_training import pretend
-from tests.search.without_ray import command
 
 RATES = {"learning_rate": {"low": 1e-4, "high": 1e-3, "log": True}}
 WIDER = {"learning_rate": {"low": 1e-5, "high": 1e-2, "log": True}}
@@ -26,14 +24,14 @@ WIDER = {"learning_rate": {"low": 1e-5, "high": 1e-2, "log": True}}
 
 @pytest.fixture
 def launched(monkeypatch):
-    return without_ray.install(monkeypatch, pretend)
+    return train_with(monkeypatch, pretend)
 
 
 @pytest.fixture
 def search(tmp_path, backbone, task, launched):
     def run(parameters, out="out", revise=False, **settings):
         space = write_space(tmp_path, backbone, task, parameters, search=settings)
-        idiomsearch.run_search(space, out=tmp_path / out, revise=revise)
+        run_inline(space, out=tmp_path / out, revise=revise)
         return ExperimentFolder(tmp_path / out).trials()
 
     return run
@@ -84,7 +82,7 @@ def test_earlier_results_guide_the_sampler_in_the_wider_space(search, monkeypatc
         def work(job):
             return pretend(job, f1=0.9 if job.trial.configuration.epochs == best_epochs else 0.55)
 
-        without_ray.install(monkeypatch, work)
+        train_with(monkeypatch, work)
         search(RATES | {"epochs": [1, 2]}, out, trials=12, sampler="random")
         later = search(WIDER | {"epochs": [1, 2], "warmup": [0.05, 0.1]}, out, True, trials=13)
         return later[-1].configuration.epochs
@@ -111,7 +109,7 @@ def test_what_failed_or_was_cut_off_outside_the_new_space_is_left(search, monkey
             raise RuntimeError("too large") if job.trial.configuration.epochs == 2 else Killed
         return pretend(job)
 
-    launched = without_ray.install(monkeypatch, work)
+    launched = train_with(monkeypatch, work)
     with pytest.raises(Killed):
         search({"epochs": [1, 2, 3]}, try_first=[{"epochs": n} for n in (1, 2, 3)])
     launched.clear()
@@ -133,7 +131,6 @@ def test_a_change_needs_the_flag_and_other_data_is_always_refused(search, tmp_pa
 
 @pytest.mark.cluster
 def test_an_earlier_backbone_still_predicts_and_a_new_one_is_checked(search, tmp_path, monkeypatch):
-    without_ray.install(monkeypatch)
     other = str(tiny.make_backbone(tmp_path / "other", "bert"))
     search({}, collapse_threshold=0)
     with pytest.raises(InputError, match="keep_layers is 40"):
@@ -152,18 +149,14 @@ def test_a_dropped_backbone_may_be_gone_even_if_its_trial_was_cut_off(
 
     gone = shutil.copytree(backbone, tmp_path / "gone")
     (gone / "config.json").write_text((gone / "config.json").read_text() + " ")  # no mere move
-    without_ray.install(monkeypatch, killed)
+    train_with(monkeypatch, killed)
     with pytest.raises(Killed):
         search({"backbone": str(gone)})
     shutil.rmtree(gone)
-    without_ray.install(monkeypatch, pretend)
+    train_with(monkeypatch, pretend)
     needed = []
 
-    def run(stages, manifest):
-        needed.extend(_what_is_coming(stages.experiment, manifest, False)[1])
-        return manifest
-
-    monkeypatch.setattr("idiomsearch.search.ray.stages.Stages.run", run)
+    monkeypatch.setattr(InlineExecutor, "get_ready", lambda _, __, models: needed.extend(models))
     assert [t.status for t in search({}, revise=True)] == ["failed", "complete"]
     assert needed == [backbone]
 
@@ -173,13 +166,12 @@ def test_an_experiment_of_format_1_can_be_revised_and_refit(tmp_path, monkeypatc
     shutil.copytree(Path(__file__).parents[1] / "formats/1", tmp_path / "1")
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "1/hub"))
     monkeypatch.chdir(tmp_path / "1")
-    without_ray.install(monkeypatch)
     before = ExperimentFolder("experiment").trials()
     seeds = [*ExperimentFolder("experiment").manifest().space.search.seeds, 77]
-    idiomsearch.run_search("experiment", overrides={"seeds": seeds}, revise=True)
+    run_inline("experiment", overrides={"seeds": seeds}, revise=True)
     after = ExperimentFolder("experiment").trials()
     assert after[: len(before)] == before and after[len(before)].seed == 77
-    final = idiomsearch.Experiment("experiment").refit("final", all_data=True)
+    final = idiomsearch.Experiment("experiment").refit("final", all_data=True, executor="inline")
     assert "dev" not in final.examples()["split"].to_pylist()
 
 
@@ -207,7 +199,7 @@ def test_the_best_of_another_experiment_run_first(search, tmp_path):
     trials = search({"epochs": [1, 2]}, try_first=[entry], sampler="grid")
     assert [t.config_id for t in trials[:2]] == [t.config_id for t in best] and len(trials) == 4
     shutil.rmtree(tmp_path / "first")
-    assert len(idiomsearch.run_search(tmp_path / "out").trials()) == 4
+    assert len(run_inline(tmp_path / "out").trials()) == 4
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Whole searches on a real Ray."""
+"""Whole searches, and what follows them."""
 
 import shutil
 
@@ -16,14 +16,12 @@ from idiomsearch.search.retraining import refit, retrain
 from tests import tiny
 from tests.search.helpers import write_space
 
-pytestmark = pytest.mark.own_process
-
-WARM = RunOptions(executor="warm")
+INLINE = RunOptions(executor="inline")
 EDGE = 0.1  # over half of the seeds collapse at this learning rate
 
 
 @pytest.fixture(scope="module")
-def searched(local_ray, tmp_path_factory, backbone, task):
+def searched(tmp_path_factory, backbone, task):
     """One rate that learns, one at the edge of stability, and one that overflows."""
     folder = tmp_path_factory.mktemp("search")
     file = write_space(
@@ -35,7 +33,7 @@ def searched(local_ray, tmp_path_factory, backbone, task):
         ensemble={"method": "stacker"},
         resources={"cpus": 1, "gpus": 0},
     )
-    return idiomsearch.run_search(file, out=folder / "out", executor="warm")
+    return idiomsearch.run_search(file, out=folder / "out", executor="inline")
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +100,7 @@ def refitted(searched, tmp_path_factory):
     folder = tmp_path_factory.mktemp("refit")
     data = DataSettings(path=str(tiny.write_task(folder / "data", train=128, seed=1)))
     idiomsearch.build_ensemble(searched, name="safe", members=_safe_members(searched))
-    refit(ExperimentFolder(searched.path), "safe", data, ExperimentFolder(folder / "out"), WARM)
+    refit(ExperimentFolder(searched.path), "safe", data, ExperimentFolder(folder / "out"), INLINE)
     return folder / "out"
 
 
@@ -127,8 +125,8 @@ def test_a_member_without_weights_is_retrained_as_a_new_trial(refitted, tmp_path
     with pytest.raises(idiomsearch.InputError, match="retrain"):
         idiomsearch.Predictor.load(copy, "safe")
     with pytest.raises(idiomsearch.InputError, match="--set epochs: this key can't be set here"):
-        retrain(experiment, "safe", WARM, {"epochs": 1})
-    record = retrain(experiment, "safe", WARM, {"concurrency": 1})
+        retrain(experiment, "safe", INLINE, {"epochs": 1})
+    record = retrain(experiment, "safe", INLINE, {"concurrency": 1})
     assert experiment.manifest().runs[-1].concurrency == 1
     new = experiment.trials()[-1]
     assert (new.trial_id, new.retrain_of) == ("t0003", lost.trial_id)
@@ -149,7 +147,7 @@ def test_a_stored_experiment_cannot_grant_itself_remote_code(refitted, tmp_path)
             "safe",
             DataSettings(path="sample"),
             ExperimentFolder(tmp_path / "out"),
-            WARM,
+            INLINE,
         )
 
 

@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from idiomsearch.models.attention import PaddedAttention
 from idiomsearch.models.classifier import Classifier
-from idiomsearch.models.packed import PackedEncoder
+from idiomsearch.models.encoders.attention import PaddedAttention
+from idiomsearch.models.encoders.packed import PackedEncoder
 from tests import tiny
 from tests.training.engine import logits, make_learner, run
 from tests.training.stock import Stock

@@ -6,8 +6,8 @@ import pytest
 from torch.testing import assert_close
 
 from idiomsearch.data.numbers import with_column
-from idiomsearch.models import packed
 from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.encoders import packed
 from idiomsearch.training.loop import train
 from tests import tiny
 from tests.training.engine import logits, make_learner

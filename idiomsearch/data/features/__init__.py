@@ -8,8 +8,6 @@ language)`. Only `entity` has none: it needs a model, and is filled in by `model
 import functools
 import importlib
 
-import pyarrow as pa
-
 from idiomsearch.config.configuration import FEATURES
 
 _NEARBY_CHARACTERS = 60
@@ -25,11 +23,3 @@ def locality_features(target: str, spans: list[list[int]], language: str) -> dic
         for name in FEATURES
         if name != "entity"
     }
-
-
-def with_new_features(examples: pa.Table) -> pa.Table:
-    """Add the features that didn't exist yet when these examples were stored."""
-    for name in (name for name in FEATURES if name not in examples.column_names):
-        rows = examples.select(["target", "spans", "language"]).to_pylist()
-        examples = examples.append_column(name, [[locality_features(**row)[name] for row in rows]])
-    return examples

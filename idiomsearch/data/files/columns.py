@@ -83,10 +83,6 @@ def heads_predictions(cells: Sequence[str]) -> bool:
     return first_named(cells, names) is not None and any(is_name_of("id", c) for c in cells)
 
 
-def is_rarer_name(role: str, name: str) -> bool:
-    return plain_name(name) in _RARER_NAMES.get(role, "").split()
-
-
 def first_named(header: Sequence[str], names: str) -> int | None:
     """The position of the first of these space-separated plain names that the header has."""
     plain = list(map(plain_name, header))

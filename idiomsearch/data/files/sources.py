@@ -6,7 +6,7 @@ from pathlib import Path
 
 from idiomsearch.config.data import SAMPLE
 from idiomsearch.data.examples import DEV, TRAIN
-from idiomsearch.data.files.memory import MemoryTable
+from idiomsearch.data.files.formats.memory import MemoryTable
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 

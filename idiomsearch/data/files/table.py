@@ -18,14 +18,14 @@ from idiomsearch.data.files.columns import (
     numbers_for,
     plain_name,
 )
-from idiomsearch.data.files.delimited import read_delimited
-from idiomsearch.data.files.json_rows import read_json, read_json_lines
+from idiomsearch.data.files.formats.delimited import read_delimited
+from idiomsearch.data.files.formats.json_rows import read_json, read_json_lines
+from idiomsearch.data.files.formats.memory import MemoryTable
+from idiomsearch.data.files.formats.parquet import read_parquet
+from idiomsearch.data.files.formats.xlsx import read_workbook
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
-from idiomsearch.data.files.memory import MemoryTable
-from idiomsearch.data.files.parquet import read_parquet
+from idiomsearch.data.files.tagged.tokens import TokenRows, read_token_lists, read_tokens
 from idiomsearch.data.files.text import text_encoding
-from idiomsearch.data.files.tokens import TokenRows, read_token_lists, read_tokens
-from idiomsearch.data.files.xlsx import read_workbook
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location

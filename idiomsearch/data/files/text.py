@@ -1,6 +1,7 @@
 """The lines of a text file."""
 
 import io
+import logging
 import re
 from collections.abc import Iterator
 
@@ -10,7 +11,7 @@ from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
 _REMEDY = "Save the file as UTF-8, or name its encoding with --encoding or the key encoding."
-_UNDECODED = re.compile("[\0\udc80-\udcff]|\x1b\\$")  # the last begins ISO-2022 text
+_UNDECODED = re.compile("[\0\udc80-\udcff]")
 
 
 def text_encoding(file: Location, given: str | None = None) -> str:
@@ -18,7 +19,20 @@ def text_encoding(file: Location, given: str | None = None) -> str:
         "".encode(given or "utf-8")
     except LookupError:
         raise InputError(f'--encoding: unknown encoding "{given}". Write it like cp1251.') from None
-    return given or encoding_of(file, _REMEDY)
+    encoding = given or encoding_of(file) or "binary data"
+    if given or encoding.lower().startswith("utf"):
+        return encoding
+    if encoding == "ascii":  # as far as the sample goes
+        return "utf-8"
+    if encoding != "Windows-1252":  # a file that mixes encodings looks like one of the others too
+        raise InputError(
+            f"{file}: the text is not UTF-8, UTF-16 or Windows-1252. It looks like {encoding}, or "
+            f"it mixes encodings. {_REMEDY}"
+        )
+    logging.getLogger("idiomsearch").warning(
+        f"{file}: not UTF-8, so it is read as {encoding}. Do its letters look wrong? {_REMEDY}"
+    )
+    return encoding
 
 
 def read_lines(file: Location, encoding: str) -> Iterator[str]:

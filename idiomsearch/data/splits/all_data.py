@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import TRAIN, corpus_column
+from idiomsearch.data.examples import TRAIN
 
 
 def all_as_train(examples: pa.Table, settings: DataSettings) -> pa.Table:
@@ -14,7 +14,7 @@ def all_as_train(examples: pa.Table, settings: DataSettings) -> pa.Table:
     """
     scored = [name for name, corpus in settings.corpora.items() if corpus.use == "score"]
     trains = examples["label"].is_valid().to_numpy()
-    trains = trains & ~np.isin(corpus_column(examples, "corpus"), scored)
+    trains = trains & ~np.isin(examples["corpus"].to_numpy(), scored)
     labelled = examples.filter(trains)
     ids = [
         name if split == TRAIN else f"{split}:{name}"

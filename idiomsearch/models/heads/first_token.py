@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.models.encoder import initialise
+from idiomsearch.models.encoders.encoder import initialise
 from idiomsearch.models.heads.base import Head
 from idiomsearch.models.inputs import Batch
 

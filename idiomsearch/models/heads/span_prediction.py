@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import ANY, FIRST, SPAN
-from idiomsearch.models.encoder import initialise
+from idiomsearch.models.encoders.encoder import initialise
 from idiomsearch.models.heads.base import Head, has_flag
 from idiomsearch.models.inputs import Batch
 

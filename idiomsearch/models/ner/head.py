@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import SPAN
 from idiomsearch.models.classifier import Classifier
-from idiomsearch.models.encoder import initialise
+from idiomsearch.models.encoders.encoder import initialise
 from idiomsearch.models.heads.base import Head
 from idiomsearch.models.inputs import Batch, Inputs
 from idiomsearch.models.tokens import Ints, Template

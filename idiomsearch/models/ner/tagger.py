@@ -69,7 +69,7 @@ def _flags(rows: Sequence[Any], tagger: Backbone, device: Device) -> NDArray[np.
     texts = [[word.group() for word in sentence] for sentence in words]
     inputs, seen = word_inputs(texts, tagger.tokenizer(), tagger.max_tokens)
     flags = np.zeros(len(rows), bool)
-    for i, tags in enumerate(best_tags(_model(tagger, device), inputs)):
+    for i, tags in enumerate(best_tags(loaded_tagger(tagger, device), inputs)):
         if spans := rows[i]["spans"]:
             low, high = spans[0][0], spans[-1][1]
             for _, first, after in entities([names[tag] for tag in tags]):
@@ -79,7 +79,7 @@ def _flags(rows: Sequence[Any], tagger: Backbone, device: Device) -> NDArray[np.
 
 
 @functools.lru_cache(maxsize=1)
-def _model(tagger: Backbone, device: Device) -> Classifier:
+def loaded_tagger(tagger: Backbone, device: Device) -> Classifier:
     """The tagger's own head on our encoder, which needs no padding."""
     published = tagger.token_classifier()
     extra = {n.partition(".")[0] for n, _ in published.named_parameters()}

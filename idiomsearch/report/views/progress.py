@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from idiomsearch.errors import count_of
+from idiomsearch.experiment.progress import current_stages
 from idiomsearch.experiment.records import UNDER_WAY, Trial
-from idiomsearch.experiment.stages import current_stages
-from idiomsearch.experiment.work import WorkLeft, work_left
+from idiomsearch.experiment.remaining_work import WorkLeft, work_left
 from idiomsearch.report.blocks import (
     Cell,
     Note,

@@ -9,7 +9,7 @@ import ray
 import yaml
 
 from idiomsearch.search.ray import kuberay
-from idiomsearch.search.request import Node
+from idiomsearch.search.runtime.request import Node
 
 _MOST_NODES_OF_A_TYPE = 1000  # KubeRay writes "no limit" as 2**31 - 1
 

@@ -23,12 +23,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.ray.private import torch_config
-from idiomsearch.search.ray.results import failure
 from idiomsearch.search.ray.scratch import temp_folder
-from idiomsearch.search.request import Request
+from idiomsearch.search.runtime.request import Request
+from idiomsearch.search.runtime.worker import Work, failure
 from idiomsearch.training.job import Job
-
-Work = Callable[[Job], Iterator[Outcome]]
 
 _IDLE_SECONDS = 15  # longer than the driver needs between two trials
 _CLOSING_SECONDS = 15

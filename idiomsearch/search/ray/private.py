@@ -64,7 +64,8 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
                 raise
             raise IdiomSearchError(
                 "Ray didn't start in the time that it allows itself, as happens on a very busy "
-                "machine or a slow file system. Run the same command again."
+                "machine or a slow file system. Run the same command again, or add "
+                "--executor inline to do without Ray."
             ) from error
         yield context.dashboard_url
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from idiomsearch.errors import IdiomSearchError, StorageError
 from idiomsearch.experiment.records import Outcome, Trial
 
 _ENDINGS = ("complete", "pruned", "collapsed", "failed")
@@ -31,16 +30,6 @@ def metrics(outcome: Outcome) -> dict[str, Any]:
     if outcome.status != "running":  # loggers keep only numbers
         flat |= {f"status_{ending}": int(outcome.status == ending) for ending in _ENDINGS}
     return {name: value for name, value in flat.items() if value is not None}
-
-
-def failure(error: BaseException) -> Outcome:
-    """Our own errors explain themselves. Others need their name: a KeyError says only the key."""
-    name = "" if isinstance(error, IdiomSearchError) else f"{type(error).__name__}: "
-    reason, of_storage = (
-        name + str(error).strip()[: 500 if name else None],
-        isinstance(error, StorageError),
-    )
-    return Outcome(status="failed", reason=reason, error_kind="storage" if of_storage else "other")
 
 
 def _scores(name: str, f1: float | None, by_language: Mapping[str, float]) -> dict[str, Any]:

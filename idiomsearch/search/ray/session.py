@@ -3,7 +3,7 @@
 import logging
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -71,10 +71,12 @@ def _joined(address: str) -> Iterator[str | None]:
         ray.shutdown()
 
 
-def result_of(reference: Any, timeout: float | None = None) -> Any:
-    """As `ray.get`, with our own errors unwrapped."""
+def result_of(reference: Any, meanwhile: Callable[[], None] = lambda: None) -> Any:
+    """As `ray.get`, with our own errors unwrapped. `meanwhile` is called every second."""
+    while not ray.wait([reference], timeout=1)[0]:
+        meanwhile()
     try:
-        return ray.get(reference, timeout=timeout)
+        return ray.get(reference)
     except ray.exceptions.RayTaskError as error:
         if isinstance(error.cause, IdiomSearchError):
             raise error.cause from error

@@ -8,7 +8,7 @@ from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import is_folder
 from idiomsearch.search.ray.session import result_of
 from idiomsearch.search.ray.workers import nodes_with, start_on
-from idiomsearch.search.request import custom_resources
+from idiomsearch.search.runtime.request import custom_resources
 from idiomsearch.storage import Location
 
 

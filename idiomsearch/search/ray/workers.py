@@ -18,7 +18,7 @@ from idiomsearch.errors import IdiomSearchError, InputError
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.ray.session import result_of
-from idiomsearch.search.watchdog import Worker
+from idiomsearch.search.runtime.watchdog import Worker
 
 _START_SECONDS = "RAY_worker_register_timeout_seconds"  # Ray's own limit, after which it tries anew
 _INSTALLERS = {"pip", "uv", "conda", "container", "image_uri"}
@@ -71,7 +71,7 @@ def check_workers(custom: Iterable[str] = ()) -> None:
 
 
 def check_model_access(
-    models: Iterable[Backbone], custom: Iterable[str], seconds: float | None
+    models: Iterable[Backbone], custom: Iterable[str], meanwhile: Callable[[], None]
 ) -> None:
     """Raise if a node can't get a model. One that lacks it downloads it now, into its cache."""
     asked = itertools.product(nodes_with("CPU", *custom), models)
@@ -79,7 +79,7 @@ def check_model_access(
         (node["NodeName"], start_on(node, _fetch, model)) for node, model in asked
     ]:
         try:
-            result_of(answer, seconds)
+            result_of(answer, meanwhile)
         except IdiomSearchError as error:
             raise InputError(
                 f"Node {name}: {error} A node uses its own HF_HOME and HF_TOKEN."

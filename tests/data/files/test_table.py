@@ -204,9 +204,19 @@ def test_line_that_is_not_in_the_named_encoding_is_named(tmp_path):
         read(path, encoding="utf-8")
 
 
-def test_code_page_that_passes_for_windows_1252_is_shown_as_it_was_read(caplog):
-    read(INPUTS / "windows-1254.csv")
-    assert '"aðzý"' in caplog.text and "--encoding" in caplog.text
+def test_windows_1252_is_read_with_a_warning(tmp_path, caplog):
+    assert read(write(tmp_path / "a.csv", SAVED["windows.csv"])) == ROWS
+    assert "read as Windows-1252" in caplog.text and "--encoding" in caplog.text
+
+
+def test_utf8_that_begins_after_the_sample_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("idiomsearch.encoding._SAMPLE_BYTES", 30)
+    assert read(write(tmp_path / "a.csv", CLEAN)) == ROWS
+
+
+def test_code_page_that_is_close_to_windows_1252_is_named():
+    with pytest.raises(InputError, match=r"looks like Windows-1254.*--encoding"):
+        read(INPUTS / "windows-1254.csv")
     assert read(INPUTS / "windows-1254.csv", encoding="cp1254")[0][2] == "ağzı açık kalmak"
 
 

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.builder import make_examples
-from idiomsearch.data.dataset import load_data
 from idiomsearch.data.splits.groups import expression_groups
 from idiomsearch.errors import InputError
-from tests.data.helpers import corpus, write
+from tests.data.helpers import corpus, load_data, write
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def test_entity_feature_follows_the_stock_taggers_entities(tmp_path, tiny_exampl
         tagger.with_entities(tiny_examples, Backbone.pin(folder))["entity"].to_pylist() == expected
     )
 
-    monkeypatch.setattr(tagger, "_model", None)  # the second time needs no model
+    monkeypatch.setattr(tagger, "loaded_tagger", None)  # the second time needs no model
     assert (
         tagger.with_entities(tiny_examples, Backbone.pin(folder))["entity"].to_pylist() == expected
     )

@@ -9,7 +9,7 @@ from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.lease import Lease
-from idiomsearch.experiment.stages import PULSES, Pulse, Stage
+from idiomsearch.experiment.progress import PULSES, Pulse, Stage
 from idiomsearch.report.server.access import given_token
 from idiomsearch.report.server.app import DashboardApp
 from idiomsearch.report.views import VIEWS

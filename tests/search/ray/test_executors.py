@@ -1,7 +1,7 @@
-"""What both executors promise, and the life of Ray Train's worker groups."""
+"""What the executors promise, and the life of Ray Train's worker groups."""
 
-import functools
 import os
+import re
 
 import psutil
 import pytest
@@ -11,10 +11,11 @@ import idiomsearch
 from idiomsearch.errors import IdiomSearchError, StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Outcome
-from idiomsearch.search.ray import execution, executors, groups
-from idiomsearch.search.request import Request
-from idiomsearch.search.watchdog import pulsing
-from tests.search.helpers import make_driver, story, wait_until, write_space
+from idiomsearch.search.ray import groups
+from idiomsearch.search.runtime.request import Request
+from idiomsearch.search.runtime.watchdog import pulsing
+from idiomsearch.search.runtime.worker import train_job
+from tests.search.helpers import make_driver, story, train_on_ray_with, wait_until, write_space
 
 pytestmark = [pytest.mark.own_process, pytest.mark.cluster]
 
@@ -31,15 +32,11 @@ def reserved():
     return [g for g in ray.util.placement_group_table().values() if g["state"] != "REMOVED"]
 
 
-def use(monkeypatch, work):
-    monkeypatch.setattr(execution, "trainable", functools.partial(executors.trainable, work=work))
-
-
 def test_a_group_trains_as_warm_does_whatever_it_trained_before(
     backbone, task, tmp_path, monkeypatch
 ):
     def work(job):
-        for outcome in executors.train_job(job):
+        for outcome in train_job(job):
             yield outcome.model_copy(update={"node": str(os.getpid())})
 
     def search(executor, seeds):
@@ -51,8 +48,36 @@ def test_a_group_trains_as_warm_does_whatever_it_trained_before(
         assert len({trial.outcome.node for trial in trials}) == 1  # one process trained them all
         return [told[1:] for told in story(trials)]
 
-    use(monkeypatch, work)
+    train_on_ray_with(monkeypatch, work)
     assert search("train", [1, 2, 3]) == search("warm", [3, 2, 1])[::-1]
+
+
+def test_all_three_give_the_same_search_and_each_goes_on_with_anothers(backbone, task, tmp_path):
+    rates = {"learning_rate": {"low": 5e-3, "high": 2e-2}, "train_layers": [0, None], "epochs": 5}
+    overflows = {"learning_rate": 1e30, "train_layers": None}
+    settings = {"startup_trials": 5, "first_rung_epochs": 3, "collapse_threshold": 0}
+    settings |= {"try_first": [overflows], "reserve_seeds": [7]}
+    space = write_space(tmp_path, backbone, task, rates | {"dropout": 0.2}, search=settings)
+
+    def search(name, executor, trials=12):
+        out = tmp_path / name
+        found = idiomsearch.run_search(space, out=out, executor=executor, trials=trials)
+        files = {re.sub(r"-\w+", "", str(file.relative_to(out))) for file in out.rglob("*")}
+        names = {name for name in files if not name.startswith("logs/")}
+        predictions = found.predictions(), found.ensemble().predictions
+        return story(ExperimentFolder(out).trials()), predictions, names
+
+    inline = search("inline", "inline")
+    trials = ExperimentFolder(tmp_path / "inline").trials()
+    assert {trial.status for trial in trials} == {"complete", "pruned", "collapsed"}
+    assert any(trial.reseed_of for trial in trials)
+    assert search("warm", "warm") == inline == search("train", "train")
+
+    for executor, trials in (("inline", 3), ("warm", 6), ("train", 9), ("inline", 12)):
+        mixed = search("mixed", executor, trials)
+    assert mixed == inline
+    runs = ExperimentFolder(tmp_path / "mixed").manifest().runs
+    assert [run.executor for run in runs] == ["inline", "warm", "train", "inline"]
 
 
 @pytest.mark.parametrize("executor", ["warm", "train"])
@@ -63,7 +88,7 @@ def test_a_workers_storage_error_stops_the_search_with_its_own_message(
         yield from ()
         raise StorageError("weights: the disk is full.")
 
-    use(monkeypatch, work)
+    train_on_ray_with(monkeypatch, work)
     space = write_space(tmp_path, backbone, task, search={"retries": 0})
     with pytest.raises(StorageError, match=r"^weights: the disk is full\.$"):
         idiomsearch.run_search(space, out=tmp_path / "out", executor=executor)
@@ -81,7 +106,7 @@ def test_a_stalled_worker_is_ended_and_its_trial_tried_again(
                 psutil.Process().suspend()
         yield Outcome(status="collapsed")
 
-    use(monkeypatch, work)
+    train_on_ray_with(monkeypatch, work)
     settings = {"search": {"reserve_seeds": []}, "resources": {"stall_seconds": 2}}
     space = write_space(tmp_path, backbone, task, **settings)
     with pytest.raises(IdiomSearchError, match="no ensemble"):
@@ -104,7 +129,7 @@ def test_one_of_two_workers_that_is_killed_or_raises_is_the_cause_and_not_its_pa
         distributed.barrier()  # it fails here in turn, or is stuck
         yield Outcome()
 
-    use(monkeypatch, work)
+    train_on_ray_with(monkeypatch, work)
     space = write_space(tmp_path, backbone, task, search={"retries": 1}, resources=TWO_WORKERS)
     with pytest.raises(IdiomSearchError, match="because ValueError: a mistake"):
         idiomsearch.run_search(space, out=tmp_path / "out")

@@ -16,8 +16,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.ray.private import environment
 from idiomsearch.search.ray.session import ray_session
 from tests.cluster.helpers import free_ports
-from tests.search.helpers import write_space
-from tests.search.without_ray import command
+from tests.search.helpers import command, write_space
 
 pytestmark = [pytest.mark.own_process, pytest.mark.cluster]
 

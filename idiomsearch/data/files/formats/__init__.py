@@ -1,0 +1,1 @@
+"""A module for each format of table. Each gives numbered records of text."""

@@ -1,0 +1,67 @@
+"""Excel workbooks."""
+
+import logging
+import warnings
+import zipfile
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any
+
+from idiomsearch.data.files.cells import Records, as_text
+from idiomsearch.data.files.formats.delimited import report_rows_above
+from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, refuse_large_document
+from idiomsearch.errors import InputError
+from idiomsearch.storage import Location
+
+logger = logging.getLogger("idiomsearch")
+
+
+def read_workbook(file: Location, score_header: Callable[[Sequence[str]], int]) -> Records:
+    """The visible sheet with the best header. Formulas give their saved values."""
+    import openpyxl
+
+    with file.open() as stream:
+        try:
+            refuse_large_document(
+                file, sum(i.file_size for i in zipfile.ZipFile(stream).infolist())
+            )
+            with warnings.catch_warnings(action="ignore"):  # about styles, which play no part
+                book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            if chosen := _choose_sheet(file, book.worksheets, score_header):
+                rows = _sheet_rows(chosen[0])
+                report_rows_above(file, [" ".join(row) for _, row in islice(rows, chosen[1] - 1)])
+                yield from rows
+        except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+            raise InputError(
+                f"{file}: not readable as a workbook ({error}). Save it again as xlsx or CSV."
+            ) from None
+
+
+def _choose_sheet(
+    file: Location, sheets: list[Any], score_header: Callable[[Sequence[str]], int]
+) -> tuple[Any, int] | None:
+    """The sheet to read, and the number of its header's row."""
+    headers = [
+        ((min(score, 2), sheet.sheet_state == "visible", score), sheet, number)
+        for sheet in sheets
+        for number, cells in islice(_sheet_rows(sheet), HEADER_SEARCH_ROWS)
+        if any(cells)
+        for score in [score_header(cells)]
+    ]
+    if not headers:
+        return None
+    best, sheet, first = max(headers, key=lambda header: header[0])
+    others = [(rank, s.title) for rank, s, _ in headers if rank[0] == 2 and s is not sheet]
+    if others:
+        names = ", ".join(sorted({title for _, title in others}))
+        remedy = "Save each sheet that you need as its own file, or join them into one."
+        if any(rank == best for rank, _ in others):
+            raise InputError(f"{file}: several sheets hold rows ({sheet.title}, {names}). {remedy}")
+        logger.warning(f'{file}: only the sheet "{sheet.title}" is read, not {names}. {remedy}')
+    return sheet, first
+
+
+def _sheet_rows(sheet: Any) -> Records:
+    sheet.reset_dimensions()  # some writers record a wrong size, which would cut rows off
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield number, [as_text(value).replace("_x000D_", "\r") for value in values]

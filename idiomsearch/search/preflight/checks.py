@@ -1,0 +1,121 @@
+"""What is checked before a search writes anything or starts Ray. A dry run checks the same."""
+
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.arguments import Tables
+from idiomsearch.data.corpora import load_corpora
+from idiomsearch.data.entities import read_corpus
+from idiomsearch.data.examples import checksums
+from idiomsearch.data.numbers import own_names, require_own_columns, with_own_columns
+from idiomsearch.errors import InputError
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.preflight.backbones import (
+    Known,
+    check_models,
+    configurations,
+    match_moved_models,
+    pin_models,
+)
+from idiomsearch.search.preflight.compatibility import check_compatible
+
+_BEFORE_THE_MANIFEST = {"lease.json", "examples.parquet", "backbones"}
+
+
+def check_search(
+    space: SearchSpace,
+    experiment: ExperimentFolder,
+    options: RunOptions,
+    find_models: Callable[[SearchSpace, Known], dict[str, Backbone]] = pin_models,
+) -> tuple[SearchSpace, pa.Table, dict[str, Backbone]]:
+    """Raise an InputError if the search can't be run, or return its space, examples and models."""
+    options.check_executor(space.resources)
+    options.code.require(space.parts_in_use)
+    known: Known = {}
+    if experiment.exists():
+        space, known = match_moved_models(space, experiment.manifest(), experiment.root)
+    examples = (
+        experiment.examples()
+        if options.stored_examples
+        else load_examples(space, experiment, options.tables)
+    )
+    stored = check_experiment(experiment, space, examples, revise=options.revise)
+    if stored and stored.refit_of:
+        raise InputError(
+            f"{experiment.root}: it holds a refit. Go on with the same refit command, or give "
+            "another --out."
+        )
+    require_own_columns(examples, space.feature_columns)
+    staged = {c.backbone for c in configurations(space) if c.ner_stage}
+    if options.stored_examples and stored:
+        staged -= stored.ner_stages.keys()
+    if staged:
+        _check_ner_files(space, stored)
+    models = find_models(space, known)
+    if stored is None or options.revise:
+        check_models(space, models, examples)
+    if space.parts_in_use:
+        from idiomsearch.search.preflight.rehearsal import rehearse  # it imports torch
+
+        rehearse(space, models, examples, options.code)
+    return space, examples, models
+
+
+def load_examples(
+    space: SearchSpace,
+    experiment: ExperimentFolder,
+    tables: Tables | None = None,
+    numbers: list[str] | None = None,
+    *,
+    arrange: bool = True,
+) -> pa.Table:
+    """Read the data, or take the experiment's stored examples if no data is given.
+
+    `numbers` names the numeric columns to read, in place of the space's.
+    """
+    data, numbers = space.data, space.feature_columns if numbers is None else numbers
+    given = tables or data.path or any(corpus.path for corpus in data.corpora.values())
+    if (
+        not given
+        and experiment.exists()
+        and (experiment.root / "examples.parquet").exists()
+        and experiment.manifest().space.data.model_copy(update={"path": None}) == data
+    ):
+        return experiment.examples()
+    return load_corpora(data, tables, numbers, arrange=arrange)
+
+
+def check_experiment(
+    experiment: ExperimentFolder, space: SearchSpace, examples: pa.Table, *, revise: bool = False
+) -> Manifest | None:
+    """Refuse a folder that holds something else. Returns the stored manifest, if it has one."""
+    stored = experiment.manifest() if experiment.exists() else None
+    if stored is not None:
+        check_compatible(experiment, stored, space, checksums(examples), revise=revise)
+        if own_names(examples.column_names) and (experiment.root / "examples.parquet").exists():
+            with_own_columns(experiment.examples(), examples)
+    elif experiment.root.exists() and (
+        not experiment.root.is_dir()
+        or {child.name for child in experiment.root.children()} - _BEFORE_THE_MANIFEST
+    ):
+        raise InputError(
+            f"{experiment.root}: it holds other files and is not an experiment. "
+            "Give a new or empty folder as --out."
+        )
+    return stored
+
+
+def _check_ner_files(space: SearchSpace, stored: Manifest | None) -> None:
+    if not space.ner.ner_train:
+        raise InputError("ner_stage needs files to train on. Give them with --set ner_train=FILE.")
+    corpus = read_corpus(space.ner.ner_train, space.ner.ner_dev)
+    if stored and any(s.data_checksum != corpus.checksum for s in stored.ner_stages.values()):
+        raise InputError(
+            "The files of the NER stage have changed since the experiment began. "
+            "Put the old ones back, or give another --out."
+        )

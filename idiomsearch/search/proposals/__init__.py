@@ -1,0 +1,1 @@
+"""Which trial comes next. The `planner` decides, and asks the `sampler` for new configurations."""

@@ -1,0 +1,85 @@
+"""Which trial comes next: what the plan calls for, or else a new proposal."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Iterable
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.plan import Group, Plan
+from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.rungs import rung_scores
+from idiomsearch.search.proposals.sampler import Proposer, Result
+
+
+class Planner(Plan):
+    """Given the same records it plans the same trial, whether or not the search was interrupted."""
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        trials: Iterable[Trial],
+        proposals: int,
+        only_retrained: bool = False,
+    ) -> None:
+        self._proposer = Proposer(space)
+        super().__init__(space, trials, proposals, only_retrained)
+
+    def record(self, trial: Trial) -> None:
+        super().record(trial)
+        if trial.purpose == "search":
+            point, seeds = self._points[trial.proposal], self._seeds[trial.proposal]
+            self._proposer.add(trial, point, seeds)
+
+    def budget(self) -> int:
+        """How many proposals the search is to make, those made so far included."""
+        return self._proposer.budget()
+
+    def next_trial(self) -> Trial | None:
+        """The trial to record and launch, or None until some running one has ended."""
+        for group in sorted(self._open):
+            first = self._latest(group)[0]
+            if first.status == "running" and self.may_prune(first) and self.proposals > 1:
+                continue  # if it is pruned, its other seeds and folds are skipped
+            if (trial := next(self._follow_ups(group), None)) is not None:
+                return trial
+            if all(latest.status != "running" for latest in self._latest(group)):
+                self._close(group)
+        if self._only_retrained:
+            return None
+        if self.proposed < self.proposals:
+            # The lowest free number, so that a proposal whose record was lost is made again.
+            proposal = next(n for n in itertools.count() if n not in self._points)
+            if (new := self._proposer.propose(proposal)) is not None:
+                return self.new_trial(
+                    proposal=proposal,
+                    point=new.point,
+                    try_first=new.try_first,
+                    configuration=new.configuration,
+                    seed=new.seeds[0],
+                    fold=self._folds[0],
+                )
+        searching = any(purpose == "search" for _, purpose in self._open)
+        return None if searching else next(self._finalists(), None)
+
+    def _close(self, group: Group) -> None:
+        self._open.remove(group)
+        latest = self._latest(group)
+        if latest[0].purpose == "search":
+            self._proposer.results[group[0]] = self._result(latest)
+
+    def _result(self, latest: list[Trial]) -> Result:
+        # TPE ignores a trial that has no score, so it would try the same values again and again.
+        if any(t.status == "collapsed" or t.outcome.blames_configuration for t in latest):
+            return Result("complete", 0.0 if self.space.search.objective == "f1" else -math.inf)
+        if latest[0].status == "pruned":
+            scores = rung_scores(latest[0].outcome.curve, self.space.search)
+            score = scores[-1] if scores else latest[0].outcome.score  # the rungs were revised
+            return Result("pruned", score, rung=len(scores))
+        if any(trial.status == "pruned" for trial in latest):  # on its folds, after every rung
+            scores = [t.outcome.score for t in latest if t.status != "failed"]
+            rungs = len(rung_scores(latest[0].outcome.curve, self.space.search))
+            return Result("pruned", statistics.fmean(scores), rung=rungs + len(scores))
+        if any(trial.status == "failed" for trial in latest):
+            return Result("fail")  # a lost worker or a full disk says nothing of the values
+        return Result("complete", statistics.fmean(t.outcome.score for t in latest))

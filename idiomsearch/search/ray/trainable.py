@@ -1,0 +1,82 @@
+"""What Tune runs for a job. Its processes are kept for the next one.
+
+`warm` trains it in Tune's own actor. With `train`, that actor only passes the job to a Ray Train
+worker group, and its outcomes back.
+"""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import ray
+from ray import tune
+
+from idiomsearch.experiment.records import Outcome
+from idiomsearch.search.machine import hide_gpus
+from idiomsearch.search.ray.groups import worker_groups
+from idiomsearch.search.ray.results import metrics
+from idiomsearch.search.ray.shared_storage import unshared_storage
+from idiomsearch.search.runtime.request import Request
+from idiomsearch.search.runtime.worker import Work, failure, train_job
+from idiomsearch.training.job import Job
+
+# Tune must reserve something for a trial. A part of a CPU could leave its workers no room.
+_ALMOST_NOTHING = {"memory": 2.0**20}
+
+
+@contextmanager
+def trainable(executor: str, request: Request, work: Work = train_job) -> Iterator[Any]:
+    """What Tune runs for a config that has a `job`. Each result has its `outcome` as JSON."""
+    work = functools.partial(_on_this_node, work)
+    if executor == "warm":
+        yield _placed(work, tune.PlacementGroupFactory([request.per_worker]))
+        return
+    # Beside the search's driver, so that a lost node takes only the trials that trained on it.
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+    place = tune.PlacementGroupFactory([_ALMOST_NOTHING], bundle_label_selector=[here])
+    with worker_groups(request, work) as pass_to_a_group:
+        yield _placed(pass_to_a_group, place)
+
+
+def _placed(work: Work, place: tune.PlacementGroupFactory) -> Any:
+    return tune.with_resources(tune.with_parameters(_TrialRunner, work=work), place)
+
+
+class _TrialRunner(tune.Trainable):
+    """Serves trial after trial in one process, which keeps its imports and backbones."""
+
+    def setup(self, config: dict[str, Any], work: Work = train_job) -> None:
+        self._work = work
+        self.reset_config(config)
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._outcomes = self._work(new_config["job"])
+        self._error: Exception = RuntimeError("The attempt has failed, or lost its worker.")
+        return True
+
+    def step(self) -> dict[str, Any]:
+        try:
+            outcome = next(self._outcomes, None)
+        except Exception as error:
+            outcome, self._error = failure(error), error
+        if outcome is None:
+            raise self._error  # so that Tune counts an error, and starts a new process
+        done = outcome.status not in ("running", "failed")
+        return metrics(outcome) | {"outcome": outcome.model_dump_json(), "done": done}
+
+
+def _on_this_node(work: Work, job: Job) -> Iterator[Outcome]:
+    if not job.gpu:
+        hide_gpus()
+    if not job.experiment.exists():
+        raise unshared_storage(str(job.root), _node_name())
+    yield from work(replace(job, node=_node_name()))
+
+
+@functools.cache
+def _node_name() -> str:
+    """This node's name, which is its address unless it was given another."""
+    here = ray.get_runtime_context().get_node_id()
+    return str(next(node["NodeName"] for node in ray.nodes() if node["NodeID"] == here))

@@ -1,0 +1,42 @@
+"""The loop of a search, which is the same for every executor."""
+
+from idiomsearch.experiment.lease import Lease
+from idiomsearch.experiment.progress import stages_of
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.runtime.driver import Driver
+from idiomsearch.search.runtime.executor import Executor, News
+from idiomsearch.search.runtime.watchdog import Watchdog
+from idiomsearch.training.job import Job
+
+
+def run_trials(driver: Driver, executor: Executor, lease: Lease, options: RunOptions) -> None:
+    """Train all that the driver plans. Raises OutOfTime if the time limit comes first.
+
+    The executor calls each turn, since Ray Tune keeps control for as long as it runs.
+    """
+    watchdog = executor.end_worker and Watchdog(driver, executor.end_worker)
+
+    def turn(news: list[News]) -> list[Job]:
+        lease.check()
+        for trial_id, outcome in news:
+            if outcome is None:
+                driver.finish(trial_id)
+            else:
+                driver.report(trial_id, outcome)
+
+        jobs = []
+        while len(driver.running) < max(1, executor.capacity()) and (job := driver.launch()):
+            jobs.append(job)
+
+        if running := [job.trial for job in driver.running.values()]:
+            options.check_time()
+            if watchdog:
+                watchdog.look()
+            driver.progress.show_stages(lambda: stages_of(driver.experiment, running))
+            driver.write_table()
+        return jobs
+
+    try:
+        executor.train(turn)
+    finally:
+        driver.write_table(now=True)
