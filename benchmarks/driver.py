@@ -20,6 +20,7 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Evaluation, Outcome
 from idiomsearch.search.options import RunOptions
+from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.ray.session import ray_session
 from idiomsearch.search.ray.trainable import trainable
 from idiomsearch.search.ray.tuner import run_tuner
@@ -56,7 +57,8 @@ def seconds_per_trial(trials: int, sampler: str, executor: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         experiment = ExperimentFolder(folder)
         experiment.write_manifest(manifest)
-        driver = Driver(experiment, manifest, request, Progress(io.StringIO()))
+        planner = Planner(space, [], trials)
+        driver = Driver(experiment, manifest, planner, request, Progress(io.StringIO()))
         with trainable(executor, request, instant) as trains, Lease(experiment.root) as lease:
             train = functools.partial(run_tuner, trains)
             tune = SimpleNamespace(train=train, capacity=lambda: 1, end_worker=None)

@@ -137,21 +137,14 @@ class Experiment:
 
         >>> Experiment("experiments/demo").refit("experiments/final", all_data=True)
         """
-        from idiomsearch.data.arguments import with_data
         from idiomsearch.search.options import RunOptions
         from idiomsearch.search.retraining import refit
 
-        given, tables = with_data(self._folder.manifest().space.data, data)
-        settings = None if data is None else given
         options = RunOptions(
-            address=address,
-            executor=executor,
-            time_limit=time_limit,
-            tables=tables,
-            code=Code.load(code),
+            address=address, executor=executor, time_limit=time_limit, code=Code.load(code)
         )
         target = folder.ExperimentFolder(str(out))
-        refit(self._folder, ensemble, settings, target, options, overrides, all_data=all_data)
+        refit(self._folder, ensemble, data, target, options, overrides, all_data=all_data)
         return Experiment(str(target.root))
 
     @checked

@@ -11,7 +11,7 @@ from idiomsearch.cli import app
 
 ROOT = Path(__file__).parents[1]
 DOCS = sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("docs/*.ipynb")])
-PAGES = [ROOT / "README.md", ROOT / "results/README.md", *DOCS]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "results/README.md", *DOCS]
 
 
 def prose(page):

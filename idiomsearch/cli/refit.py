@@ -33,21 +33,20 @@ def refit(
 
     from idiomsearch.cli.ensemble_view import print_record
     from idiomsearch.config.space_file import parse_overrides
-    from idiomsearch.data.arguments import with_data
     from idiomsearch.experiment.folder import ExperimentFolder
     from idiomsearch.search import retraining
 
     source = ExperimentFolder.open(experiment)
     if not data and reading != data_.CorpusFlags():
         raise InputError("Options such as --column say how to read --data. Give --data too.")
-    settings, _ = with_data(source.manifest().space.data, data or None)
     record = retraining.refit(
         source,
         ensemble,
-        reading.settings(settings) if data else None,
+        data or None,
         ExperimentFolder(out),
         options,
         parse_overrides(assignments or []),
         all_data=all_data,
+        reading=reading.settings,
     )
     print_record(record, ExperimentFolder(out), as_json=as_json)

@@ -1,5 +1,6 @@
 """YAML as a search space needs it: safe, with line numbers, and with `1e-5` a number."""
 
+import json
 import re
 from typing import Any
 
@@ -96,3 +97,7 @@ def _refuse_if_large(nodes: int, depth: int, source: str) -> None:
             f"{source}: it is nested too deeply or expands to more than {MAX_NODES:,} values. "
             "Use ranges instead of long lists."
         )
+
+
+def as_yaml(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

@@ -29,7 +29,7 @@ logger = logging.getLogger("idiomsearch")
 PREDICT = "predict"
 """The split of examples that were given none."""
 
-TEXTS = ("mwe", "previous", "target", "next")
+_TEXTS = ("mwe", "previous", "target", "next")
 _SAMPLE_ROWS = 500
 
 
@@ -42,7 +42,7 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     examples = []
     for position, row in enumerate(rows, 1):
         example = {name: value for name, value in row.items() if value is not None}
-        for name in (*TEXTS, "language"):
+        for name in (*_TEXTS, "language"):
             text = example.get(name, None if name in ("mwe", "target") else "")
             if not isinstance(text, str):
                 raise InputError(f'Example {position}: "{name}" is {text!r}. Give it as text.')
@@ -117,8 +117,8 @@ class ExampleBuilder:
 
     def _texts(self, row: Row) -> dict[str, str]:
         """The sentence is as it was saved, since given spans count in that."""
-        texts = {name: row[name] for name in TEXTS} | {"target": row.cells[row.roles["target"]]}
-        for name in TEXTS:
+        texts = {name: row[name] for name in _TEXTS} | {"target": row.cells[row.roles["target"]]}
+        for name in _TEXTS:
             items = as_list(row[name])
             if not items or (name == "target" and len(items) == 1 and not self._lists):
                 continue

@@ -79,10 +79,6 @@ class ExperimentFolder:
         self._seen = seen
         return sorted((t for _, t in seen.values()), key=lambda t: (len(t.trial_id), t.trial_id))
 
-    def trial_table(self) -> pa.Table:
-        """A row for each trial, as in `trials.parquet`."""
-        return trial_table(self.trials())
-
     def predictions(self, trial_ids: Iterable[str] | None = None) -> pa.Table:
         """The predictions of these trials, or of all that have any.
 

@@ -28,7 +28,7 @@ class Plan:
         proposals: int,
         only_retrained: bool = False,
     ) -> None:
-        self.space, self.proposals, self._only_retrained = space, proposals, only_retrained
+        self.space, self.proposals, self.only_retrained = space, proposals, only_retrained
         self.trials: dict[str, Trial] = {}
         self._groups: dict[Group, dict[Slot, str]] = defaultdict(dict)  # each slot's latest trial
         self._seeds_used: dict[tuple[str, int | None], set[int]] = defaultdict(set)
@@ -55,7 +55,7 @@ class Plan:
                 self._taken.add((trial.config_id, trial.seed, None))
             self._last_number = max(self._last_number, int(trial.trial_id[1:]))
         self.trials[trial.trial_id] = trial
-        if trial.retrain_of or not self._only_retrained:
+        if trial.retrain_of or not self.only_retrained:
             self._open.add(group)
         if trial.purpose == "search" and trial.proposal not in self._points:
             self._place(trial)
@@ -71,7 +71,7 @@ class Plan:
             for trial in self.trials.values()
             if trial.status == "running"
             or (trial.status == "failed" and not self.is_dropped(trial))
-            if trial.retrain_of or not self._only_retrained
+            if trial.retrain_of or not self.only_retrained
         ]
 
     def trials_left(self) -> int:
@@ -82,7 +82,7 @@ class Plan:
         """How many are cut off or still to begin, if none is pruned or collapses. 0 is exact."""
         left = sum(trial.status == "running" for trial in self.unfinished())
         left += sum(len(list(self._follow_ups(g))) for g in self._open)
-        if self._only_retrained:
+        if self.only_retrained:
             return left
         search, folds = self.space.search, len(self._folds)
         left += max(0, self.proposals - self.proposed) * len(search.seeds) * folds

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from idiomsearch.errors import DamagedFileError
+from idiomsearch.errors import DamagedFileError, count_of
 from idiomsearch.experiment.ensembles import DEFAULT, list_ensembles, read_ensemble
 from idiomsearch.experiment.fold_sets import has_candidate
 from idiomsearch.experiment.folder import ExperimentFolder
@@ -34,16 +34,12 @@ class WorkLeft:
 
     def __str__(self) -> str:
         """A sentence for the user. It is empty if there is nothing for her to do."""
-        parts = [f"train about {_trials(self.to_train)}"] * bool(self.to_train)
-        parts += [f"try {_trials(self.to_retry, 'failed ')} again"] * bool(self.to_retry)
+        parts = [f"train about {count_of(self.to_train, 'trial')}"] * bool(self.to_train)
+        parts += [f"try {count_of(self.to_retry, 'failed trial')} again"] * bool(self.to_retry)
         parts += ["build the ensemble"] * self.ensemble
         if not parts or self.state == "running":
             return ""
         return f"To {' and '.join(parts)}, run: {self.command}"
-
-
-def _trials(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}trial{'s' * (count != 1)}"
 
 
 def work_left(experiment: ExperimentFolder) -> WorkLeft:

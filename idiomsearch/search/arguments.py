@@ -1,6 +1,5 @@
 """From the arguments of `search` and `train` to a search space and its experiment."""
 
-import json
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.python_arguments import AnyPath
+from idiomsearch.config.safe_yaml import as_yaml
 from idiomsearch.config.search import EXPERIMENT
 from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.config.space_file import bundled_spaces, load_space
@@ -51,9 +51,8 @@ def open_search(
         )
     settings, tables = with_data(reading(loaded.data), data)
     options = replace(options, tables=tables)
-    if data is None and (
-        goes_on or (options.revise and not settings.path and not settings.corpora)
-    ):
+    names_files = settings.path or any(corpus.path for corpus in settings.corpora.values())
+    if data is None and (goes_on or (experiment.exists() and not names_files)):
         stored = experiment.manifest().space.data
         given = settings.model_dump(exclude_defaults=True)
         if settings == stored or (not goes_on and stored.model_copy(update=given) == stored):
@@ -68,7 +67,7 @@ def one_configuration(space: SearchSpace) -> SearchSpace:
     if len(space.variants) > 1:
         choices = [("variant", first["variant"])]
     if choices:
-        flags = " ".join(f"--set {shlex.quote(f'{n}={_as_yaml(v)}')}" for n, v in choices)
+        flags = " ".join(f"--set {shlex.quote(f'{n}={as_yaml(v)}')}" for n, v in choices)
         raise InputError(
             f"This space searches {', '.join(name for name, _ in choices)}, and train takes one "
             f'configuration. Choose one, as with {flags}, or use "idiomsearch search".'
@@ -77,10 +76,6 @@ def one_configuration(space: SearchSpace) -> SearchSpace:
     changes = {"trials": None, "pruning": False, "finalists": 0, "try_first": ()}
     seeds = [seed for domain in space.domains("seed") for seed in domain.choices or ()]
     return load_space(_document(space), changes | {"seeds": seeds or space.search.seeds})
-
-
-def _as_yaml(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _is_experiment(name: str) -> bool:

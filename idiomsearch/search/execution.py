@@ -18,7 +18,7 @@ from idiomsearch.search.runtime.driver import Driver
 from idiomsearch.search.runtime.executor import Executor
 from idiomsearch.search.runtime.log_file import logging_to
 from idiomsearch.search.runtime.preprocessing import Preprocessing
-from idiomsearch.search.runtime.progress import Progress
+from idiomsearch.search.runtime.progress import Progress, announce
 from idiomsearch.search.runtime.request import Workload
 from idiomsearch.search.runtime.trial_loop import run_trials
 
@@ -36,8 +36,9 @@ def execute(
     planner = Planner(manifest.space, experiment.trials(), manifest.proposals, only_retrained)
     if not planner.unfinished() and planner.next_trial() is None:
         experiment.write_trial_table(planner.trials.values())  # a kill may have left it behind
+        announce("Nothing is left to train.")
         return True
-    work, models = _what_is_coming(experiment, manifest, planner, only_retrained)
+    work, models = _what_is_coming(experiment, manifest, planner)
 
     with ExitStack() as stack:
         session = options.closing_with or stack
@@ -66,14 +67,7 @@ def execute(
         try:
             executor.get_ready(manifest, models)
             manifest = Preprocessing(experiment, executor, progress, options).run(manifest)
-            driver = Driver(
-                experiment,
-                manifest,
-                executor.request,
-                progress,
-                only_retrained=only_retrained,
-                code=options.code,
-            )
+            driver = Driver(experiment, manifest, planner, executor.request, progress, options.code)
             run_trials(driver, executor, lease, options)
         except OutOfTime:
             return False
@@ -81,12 +75,12 @@ def execute(
 
 
 def _what_is_coming(
-    experiment: ExperimentFolder, manifest: Manifest, planner: Planner, only_retrained: bool
+    experiment: ExperimentFolder, manifest: Manifest, planner: Planner
 ) -> tuple[Workload, list[str]]:
     """This run's work, and the models that it needs. One that a revision dropped may be gone."""
     space = manifest.space
     coming = [t.configuration for t in planner.unfinished() if not planner.is_dropped(t)]
-    if not only_retrained:
+    if not planner.only_retrained:
         coming += [*configurations(space), *sample_configurations(space)]
     needed = {space.ner.tagger, *(name for c in coming for name in (c.backbone, c.relatedness))}
     work = Workload(max(1, planner.trials_left()), peak_memory(coming, manifest, experiment))

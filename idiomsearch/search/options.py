@@ -66,7 +66,8 @@ class RunOptions:
                     f"--track {name}: its library isn't installed. "
                     f'Run "pip install {_TRACKER_MODULES[name]}".'
                 )
-        self.seconds_left()
+        if self.time_limit is not None:
+            parse_duration(self.time_limit)
 
     def require_ray(self, what: str, remedy: str = "Leave one of the two out.") -> None:
         if self.executor == "inline":
@@ -85,13 +86,9 @@ class RunOptions:
             self.require_ray("custom_resources", 'Add --set "custom_resources={}".')
 
     def check_time(self) -> None:
-        if self.seconds_left() == 0:
-            raise OutOfTime
-
-    def seconds_left(self) -> float | None:
-        """How long training may go on. Some of the time limit is kept for building the ensemble."""
-        if self.time_limit is None:
-            return None
-        limit = parse_duration(self.time_limit)
-        margin = min(max(25, limit / 100), 120, limit / 2)
-        return max(0.0, limit - margin - (time.monotonic() - self.began))
+        """Raise if training has to stop. Some of the limit is kept for building the ensemble."""
+        if self.time_limit is not None:
+            limit = parse_duration(self.time_limit)
+            margin = min(max(25, limit / 100), 120, limit / 2)
+            if time.monotonic() - self.began >= limit - margin:
+                raise OutOfTime

@@ -1,12 +1,14 @@
 """Training an ensemble's members again: on other data (refit), or to get their weights back."""
 
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.config.space_file import overridden
+from idiomsearch.data.arguments import with_data
+from idiomsearch.data.corpora import load_corpora
 from idiomsearch.data.numbers import require_own_columns
 from idiomsearch.data.splits.all_data import all_as_train
 from idiomsearch.data.splits.sizes import describe_splits
@@ -29,7 +31,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.checks import check_experiment, load_examples
+from idiomsearch.search.preflight.checks import check_experiment
 from idiomsearch.search.preflight.trained_backbones import with_own_copies
 from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.runtime.interruption import out_of_time, resumable
@@ -44,12 +46,13 @@ _NO_DEV = {"folds": None, "holdout": 0, "hold_out_dev": False}
 def refit(
     source: ExperimentFolder,
     name: str,
-    data: DataSettings | None,
+    data: object,
     target: ExperimentFolder,
     options: RunOptions,
     resources: Mapping[str, Any] | None = None,
     *,
     all_data: bool = False,
+    reading: Callable[[DataSettings], DataSettings] = lambda settings: settings,
 ) -> EnsembleRecord:
     """Train the members again in `target`, with their seeds and stopping points.
 
@@ -63,7 +66,8 @@ def refit(
     with resumable(target):
         record, stored = read_ensemble(source, name), source.manifest()
         record.require_models(source.root, "be refitted")
-        settings = data or stored.space.data
+        settings, tables = with_data(stored.space.data, data)
+        settings = reading(settings)
         if all_data:
             settings = settings.model_copy(update=_NO_DEV)
         search = stored.space.search.model_copy(update={"finalists": 0})
@@ -75,7 +79,7 @@ def refit(
         examples = (
             source.examples()
             if data is None
-            else load_examples(space, target, options.tables, columns, arrange=not all_data)
+            else load_corpora(settings, tables, columns, arrange=not all_data)
         )
         require_own_columns(examples, columns)
         if all_data:

@@ -79,7 +79,9 @@ def test_every_record_opens_whole(stored):
         assert_holds(read_ensemble(experiment, name), f"experiment/ensembles/{name}/ensemble.json")
     written = pd.read_parquet("experiment/trials.parquet")
     assert {"complete", "collapsed"} <= set(written.status)
-    pd.testing.assert_frame_equal(experiment.trial_table().to_pandas()[written.columns], written)
+    pd.testing.assert_frame_equal(
+        idiomsearch.Experiment("experiment").trials().to_pandas()[written.columns], written
+    )
 
 
 @pytest.mark.parametrize(
@@ -143,7 +145,7 @@ def test_it_goes_on_with_its_stored_examples_when_its_files_are_read_otherwise(s
 def test_a_stored_config_id_is_the_one_that_counts(stored):
     experiment = ExperimentFolder("experiment")
     experiment.write_trial(experiment.trials()[0].model_copy(update={"config_id": "c-kept"}))
-    assert ExperimentFolder("experiment").trial_table()["config_id"][0].as_py() == "c-kept"
+    assert idiomsearch.Experiment("experiment").trials()["config_id"][0].as_py() == "c-kept"
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.checks import check_search
+from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.proposals.sampler import Proposer
 from idiomsearch.search.runtime.driver import Driver
 from idiomsearch.search.runtime.progress import Progress
@@ -88,7 +89,8 @@ def make_driver(file, out, code=(), **overrides):
     space, examples, models = check_search(space, experiment, RunOptions(code=code))
     experiment.recover()
     manifest = open_experiment(experiment, space, examples, models, Proposer(space).budget())
-    return Driver(experiment, manifest, Request(1, 1, 0), Progress(io.StringIO()), code=code)
+    planner = Planner(space, experiment.trials(), manifest.proposals)
+    return Driver(experiment, manifest, planner, Request(1, 1, 0), Progress(io.StringIO()), code)
 
 
 def work(driver, job):

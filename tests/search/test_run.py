@@ -7,7 +7,6 @@ import pytest
 from sklearn.metrics import f1_score
 
 import idiomsearch
-from idiomsearch.config.data import DataSettings
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import standings
 from idiomsearch.inference.export import export_ensemble
@@ -98,7 +97,7 @@ def test_the_api_builds_an_ensemble_and_predicts_with_it(searched):
 @pytest.fixture(scope="module")
 def refitted(searched, tmp_path_factory):
     folder = tmp_path_factory.mktemp("refit")
-    data = DataSettings(path=str(tiny.write_task(folder / "data", train=128, seed=1)))
+    data = tiny.write_task(folder / "data", train=128, seed=1)
     idiomsearch.build_ensemble(searched, name="safe", members=_safe_members(searched))
     refit(ExperimentFolder(searched.path), "safe", data, ExperimentFolder(folder / "out"), INLINE)
     return folder / "out"
@@ -145,7 +144,7 @@ def test_a_stored_experiment_cannot_grant_itself_remote_code(refitted, tmp_path)
         refit(
             experiment,
             "safe",
-            DataSettings(path="sample"),
+            "sample",
             ExperimentFolder(tmp_path / "out"),
             INLINE,
         )

@@ -1,9 +1,8 @@
 """The page of one trial: its curves, its parameters and the other seeds."""
 
-import json
 from collections.abc import Iterator, Mapping
 
-from idiomsearch.config.domain import Value
+from idiomsearch.config.safe_yaml import as_yaml
 from idiomsearch.experiment.records import ANY_LANGUAGE, Trial
 from idiomsearch.report.blocks import (
     Cell,
@@ -85,17 +84,13 @@ def _curves(trial: Trial) -> Iterator[Plot]:
 def _parameters(results: Results, trial: Trial) -> Table:
     values, varied = trial.configuration.values, results.parameters.varied
     rows: list[list[Cell]] = [
-        [name, _as_in_yaml(values[name]), "yes" * (name in varied)]
+        [name, as_yaml(values[name]), "yes" * (name in varied)]
         for name in sorted(values, key=lambda name: name not in varied)
         if trial.configuration.uses(name)
     ]
     title = f"Configuration {trial.config_id}"
     note = "Exact values, to copy into a search space. Those that vary in this search come first."
     return Table("parameters", title, ["Parameter", "Value", "Varies"], rows, note, wide=False)
-
-
-def _as_in_yaml(value: Value) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _siblings(results: Results, trial: Trial) -> Table:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.arguments import Tables
 from idiomsearch.data.corpora import load_corpora
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import checksums
@@ -42,7 +41,7 @@ def check_search(
     examples = (
         experiment.examples()
         if options.stored_examples
-        else load_examples(space, experiment, options.tables)
+        else load_corpora(space.data, options.tables, space.feature_columns)
     )
     stored = check_experiment(experiment, space, examples, revise=options.revise)
     if stored and stored.refit_of:
@@ -64,30 +63,6 @@ def check_search(
 
         rehearse(space, models, examples, options.code)
     return space, examples, models
-
-
-def load_examples(
-    space: SearchSpace,
-    experiment: ExperimentFolder,
-    tables: Tables | None = None,
-    numbers: list[str] | None = None,
-    *,
-    arrange: bool = True,
-) -> pa.Table:
-    """Read the data, or take the experiment's stored examples if no data is given.
-
-    `numbers` names the numeric columns to read, in place of the space's.
-    """
-    data, numbers = space.data, space.feature_columns if numbers is None else numbers
-    given = tables or data.path or any(corpus.path for corpus in data.corpora.values())
-    if (
-        not given
-        and experiment.exists()
-        and (experiment.root / "examples.parquet").exists()
-        and experiment.manifest().space.data.model_copy(update={"path": None}) == data
-    ):
-        return experiment.examples()
-    return load_corpora(data, tables, numbers, arrange=arrange)
 
 
 def check_experiment(

@@ -1,11 +1,10 @@
 """Which trial comes next: what the plan calls for, or else a new proposal."""
 
+import functools
 import itertools
 import math
 import statistics
-from collections.abc import Iterable
 
-from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.plan import Group, Plan
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.rungs import rung_scores
@@ -15,15 +14,9 @@ from idiomsearch.search.proposals.sampler import Proposer, Result
 class Planner(Plan):
     """Given the same records it plans the same trial, whether or not the search was interrupted."""
 
-    def __init__(
-        self,
-        space: SearchSpace,
-        trials: Iterable[Trial],
-        proposals: int,
-        only_retrained: bool = False,
-    ) -> None:
-        self._proposer = Proposer(space)
-        super().__init__(space, trials, proposals, only_retrained)
+    @functools.cached_property
+    def _proposer(self) -> Proposer:
+        return Proposer(self.space)
 
     def record(self, trial: Trial) -> None:
         super().record(trial)
@@ -45,7 +38,7 @@ class Planner(Plan):
                 return trial
             if all(latest.status != "running" for latest in self._latest(group)):
                 self._close(group)
-        if self._only_retrained:
+        if self.only_retrained:
             return None
         if self.proposed < self.proposals:
             # The lowest free number, so that a proposal whose record was lost is made again.

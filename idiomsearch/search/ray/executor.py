@@ -21,7 +21,6 @@ from idiomsearch.search.ray import workers
 from idiomsearch.search.ray.capacity import possible_nodes
 from idiomsearch.search.ray.private import noticing_its_death
 from idiomsearch.search.ray.session import cluster_address, ray_session, result_of
-from idiomsearch.search.ray.shared_storage import check_shared_storage
 from idiomsearch.search.ray.tracking import tracking
 from idiomsearch.search.ray.trainable import trainable
 from idiomsearch.search.ray.tuner import run_tuner
@@ -86,7 +85,7 @@ class RayExecutor:
         return min(self._fitting, self._resources.concurrency or self._fitting)
 
     def get_ready(self, manifest: Manifest, models: list[str]) -> None:
-        check_shared_storage(self._experiment, manifest, models)
+        workers.check_shared_storage(self._experiment, manifest, models, self.request.custom)
         self._serve_dashboard()
         free = ray.available_resources()
         if any(free.get(name, 0) < amount for name, amount in self.request.per_worker.items()):

@@ -5,7 +5,8 @@ worker group, and its outcomes back.
 """
 
 import functools
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -16,14 +17,14 @@ from ray import tune
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.machine import hide_gpus
 from idiomsearch.search.ray.groups import worker_groups
-from idiomsearch.search.ray.results import metrics
-from idiomsearch.search.ray.shared_storage import unshared_storage
+from idiomsearch.search.ray.workers import unshared_storage
 from idiomsearch.search.runtime.request import Request
 from idiomsearch.search.runtime.worker import Work, failure, train_job
 from idiomsearch.training.job import Job
 
 # Tune must reserve something for a trial. A part of a CPU could leave its workers no room.
 _ALMOST_NOTHING = {"memory": 2.0**20}
+_ENDINGS = ("complete", "pruned", "collapsed", "failed")
 
 
 @contextmanager
@@ -64,7 +65,28 @@ class _TrialRunner(tune.Trainable):
         if outcome is None:
             raise self._error  # so that Tune counts an error, and starts a new process
         done = outcome.status not in ("running", "failed")
-        return metrics(outcome) | {"outcome": outcome.model_dump_json(), "done": done}
+        return _metrics(outcome) | {"outcome": outcome.model_dump_json(), "done": done}
+
+
+def _metrics(outcome: Outcome) -> dict[str, Any]:
+    """`eval_f1` is the latest evaluation's score, and `dev_f1` the trial's, once it has ended."""
+    flat: dict[str, Any] = {"status": outcome.status}
+    if outcome.curve:
+        latest = outcome.curve[-1]
+        # Tune's own count would begin again when a trial goes on from its saved state.
+        flat |= {"training_iteration": len(outcome.curve), "epoch": latest.epoch}
+        flat |= {"loss": latest.loss} | _scores("eval_f1", latest.dev_f1, latest.f1_by_language)
+        flat["eval_objective"] = latest.objective
+    flat |= _scores("dev_f1", outcome.dev_f1, outcome.f1_by_language)
+    flat["objective"] = outcome.objective
+    if outcome.status != "running":  # loggers keep only numbers
+        flat |= {f"status_{ending}": int(outcome.status == ending) for ending in _ENDINGS}
+    return {name: value for name, value in flat.items() if value is not None}
+
+
+def _scores(name: str, f1: float | None, by_language: Mapping[str, float]) -> dict[str, Any]:
+    # MLflow refuses a name with other characters.
+    return {name: f1} | {re.sub(r"[^\w.-]", "_", f"{name}_{k}"): v for k, v in by_language.items()}
 
 
 def _on_this_node(work: Work, job: Job) -> Iterator[Outcome]:

@@ -1,5 +1,6 @@
 """Running the trial loop's jobs through Ray Tune."""
 
+import json
 import logging
 from collections import deque
 from collections.abc import Iterable
@@ -8,9 +9,8 @@ from typing import Any
 from ray import tune
 from ray.tune.search import Searcher
 
-from idiomsearch.experiment.records import Outcome
+from idiomsearch.experiment.records import Outcome, Trial
 from idiomsearch.search.ray.private import environment
-from idiomsearch.search.ray.results import parameters
 from idiomsearch.search.ray.scratch import temp_folder
 from idiomsearch.search.runtime.executor import News, Turn
 
@@ -71,7 +71,7 @@ class _LoopSearcher(Searcher, tune.Stopper):
         if self.jobs:
             job = self.jobs.popleft()
             self._trial_of[trial_id] = job.trial.trial_id
-            return parameters(job.trial) | {"job": job}
+            return _parameters(job.trial) | {"job": job}
         # Tune never asks again after FINISHED, and a running trial may still need a reseed.
         return None if self._trial_of else Searcher.FINISHED
 
@@ -107,3 +107,10 @@ class _LoopSearcher(Searcher, tune.Stopper):
 
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its Tuner, and the loop isn't for pickling
+
+
+def _parameters(trial: Trial) -> dict[str, Any]:
+    """Flat, so that any logger can show them."""
+    values = trial.configuration.model_dump(mode="json")
+    values |= trial.model_dump(include={"config_id", "seed", "fold", "reseed_of", "attempts"})
+    return {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in values.items()}

@@ -14,11 +14,14 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.models.backbone import Backbone
+from idiomsearch.errors import IdiomSearchError, InputError, StorageError
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.ray.session import result_of
 from idiomsearch.search.runtime.watchdog import Worker
+from idiomsearch.storage import Location
 
 _START_SECONDS = "RAY_worker_register_timeout_seconds"  # Ray's own limit, after which it tries anew
 _INSTALLERS = {"pip", "uv", "conda", "container", "image_uri"}
@@ -68,6 +71,41 @@ def check_workers(custom: Iterable[str] = ()) -> None:
                 f"Node {node['NodeName']}: it has idiomsearch {version}, and this command is "
                 f"{ours}. {_SAME_EVERYWHERE}"
             )
+
+
+def check_shared_storage(
+    experiment: ExperimentFolder, manifest: Manifest, models: list[str], custom: Iterable[str]
+) -> None:
+    """Every node that can train must see this run's manifest, and the `models` that are folders."""
+    if experiment.root.is_local and "/runtime_resources/working_dir_files/" in str(experiment.root):
+        raise InputError(
+            f"{experiment.root}: this is in the job's working folder, which Ray deletes when the "
+            "job ends. Give --out an absolute path that all nodes share, or one on s3://."
+        )
+    here = ray.get_runtime_context().get_node_id()
+    folders = [manifest.model(n, experiment.root)[0] for n in models if is_folder(n)]
+
+    def unseen() -> list[str]:
+        experiment.root.children()  # a listing makes NFS drop what it remembers of the folder
+        if not experiment.exists() or experiment.manifest().runs != manifest.runs:
+            return [str(experiment.root)]
+        return [folder for folder in folders if not Location(folder).exists()]
+
+    others = (node for node in nodes_with("CPU", *custom) if node["NodeID"] != here)
+    answers = {node["NodeName"]: start_on(node, unseen) for node in others}
+    for name, answer in answers.items():
+        try:
+            paths = result_of(answer)
+        except StorageError as error:
+            raise InputError(f"Node {name}: {error}") from error
+        if paths:
+            raise unshared_storage(paths[0], name)
+
+
+def unshared_storage(path: str, node: str) -> InputError:
+    return InputError(
+        f"{path}: node {node} can't see it. Put it in a folder that all nodes share, or on s3://."
+    )
 
 
 def check_model_access(

@@ -39,13 +39,11 @@ class Driver:
         self,
         experiment: ExperimentFolder,
         manifest: Manifest,
+        planner: Planner,
         request: Request,
         progress: Progress,
-        *,
-        only_retrained: bool = False,
         code: Code = NO_CODE,
     ) -> None:
-        """With `only_retrained`, only refits and retrainings are launched."""
         self.experiment, self.manifest, self.space = experiment, manifest, manifest.space
         self._request, self.progress, self._code = request, progress, code
         self.running: dict[str, Job] = {}
@@ -54,14 +52,13 @@ class Driver:
         self._table_is_stale = True
         self._table_next = 0.0
 
-        trials = experiment.trials()
+        self.planner, trials = planner, list(planner.trials.values())
         ended = [trial for trial in trials if trial.status not in ("running", "failed")]
         self._streak = FailureStreak(ended)
         self._failed_before = {trial.trial_id for trial in trials if trial.status == "failed"}
         self._retention = Retention(experiment, self.space.resources.checkpoint_budget, ended)
         self._rungs = Rungs(self.space.search)
         self._cutoffs: list[float] | None = None
-        self.planner = Planner(self.space, trials, manifest.proposals, only_retrained)
         self._add_to_rungs(*ended)
         self._waiting: deque[Trial] = deque()
         progress.begin(self.planner)

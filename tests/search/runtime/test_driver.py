@@ -8,6 +8,7 @@ import pytest
 from idiomsearch.errors import IdiomSearchError, StorageError
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.records import Outcome
+from idiomsearch.experiment.tables import trial_table
 from idiomsearch.search.runtime.progress import Progress
 from tests.search.helpers import make_driver, run_serially, work, write_space
 
@@ -116,7 +117,7 @@ def test_a_fast_path_that_gave_way_is_recorded_and_said_once(new_driver):
             driver.report(trial_id, Outcome(status=status, fallback=fallback))
         driver.finish(trial_id)
     assert terminal.getvalue().count("fast path") == 1
-    assert driver.experiment.trial_table()["fallback"][1].as_py() == fallback
+    assert trial_table(driver.experiment.trials())["fallback"][1].as_py() == fallback
 
 
 def test_the_next_run_sweeps_what_a_killed_one_left(new_driver, tmp_path):

@@ -15,7 +15,6 @@ from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.models import pulse, relatedness
-from idiomsearch.search.options import RunOptions
 from idiomsearch.search.runtime import inline
 from idiomsearch.search.runtime.worker import train_job
 from tests.search.helpers import command, run_inline, story, train_with, write_space
@@ -93,7 +92,7 @@ def test_a_search_that_is_stopped_within_a_trial_ends_as_an_uninterrupted_one(
 ):
     def action():
         if stop == "time":
-            monkeypatch.setattr(RunOptions, "seconds_left", lambda self: self.time_limit and 0)
+            monkeypatch.setattr("idiomsearch.search.options.parse_duration", lambda text: 0)
         else:
             signal.raise_signal(signal.Signals[stop])
 
