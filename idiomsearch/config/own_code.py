@@ -1,5 +1,6 @@
 """The code that `--code` names: loading it, sending it to workers, and showing its errors."""
 
+import bdb
 import functools
 import hashlib
 import inspect
@@ -97,6 +98,8 @@ NO_CODE = Code()
 def _explaining(files: frozenset[str]) -> Iterator[None]:
     try:
         yield
+    except bdb.BdbQuit:
+        raise KeyboardInterrupt("Stopped from the debugger") from None
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         first = next((n for n, frame in enumerate(frames) if frame.filename in files), None)

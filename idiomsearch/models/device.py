@@ -117,7 +117,8 @@ def plain_torch(gpu: bool = False) -> Iterator[None]:
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         stack.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
-        stack.enter_context(torch.enable_grad())
+        stack.enter_context(torch.inference_mode(False))  # which also turns gradients on
+        stack.enter_context(torch.autocast("cuda" if gpu else "cpu", enabled=False))
         if torch.get_default_device().type != "cpu":  # only then, as it slows every operation
             stack.enter_context(torch.device("cpu"))
         stack.enter_context(torch.random.fork_rng([torch.cuda.current_device()] if gpu else []))

@@ -54,8 +54,11 @@ def open_search(
     names_files = settings.path or any(corpus.path for corpus in settings.corpora.values())
     if data is None and (goes_on or (experiment.exists() and not names_files)):
         stored = experiment.manifest().space.data
-        given = settings.model_dump(exclude_defaults=True)
-        if settings == stored or (not goes_on and stored.model_copy(update=given) == stored):
+        same = settings == (stored if goes_on else stored.model_copy(update={"path": None}))
+        if options.revise and not goes_on:  # what the new space leaves out stays as it was
+            named = {*settings.model_dump(exclude_defaults=True), *overrides}
+            same = all(value == getattr(stored, key) for key, value in settings if key in named)
+        if same:
             settings, options = stored, replace(options, stored_examples=True)
     return _with_best_ones(loaded).model_copy(update={"data": settings}), experiment, options
 

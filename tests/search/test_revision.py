@@ -131,6 +131,7 @@ def test_a_change_needs_the_flag_and_other_data_is_always_refused(search, tmp_pa
 
 @pytest.mark.cluster
 def test_an_earlier_backbone_still_predicts_and_a_new_one_is_checked(search, tmp_path, monkeypatch):
+    train_with(monkeypatch)
     other = str(tiny.make_backbone(tmp_path / "other", "bert"))
     search({}, collapse_threshold=0)
     with pytest.raises(InputError, match="keep_layers is 40"):
@@ -252,3 +253,16 @@ def test_a_refit_is_not_told_to_revise(search, tmp_path, monkeypatch):
     search({"epochs": 3}, revise=True, collapse_threshold=0)
     with pytest.raises(InputError, match="A refit can't be revised"):
         command(*refit)
+
+
+def test_a_space_without_data_goes_on_only_with_the_stored_settings(
+    tmp_path, backbone, task, monkeypatch
+):
+    train_with(monkeypatch, pretend)
+    space, out = write_space(tmp_path, backbone, task, data={}), ("--out", tmp_path / "out")
+    command("search", space, *out, "--data", task, "--set", "holdout=0.3", "--language", "EN")
+    assert "finished" in command("search", space, *out, "--revise", "--json")
+    assert "finished" in command("search", space, *out, "--set", "holdout=0.3", "--language", "EN")
+    for revise in ([], ["--revise"]):
+        with pytest.raises(idiomsearch.InputError, match="No data is given"):
+            command("search", space, *out, "--set", "holdout=0", *revise)

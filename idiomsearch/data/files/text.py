@@ -26,8 +26,7 @@ def text_encoding(file: Location, given: str | None = None) -> str:
         return "utf-8"
     if encoding != "Windows-1252":  # a file that mixes encodings looks like one of the others too
         raise InputError(
-            f"{file}: the text is not UTF-8, UTF-16 or Windows-1252. It looks like {encoding}, or "
-            f"it mixes encodings. {_REMEDY}"
+            f"{file}: the text is not UTF-8. It may be {encoding}, or a mix of encodings. {_REMEDY}"
         )
     logging.getLogger("idiomsearch").warning(
         f"{file}: not UTF-8, so it is read as {encoding}. Do its letters look wrong? {_REMEDY}"

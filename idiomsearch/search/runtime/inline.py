@@ -1,6 +1,5 @@
 """The `inline` executor: trials run one after another in the calling process, with no Ray."""
 
-import bdb
 import gc
 import os
 import threading
@@ -41,8 +40,7 @@ class InlineExecutor:
         if has_gpu and (problem := card_problem()):
             progress.note(f"The GPU can't be used, so trials run on the CPUs: {problem}")
             has_gpu = False
-        # Unless `cpus` is set, a trial has as many threads as the caller's torch.
-        cpus = (resources.cpus and os.cpu_count()) or torch.get_num_threads()
+        cpus = torch.get_num_threads() if resources.cpus is None else os.cpu_count() or 1
         self.nodes = [Node(cpus, int(has_gpu))]
         one_at_a_time = resources.model_copy(update={"concurrency": 1})
         self.request = Request.settle(one_at_a_time, self.nodes, Workload(1, 0))
@@ -74,8 +72,6 @@ class InlineExecutor:
         try:
             yield from train_job(replace(job, node="127.0.0.1"))
         except Exception as error:
-            if isinstance(error.__cause__ or error, bdb.BdbQuit):
-                raise KeyboardInterrupt("Stopped from the debugger") from None
             traceback.print_exc(file=self._log)
             yield failure(error)
 

@@ -14,7 +14,7 @@ def run_trials(driver: Driver, executor: Executor, lease: Lease, options: RunOpt
 
     The executor calls each turn, since Ray Tune keeps control for as long as it runs.
     """
-    watchdog = executor.end_worker and Watchdog(driver, executor.end_worker)
+    watchdog = Watchdog(driver, executor.end_worker) if executor.end_worker else None
 
     def turn(news: list[News]) -> list[Job]:
         lease.check()

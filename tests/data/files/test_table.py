@@ -130,7 +130,7 @@ def test_two_sheets_of_examples_are_refused(tmp_path):
 
 def test_other_code_page_is_refused_until_it_is_named(tmp_path):
     path = write(tmp_path / "a.csv", "mwe,target\nбить баклуши,Хватит бить\n".encode("cp1251"))
-    with pytest.raises(InputError, match=r"not UTF-8, UTF-16 or Windows-1252.*--encoding"):
+    with pytest.raises(InputError, match=r"not UTF-8. It may be Windows-1251.*--encoding"):
         read(path)
     assert read(path, encoding="cp1251")[0][2] == "бить баклуши"
 
@@ -215,7 +215,7 @@ def test_utf8_that_begins_after_the_sample_is_read(tmp_path, monkeypatch):
 
 
 def test_code_page_that_is_close_to_windows_1252_is_named():
-    with pytest.raises(InputError, match=r"looks like Windows-1254.*--encoding"):
+    with pytest.raises(InputError, match=r"may be Windows-1254.*--encoding"):
         read(INPUTS / "windows-1254.csv")
     assert read(INPUTS / "windows-1254.csv", encoding="cp1254")[0][2] == "ağzı açık kalmak"
 

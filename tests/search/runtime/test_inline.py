@@ -145,7 +145,7 @@ def test_the_callers_torch_is_given_back_and_changes_no_result(space, tmp_path, 
     try:
         torch.set_num_threads(3)
         torch.set_default_dtype(torch.float64)
-        with torch.no_grad():
+        with torch.inference_mode(), torch.autocast("cpu"):
             hers = state()
             run_inline(space, out=tmp_path / "out")
             assert state() == hers
