@@ -19,6 +19,7 @@ def _private_environment(tmp_path_factory):
 def pytest_configure(config):
     config.pluginmanager.register(own_process.Plugin(config))
     os.environ["HF_HUB_OFFLINE"] = "1"  # read once, when huggingface_hub is imported
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # idle threads would spin beside the other tests
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # likewise under nohup

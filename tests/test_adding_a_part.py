@@ -72,7 +72,7 @@ def test_a_head_and_a_feature_are_one_file_and_one_line_each(copy, monkeypatch):
     before = pd.read_parquet(copy / "experiment/trials.parquet")
     changes = "head=maximum learning_rate=0.003 locality_features=true feature_question=true "
     changes += "feature_entity=false"
-    flags = " ".join(f"--set {change}" for change in changes.split())
+    flags = " ".join(f"--set {change}" for change in changes.split()) + " --executor inline"
     run(copy, f"search experiment --revise --trials {before.proposal.nunique() + 1} {flags}")
     after = pd.read_parquet(copy / "experiment/trials.parquet")
     assert list(after.config_id[: len(before)]) == list(before.config_id)

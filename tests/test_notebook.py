@@ -18,6 +18,7 @@ def test_the_notebook_goes_from_a_dataframe_to_an_export(tmp_path):
     words = sorted(set(re.findall(r"\w+", (NOTEBOOK.parents[1] / SAMPLE).read_text().lower())))
     backbone = tiny.make_backbone(tmp_path / "model", words=words, num_hidden_layers=4)
     text = re.sub(r"sentence-transformers/[\w-]+", str(backbone), NOTEBOOK.read_text())
+    text = text.replace("all_data=True)", "all_data=True, executor='inline')")  # Ray has run once
     notebook = nbclient.execute(nbformat.reads(text, 4), cwd=str(tmp_path), timeout=600)
     results = [
         output.data["text/html"]

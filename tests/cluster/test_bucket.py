@@ -113,7 +113,7 @@ def test_data_is_checked_and_converted_and_a_model_prefetched(space, root):
 
 def test_members_are_refitted_and_retrained(searched, root):
     refitted, copy = ExperimentFolder(root / "refit"), ExperimentFolder(root / "copy")
-    assert run("refit", OUT, "--data", DATA, "--out", refitted.root, "--executor", "warm") == 0
+    assert run("refit", OUT, "--data", DATA, "--out", refitted.root, "--executor", "inline") == 0
     assert {trial.status for trial in refitted.trials()} == {"complete"}
     searched.root.copy_to(copy.root)
     (copy.root / "attempts").delete()

@@ -15,6 +15,7 @@ from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.ray import workers
 from tests.cluster.helpers import connected_cluster, extra_node, wait_until_idle
 from tests.search.helpers import (
+    begin,
     make_driver,
     run_serially,
     start,
@@ -38,6 +39,7 @@ def cluster(tmp_path_factory):
 
 
 def search_from_outside(cluster, space, out):
+    begin(space, out)
     address = cluster.environment["RAY_ADDRESS"]
     return start("search", space, "--out", out, "--address", address, env=cluster.environment)
 

@@ -24,7 +24,15 @@ from tests.cluster.helpers import (
     wait_until_idle,
 )
 from tests.own_code import write_examples
-from tests.search.helpers import command, make_driver, run_serially, start, wait_until, write_space
+from tests.search.helpers import (
+    begin,
+    command,
+    make_driver,
+    run_serially,
+    start,
+    wait_until,
+    write_space,
+)
 
 pytestmark = [pytest.mark.cluster, pytest.mark.own_process]
 
@@ -57,6 +65,7 @@ def test_a_stopped_job_frees_the_cluster_and_the_next_goes_on_with_its_trial(
     long = {"epochs": 12, "batch_size": 1}
     write_space(project, backbone, task, long, search=NO_COLLAPSE, resources={"resume_seconds": 0})
     experiment = ExperimentFolder(tmp_path / "out")
+    begin(project / "space.yaml", experiment.root)
     search = "space.yaml", "--out", experiment.root
     submit(cluster, project, *search, options=["--no-wait", "--submission-id", "mine"])
     wait_until(lambda: any(trial.outcome.curve for trial in experiment.trials()))

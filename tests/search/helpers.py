@@ -93,6 +93,11 @@ def make_driver(file, out, code=(), **overrides):
     return Driver(experiment, manifest, planner, Request(1, 1, 0), Progress(io.StringIO()), code)
 
 
+def begin(file, out):
+    """Make the experiment here, so that a new process needn't import torch to check its models."""
+    make_driver(file, out)
+
+
 def work(driver, job):
     for outcome in train(job, driver.experiment.examples()):
         driver.report(job.trial.trial_id, outcome)

@@ -13,7 +13,15 @@ import psutil
 import pytest
 
 from idiomsearch.experiment.folder import ExperimentFolder
-from tests.search.helpers import make_driver, run_serially, start, story, wait_until, write_space
+from tests.search.helpers import (
+    begin,
+    make_driver,
+    run_serially,
+    start,
+    story,
+    wait_until,
+    write_space,
+)
 
 
 def finished(out):
@@ -41,6 +49,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
         resources={"cpus": 1, "gpus": 0, "concurrency": 1, "resume_seconds": 0},
     )
     out, seen, children = tmp_path / "out", [], []
+    begin(file, out)
     for stop, status in ((signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, 75)):
         search = start("search", file, "--out", out)
         wait_until(lambda: len(finished(out)) >= len(seen) + 2, search)  # noqa: B023
@@ -76,6 +85,7 @@ def test_the_death_of_its_ray_ends_a_search_with_the_cause(name, tmp_path, backb
         write_space(tmp_path, backbone, task, rates, search={"trials": 500}),
         tmp_path / "out",
     )
+    begin(file, out)
     search = start("search", file, "--out", out)
     try:
         wait_until(lambda: finished(out), search)

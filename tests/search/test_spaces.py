@@ -2,7 +2,6 @@
 
 import pytest
 
-import idiomsearch
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space_file import bundled_spaces, load_space
 from idiomsearch.experiment.folder import ExperimentFolder
@@ -10,6 +9,7 @@ from idiomsearch.search.dry_run import dry_run
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.costs import TrialCost
 from tests import tiny
+from tests.search.helpers import run_inline
 
 # Configurations times seeds, from the papers' own counts.
 PAPERS_TRIALS = {
@@ -61,12 +61,8 @@ def test_a_dry_run_warns_of_a_model_that_it_cannot_reach_and_of_a_missing_gpu(tm
 
 
 @pytest.mark.cluster
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=pytest.mark.own_process) if n == "neamer" else n for n in PAPERS_TRIALS],
-)
+@pytest.mark.parametrize("name", PAPERS_TRIALS)
 def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(name, tmp_path, backbone, task):
-    executor = "warm" if name == "neamer" else "inline"  # it shows preprocessing on Ray too
     overrides = {"backbone": backbone, "keep_layers": 1, "learning_rate": 1e-2, "batch_size": 8}
     overrides |= {"epochs": 6, "seeds": [0], "cpus": 1, "gpus": 0, "concurrency": 1}
     if name == "hitachi":
@@ -77,9 +73,7 @@ def test_a_papers_space_runs_to_its_ensemble_with_a_tiny_model(name, tmp_path, b
         entities = tiny.write_entities(tmp_path / "entities.conll")
         overrides |= {"ner_stage": True, "ner_train": entities, "ner_learning_rate": 1e-2}
         overrides["ner_epochs"] = 5
-    experiment = idiomsearch.run_search(
-        name, data=task, out=tmp_path / "out", overrides=overrides, executor=executor
-    )
+    experiment = run_inline(name, data=task, out=tmp_path / "out", overrides=overrides)
 
     space, trials = load_space(name, overrides), experiment.trials().to_pandas()
     for parameter in space.searched:

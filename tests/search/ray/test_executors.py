@@ -15,7 +15,15 @@ from idiomsearch.search.ray import groups
 from idiomsearch.search.runtime.request import Request
 from idiomsearch.search.runtime.watchdog import pulsing
 from idiomsearch.search.runtime.worker import train_job
-from tests.search.helpers import make_driver, story, train_on_ray_with, wait_until, write_space
+from tests import tiny
+from tests.search.helpers import (
+    make_driver,
+    story,
+    train_on_ray_with,
+    train_with,
+    wait_until,
+    write_space,
+)
 
 pytestmark = [pytest.mark.own_process, pytest.mark.cluster]
 
@@ -32,27 +40,14 @@ def reserved():
     return [g for g in ray.util.placement_group_table().values() if g["state"] != "REMOVED"]
 
 
-def test_a_group_trains_as_warm_does_whatever_it_trained_before(
+def test_all_three_give_the_same_search_and_each_goes_on_with_anothers(
     backbone, task, tmp_path, monkeypatch
 ):
     def work(job):
         for outcome in train_job(job):
             yield outcome.model_copy(update={"node": str(os.getpid())})
 
-    def search(executor, seeds):
-        settings = {"seeds": seeds, "pruning": False, "collapse_threshold": 0}
-        space = write_space(tmp_path, backbone, task, {"dropout": 0.2}, search=settings)
-        idiomsearch.run_search(space, out=tmp_path / executor, executor=executor)
-        trials = ExperimentFolder(tmp_path / executor).trials()
-        assert [trial.seed for trial in trials] == seeds
-        assert len({trial.outcome.node for trial in trials}) == 1  # one process trained them all
-        return [told[1:] for told in story(trials)]
-
     train_on_ray_with(monkeypatch, work)
-    assert search("train", [1, 2, 3]) == search("warm", [3, 2, 1])[::-1]
-
-
-def test_all_three_give_the_same_search_and_each_goes_on_with_anothers(backbone, task, tmp_path):
     rates = {"learning_rate": {"low": 5e-3, "high": 2e-2}, "train_layers": [0, None], "epochs": 5}
     overflows = {"learning_rate": 1e30, "train_layers": None}
     settings = {"startup_trials": 5, "first_rung_epochs": 3, "collapse_threshold": 0}
@@ -72,12 +67,40 @@ def test_all_three_give_the_same_search_and_each_goes_on_with_anothers(backbone,
     assert {trial.status for trial in trials} == {"complete", "pruned", "collapsed"}
     assert any(trial.reseed_of for trial in trials)
     assert search("warm", "warm") == inline == search("train", "train")
+    for name in ("warm", "train"):  # one process trained them all
+        assert (
+            len({trial.outcome.node for trial in ExperimentFolder(tmp_path / name).trials()}) == 1
+        )
 
+    # New processes take over here, so no result depends on what its process trained before.
     for executor, trials in (("inline", 3), ("warm", 6), ("train", 9), ("inline", 12)):
         mixed = search("mixed", executor, trials)
     assert mixed == inline
     runs = ExperimentFolder(tmp_path / "mixed").manifest().runs
     assert [run.executor for run in runs] == ["inline", "warm", "train", "inline"]
+
+
+def test_preprocessing_gives_on_a_worker_what_it_gives_inline(
+    backbone, task, tmp_path, monkeypatch
+):
+    def work(job):
+        yield Outcome(status="collapsed")
+
+    train_with(monkeypatch, work)
+    train_on_ray_with(monkeypatch, work)
+    entities = tiny.write_entities(tmp_path / "entities.conll")
+    ner = {"ner_train": entities, "ner_learning_rate": 1e-2, "ner_epochs": 5}
+    ner["tagger"] = tiny.make_backbone(tmp_path / "tagger", tags=["O", "B-LOC", "I-LOC"])
+    settings = {"ner": ner, "search": {"reserve_seeds": []}}
+    space = write_space(tmp_path, backbone, task, {"ner_stage": True}, **settings)
+    found = []
+    for executor in ("warm", "inline"):
+        with pytest.raises(IdiomSearchError, match="no ensemble"):
+            idiomsearch.run_search(space, out=tmp_path / executor, executor=executor)
+        experiment = ExperimentFolder(tmp_path / executor)
+        found.append((experiment.examples(), experiment.manifest().ner_stages[backbone].entity_f1))
+    assert found[0] == found[1]
+    assert found[0][0]["entity"].null_count == 0 and found[0][1] > 0.9
 
 
 @pytest.mark.parametrize("executor", ["warm", "train"])

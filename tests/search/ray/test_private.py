@@ -14,7 +14,7 @@ import pytest
 
 from idiomsearch.search.ray.private import no_proxy_for_loopback
 from tests.cluster.helpers import REPOSITORY, free_ports
-from tests.search.helpers import make_driver, run_serially, start, write_space
+from tests.search.helpers import begin, make_driver, run_serially, start, write_space
 
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy")
 
@@ -133,6 +133,7 @@ def test_workers_that_cannot_start_end_the_search_with_the_cause(tmp_path, backb
         "RAY_worker_register_timeout_seconds": "10",
     }
     space = write_space(tmp_path, backbone, task)
+    begin(space, tmp_path / "out")
     search = start("search", space, "--out", tmp_path / "out", env=os.environ | broken)
     stderr = search.communicate(timeout=300)[1]
     assert search.returncode == 1

@@ -12,7 +12,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.search.runtime.interruption import interruptible
 from tests.cluster.helpers import is_alive
-from tests.search.helpers import start, wait_until, write_space
+from tests.search.helpers import begin, start, wait_until, write_space
 
 ENDLESS = {"learning_rate": {"low": 1e-3, "high": 1e-2}}
 
@@ -27,6 +27,7 @@ def check_ending(search, out, cause):
 @pytest.mark.cluster
 def test_a_closed_pipe_stops_the_search(tmp_path, backbone, task):
     space, out = write_space(tmp_path, backbone, task, ENDLESS), tmp_path / "out"
+    begin(space, out)
     with start("search", space, "--out", out, "--trials", 500, stderr=subprocess.STDOUT) as search:
         next(line for line in search.stdout if "at a time" in line)
         search.stdout.close()
@@ -36,6 +37,7 @@ def test_a_closed_pipe_stops_the_search(tmp_path, backbone, task):
 @pytest.mark.cluster
 def test_a_closed_terminal_stops_the_search(tmp_path, backbone, task):
     space, out = write_space(tmp_path, backbone, task, ENDLESS), tmp_path / "out"
+    begin(space, out)
     ours, theirs = os.openpty()
     command = [sys.executable, "-m", "idiomsearch", "search", space, "--out", out, "--trials=500"]
     with subprocess.Popen(command, preexec_fn=lambda: os.login_tty(theirs)) as search:
