@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import signal
 from pathlib import Path
@@ -6,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests import own_process, tiny
+
+_LONG_FILES = {"test_browser.py", "test_pretend_card.py", "test_private.py", "test_process.py"}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -23,6 +26,18 @@ def pytest_configure(config):
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGHUP, signal.SIG_DFL)  # likewise under nohup
+
+
+def pytest_collection_modifyitems(items):
+    """Long files first, so that the two processes of `make test` end together."""
+    items.sort(key=lambda item: item.path.name not in _LONG_FILES)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _quick_garbage_collection():
+    """Or each collection walks all that torch, transformers and Ray have imported."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_ignore_collect(collection_path, config):

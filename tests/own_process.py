@@ -25,8 +25,9 @@ class Plugin:
         self.config, self.file = config, os.environ.pop(_REPORTS, None)
         self.reports = {}
 
+    @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items):
-        items.sort(key=_is_marked)  # last, so that other tests' fixtures end in their usual order
+        items.sort(key=_is_marked, reverse=True)  # first, while no other test's fixture is alive
 
     def pytest_runtest_logreport(self, report):
         if self.file:

@@ -53,7 +53,7 @@ def under_way(experiment):
 def test_trials_go_on_from_their_state_when_a_worker_and_a_node_are_killed(
     cluster, backbone, task, tmp_path
 ):
-    parameters = LONG | {"learning_rate": [3e-3, 4e-3]}
+    parameters = LONG | {"learning_rate": [3e-3, 4e-3], "epochs": 4}
     search = SEARCH | {"pruning": False}
     space = write_space(tmp_path, backbone, task, parameters, search=search, resources=ALWAYS_SAVE)
     experiment, cut = ExperimentFolder(tmp_path / "out"), {}

@@ -129,4 +129,4 @@ def wait_until(condition, process=None, seconds=300):
     while not condition():
         assert process is None or process.poll() is None, process.communicate()
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
+        time.sleep(0.1)

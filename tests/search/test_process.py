@@ -66,7 +66,7 @@ def test_a_search_stopped_three_ways_ends_as_an_uninterrupted_one(tmp_path, back
     assert search.returncode == 75 and "The time limit is reached" in stderr
     assert "interrupted" in stdout and (out / "summary.json").exists()
 
-    search = start("search", file, "--out", out, "--json")
+    search = start("search", file, "--out", out, "--json", "--executor", "inline")
     stdout, stderr = search.communicate(timeout=300)
     assert search.returncode == 0, stderr
     wait_for_the_end_of(children)
@@ -111,8 +111,10 @@ def can_trace_without_a_network():
     "options",
     [
         "--executor warm",
-        pytest.param("--executor train --set workers=2 --set cpus=0.5", marks=pytest.mark.cluster),
-        pytest.param("--track tensorboard --track mlflow", marks=pytest.mark.cluster),
+        pytest.param(
+            "--executor train --set workers=2 --set cpus=0.5 --track tensorboard --track mlflow",
+            marks=pytest.mark.cluster,
+        ),
     ],
 )
 def test_a_local_search_keeps_to_loopback_and_out_of_the_home_folder(

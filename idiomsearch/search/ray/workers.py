@@ -144,7 +144,7 @@ def why_gpus_are_unusable(custom: Iterable[str] = ()) -> str | None:
 def end_worker(worker: Worker) -> None:
     for node in nodes_with():
         if node["NodeName"] == worker.node:
-            start_on(node, Worker.end, worker)
+            ray.wait([start_on(node, Worker.end, worker)], timeout=60)  # or it is asked for again
 
 
 def nodes_with(*resources: str) -> list[dict[str, Any]]:

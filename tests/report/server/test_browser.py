@@ -23,6 +23,7 @@ from idiomsearch.storage import Location
 from tests import tiny
 from tests.report.helpers import NASTY, NASTY_EXPRESSION, predicted, rows_of
 from tests.report.server.browsing import NEEDS_A_BROWSER, PATIENCE_SECONDS, column, opened, visit
+from tests.search.helpers import begin
 
 pytestmark = NEEDS_A_BROWSER
 
@@ -30,13 +31,15 @@ pytestmark = NEEDS_A_BROWSER
 def searching(folder, backbone, trials, *flags):
     rates = {"low": 1e-3, "high": 5e-3, "log": True}
     space = {
+        "data": {"path": str(tiny.write_task(folder / "data"))},
         "parameters": {"backbone": backbone, "learning_rate": rates, "batch_size": 8, "epochs": 4},
         "search": {"trials": trials, "pruning": False, "sampler": "random"},
         "resources": {"concurrency": 1, "cpus": 1},
     }
     (folder / "space.yaml").write_text(yaml.safe_dump(space))
     words = ["search", folder / "space.yaml", *flags, "--out", folder / "live"]
-    return serving(folder, *words, "--data", tiny.write_task(folder / "data"))
+    begin(folder / "space.yaml", folder / "live")
+    return serving(folder, *words)
 
 
 @contextmanager

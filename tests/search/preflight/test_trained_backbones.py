@@ -133,7 +133,7 @@ def test_a_search_goes_on_after_the_first_experiment_has_moved(here, task):
 
 
 def test_a_member_of_an_export_of_the_first_release(tmp_path):
-    export = Path(__file__).parents[1] / "formats" / "1" / "export"
+    export = Path(__file__).parents[2] / "formats" / "1" / "export"
     spec = json.loads((export / "export.json").read_text())
     save_encoder(f"{export}:{spec['trials'][0]['member']}", tmp_path, trust_remote_code=False)
     seen = pd.read_parquet(tmp_path / "trained-on.parquet")

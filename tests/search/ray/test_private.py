@@ -88,6 +88,7 @@ def test_the_demo_runs_on_the_cpus_of_an_awkward_machine(machine, backbone):
 @pytest.mark.cluster
 def test_two_train_workers_meet_on_an_awkward_machine(machine, backbone, task):
     space = write_space(machine.folder, backbone, task, resources={"workers": 2, "cpus": 0.5})
+    begin(space, machine.folder / "project/experiments/space")
     stdout, _ = machine.run("-m", "idiomsearch", "search", space, "--json")
     assert json.loads(stdout)["trials"] == {"complete": 1}
 
@@ -95,6 +96,7 @@ def test_two_train_workers_meet_on_an_awkward_machine(machine, backbone, task):
 @pytest.mark.cluster
 def test_a_job_runs_on_the_local_cluster_of_an_awkward_machine(machine, backbone, task):
     space = write_space(machine.folder, backbone, task)
+    begin(space, machine.folder / "out")
     submit = [machine.python, "-m", "ray.scripts.scripts", "job", "submit", "--"]
     search = [machine.python, "-m", "idiomsearch", "search", space, "--out", machine.folder / "out"]
     stdout, _ = machine.run("cluster/local.py", "--", *submit, *search, "--executor", "warm")

@@ -196,6 +196,7 @@ def test_the_card_is_given_back_with_its_share_and_its_random_state(space, tmp_p
     assert card == {"fraction": 0.9, "random": "hers", "cached": False}
 
 
+@pytest.mark.cluster
 def test_a_breakpoint_in_her_head_opens_and_quitting_stops_the_search(space, tmp_path):
     (code := tmp_path / "mine.py").write_text(HEAD_WITH_A_BREAKPOINT)
     words = "search", space, "--out", tmp_path / "out", "--code", code, "--set", "head=mine"

@@ -27,8 +27,8 @@ def check_ending(search, out, cause):
 @pytest.mark.cluster
 def test_a_closed_pipe_stops_the_search(tmp_path, backbone, task):
     space, out = write_space(tmp_path, backbone, task, ENDLESS), tmp_path / "out"
-    begin(space, out)
-    with start("search", space, "--out", out, "--trials", 500, stderr=subprocess.STDOUT) as search:
+    words = "search", space, "--out", out, "--trials", 500, "--executor", "inline"
+    with start(*words, stderr=subprocess.STDOUT) as search:
         next(line for line in search.stdout if "at a time" in line)
         search.stdout.close()
         check_ending(search, out, "the pipe that took its output was closed")
