@@ -4,28 +4,19 @@ A field that a record lacks, such as a trial's `gflops`, needs nothing here: it 
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
-from pydantic import BaseModel
 
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, ONE_CORPUS
 from idiomsearch.data.features import locality_features
-
-Model = TypeVar("Model", bound=BaseModel)
 
 OLD_DIGESTS = (["*"], ["*[!d]", "*[!m]d", "*[!.]md"])
 """What 0.1.0 took into a model folder's digest: every file, less a README that came later."""
 
 TYPES_MARK = "saw_token_types"
 """A tensor that weights hold from format 2 on."""
-
-
-def manifest(stored: Model) -> Model:
-    """Only 0.1.0 wrote no `first_reader`."""
-    written = "first_reader" in stored.model_fields_set
-    return stored if written else stored.model_copy(update={"first_reader": True})
 
 
 def examples(stored: pa.Table) -> pa.Table:

@@ -50,8 +50,7 @@ class ExperimentFolder:
                 f"{self.root}: no experiment here (experiment.json is missing). "
                 'Give the folder that "idiomsearch search" wrote.'
             )
-        file = self.root / "experiment.json"
-        return upgrade.manifest(read_json(file, Manifest, newest_format=FORMAT_VERSION))
+        return read_json(self.root / "experiment.json", Manifest, newest_format=FORMAT_VERSION)
 
     def stored_space(self, overrides: Mapping[str, object]) -> SearchSpace:
         """The space to go on with. Its `trust_remote_code` must be given again in `overrides`."""

@@ -79,7 +79,7 @@ class Manifest(Record):
     checksums: dict[str, str]
     """A digest of each split."""
     first_reader: bool = False
-    """Whether release 0.1.0 made the examples."""
+    """A part of format 2 that nothing reads."""
     revisions: dict[str, str] = Field(default_factory=dict)
     """For each model that the space names, its commit, or a digest of its folder."""
     moved: dict[str, str] = Field(default_factory=dict)

@@ -31,7 +31,11 @@ def replace_report(out: Location, files: Mapping[str, bytes]) -> None:
     ]
     in_the_way += [name for name in folders if (out / name).exists() and not (out / name).is_dir()]
     if in_the_way:
-        raise _refusal(out, sorted(in_the_way))
+        raise InputError(
+            f"{out}: the report would replace {some(sorted(in_the_way), 5)}, which you wrote or "
+            "edited. Nothing was written. Move or rename what is yours, or give another folder to "
+            "--out."
+        )
 
     # The index comes first and covers both reports, so that a kill leaves no file unlisted.
     _write_index(out, ours, new)
@@ -47,21 +51,12 @@ def replace_report(out: Location, files: Mapping[str, bytes]) -> None:
         )
 
 
-def _refusal(out: Location, names: list[str]) -> InputError:
-    return InputError(
-        f"{out}: the report would replace {some(names, 5)}, which you wrote or edited. Nothing "
-        "was written. Move or rename what is yours, or give another folder to --out."
-    )
-
-
 def _read_index(out: Location) -> dict[str, list[str]]:
     """For each file of the earlier report, the checksums that it may have if nobody edited it."""
     if not (out / _INDEX).exists():
         return {}
-    if (out / _INDEX).is_dir():
-        raise _refusal(out, [_INDEX])
     try:
-        index = json.loads((out / _INDEX).read_bytes())
+        index = {} if (out / _INDEX).is_dir() else json.loads((out / _INDEX).read_bytes())
         names = [n for n in index["idiomsearch_report"] if not {"", ".", ".."} & {*n.split("/")}]
         return {name: list(index["sha256"].get(name, ())) for name in names}
     except (ValueError, TypeError, KeyError, AttributeError) as error:

@@ -139,7 +139,6 @@ def test_it_goes_on_with_its_stored_examples_when_its_files_are_read_otherwise(s
     remedy = str(refusal.value).rpartition("run: idiomsearch ")[2]
     run(f"{remedy} --set reserve_seeds=[49,81,100] --executor inline")
     assert experiment.trials()[-1].seed == 100 and experiment.examples() == examples
-    assert experiment.manifest().first_reader == is_first
 
 
 def test_a_stored_config_id_is_the_one_that_counts(stored):

@@ -9,7 +9,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.experiment.manifest import Manifest, package_versions
 
 _NEVER_REVISED = ("setting", "objective", "neighbours", "collapse_threshold", "hopeless_epochs")
 
@@ -47,8 +47,9 @@ def check_compatible(
         f"{experiment.root}: this isn't the search that was begun here: "
         f"{'; '.join(dict.fromkeys(differences))}. {remedy}, or give another --out."
     )
-    if other_data and stored.first_reader:
-        message += " Version 0.1.0 began it, and may have read the same files differently."
+    began = stored.runs[0].versions["idiomsearch"] if stored.runs else None
+    if other_data and began not in (None, package_versions()["idiomsearch"]):
+        message += f" Version {began} began it, and may have read the same files differently."
     if other_data and not stored.refit_of:
         message += f" To go on with its stored examples, run: {experiment.command('search')}"
     raise InputError(message)
