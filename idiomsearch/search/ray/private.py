@@ -94,7 +94,8 @@ def noticing_its_death(note: Callable[[str], None], remedy: str) -> Iterator[Non
     def watch() -> None:
         while not causes and not over.wait(0.5):
             for name, process in vital.items():
-                if not causes and (status := process.poll()) is not None:
+                # -1 is SIGHUP: the terminal has closed, which stops the search by itself.
+                if not causes and (status := process.poll()) not in (None, -1):
                     how = f"by signal {-status}" if status < 0 else f"with status {status}"
                     causes.append(f"its {name} process ended {how}")
                     print(said := f"Ray has died: {causes[0]}. Stopping.", file=sys.stderr)
