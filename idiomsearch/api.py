@@ -10,16 +10,17 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from idiomsearch.config.checks import explain
-from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
+from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment import ensembles, folder
 from idiomsearch.experiment.remaining_work import shown_trials, work_left
-from idiomsearch.experiment.standings import distinguishing, standings
 from idiomsearch.experiment.tables import trial_table
 from idiomsearch.storage import Location
+from idiomsearch.tables.leaderboard import leaderboard
+from idiomsearch.tables.table import cell_text
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,17 @@ class Ensemble:
     method: str
     members: tuple[str, ...]
     fitted_f1: float | None
-    """On dev, which chose the members and weights."""
+    """On the set that chose the members and weights."""
     estimated_f1: float | None
-    """On dev, with that choice cross-validated over expressions."""
+    """On that set, with that choice cross-validated over expressions."""
     estimated_interval: tuple[float, float] | None
     """Its 95% bootstrap interval by expression."""
     holdout_f1: float | None
+    """On the first test set."""
+    scores: dict[str, dict[str, Any]] = field(repr=False)
+    """Each test set's by its name, then `estimated` and `fitted`, as in `ensemble.json`."""
+    quote: str | None
+    """Which of them to quote, if any is fit for that."""
     caveats: tuple[str, ...]
     """What to say wherever the scores are quoted."""
     predictions: pa.Table = field(repr=False)
@@ -61,23 +67,11 @@ class Experiment:
         """What a notebook shows: the state and the leaderboard."""
         import pandas as pd
 
-        manifest, trials = self._folder.manifest(), shown_trials(self._folder)
-        shown = distinguishing(manifest.space, trials)
-        rows = [
-            {"first trial": s.trials[0].trial_id, "status": s.status, "dev F1": s.dev_f1}
-            | ({} if s.objective is None else {manifest.space.search.objective: s.objective})
-            | {"complete": s.complete, "collapsed": s.collapsed, "GFLOPs": s.gflops}
-            | {name: s.configuration.value(name) for name in shown}
-            for s in standings(trials)
-        ]
-        table = pd.DataFrame(rows).to_html(index=False, max_rows=30, na_rep="")
-        note = "These scores are too high: the search chose what did best on the same rows."
-        if manifest.refit_of:
-            note = f"A refit of {html.escape(manifest.refit_of)}, which chose these models."
-        note += f" {SAMPLE_WARNING}" * manifest.space.data.is_sample
-        return (
-            f"<p>{html.escape(self.path)}: {work_left(self._folder).state}</p>{table}<p>{note}</p>"
-        )
+        table = leaderboard(self._folder.manifest().space, shown_trials(self._folder))
+        rows = pd.DataFrame([map(cell_text, row) for row in table.rows], columns=table.columns)
+        state = f"{self.path}: {work_left(self._folder).state}"
+        above, below = map(html.escape, (state, " ".join(map(str, table.caveats))))
+        return f"<p>{above}</p>{rows.to_html(index=False, max_rows=30)}<p>{below}</p>"
 
     @property
     def path(self) -> str:
@@ -99,8 +93,12 @@ class Experiment:
     @checked
     def ensemble(self, name: str = ensembles.DEFAULT) -> Ensemble:
         """The stored ensemble called `name`, as in `experiment.ensemble("vote")`."""
-        record = ensembles.read_ensemble(self._folder, name)
-        fitted, estimated = record.scores.fitted, record.scores.estimated
+        record = open_ensemble(self._folder, name)
+        scores = {key: score for key, score in record.scores.items() if score}
+        tests = dict(scores)
+        fitted, estimated = (
+            tests.pop(key, None) for key in (ensembles.FITTED, ensembles.ESTIMATED)
+        )
         interval = None
         if estimated and estimated.low is not None and estimated.high is not None:
             interval = estimated.low, estimated.high
@@ -111,7 +109,9 @@ class Experiment:
             fitted_f1=fitted.f1 if fitted else None,
             estimated_f1=estimated.f1 if estimated else None,
             estimated_interval=interval,
-            holdout_f1=record.scores.holdout.f1 if record.scores.holdout else None,
+            holdout_f1=next((score.f1 for score in tests.values()), None),
+            scores={key: score.model_dump() for key, score in scores.items()},
+            quote=record.quote,
             caveats=record.caveats,
             predictions=ensembles.read_ensemble_predictions(self._folder, name),
         )
@@ -193,6 +193,7 @@ def run_search(
     space: AnyPath | Mapping[str, Any],
     *,
     data: Any = None,
+    test: AnyPath | Iterable[AnyPath] = (),
     out: AnyPath | None = None,
     trials: int | None = None,
     overrides: Mapping[str, Any] | None = None,
@@ -209,6 +210,7 @@ def run_search(
         space: A YAML file, a dictionary like one, a bundled space, or an experiment to go on with.
         data: In place of the space's: a folder, a file, a DataFrame, an Arrow table or a Hugging
             Face dataset. A list joins several, and a dictionary names them or gives splits.
+        test: One or more labelled files that are only scored, each under its own name.
         out: The experiment's folder. The default is `experiments/` and the space's name.
         trials: The total number of proposals, earlier ones included.
         overrides: Keys of the space to change, as with `--set`.
@@ -233,8 +235,9 @@ def run_search(
         revise=revise,
         code=Code.load(code),
     )
+    tests = [test] if isinstance(test, str | PathLike) else list(test)
     loaded, experiment, options = open_search(
-        space, out, overrides or {}, options, data=data, trials=trials
+        space, out, overrides or {}, options, data=data, trials=trials, tests=tests
     )
     if problem := run.run_search(loaded, experiment, options):
         raise problem
@@ -246,6 +249,7 @@ def build_ensemble(
     experiments: Experiment | AnyPath | Iterable[Any],
     *,
     name: str = ensembles.DEFAULT,
+    code: Any = None,
     **settings: Any,
 ) -> Ensemble:
     """Build an ensemble from stored predictions, as `idiomsearch ensemble` does.
@@ -254,12 +258,13 @@ def build_ensemble(
         experiments: One experiment, or a list of several on the same data. The first stores the
             ensemble, and the others may be files of predictions.
         name: The ensemble's name. It replaces any ensemble of that name.
+        code: The search's objective, if that is your own, as in `run_search`.
         settings: Keys of a search space's `ensemble` section.
 
     >>> build_ensemble("experiments/demo", name="vote", method="vote", top_members=3)
     """
     from idiomsearch.ensemble import build
-    from idiomsearch.ensemble.outside import is_file
+    from idiomsearch.ensemble.candidates import is_file
 
     given = [experiments] if isinstance(experiments, Experiment | str | PathLike) else experiments
     opened: list[Experiment] = []
@@ -278,7 +283,8 @@ def build_ensemble(
     except ValidationError as error:
         details = error.errors()[0]
         raise InputError(f"{details['loc'][0]}: {explain(details)}") from error
-    build.build_ensemble([experiment._folder for experiment in opened], chosen, name, files)
+    folders = [experiment._folder for experiment in opened]
+    build.build_ensemble(folders, chosen, name, files, code=Code.load(code))
     return opened[0].ensemble(name)
 
 
@@ -290,9 +296,9 @@ def score(predictions: AnyPath, gold: AnyPath) -> list[dict[str, Any]]:
 
     >>> score("dev.zip", "semeval2022/Data/dev_gold.csv")[0]["f1"]
     """
-    from idiomsearch.inference.file_scores import score_file
+    from idiomsearch.evaluation.files import score_file
 
-    return [result.model_dump() for result in score_file(str(predictions), str(gold))]
+    return score_file(str(predictions), str(gold))
 
 
 @checked
@@ -301,7 +307,8 @@ def compare(
 ) -> dict[str, Any]:
     """Test each two systems on the rows that they share, as `idiomsearch compare --json` does.
 
-    A system is an experiment, `EXPERIMENT:ENSEMBLE`, `EXPERIMENT:TRIAL` or a file of predictions.
+    A system is a file of predictions, an experiment, or after a colon its ensemble, trial or
+    configuration.
 
     >>> compare("experiments/quick", "theirs.csv")["pairs"][0]["verdict"]
     """

@@ -3,14 +3,27 @@
 A field that a record lacks, such as a trial's `gflops`, needs nothing here: it is None.
 """
 
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from idiomsearch.config.configuration import FEATURES
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, ONE_CORPUS
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.examples import (
+    CHOSEN_ON,
+    DEV,
+    EXAMPLE_SCHEMA,
+    HOLDOUT,
+    ONE_CORPUS,
+    TEST,
+    TRAIN,
+)
 from idiomsearch.data.features import locality_features
+from idiomsearch.data.splits.roles import give_roles
+from idiomsearch.data.words import text_key
 
 OLD_DIGESTS = (["*"], ["*[!d]", "*[!m]d", "*[!.]md"])
 """What 0.1.0 took into a model folder's digest: every file, less a README that came later."""
@@ -18,9 +31,12 @@ OLD_DIGESTS = (["*"], ["*[!d]", "*[!m]d", "*[!.]md"])
 TYPES_MARK = "saw_token_types"
 """A tensor that weights hold from format 2 on."""
 
+NAMED_SETS = {b"format": b"3"}
+"""The metadata of predictions that call each set by its own name."""
 
-def examples(stored: pa.Table) -> pa.Table:
-    """With the corpus and weight that format 1 lacks, and any feature that didn't exist yet."""
+
+def examples(stored: pa.Table, settings: Callable[[], DataSettings]) -> pa.Table:
+    """With the sets' names and roles, the corpus and weight, and any feature that came later."""
     for name, value in ONE_CORPUS.items():
         filler = pa.scalar(value, EXAMPLE_SCHEMA.field(name).type)
         if name not in stored.column_names:
@@ -31,13 +47,57 @@ def examples(stored: pa.Table) -> pa.Table:
     for name in (name for name in FEATURES if name not in stored.column_names):
         rows = stored.select(["target", "spans", "language"]).to_pylist()
         stored = stored.append_column(name, [[locality_features(**row)[name] for row in rows]])
+    if "role" not in stored.column_names:
+        give_roles(rows := stored.select(["split", "corpus", "label"]).to_pylist(), settings())
+        stored = stored.set_column(0, "split", [[row["split"] for row in rows]])
+        stored = stored.add_column(1, "role", [[row["role"] for row in rows]])
     return stored
+
+
+def predictions(stored: pa.Table, examples: Callable[[], pa.Table]) -> pa.Table:
+    """Formats 1 and 2 call what chooses `dev`, and put all that is only scored in `holdout`."""
+    if (stored.schema.metadata or {}).get(b"format"):
+        return stored
+    rows, names = examples(), stored["split"]
+    for old, role in ((DEV, CHOSEN_ON), (HOLDOUT, pc.field("role") == TEST)):
+        own = rows.filter(role)  # of tests that share an ID, the old hold-out comes first
+        new = own["split"].take(pc.index_in(stored["id"], own["id"].combine_chunks()))
+        names = pc.if_else(pc.equal(stored["split"], old), pc.coalesce(new, names), names)
+    stored = stored.set_column(stored.schema.get_field_index("split"), "split", names)
+    return stored.replace_schema_metadata(NAMED_SETS)
+
+
+def content(stored: dict[str, Any]) -> dict[str, Any]:
+    """A manifest, an ensemble's record or an export's, as JSON. An old ensemble's own scores
+    need its predictions, so `ensemble.judging.open_ensemble` works those out again."""
+    if stored["format_version"] < 3:
+        if "space" in stored:
+            stored["space"]["data"]["balance_labels"] = False
+        elif "ensemble" in stored:
+            content(stored["ensemble"])
+        else:
+            kept = [stored.get("warning"), *stored["caveats"][: stored["retrained"]]]
+            notes = [{"kind": "warning", "facts": {"text": text}} for text in kept if text]
+            stored["notes"] = [*notes, {"kind": "earlier_version"}]
+    return stored
+
+
+def exposure(stored: pa.Table) -> pa.Table:
+    """Format 2 lists only the rows that were trained on."""
+    if "role" in stored.column_names:
+        return stored
+    return stored.append_column("role", pa.repeat(TRAIN, len(stored)))
+
+
+def sentence_digest(sentence: str) -> str:
+    """As format 2 lists the sentences that were trained on."""
+    return hashlib.sha256(text_key(sentence).encode()).hexdigest()[:16]
 
 
 def trained_on(expressions: Iterable[str], languages: list[str]) -> list[dict[str, str]]:
     """The training rows of an export of format 1, which lists only their expressions."""
     language = languages[0] if len(languages) == 1 else ""
-    return [{"mwe": mwe, "language": language} for mwe in expressions]
+    return [{"mwe": mwe, "language": language, "role": TRAIN} for mwe in expressions]
 
 
 def learnt_without_token_types(weights: Mapping[str, Any], backbone: Any) -> bool:

@@ -12,7 +12,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 import idiomsearch
-from idiomsearch.metrics import macro_f1, paired_comparison
+from idiomsearch.evaluation.resampling import permutation_test
+from idiomsearch.evaluation.sets import sets_of
+from idiomsearch.metrics import macro_f1
 
 METHODS = ("best", "vote", "stacker")
 IS_DEV = pc.field("split") == "dev"
@@ -21,7 +23,7 @@ IS_DEV = pc.field("split") == "dev"
 def main(folder: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:  # the experiment gains no ensembles
         experiment = idiomsearch.Experiment(shutil.copytree(folder, f"{scratch}/copy"))
-        dev = experiment.examples().filter(IS_DEV)
+        dev = sets_of(experiment.examples())["dev"]
         trials = experiment.trials().to_pandas().query("status == 'complete'")
         built = {
             method: [
@@ -36,18 +38,18 @@ def main(folder: str) -> None:
             method: [e.predictions.filter(IS_DEV)["estimated_label"].to_numpy() for e in ensembles]
             for method, ensembles in built.items()
         }
-    gold, expressions = dev["label"].to_numpy(), dev["expression"].to_numpy()
 
     print("| Method | Fitted | Estimated |\n| --- | ---: | ---: |")
     for method, ensembles in built.items():
         fitted = [ensemble.fitted_f1 for ensemble in ensembles]
-        estimated = [macro_f1(gold, run) for run in labels[method]]
+        estimated = [macro_f1(dev.gold, run) for run in labels[method]]
         cells = (f"{np.mean(f1):.3f} ± {np.std(f1, ddof=1):.3f}" for f1 in (fitted, estimated))
         print(f"| {method} | {' | '.join(cells)} |")
     print("\n| First | Second | Estimated difference |\n| --- | --- | ---: |")
     for second, first in itertools.combinations(METHODS, 2):
-        gap = paired_comparison(gold, labels[first], labels[second], expressions)
-        print(f"| {first} | {second} | {gap.difference:+.3f} [{gap.low:+.3f}, {gap.high:+.3f}] |")
+        sides = (1 - np.array(labels[method]) for method in (first, second))
+        gap, (low, high), _ = permutation_test(dev.gold, *sides, dev.groups)
+        print(f"| {first} | {second} | {gap:+.3f} [{low:+.3f}, {high:+.3f}] |")
 
 
 if __name__ == "__main__":

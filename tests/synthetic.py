@@ -1,6 +1,5 @@
 """Experiments made up without training. The sentences are nonsense and the scores are noise."""
 
-import hashlib
 import itertools
 
 import numpy as np
@@ -8,11 +7,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.configuration import FEATURES
+from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.examples import EXAMPLE_SCHEMA
+from idiomsearch.data.examples import EXAMPLE_SCHEMA, checksums
+from idiomsearch.data.splits.roles import give_roles
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, Run
-from idiomsearch.experiment.records import PREDICTION_SCHEMA, Checkpoint, Evaluation, Outcome, Trial
+from idiomsearch.experiment.records import (
+    PREDICTION_SCHEMA,
+    Checkpoint,
+    Evaluation,
+    Outcome,
+    Trial,
+    counted,
+)
 from idiomsearch.metrics import f1_by_language, macro_f1
 
 STATUSES = ("complete", "complete", "collapsed", "complete", "pruned", "complete", "failed")
@@ -36,6 +44,7 @@ def make_examples(
     unlabelled=("test",),
     one_shot=False,
     folds=None,
+    hold_out_dev=False,
     data_seed=0,
 ):
     """`expressions` in each split but the hold-out. IDs repeat; unlabelled splits add Galician."""
@@ -55,6 +64,7 @@ def make_examples(
             for _ in range(2 if one_shot and split != "train" else 0):
                 shot = {"id": f"shot{len(shots)}", "one_shot": True}
                 shots.append(_example(rng, "train", mwe, language, literal) | shot)
+    give_roles(shots + rows, DataSettings(folds=folds, hold_out_dev=hold_out_dev))
     return pa.Table.from_pylist(shots + rows, EXAMPLE_SCHEMA)
 
 
@@ -67,7 +77,6 @@ def make_experiment(
     skill=1.2,
     seed=0,
     weights=False,
-    hold_out_dev=False,
     **data,
 ):
     """Write an experiment, without an ensemble, and return it. `data` goes to `make_examples`.
@@ -88,7 +97,7 @@ def make_experiment(
             "data": {
                 "setting": "one_shot" if data.get("one_shot") else "zero_shot",
                 "folds": folds,
-                "hold_out_dev": hold_out_dev,
+                "hold_out_dev": data.get("hold_out_dev", False),
             },
             "search": {"trials": proposals, "seeds": seeds},
         }
@@ -96,11 +105,8 @@ def make_experiment(
     experiment = ExperimentFolder(path)
     experiment.write_examples(examples)
     run = Run(started_at=1.7e9, executor="warm", concurrency=1, versions={}, hardware={"cpus": 2})
-    checksums = {
-        split: _digest(examples, split) for split in examples["split"].unique().to_pylist()
-    }
     experiment.write_manifest(
-        Manifest(space=space, proposals=proposals, checksums=checksums, runs=(run,))
+        Manifest(space=space, proposals=proposals, checksums=checksums(examples), runs=(run,))
     )
     trainer, trials = _Trainer(examples, rng, data.get("data_seed", 0)), []
     for proposal, ending in zip(range(proposals), itertools.cycle(statuses)):
@@ -145,6 +151,8 @@ def _example(rng, split, mwe, language, literal):
     start = frame.index("{}")
     return dict.fromkeys(FEATURES, False) | {
         "split": split,
+        "corpus": "",
+        "weight": 1.0,
         "language": language,
         "mwe": mwe,
         "expression": mwe,
@@ -161,17 +169,12 @@ def _example(rng, split, mwe, language, literal):
     }
 
 
-def _digest(examples, split):
-    rows = examples.filter(pc.field("split") == split).select(["id", "target", "label"])
-    return hashlib.sha256(repr(rows.to_pydict()).encode()).hexdigest()
-
-
 class _Trainer:
     """Errors are partly shared by all trials, and partly by the rows of an expression."""
 
     def __init__(self, examples, rng, data_seed):
         self.rows, self.rng = examples.filter(pc.field("split") != "train"), rng
-        self.dev = self.rows["split"].to_numpy() == "dev"
+        self.dev = self.rows["role"].to_numpy() == "select"
         self.folds = self.rows["fold"].fill_null(-1).to_numpy()
         self.languages = self.rows["language"].to_numpy().astype(str)
         self.groups = np.unique(self.rows["expression"].to_numpy(), return_inverse=True)[1]
@@ -231,6 +234,7 @@ class _Trainer:
             curve=curve,
             checkpoints={"*": Checkpoint(step=best.step, epoch=best.epoch)},
             dev_f1=best.dev_f1,
+            counts=counted(self.rows.filter(dev), (probabilities < 0.5)[dev]),
             f1_by_language=best.f1_by_language,
             seconds=curve[-1].seconds + 5,
             model_seconds=curve[-1].seconds * 0.9,

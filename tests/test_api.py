@@ -26,8 +26,9 @@ def test_score_and_compare_read_files(tmp_path):
     (tmp_path / "gold.csv").write_text("id,label\n1,idiomatic\n2,literal\n3,idiomatic\n")
     (result,) = idiomsearch.score(tmp_path / "ours.csv", tmp_path / "gold.csv")
     assert result["f1"] == pytest.approx(2 / 3) and result["rows"] == 3
-    files = tmp_path / "ours.csv", tmp_path / "gold.csv"
-    (pair,) = idiomsearch.compare(*files, gold=files[1])["pairs"]
+    (tmp_path / "best.csv").write_text((tmp_path / "gold.csv").read_text())
+    files = tmp_path / "ours.csv", tmp_path / "best.csv"
+    (pair,) = idiomsearch.compare(*files, gold=tmp_path / "gold.csv")["pairs"]
     assert pair["difference"] == pytest.approx(-1 / 3)
 
 

@@ -73,8 +73,8 @@ def test_status_says_when_a_mean_leaves_pruned_seeds_out(tmp_path, backbone):
     for status, f1 in (("complete", 0.8), ("pruned", 0.6)):
         outcome = Outcome(status=status, dev_f1=f1)
         driver.experiment.write_trial(driver.launch().trial.model_copy(update={"outcome": outcome}))
-    text = CliRunner().invoke(app, ["status", str(tmp_path / "out")]).stdout
-    assert "0.800 without 1 pruned" in text
+    text = CliRunner().invoke(app, ["status", str(tmp_path / "out"), "--details"]).stdout
+    assert "Pruned" in text and "the mean of the others is too high" in " ".join(text.split())
 
 
 def test_status_shows_scores_by_language_and_unstable_configurations(tmp_path, backbone):

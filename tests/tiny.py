@@ -81,6 +81,7 @@ def make_rows(split, count, nouns, seed=0):
         rows.append(
             {
                 "split": split,
+                "role": {"train": "train", "dev": "select"}.get(split, "predict"),
                 "id": str(index + 1),
                 "language": "PT" if index % 3 == 0 else "EN",
                 "mwe": mwe,

@@ -13,15 +13,15 @@ def compare(
         list[str],
         typer.Argument(
             metavar="SYSTEM SYSTEM...",
-            help="EXPERIMENT, EXPERIMENT:ENSEMBLE, EXPERIMENT:TRIAL, or a file of labels or "
-            "probabilities by ID.",
+            help="EXPERIMENT, EXPERIMENT:ENSEMBLE, EXPERIMENT:TRIAL, EXPERIMENT:CONFIGURATION, or "
+            "a file of labels or probabilities.",
         ),
     ],
     split: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The split to compare on. Default: a labelled held-out one, or else dev.",
+            help="The set to compare on. Default: a test set, or else the one that chose.",
         ),
     ] = None,
     gold: Annotated[
@@ -52,7 +52,9 @@ def compare(
         test = ""
         if pair.interval:
             low, high = pair.interval
-            test = f", 95% interval {low:+.3f} to {high:+.3f}, p = {pair.p:.3f}"
+            test = f", 95% interval {low:+.3f} to {high:+.3f}, p = {pair.p:.3g}"
+            if len(result.pairs) > 1:
+                test += f" ({pair.corrected_p:.3g} with Holm's correction)"
         print(f"  {pair.difference:+.3f}  difference{test}\n{pair.verdict}\n")
     for caveat in result.caveats:
         print(f"- {caveat}")

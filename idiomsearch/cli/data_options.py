@@ -20,6 +20,14 @@ DataOption = Annotated[
         "Repeat it to join corpora.",
     ),
 ]
+TestOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--test",
+        metavar="FILE",
+        help="A labelled file that is only scored, under its own name. Repeatable.",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class TableFlags:
             "--column",
             metavar="ROLE=NAME",
             help="Name the column for a role: mwe (the expression), target (its sentence), label, "
-            "id, language, previous, next, split, spans, start, end or tokens. "
+            "id, language, previous, next, split, spans, start, end, tokens or prediction. "
             "An empty NAME ignores that role. Repeatable.",
         ),
     ] = None

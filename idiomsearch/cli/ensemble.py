@@ -5,6 +5,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from idiomsearch.cli.data_options import TableFlags, one_of
+from idiomsearch.cli.options import CodeOption
 from idiomsearch.config.ensemble import Method, Rule
 from idiomsearch.errors import InputError
 
@@ -54,12 +55,11 @@ def ensemble(
     ] = None,
     ensemble_seed: Annotated[
         int | None,
-        typer.Option(
-            min=0, max=2**31 - 1, help="The seed of the folds, the stacker and the intervals."
-        ),
+        typer.Option(min=0, max=2**31 - 1, help="The seed of the folds and the stacker."),
     ] = None,
     *,
     reading: TableFlags,
+    code: CodeOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the record as JSON.")] = False,
 ) -> None:
     """Combine trials into an ensemble, and estimate its score.
@@ -72,9 +72,10 @@ def ensemble(
     Example:
       idiomsearch ensemble experiments/quick --name stacked --method stacker --top 5
     """
-    from idiomsearch.cli.ensemble_view import print_record
+    from idiomsearch.cli.terminal import print_ensemble
+    from idiomsearch.config.own_code import Code
     from idiomsearch.ensemble.build import build_ensemble
-    from idiomsearch.ensemble.outside import is_file
+    from idiomsearch.ensemble.candidates import is_file
     from idiomsearch.experiment.folder import ExperimentFolder
 
     first, *others = experiments
@@ -106,5 +107,5 @@ def ensemble(
         given["neighbours"][language] = other
 
     settings = stored.changed({key: value for key, value in given.items() if value is not None})
-    record = build_ensemble(opened, settings, name, files, reading.settings())
-    print_record(record, opened[0], as_json=as_json)
+    record = build_ensemble(opened, settings, name, files, reading.settings(), Code.load(code))
+    print_ensemble(record, as_json=as_json)

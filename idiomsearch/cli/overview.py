@@ -4,21 +4,21 @@ from collections import Counter
 
 from rich.text import Text
 
+from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import count_of
-from idiomsearch.experiment.ensembles import list_ensembles, read_ensemble
+from idiomsearch.experiment.ensembles import list_ensembles
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.remaining_work import shown_trials, work_left
-from idiomsearch.experiment.standings import distinguishing, standings
+from idiomsearch.tables.leaderboard import leaderboard
 
 
 class Overview:
     def __init__(self, experiment: ExperimentFolder) -> None:
         self.experiment = experiment
         self.manifest, self.trials = experiment.manifest(), shown_trials(experiment)
-        self.ranked = standings(self.trials)
-        self.searched = distinguishing(self.manifest.space, self.trials)
+        self.leaderboard = leaderboard(self.manifest.space, self.trials, in_words=True)
         names = list_ensembles(experiment)
-        self.ensemble = read_ensemble(experiment, names[0]) if names else None
+        self.ensemble = open_ensemble(experiment, names[0]) if names else None
         self.counts = Counter(trial.status for trial in self.trials)
         self.work = work_left(experiment)
 

@@ -31,7 +31,7 @@ def refit(
     """
     options = run.options()
 
-    from idiomsearch.cli.ensemble_view import print_record
+    from idiomsearch.cli.terminal import print_ensemble
     from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.experiment.folder import ExperimentFolder
     from idiomsearch.search import retraining
@@ -49,4 +49,4 @@ def refit(
         all_data=all_data,
         reading=reading.settings,
     )
-    print_record(record, ExperimentFolder(out), as_json=as_json)
+    print_ensemble(record, as_json=as_json)

@@ -23,7 +23,7 @@ def retrain(
     """
     options = run.options()
 
-    from idiomsearch.cli.ensemble_view import print_record
+    from idiomsearch.cli.terminal import print_ensemble
     from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.experiment.folder import ExperimentFolder
     from idiomsearch.search import retraining
@@ -31,4 +31,4 @@ def retrain(
     resources = parse_overrides(assignments or [])
     opened = ExperimentFolder.open(experiment)
     record = retraining.retrain(opened, ensemble, options, resources)
-    print_record(record, opened, as_json=as_json)
+    print_ensemble(record, as_json=as_json)

@@ -16,6 +16,7 @@ def search(
         typer.Argument(help="A YAML file, a bundled space's name, or an experiment to resume."),
     ],
     data: data_.DataOption = None,
+    test: data_.TestOption = None,
     out: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="The experiment's folder. Default: experiments/SPACE."),
@@ -66,13 +67,14 @@ def search(
         parse_overrides(assignments or []),
         options,
         data=data or None,
+        tests=test or (),
         trials=trials,
         reading=reading.settings,
     )
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check
 
-        status_view.print_dry_run(check(loaded, experiment, options), loaded.data, as_json=as_json)
+        status_view.print_dry_run(check(loaded, experiment, options), as_json=as_json)
         return
     if dashboard or port is not None:
         options.require_ray("--dashboard", 'Run "idiomsearch dashboard EXPERIMENT" beside it.')

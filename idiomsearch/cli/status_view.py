@@ -10,15 +10,13 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.text import Text
 
-from idiomsearch.cli.ensemble_view import print_ensemble
-from idiomsearch.cli.leaderboard import LEGEND, in_order, leaderboard, too_high
+from idiomsearch.cli import terminal
 from idiomsearch.cli.overview import Overview
 from idiomsearch.cli.summary import SCREEN_LINES, print_summary
-from idiomsearch.config.data import SAMPLE_WARNING, DataSettings
-from idiomsearch.data.splits.sizes import shown_split
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.standings import Standing
+from idiomsearch.experiment.standings import Standing, standings
+from idiomsearch.tables.table import Tag
 
 if TYPE_CHECKING:
     from idiomsearch.search.dry_run import DryRun
@@ -31,8 +29,7 @@ def print_status(
 ) -> None:
     """`followed_by` is a message that will be printed next, and must fit on the screen too."""
     overview = Overview(experiment)
-    width = None if sys.stdout.isatty() else 160 if details else 100
-    console = Console(highlight=False, width=width)
+    console = terminal.console(160 if details else 100)
     if as_json:
         print(json.dumps(_as_json(overview)))
     elif details:
@@ -51,42 +48,33 @@ def print_ending(experiment: ExperimentFolder, problem: Exception | None, *, as_
 
 
 def _print_details(overview: Overview, console: Console) -> None:
-    manifest, ranked, record = overview.manifest, in_order(overview.ranked), overview.ensemble
     for line in overview.heading():
         console.print(line, soft_wrap=True)
-    if record is not None and record.warning:
-        console.print(Text(record.warning, "yellow"), soft_wrap=True)
-    for name, stage in manifest.ner_stages.items():
+    for name, stage in overview.manifest.ner_stages.items():
         console.print(Text(f"NER stage of {name}: entity F1 {stage.entity_f1:.3f}."))
-    if shown := [s for n, s in enumerate(ranked) if n < _ROWS or s.status == "unstable"]:
-        console.print()
-        console.print(leaderboard(shown, manifest.space, overview.searched, details=True))
-    if len(shown) < len(ranked):
-        console.print(f"The dashboard and trials.parquet have {len(ranked) - len(shown):,} more.")
-    if any(standing.size for standing in shown):
-        console.print(LEGEND)
-    if not manifest.refit_of and any(standing.dev_f1 for standing in ranked):
-        console.print(too_high(manifest.space.data))
+    if (table := overview.leaderboard).rows:
+        shown = [row for n, row in enumerate(table.rows) if n < _ROWS or Tag("unstable") in row]
+        terminal.print_table(dataclasses.replace(table, rows=shown), console)
+        if more := len(table.rows) - len(shown):
+            console.print(f"The dashboard and trials.parquet have {more:,} more.")
+        for caveat in table.caveats:
+            console.print(Text(f"- {caveat}"), soft_wrap=True)
     for failure in overview.failures():
         console.print(Text(failure, "red"))
-    if record is not None:
+    if overview.ensemble is not None:
         console.print()
-        print_ensemble(record, manifest.space.data, console)
-    if manifest.space.data.is_sample:
-        console.print(SAMPLE_WARNING)
+        terminal.print_ensemble(overview.ensemble)
     if str(overview.work):
         console.print(Text(str(overview.work), "bold"), soft_wrap=True)
 
 
-def print_dry_run(result: "DryRun", data: DataSettings, *, as_json: bool) -> None:
+def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
     for warning in result.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     if as_json:
         print(json.dumps(dataclasses.asdict(result)))
         return
-    rows = ", ".join(
-        f"{count:,} {shown_split(split, data)}" for split, count in result.rows.items()
-    )
+    rows = ", ".join(f"{count:,} {split}" for split, count in result.rows.items())
     print(
         f"Rows: {rows}.\n"
         f"Search: {count_of(result.proposals, 'proposal')}, "
@@ -112,14 +100,20 @@ def _as_json(overview: Overview) -> dict[str, Any]:
         "proposed": work.proposed,
         "proposals": manifest.proposals,
         "trials": overview.counts,
-        "leaderboard": [_standing_as_json(standing) for standing in overview.ranked],
+        "leaderboard": [
+            _standing_as_json(standing) for standing in standings(overview.trials, manifest.space)
+        ],
         "ner_f1": {name: stage.entity_f1 for name, stage in manifest.ner_stages.items()},
         "ensemble": record.model_dump(mode="json") if record else None,
     }
 
 
 def _standing_as_json(standing: Standing) -> dict[str, Any]:
-    return vars(standing) | {
+    return standing.scored.model_dump() | {
+        "config_id": standing.config_id,
         "configuration": standing.configuration.model_dump(),
         "trials": [trial.trial_id for trial in standing.trials],
+        **{key: getattr(standing, key) for key in ("status", "spread", "fresh_f1")},
+        **{status: standing.count(status) for status in ("complete", "collapsed", "pruned")},
+        **standing.cost.model_dump(include={"size", "gflops"}),
     }

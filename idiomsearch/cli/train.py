@@ -15,6 +15,7 @@ def train(
         typer.Argument(help="A search space to take values from. Without one, the defaults."),
     ] = None,
     data: data_.DataOption = None,
+    test: data_.TestOption = None,
     assignments: shared.SetOption = None,
     revise: shared.ReviseOption = False,
     *,
@@ -41,6 +42,7 @@ def train(
         parse_overrides(assignments or []),
         options,
         data=data or None,
+        tests=test or (),
         trials=None,
         reading=reading.settings,
     )

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from idiomsearch.config.section import Section
+from idiomsearch.config.section import OneOrMore, Section
 
 Setting = Literal["zero_shot", "one_shot"]
 SpanFormat = Literal["characters", "token_marks", "token_indices", "text", "inline"]
@@ -84,11 +84,17 @@ class DataSettings(Reading):
     corpora: dict[str, Corpus] = Field(default_factory=dict)
     """Several corpora to join, by name, each with [keys of its own](data.md#several-corpora)."""
 
+    tests: OneOrMore[str] = ()
+    """More test sets, each a file that gives it its name. Like `--test`."""
+
     dev_share: float = Field(default=0.2, gt=0, lt=1)
     """The share of rows that goes to dev, by whole expressions, when the data has no dev split."""
 
     split_seed: int = Field(default=0, ge=0)
     """Decides which expressions go to dev, the holdout and each fold, and the one-shot examples."""
+
+    balance_labels: bool = True
+    """Give each part that is drawn about the same mix of labels. An experiment keeps its value."""
 
     folds: int | None = Field(default=None, ge=2, le=20)
     """Judge a configuration by this many folds of whole expressions, not by one dev split."""
@@ -97,17 +103,12 @@ class DataSettings(Reading):
     """The share of dev's expressions to set aside as a test, on which nothing is chosen."""
 
     hold_out_dev: bool = False
-    """Make all of dev the holdout, and choose on the training data alone. Best with `folds`."""
+    """Keep all of dev as a test, and choose on the training data alone. Best with `folds`."""
 
     @property
     def weights(self) -> dict[str, float]:
         """The corpora's weights that aren't 1."""
         return {name: c.weight for name, c in self.corpora.items() if c.weight != 1}
-
-    @property
-    def chosen_on(self) -> str:
-        """What the terminal calls the rows that a search chooses on, which are stored as `dev`."""
-        return "folds" if self.folds else "validation" if self.hold_out_dev else "dev"
 
     @property
     def is_sample(self) -> bool:

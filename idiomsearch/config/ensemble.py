@@ -50,7 +50,7 @@ class EnsembleSettings(Section):
     """The number of folds in the cross-validation that gives the estimated score."""
 
     ensemble_seed: int = Field(default=0, ge=0, lt=2**31)
-    """Makes the estimate's folds, the stacker's splits and the intervals repeatable."""
+    """Makes the estimate's folds and the stacker's splits repeatable."""
 
     neighbours: dict[str, str] = Field(default_factory=lambda: {"GL": "PT"})
     """A language with no dev data uses the checkpoints and members of this other language."""

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, ONE_CORPUS, Example
+from idiomsearch.data.examples import EXAMPLE_SCHEMA, ONE_CORPUS, PREDICT, Example
 from idiomsearch.data.features import locality_features
 from idiomsearch.data.files.columns import missing_column
 from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS, MAX_EXPRESSION_CHARACTERS
@@ -26,7 +26,6 @@ from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")
 
-PREDICT = "predict"
 """The split of examples that were given none."""
 
 _TEXTS = ("mwe", "previous", "target", "next")

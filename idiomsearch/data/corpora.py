@@ -10,9 +10,15 @@ from idiomsearch.data.arguments import Tables, corpus_name
 from idiomsearch.data.builder import to_table
 from idiomsearch.data.corpus import OpenFile, check_columns, examples_in, open_sources
 from idiomsearch.data.dataset import require_unique_ids, usable
-from idiomsearch.data.examples import DEV, HOLDOUT, LABELLED_SPLITS, TRAIN, Example
-from idiomsearch.data.files.sources import find_sources, named_splits, official_folders
+from idiomsearch.data.examples import DEV, HOLDOUT, LABELLED_SPLITS, TEST, TRAIN, Example
+from idiomsearch.data.files.sources import (
+    data_location,
+    find_sources,
+    named_splits,
+    official_folders,
+)
 from idiomsearch.data.splits.arrangement import arrange_splits
+from idiomsearch.data.splits.roles import RESERVED, TEST_FILES, give_roles
 from idiomsearch.errors import InputError
 
 _SPLIT_OF_USE = {"train": TRAIN, "dev": DEV, "score": HOLDOUT}
@@ -25,10 +31,10 @@ def load_corpora(
     *,
     arrange: bool = True,
 ) -> pa.Table:
-    """All splits in EXAMPLE_SCHEMA: train, dev, any holdout, then those to predict.
+    """All sets in EXAMPLE_SCHEMA: train, the one to choose on, and then the others.
 
-    They come from the settings' `path` and `corpora`, and from the tables in memory. The same files
-    and settings give the same table. `entity` is null. Empty spans stand for the whole sentence.
+    They come from the settings' `path`, `corpora` and `tests`, and from the tables in memory. The
+    same input gives the same table. `entity` is null. Empty spans stand for the whole sentence.
 
     With more than one corpus, each example has its corpus's name. Those after the first have it
     before their IDs too, and before a split to predict whose name is taken. `numbers` names the
@@ -44,7 +50,7 @@ def load_corpora(
                 else 'No data is given. Add --data PATH; "idiomsearch data fetch DIR" gets the '
                 "official set."
             )
-        own = _settings_of(corpus, settings, several)
+        own = _settings_of(corpus, settings, several or bool(settings.tests))
         one_shot = settings.setting == "one_shot"
         sources = tables.get(name) or find_sources(str(corpus.path), one_shot=one_shot)
         files = open_sources(sources, own)
@@ -52,7 +58,8 @@ def load_corpora(
         if several and corpus.use == "splits":
             files = [_split_by_its_name(file, name) for file in files]
         opened[name] = own, files
-    check_columns([file for _, files in opened.values() for file in files], settings)
+    tests = {path: _open_test(path, settings) for path in settings.tests}
+    check_columns([*(f for _, files in opened.values() for f in files), *tests.values()], settings)
 
     examples: list[Example] = []
     for name, (own, files) in opened.items():
@@ -63,7 +70,35 @@ def load_corpora(
         examples += rows
     require_unique_ids(examples)
     place = " and ".join(corpus.path or name or "data" for name, corpus in corpora.items())
-    return to_table(arrange_splits(examples, settings, place) if arrange else examples)
+    if arrange:
+        examples = arrange_splits(examples, settings, place)
+    else:
+        give_roles(examples, settings)
+    for path, file in tests.items():
+        rows = usable(examples_in([file], settings, need_labels=False, numbers=numbers), settings)
+        examples += _as_test(path, rows, {example["split"] for example in examples})
+    return to_table(examples)
+
+
+def _open_test(path: str, settings: DataSettings) -> OpenFile:
+    """All its rows are one set, whatever a column of splits says."""
+    if data_location(path).is_dir():
+        raise InputError(f"--test {path}: this is a folder. Give each of its files a --test.")
+    source = replace(find_sources(path, one_shot=False)[0], split=TEST)
+    columns = settings.columns | {"split": ""}
+    return open_sources([source], settings.model_copy(update={"columns": columns}))[0]
+
+
+def _as_test(path: str, rows: list[Example], taken: set[str]) -> list[Example]:
+    if all(row["label"] is None for row in rows):
+        raise InputError(
+            f"--test {path}: no row has a label. Name their column with --column label=NAME, or "
+            'label this file with "idiomsearch predict" after the search.'
+        )
+    names = (corpus_name(path, with_folder=longer).lower() for longer in (False, True))
+    if (name := next((n for n in names if n not in taken.union(RESERVED)), None)) is None:
+        raise InputError(f"--test {path}: another set has this file's name. Rename the file.")
+    return [row | {"split": name, "role": TEST, "corpus": TEST_FILES} for row in rows]
 
 
 def _corpora(settings: DataSettings) -> dict[str, Corpus]:

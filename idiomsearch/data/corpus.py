@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from idiomsearch.config.data import DataSettings, Reading
 from idiomsearch.data.builder import ExampleBuilder
 from idiomsearch.data.examples import DEV, LABELLED_SPLITS, TRAIN, Example, name_rows
+from idiomsearch.data.files.answers import labels_by_id
 from idiomsearch.data.files.columns import SPAN_NAMES, first_named, missing_column
-from idiomsearch.data.files.gold import Answers, read_answers
 from idiomsearch.data.files.label_words import SKIP
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import refuse_if_large
@@ -27,7 +27,7 @@ class OpenFile:
     rows: Rows
     labels: LabelReader
     gold_labels: LabelReader | None = None
-    gold: Answers | None = None
+    gold: dict[str, int] | None = None
 
 
 def read_examples(
@@ -132,7 +132,7 @@ def _open(source: Source, settings: DataSettings) -> OpenFile | None:
         return OpenFile(source, rows, labels)
     gold = read_rows(source.gold, settings, required=["id", "label"], wanted=[])
     reader = LabelReader(gold, settings.labels)
-    return OpenFile(source, rows, labels, reader, read_answers(gold, gold, reader, strict=False))
+    return OpenFile(source, rows, labels, reader, labels_by_id(gold, reader))
 
 
 def _unknown(readers: Sequence[LabelReader]) -> bool:
@@ -182,12 +182,12 @@ def _examples(
         if label == SKIP or _unknown(readers):  # the rest is read only to count the unknown labels
             continue
         if gold and (answer := gold.get(row.id)) is not None:
-            if answer.label != SKIP and label not in (None, answer.label):
+            if answer != SKIP and label not in (None, answer):
                 raise InputError(
                     f'{rows.place(row)}: ID "{row.id}" has the other label in {source.gold}. '
                     "Keep the labels in one of the two files."
                 )
-            if (label := answer.label) == SKIP:
+            if (label := answer) == SKIP:
                 continue
         if split in LABELLED_SPLITS and need_labels:
             if gold is not None and label is None:

@@ -20,11 +20,19 @@ TRAIN = "train"
 DEV = "dev"
 HOLDOUT = "holdout"
 LABELLED_SPLITS = (TRAIN, DEV, HOLDOUT)
-"""The splits whose every row needs a label and a span."""
+"""The splits of a file whose every row needs a label and a span."""
+VALIDATION = "validation"
+CROSS_VALIDATION = "cross-validation"
+
+SELECT = "select"
+TEST = "test"
+PREDICT = "predict"
+"""A set's role is `TRAIN` or one of these three."""
 
 EXAMPLE_SCHEMA = pa.schema(
     [
-        ("split", pa.string()),  # train, dev, holdout, or the name of a split to predict
+        ("split", pa.string()),  # the name of its set
+        ("role", pa.string()),
         ("id", pa.string()),  # unique within a split only
         ("language", pa.string()),  # upper case; empty if unknown
         ("mwe", pa.string()),
@@ -35,7 +43,7 @@ EXAMPLE_SCHEMA = pa.schema(
         ("label", pa.int8()),  # null if unlabelled
         ("spans", pa.list_(pa.list_(pa.int32()))),  # [start, end) in target; empty if not found
         ("one_shot", pa.bool_()),  # a training example of an expression that is scored
-        ("fold", pa.int16()),  # with cross-validation, the fold that scores this dev row
+        ("fold", pa.int16()),  # with cross-validation, the fold that scores this row
         ("corpus", pa.string()),  # its corpus's name if there are several, or else empty
         ("weight", pa.float64()),  # its corpus's weight in the loss
         *((feature, pa.bool_()) for feature in FEATURES),  # entity is null until it is tagged
@@ -47,10 +55,12 @@ Example = dict[str, Any]
 
 ONE_CORPUS: Example = {"corpus": "", "weight": 1.0}
 
-TRAINED_ON = (pc.field("split") == TRAIN) | (
-    (pc.field("split") == DEV) & pc.field("fold").is_valid()
-)
-"""A filter. With cross-validation, every dev row trains the other folds' models."""
+TRAINED_ON = (pc.field("role") == TRAIN) | pc.field("fold").is_valid()
+"""A filter. With cross-validation, each fold's rows train the other folds' models."""
+CHOSEN_ON = pc.field("role") == SELECT
+
+EXPOSURE_FILE = "trained-on.parquet"
+"""Beside a trained model, it lists the rows that the model was trained and chosen on."""
 
 _CONTENT = ["id", "language", "mwe", "previous", "target", "next", "label", "spans", "fold"]
 

@@ -8,7 +8,7 @@ from typing import Any
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.corpus import OpenFile, examples_in, open_files, require_complete
 from idiomsearch.data.dataset import language_advice, require_unique_ids, without_lost
-from idiomsearch.data.examples import IDIOMATIC, LABELLED_SPLITS, LITERAL, TRAIN, Example
+from idiomsearch.data.examples import IDIOMATIC, LITERAL, PREDICT, TRAIN, Example
 from idiomsearch.data.spans.locator import count_occurrences
 from idiomsearch.data.splits.arrangement import arrange_splits
 from idiomsearch.data.splits.groups import sentence_key, spelling_families
@@ -170,11 +170,12 @@ def _sentence_leaks(examples: list[Example]) -> list[Example]:
     splits = defaultdict(set)
     for example in examples:
         splits[sentence_key(example)].add(example["split"])
+    unlabelled = {example["split"] for example in examples if example.get("role") == PREDICT}
     return [
         example
         for example in examples
         if len(found := splits[sentence_key(example)]) > 1
-        and not found.isdisjoint(LABELLED_SPLITS)
+        and not found <= unlabelled
         and example["split"] != TRAIN
     ]
 

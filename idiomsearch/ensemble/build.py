@@ -2,39 +2,44 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.config.ensemble import EnsembleSettings
-from idiomsearch.data.examples import DEV, IDIOMATIC
-from idiomsearch.ensemble.candidates import (
-    Candidate,
-    check_same_data,
-    find_candidates,
-    pick_named,
-    scored_splits,
-)
-from idiomsearch.ensemble.combiners import fit_combiners
+from idiomsearch.config.ensemble import EnsembleSettings, Method
+from idiomsearch.config.own_code import NO_CODE, Code
+from idiomsearch.data.examples import CROSS_VALIDATION, IDIOMATIC
+from idiomsearch.ensemble import candidates
+from idiomsearch.ensemble.combiners import COMBINERS, combine, fit_combiners
 from idiomsearch.ensemble.combiners.base import Evidence
-from idiomsearch.ensemble.estimate import choose, compare, out_of_fold
-from idiomsearch.ensemble.judge import Judge
-from idiomsearch.ensemble.leaders import close_leaders
-from idiomsearch.ensemble.outside import file_candidates, is_file
-from idiomsearch.ensemble.rules import make_rules
-from idiomsearch.ensemble.store import score_and_store
+from idiomsearch.ensemble.estimate import Folds, choose, compare, expression_folds, out_of_fold
+from idiomsearch.ensemble.judging import store, with_rules
+from idiomsearch.ensemble.rules import are_open, calibrate, decide, make_rules
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
+from idiomsearch.evaluation.calibration import fit_calibration
+from idiomsearch.evaluation.scoring import Metric, difference
+from idiomsearch.evaluation.sets import Probabilities, Set
+from idiomsearch.evaluation.systems import System, Systems
+from idiomsearch.experiment.caveats import Caveat, caveat
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
+    Calibration,
     EnsembleRecord,
-    Scores,
+    Member,
+    Rules,
     ensemble_folder,
     read_ensemble,
 )
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.metrics import OBJECTIVES
 
 logger = logging.getLogger("idiomsearch")
+
+_CLOSE_ENOUGH = 0.02
+"""If a difference's interval is narrower, the two are simply about as good as each other."""
 
 
 def build_ensemble(
@@ -43,100 +48,168 @@ def build_ensemble(
     name: str = DEFAULT,
     files: Sequence[str] = (),
     reading: DataSettings | None = None,
+    code: Code = NO_CODE,
 ) -> EnsembleRecord:
     """Fit, score and store an ensemble in the first experiment, in place of any of that name.
 
     `files` of predictions are further candidates, as is a file that `settings.members` names.
-    `reading` says how to read them.
-
-    Raises InputError if no trial is complete, or if the experiments' train or dev data differ.
+    `reading` says how to read them. `code` has the search's objective, if that is the user's own.
     """
-    home, *others = {experiment.root: experiment for experiment in experiments}.values()
-    ensemble_folder(home, name)  # refuses a bad name before the work
-    data = home.manifest().space.data
+    first, *others = {experiment.root: experiment for experiment in experiments}.values()
+    ensemble_folder(first, name)  # refuses a bad name before the work
     for other in others:
-        check_same_data(home, other)
-    examples = home.examples()
-    rules = make_rules(settings.rules, examples, data.setting)
-    if (rows := scored_splits(examples).get(DEV)) is None:
+        candidates.check_same_data(first, other)
+    home = Systems(first)
+    rules = make_rules(settings.rules, home.examples, home.space.data.setting)
+    if (on := home.select) is None:
         raise InputError(
-            f"{home.root}: there is no dev data to choose members on. "
+            f"{first.root}: there is no dev data to choose members on. "
             "Build the ensemble in an experiment that has some, and refit it."
         )
-    dev = Judge(rows, settings.ensemble_seed)
-    outside = file_candidates(home, [*files, *filter(is_file, settings.members)], reading)
-    named = pick_named([*find_candidates([home, *others], rows), *outside], settings.members)
-    on_dev = [(candidate, candidate.dev_probabilities(rows)) for candidate in named]
-    candidates = [candidate for candidate, found in on_dev if found is not None]
-    damaged = [candidate for candidate, found in on_dev if found is None]
-    damage = tuple(
-        f"The predictions of {candidate.name} are damaged, so it can't be a member. "
-        f"To mend them, run: {candidate.experiment.command('retrain')}"
-        for candidate in damaged
-    )
-    if damage and (settings.members or not candidates):
-        raise DamagedFileError(damage[0])
-    evidence = Evidence(
-        names=np.array([candidate.name for candidate in candidates]),
-        probabilities=np.array([found for _, found in on_dev if found is not None]),
-        idiomatic=dev.gold == IDIOMATIC,
-        languages=dev.languages,
-        gflops=_costs(candidates, settings.max_gflops),
-    )
+    files = [*files, *filter(candidates.is_file, settings.members)]
+    found = candidates.trial_candidates([first, *others])
+    found |= candidates.file_candidates(home, on, files, reading or DataSettings())
+    named = candidates.pick_named(first, found, settings.members)
+    members, evidence, notes = _evidence(home, on, named, settings)
 
-    fitted = fit_combiners(evidence, settings)
-    estimates = out_of_fold(evidence, dev.expressions, settings)
-    comparison = compare(fitted, estimates, evidence, dev, rules)
+    folds, fitted = expression_folds(on.groups, settings), fit_combiners(evidence, settings)
+    estimates = out_of_fold(evidence, folds, settings)
+    everyone = home.system("", np.asarray, lambda: home.exposure_of(members))
+
+    def of_method(method: Method) -> System:
+        given = combine(fitted[method], on.languages, evidence.by_name())
+        system = replace(everyone, name=method, read=lambda on: given)
+        if estimates:
+            system = system.estimated(lambda on: estimates[method], len(members), settings)
+        return with_rules(system, rules)
+
+    objective, metric = _objective(home, code)
+    with code.explaining_errors():
+        comparison = compare(fitted, {each: of_method(each) for each in fitted}, on, metric)
     method, reason = choose(comparison, settings)
-
     used = {member for combiner in fitted[method].values() for member in combiner.weights}
     scores = evidence.scores()
-    chosen = [(candidates[i], scores[i]) for i in evidence.ranking() if candidates[i].name in used]
-    warning = "" if data.folds or settings.members else close_leaders(candidates, evidence, dev)
+    chosen = [members[i].model_copy(update={"dev_f1": scores[i]}) for i in evidence.ranking()]
+    if settings.members:
+        notes.append(caveat("named"))
+    elif on.name != CROSS_VALIDATION:
+        notes += _close_leaders(everyone, on, members, evidence)
+    if settings.member_threshold is not None and scores.max() < settings.member_threshold:
+        notes.append(caveat("threshold", threshold=settings.member_threshold))
+    if text := COMBINERS[method].caveats.get(fitted[method]["*"].kind):
+        notes.append(caveat("warning", text=text))
+    calibration, calibrated = _calibration(rules, on, estimates.get(method), folds)
     draft = EnsembleRecord(
         name=name,
         created_at=time.time(),
-        setting=data.setting,
+        setting=home.space.data.setting,
         settings=settings,
         method=method,
         reason=reason,
-        candidates=len(candidates),
-        members=tuple(candidate.as_member(home, f1) for candidate, f1 in chosen),
+        objective=objective,
+        candidates=len(members),
+        members=tuple(member for member in chosen if member.name in used),
         combiners=fitted[method],
         rules=rules,
-        splits=(),
-        scores=Scores(),
-        without_rules=Scores(),
+        calibration=calibration,
         comparison=comparison,
-        caveats=(warning, *damage) if warning else damage,
-        warning=warning,
-        hold_out_dev=data.hold_out_dev,
+        notes=tuple(notes),
     )
-    members = [candidate for candidate, _ in chosen]
-    if name == DEFAULT and settings == home.manifest().space.ensemble:
-        _warn_of_dropped_settings(home, settings)
-    return score_and_store(home, examples, draft, members, estimates.get(method))
+    if name == DEFAULT and settings == home.space.ensemble:
+        _warn_of_dropped_settings(first, settings)
+    return store(home, draft, estimates.get(method), calibrated)
 
 
-def _costs(candidates: Sequence[Candidate], budget: float | None) -> dict[str, float]:
+def _evidence(
+    home: Systems, on: Set, named: Sequence[Member], settings: EnsembleSettings
+) -> tuple[list[Member], Evidence, list[Caveat]]:
+    """The candidates that have sound predictions, those predictions, and a note of each other."""
+    given = {member: home.of_member(member).probabilities(on) for member in named}
+    sound = [member for member in named if np.isfinite(given[member]).all()]
+    damage = [
+        caveat("damaged", name=member.name, command=theirs.experiment.command("retrain"))
+        for member in named
+        if member not in sound and (theirs := home.lender(member.experiment))
+    ]
+    if damage and (settings.members or not sound):
+        raise DamagedFileError(str(damage[0]))
+    evidence = Evidence(
+        names=np.array([member.name for member in sound]),
+        probabilities=np.array([given[member] for member in sound]),
+        idiomatic=on.gold == IDIOMATIC,
+        languages=on.languages,
+        gflops=_costs(home, sound, settings.max_gflops),
+    )
+    return sound, evidence, damage
+
+
+def _costs(home: Systems, members: Sequence[Member], budget: float | None) -> dict[str, float]:
     """What each candidate costs to predict a new example, with all its folds."""
     if budget is None:
         return {}
     costs = {}
-    for candidate in candidates:
-        trials = candidate.trials
+    for member in members:
+        trials = home.trials_of(member)
         if not trials or any(trial.outcome.gflops is None for trial in trials):
             raise InputError(
-                f"max_gflops: the cost of {candidate.name} is unknown, as for a file or a trial of "
+                f"max_gflops: the cost of {member.name} is unknown, as for a file or a trial of "
                 "version 0.1.0. Name other members with --member, or set no budget."
             )
-        costs[candidate.name] = sum(trial.outcome.gflops or 0 for trial in trials)
+        costs[member.name] = sum(trial.outcome.gflops or 0 for trial in trials)
     if (least := min(costs.values())) > budget:
         raise InputError(
             f"max_gflops is {budget:g}, and the cheapest member costs {least:.3g}. Raise it with "
             '"idiomsearch ensemble --max-gflops", or search smaller models.'
         )
     return costs
+
+
+def _objective(home: Systems, code: Code) -> tuple[str, Metric | None]:
+    name = home.space.search.objective
+    if name == "f1" or name in OBJECTIVES:
+        return name, OBJECTIVES.get(name)
+    if any(part.name == name for part in code.parts):
+        return name, code.get(name)
+    logger.warning(
+        f'{home.experiment.root}: combiners are compared by macro F1. To compare them by "{name}", '
+        "as the search did, name its file with --code."
+    )
+    return "f1", None
+
+
+def _close_leaders(
+    like: System, on: Set, members: Sequence[Member], evidence: Evidence
+) -> Iterator[Caveat]:
+    """A warning if the best configuration's lead over the next may be luck."""
+    runs, scores = defaultdict[str, list[int]](list), evidence.scores()
+    for place, member in enumerate(members):
+        runs[member.config_id].append(place)
+    runs.pop("", None)  # files
+    if len(runs) > 1:
+        best, second, *_ = sorted(runs.values(), key=lambda places: -np.mean(scores[places]))
+        gap = difference(
+            replace(like, read=lambda on: evidence.probabilities[best]),
+            replace(like, read=lambda on: evidence.probabilities[second]),
+            on,
+        )
+        if not gap.is_significant and np.ptp(gap.interval or (0, 1)) >= _CLOSE_ENOUGH:
+            yield caveat("close_leaders", on.name, lead=gap.difference)
+
+
+def _calibration(
+    rules: Rules, on: Set, estimate: Probabilities | None, folds: Folds
+) -> tuple[Calibration | None, Probabilities | None]:
+    """Fitted to the estimate's probabilities. Those are also given calibrated, each fold's by a
+    fit to the other folds, so that their calibration error is a fair one."""
+    if estimate is None:
+        return None, None
+    decisions, calibrated = decide(rules, on.rows, estimate), np.empty(len(on), np.float32)
+    given, is_open = decisions["idiomatic_probability"].to_numpy(), are_open(decisions)
+    for seen, unseen in folds:
+        seen = seen[is_open[seen]]
+        fit = fit_calibration(on.gold[seen], given[seen])
+        calibrated[unseen] = calibrate(fit, decisions.take(unseen))["idiomatic_probability"]
+    return fit_calibration(on.gold[is_open], given[is_open]), calibrated
 
 
 def _warn_of_dropped_settings(home: ExperimentFolder, settings: EnsembleSettings) -> None:

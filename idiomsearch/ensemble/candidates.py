@@ -1,72 +1,48 @@
-"""The trials that may be members, and their stored predictions."""
+"""The trials, and the files of predictions, that may be members."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.examples import CROSS_VALIDATION, DEV, TRAIN, VALIDATION
+from idiomsearch.data.files.predictions import read_predictions
 from idiomsearch.errors import InputError, did_you_mean, some
+from idiomsearch.evaluation.joined import file_system
+from idiomsearch.evaluation.sets import Set
+from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.ensembles import Member
-from idiomsearch.experiment.fold_sets import fold_sets
+from idiomsearch.experiment.fold_sets import run_name, whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.records import Trial, joined
+from idiomsearch.experiment.records import Trial
+from idiomsearch.storage import Location
+from idiomsearch.upgrade import NAMED_SETS
+
+Candidates = dict[Member, set[str]]
+"""Each has the names by which the `members` setting may select it."""
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """One complete trial, or with cross-validation one for each fold."""
-
-    name: str
-    experiment: ExperimentFolder
-    trials: tuple[Trial, ...]
-    aliases: frozenset[str] = frozenset()
-    """The names by which the `members` setting may select it."""
-
-    def probabilities(self, splits: Mapping[str, pa.Table]) -> dict[str, NDArray[np.float32]]:
-        """By split, a probability for each example. A split with a row missing is left out."""
-        tables = [self.experiment.predictions([trial.trial_id]) for trial in self.trials]
-        covered = {}
-        for split, examples in splits.items():
-            by_trial = np.array(
-                [joined(t, "idiomatic_probability", split, examples).to_numpy() for t in tables],
-                np.float64,
-            )
-            known = np.isfinite(by_trial)
-            # A dev row is scored by its own fold's trial, any other row by all of them.
-            if (known.any(axis=0) if split == DEV else known).all():
-                mean = np.where(known, by_trial, 0).sum(axis=0) / known.sum(axis=0)
-                covered[split] = mean.astype(np.float32)
-        return covered
-
-    def as_member(self, home: ExperimentFolder, dev_f1: float | None) -> Member:
-        """Its record in an ensemble that `home` stores."""
-        return Member(
-            name=self.name,
-            trial_ids=tuple(trial.trial_id for trial in self.trials),
-            experiment=None if self.experiment is home else str(self.experiment.root),
-            config_id=self.trials[0].config_id,
-            seed=self.trials[0].seed,
-            dev_f1=dev_f1,
-        )
-
-    def dev_probabilities(self, dev: pa.Table) -> NDArray[np.float32] | None:
-        """None if its stored predictions are damaged."""
-        return self.probabilities({DEV: dev}).get(DEV)
+def is_file(path: str) -> bool:
+    return (location := Location(path)).exists() and not location.is_dir()
 
 
-def scored_splits(examples: pa.Table) -> dict[str, pa.Table]:
-    """Every split but the training one."""
-    names = [name for name in examples["split"].unique().to_pylist() if name != TRAIN]
-    return {name: examples.filter(pc.field("split") == name) for name in names}
+def member_of(trials: Sequence[Trial], place: str | None = None, prefix: str = "") -> Member:
+    """One complete trial, or one for each fold. `place` is the experiment that lends them."""
+    return Member(
+        name=prefix + run_name(trials),
+        trial_ids=tuple(trial.trial_id for trial in trials),
+        experiment=place,
+        config_id=trials[0].config_id,
+        seed=trials[0].seed,
+        dev_f1=None,
+    )
 
 
 def check_same_data(home: ExperimentFolder, other: ExperimentFolder) -> None:
     ours, theirs = home.manifest(), other.manifest()
-    differing = [s for s in (TRAIN, DEV) if ours.checksums.get(s) != theirs.checksums.get(s)]
+    sets = (TRAIN, DEV, VALIDATION, CROSS_VALIDATION)
+    differing = [name for name in sets if ours.checksums.get(name) != theirs.checksums.get(name)]
     if ours.space.data.setting != theirs.space.data.setting:
         cause = f"it is {theirs.space.data.setting}, and {home.root} is {ours.space.data.setting}"
     elif differing:
@@ -76,53 +52,73 @@ def check_same_data(home: ExperimentFolder, other: ExperimentFolder) -> None:
     raise InputError(f"{other.root}: {cause}. Combine experiments on the same data only.")
 
 
-def find_candidates(experiments: Sequence[ExperimentFolder], dev: pa.Table) -> list[Candidate]:
-    """Every candidate, in the order of launch. Other experiments' are named `FOLDER:TRIAL`."""
-    folds = set(dev["fold"].drop_null().to_pylist())
-    folders = [experiment.root.name for experiment in experiments]
-    candidates = []
+def trial_candidates(experiments: Sequence[ExperimentFolder]) -> Candidates:
+    """In the order of launch. Those of later experiments are named `FOLDER:TRIAL`."""
+    folders, space = [each.root.name for each in experiments], experiments[0].manifest().space
+    candidates = {}
     for number, (experiment, folder) in enumerate(zip(experiments, folders, strict=True)):
         if folder in folders[:number]:
             folder = f"{folder}~{number + 1}"
         prefixes = [f"{folder}:"] if number else ["", f"{folder}:"]
-        for fold_set in fold_sets(experiment.trials()):
-            trials, earlier_ids = fold_set.trials, fold_set.trial_ids
-            if not fold_set.covers(folds):
-                continue
-            names = [member_name(trials), trials[0].config_id, *earlier_ids]
-            aliases = {prefix + name for prefix in prefixes for name in names}
-            aliases.add(trials[0].config_id)
-            candidates.append(
-                Candidate(prefixes[0] + names[0], experiment, trials, frozenset(aliases))
-            )
+        for run in whole_runs(experiment.trials(), space):
+            member = member_of(run.trials, str(experiment.root) if number else None, prefixes[0])
+            names = [run.name, member.config_id, *run.trial_ids]
+            candidates[member] = {member.config_id, *(p + name for p in prefixes for name in names)}
     if not candidates:
-        lack = "no configuration is complete on every fold" if folds else "no trial is complete"
+        lack = "trial is complete"
+        lack = "configuration is complete on every fold" if space.data.folds else lack
         raise InputError(
-            f"{experiments[0].root}: {lack}, so there is nothing to build an ensemble from. "
+            f"{experiments[0].root}: no {lack}, so there is nothing to build an ensemble from. "
             'See why with "idiomsearch status", and run the search again with more --trials.'
         )
     return candidates
 
 
-def pick_named(candidates: list[Candidate], names: Sequence[str]) -> list[Candidate]:
-    """The candidates with these trial or configuration IDs; all of them if there are no names."""
-    known = {alias for candidate in candidates for alias in candidate.aliases}
-    for name in names:
-        if name not in known:
-            statuses = {t.trial_id: t.status for t in candidates[0].experiment.trials()}
-            status = statuses.get(name, "complete")
-            if status != "complete" and candidates[0].name.count(":") == 0:
-                raise InputError(
-                    f"Member {name}: this trial is {status}. Name a complete one instead: "
-                    f"{some([candidate.name for candidate in candidates])}."
-                )
-            hint = did_you_mean(name, [candidate.name for candidate in candidates])
+def file_candidates(
+    home: Systems, select: Set, paths: Sequence[str], reading: DataSettings
+) -> Candidates:
+    """Each has its file's name, and answers to the paths as given. `home` gets their copies."""
+    candidates: Candidates = {}
+    for file in dict.fromkeys(map(Location, paths)):
+        name = file.name
+        if any(member.name == name for member in candidates):
+            name += f"~{len(candidates) + 1}"
+        read = read_predictions(file, reading)
+        system = file_system(name, read, home.sets, home.space.data.setting)
+        if select.name not in system.sets:
             raise InputError(
-                f'Member "{name}": no complete trial or configuration has that name. {hint}'
+                f"{file}: it can't be a member, as it has no prediction for some rows of "
+                f"{select.name}, on which members are chosen. Add them, and a column named split. "
+                "Predict a training row by a model that didn't train on its expression."
             )
-    return [c for c in candidates if not names or c.aliases.intersection(names)]
+        table = pa.concat_tables(
+            on.rows.select(["split", "id"]).append_column(
+                "idiomatic_probability", [system.probabilities(on)]
+            )
+            for on in system.sets.values()
+        )
+        copy = (
+            f"outside/{hashlib.sha256(repr(table.to_pydict()).encode()).hexdigest()[:16]}.parquet"
+        )
+        home.files[copy] = table.replace_schema_metadata(NAMED_SETS)
+        member = Member(name=name, trial_ids=(), config_id="", seed=0, dev_f1=None, file=copy)
+        candidates[member] = {name, *(path for path in paths if Location(path) == file)}
+    return candidates
 
 
-def member_name(trials: Sequence[Trial]) -> str:
-    """A trial's ID; for a set of folds, the first's and how many more there are: `t0004+2`."""
-    return trials[0].trial_id + (f"+{len(trials) - 1}" if len(trials) > 1 else "")
+def pick_named(
+    home: ExperimentFolder, candidates: Candidates, names: Sequence[str]
+) -> list[Member]:
+    """The candidates with these trial or configuration IDs; all of them if there are no names."""
+    known, own = set().union(*candidates.values()), [member.name for member in candidates]
+    for name in (name for name in names if name not in known):
+        status = {trial.trial_id: trial.status for trial in home.trials()}.get(name, "complete")
+        if status != "complete":
+            raise InputError(
+                f"Member {name}: this trial is {status}. Name a complete one instead: {some(own)}."
+            )
+        raise InputError(
+            f'Member "{name}": no complete trial or configuration has that name. '
+            + did_you_mean(name, own)
+        )
+    return [member for member, aliases in candidates.items() if not names or aliases & {*names}]

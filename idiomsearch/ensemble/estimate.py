@@ -1,35 +1,43 @@
-"""Estimates each combiner's score by cross-validation over dev's expressions, and picks one."""
+"""Estimates each combiner's score by cross-validation over expressions, and picks one."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold
 
 from idiomsearch.config.ensemble import EnsembleSettings, Method
+from idiomsearch.data.examples import IDIOMATIC
 from idiomsearch.ensemble.combiners import COMBINERS, combine, fit_combiners
 from idiomsearch.ensemble.combiners.base import Evidence
-from idiomsearch.ensemble.judge import MIN_EXPRESSIONS, Judge
-from idiomsearch.ensemble.rules import decide
-from idiomsearch.experiment.ensembles import Comparison, FittedCombiner, Rules
+from idiomsearch.evaluation.scoring import Metric, corrected, difference, score
+from idiomsearch.evaluation.sets import Probabilities, Set
+from idiomsearch.evaluation.systems import System
+from idiomsearch.experiment.ensembles import Comparison, FittedCombiner
+from idiomsearch.metrics import macro_f1
+
+Folds = Sequence[tuple[NDArray[np.intp], NDArray[np.intp]]]
+"""For each fold, the rows of all the others, and its own."""
+
+
+def expression_folds(groups: NDArray[np.intp], settings: EnsembleSettings) -> Folds:
+    """Empty if there is one expression."""
+    if (count := min(settings.estimate_folds, len(np.unique(groups)))) < 2:
+        return []
+    folds = GroupKFold(count, shuffle=True, random_state=settings.ensemble_seed)
+    return list(folds.split(groups, groups=groups))
 
 
 def out_of_fold(
     evidence: Evidence,
-    expressions: NDArray[np.intp],
+    folds: Folds,
     settings: EnsembleSettings,
     methods: Collection[Method] = COMBINERS,
-) -> dict[Method, NDArray[np.float32]]:
-    """For each method, every row's probability from members and weights chosen without its fold.
-
-    Empty if dev has one expression.
-    """
-    count = min(settings.estimate_folds, len(np.unique(expressions)))
-    if count < 2:
-        return {}
-    estimates = {method: np.empty(len(expressions), dtype=np.float32) for method in methods}
-    folds = GroupKFold(count, shuffle=True, random_state=settings.ensemble_seed)
-    for seen, unseen in folds.split(expressions, groups=expressions):
+) -> dict[Method, Probabilities]:
+    """For each method, every row's probability from members and weights chosen without its fold."""
+    estimates = {m: np.empty(len(evidence.idiomatic), np.float32) for m in methods if folds}
+    for seen, unseen in folds:
         held_out = evidence.on(unseen)
         probabilities = held_out.by_name()
         for method, combiners in fit_combiners(evidence.on(seen), settings, methods).items():
@@ -39,31 +47,40 @@ def out_of_fold(
 
 def compare(
     fitted: Mapping[Method, dict[str, FittedCombiner]],
-    estimates: Mapping[Method, NDArray[np.float32]],
-    evidence: Evidence,
-    dev: Judge,
-    rules: Rules,
+    systems: Mapping[Method, System],
+    on: Set,
+    metric: Metric | None,
 ) -> tuple[Comparison, ...]:
-    """Score every combiner with these rules, and compare each with the highest estimate."""
-    labels = {method: decide(rules, dev.rows, p)["label"] for method, p in estimates.items()}
-    scores = {method: dev.score(predicted) for method, predicted in labels.items()}
-    best = max(scores, key=lambda method: scores[method].f1, default=None)
-    rows = []
-    for method, combiners in fitted.items():
-        combined = combine(combiners, evidence.languages, evidence.by_name())
-        gap = dev.difference(labels[method], labels[best]) if best else None
-        behind = gap is not None and gap.high is not None and gap.high < 0
-        rows.append(
-            Comparison(
-                method=method,
-                members=len({name for c in combiners.values() for name in c.weights}),
-                fitted=dev.score(decide(rules, dev.rows, combined)["label"]),
-                estimated=scores.get(method),
-                against_best=gap,
-                tied_with_best=not behind or dev.expression_count < MIN_EXPRESSIONS,
-            )
+    """Score every combiner, and test each against the best estimate: by `metric`, or else F1."""
+
+    def worth(system: System) -> float:
+        idiomatic, given = on.gold == IDIOMATIC, system.probabilities(on)
+        return (
+            metric(idiomatic, given, on.languages) if metric else macro_f1(idiomatic, given >= 0.5)
         )
-    return tuple(rows)
+
+    def uncalibrated(system: System) -> Any:
+        found = score(system, on)
+        return found and found.model_copy(update={"calibration_error": None})
+
+    estimated = {method: system for method, system in systems.items() if system.estimate}
+    gaps = {}
+    if best := max(estimated.values(), key=worth, default=None):
+        others = {method: system for method, system in estimated.items() if system is not best}
+        tests = [difference(system, best, on, metric=metric) for system in others.values()]
+        gaps = dict(zip(others, corrected(tests), strict=True))
+    return tuple(
+        Comparison(
+            method=method,
+            members=len(
+                {name for combiner in fitted[method].values() for name in combiner.weights}
+            ),
+            fitted=uncalibrated(system.fitted),
+            estimated=uncalibrated(system) if system.estimate else None,
+            against_best=gaps.get(method),
+        )
+        for method, system in systems.items()
+    )
 
 
 def choose(comparison: Sequence[Comparison], settings: EnsembleSettings) -> tuple[Method, str]:
@@ -72,14 +89,12 @@ def choose(comparison: Sequence[Comparison], settings: EnsembleSettings) -> tupl
         return settings.method, "You chose this method."
     if all(row.members == 1 for row in comparison):
         return "best", "Every method would take just one member."
-    method = next(row.method for row in comparison if row.tied_with_best)
-    scores = {row.method: row.estimated.f1 for row in comparison if row.estimated}
-    if not scores:
-        return method, "Dev is too small to compare the methods, so the simplest was chosen."
-    best = max(scores, key=scores.__getitem__)
-    if best == method:
-        return method, "This method has the highest estimated score."
-    return method, (
-        f'The method "{best}" has the highest estimated score, but is not significantly better, '
-        "so this simpler one was chosen."
+    row = next(r for r in comparison if not (r.against_best and r.against_best.is_significant))
+    if row.estimated is None:
+        return row.method, "One expression is too few to compare methods, so this is the simplest."
+    if row.against_best is None:
+        return row.method, "This method has the highest estimated score."
+    return row.method, (
+        f'The method "{row.against_best.second}" has the highest estimated score, but its lead is '
+        "not significant, so this simpler one was chosen."
     )

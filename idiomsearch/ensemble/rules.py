@@ -14,9 +14,10 @@ from idiomsearch.config.ensemble import Rule
 from idiomsearch.data.examples import IDIOMATIC, TRAIN, labels_of
 from idiomsearch.data.splits.groups import spelling_families
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.ensembles import Rules
+from idiomsearch.evaluation.calibration import calibrated
+from idiomsearch.experiment.ensembles import Calibration, Rules
 
-MODEL = "model"
+MODEL, POOL = "model", "rule:pool"
 
 
 def available_rules(setting: str) -> tuple[Rule, ...]:
@@ -76,7 +77,7 @@ def pool_expressions(rules: Rules, expressions: ArrayLike, decisions: pa.Table) 
         np.asarray(expressions)[rows], return_inverse=True, return_counts=True
     )
     probability[rows] = (np.bincount(groups, probability[rows]) / sizes)[groups]
-    decided_by[rows[sizes[groups] > 1]] = "rule:pool"
+    decided_by[rows[sizes[groups] > 1]] = POOL
     return _decisions(probability, decided_by)
 
 
@@ -84,6 +85,20 @@ def decide(rules: Rules, split: pa.Table, combined: ArrayLike) -> pa.Table:
     """The decisions on one whole split, after every rule."""
     decisions = apply_rules(rules, split, combined)
     return pool_expressions(rules, split["expression"].to_numpy(), decisions)
+
+
+def are_open(decisions: pa.Table) -> NDArray[np.bool_]:
+    """The rows whose probability is the members', and not a rule's 1 or 0."""
+    return np.isin(decisions["decided_by"].to_numpy(), [MODEL, POOL])
+
+
+def calibrate(calibration: Calibration | None, decisions: pa.Table) -> pa.Table:
+    """This follows every rule, as a mean of calibrated probabilities could give another label."""
+    if calibration is None:
+        return decisions
+    given = decisions[name := "idiomatic_probability"].to_numpy()
+    probability = np.where(are_open(decisions), calibrated(calibration, given), given)
+    return decisions.set_column(decisions.schema.get_field_index(name), name, [probability])
 
 
 def _decisions(probability: NDArray[np.float32], decided_by: NDArray[Any]) -> pa.Table:

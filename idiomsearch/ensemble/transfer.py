@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping
 
-from idiomsearch.data.examples import DEV, labels_of
-from idiomsearch.ensemble.candidates import Candidate, check_same_data, member_name, scored_splits
-from idiomsearch.ensemble.outside import FileCandidate
+from idiomsearch.ensemble.candidates import check_same_data, member_of
+from idiomsearch.ensemble.judging import store
 from idiomsearch.ensemble.rules import make_rules
-from idiomsearch.ensemble.store import score_and_store
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.ensembles import EnsembleRecord, Member, member_experiment
+from idiomsearch.evaluation.scoring import score
+from idiomsearch.evaluation.systems import Systems
+from idiomsearch.experiment.caveats import caveat
+from idiomsearch.experiment.ensembles import ESTIMATED, EnsembleRecord, Member, member_experiment
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.metrics import macro_f1
 
 
 def transfer_ensemble(
@@ -21,47 +21,43 @@ def transfer_ensemble(
     `trial_ids` maps a member's trial to the complete trial of `target` that replaces it. A
     borrowed trial's key is `f"{member.experiment}:{trial_id}"`. A member left out stays as it
     is, which makes sense only in its own experiment. Rule tables, predictions and scores come from
-    the target's data. Nothing is selected again, so there is no estimate: the first caveat quotes
-    the original's.
+    the target's data. Nothing is selected again, so there is no estimate: a caveat quotes the
+    original's score.
     """
-    examples, setting = target.examples(), target.manifest().space.data.setting
-    splits = scored_splits(examples)
+    home = Systems(target)
     successors = {member.name: _successor(member, target, trial_ids) for member in record.members}
-    if len({candidate.name for candidate in successors.values()}) < len(successors):
+    if len({member.name for member in successors.values()}) < len(successors):
         raise InputError(f"{target.root}: two members can't be replaced by the same trial.")
     members = []
-    for member in record.members:
-        new, f1 = successors[member.name], member.dev_f1 if DEV in splits else None
-        if DEV in splits and (dev := new.probabilities({DEV: splits[DEV]})):
-            f1 = macro_f1(splits[DEV]["label"], labels_of(dev[DEV]))
-        members.append(new.as_member(target, f1))
+    for member in successors.values():
+        found = home.select and score(home.of_member(member), home.select)
+        members.append(member.model_copy(update={"dev_f1": found.f1 if found else None}))
     combiners = {
         language: combiner.model_copy(
             update={"weights": {successors[n].name: w for n, w in combiner.weights.items()}}
         )
         for language, combiner in record.combiners.items()
     }
+    notes = [note for note in record.notes if note.kind == "original"]
+    if not record.retrained and record.quote and (quoted := record.scores[record.quote]):
+        rows = f"{quoted.set}, estimated" if record.quote == ESTIMATED else quoted.set
+        notes = [caveat("original", score=str(quoted), rows=rows)]
     changes = {
-        "setting": setting,
-        "warning": "",
-        "hold_out_dev": target.manifest().space.data.hold_out_dev,
+        "setting": home.space.data.setting,
         "reason": "It was chosen before the members were trained again.",
         "members": tuple(members),
         "combiners": combiners,
-        "rules": make_rules(record.rules.applied, examples, setting),
-        "rule_effects": (),
-        "baselines": (),
+        "rules": make_rules(record.rules.applied, home.examples, home.space.data.setting),
         "comparison": (),
         "retrained": True,
-        "caveats": (_origin(record) if DEV in splits else _without_dev(record),),
+        "notes": (caveat("retrained"), *notes),
     }
-    draft = record.model_copy(update=changes)
-    return score_and_store(target, examples, draft, list(successors.values()), None)
+    return store(home, record.model_copy(update=changes))
 
 
-def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]) -> Candidate:
+def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]) -> Member:
     if member.file:
-        return FileCandidate.of_member(target, member)
+        return member
     prefix = f"{member.experiment}:" if member.experiment else ""
     replaced = {old: keys[prefix + old] for old in member.trial_ids if prefix + old in keys}
     if member.experiment and 0 < len(replaced) < len(member.trial_ids):
@@ -78,33 +74,4 @@ def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]
                 "Train it again, or build an ensemble without it."
             )
         trials[trial.trial_id] = trial
-    kept = tuple(trials.values())
-    return Candidate(member_name(kept) if source is target else member.name, source, kept)
-
-
-def _origin(record: EnsembleRecord) -> str:
-    if record.retrained and record.scores.fitted:  # a final model's says that it has no dev
-        return record.caveats[0]
-    estimated = record.scores.estimated
-    return (
-        "Members were trained again after the ensemble was chosen and fitted, so it has no "
-        "estimate of its own"
-        + (f" (the original's was {estimated.f1:.3f})" if estimated else "")
-        + ". If this dev is the one that chose the members, its score is too high."
-    )
-
-
-def _without_dev(record: EnsembleRecord) -> str:
-    if record.retrained and record.scores.fitted is None:
-        return record.caveats[0]
-    said = "It was trained on all the data, so it has no dev and no estimate of its own."
-    kind, score = "estimate", record.scores.estimated
-    if record.quote == "holdout":
-        kind, score = "hold-out score", record.scores.holdout
-    if score is None:
-        return f"{said} Quote the original search's score, and say that it is the original's."
-    interval = "" if score.low is None else f" [{score.low:.3f}, {score.high:.3f}]"
-    return (
-        f"{said} Quote the original ensemble's {kind}, and say that it is the original's: "
-        f"macro F1 {score.f1:.3f}{interval}."
-    )
+    return member_of(list(trials.values())) if source is target else member

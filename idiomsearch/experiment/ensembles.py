@@ -2,6 +2,7 @@
 
 ensembles/NAME/ensemble.json        an `EnsembleRecord`
 ensembles/NAME/predictions.parquet  in `ENSEMBLE_PREDICTION_SCHEMA`
+ensembles/NAME/trained-on.parquet   what it was trained and chosen on
 outside/*.parquet                   copies of the files of predictions that are members
 summary.json                        a copy of the default ensemble's record
 loans/*.json                        the trials that other experiments' ensembles use
@@ -16,12 +17,15 @@ from pydantic import Field, computed_field
 
 from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
+from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.experiment.caveats import Caveat, distinct
 from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION
 from idiomsearch.experiment.records import ANY_LANGUAGE, Record
-from idiomsearch.metrics import Difference
+from idiomsearch.experiment.scores import Difference, Score
 from idiomsearch.storage import Location
+from idiomsearch.upgrade import NAMED_SETS
 
 DEFAULT = "default"
 
@@ -35,9 +39,15 @@ ENSEMBLE_PREDICTION_SCHEMA = pa.schema(
         ("idiomatic_probability", pa.float32()),  # 1 or 0 where a rule gave the label
         ("label", pa.int8()),  # 0, idiomatic, from a probability of 0.5 up
         ("decided_by", pa.string()),  # model, rule:one_shot, rule:capitalised or rule:pool
-        ("estimated_label", pa.int8()),  # dev only: the label behind the estimated score
-    ]
+        ("estimated_label", pa.int8()),  # behind the estimated score, on the set that chooses
+        ("estimated_probability", pa.float32()),
+    ],
+    metadata=NAMED_SETS,
 )
+
+FITTED, ESTIMATED = "fitted", "estimated"
+Scores = dict[str, Score | None]
+"""Each test set's by its name. The set that chooses has two: `ESTIMATED` and `FITTED`."""
 
 
 class Member(Record):
@@ -53,7 +63,7 @@ class Member(Record):
     config_id: str
     seed: int
     dev_f1: float | None
-    """None if it was refit on all the data, which leaves no dev."""
+    """On the set that chooses. None after a refit on all the data, which leaves none."""
 
 
 class FittedCombiner(Record):
@@ -73,25 +83,12 @@ class Rules(Record):
     """If `one_shot` is applied, the label of each expression whose one-shot examples agree."""
 
 
-class Score(Record):
-    """Macro F1, with a 95% bootstrap interval by expression if there are two or more."""
+class Calibration(Record):
+    """The confidence in a label is sigmoid(shift + slope * |logit of the probability|)."""
 
-    f1: float
-    low: float | None = None
-    high: float | None = None
-    by_language: dict[str, float] = Field(default_factory=dict)
-    by_corpus: dict[str, float] = Field(default_factory=dict)
-    rows: int
-    expressions: int
-
-
-class Scores(Record):
-    fitted: Score | None = None
-    """On dev, which chose the members and weights. None if there are no dev predictions."""
-    estimated: Score | None = None
-    """On dev, by cross-validating the choice of members and weights. None if that can't be done."""
-    holdout: Score | None = None
-    """On the expressions that no selection touches, if any were set aside."""
+    slope: float
+    shift: float
+    """Neither is negative, so no label changes."""
 
 
 class Comparison(Record):
@@ -102,9 +99,7 @@ class Comparison(Record):
     fitted: Score
     estimated: Score | None = None
     against_best: Difference | None = None
-    """Its estimate minus the highest estimate."""
-    tied_with_best: bool = True
-    """Whether its estimate is not significantly below the highest."""
+    """Its estimate minus the highest estimate, by the record's `objective`. None for that one."""
 
 
 class RuleEffect(Record):
@@ -113,7 +108,7 @@ class RuleEffect(Record):
     rule: Rule
     applied: bool
     rows: int
-    """The dev rows that it decides."""
+    """The rows that it decides, of the set that chooses."""
     correct: int
     scores: Scores
     gain: Difference
@@ -121,11 +116,11 @@ class RuleEffect(Record):
 
 
 class Baseline(Record):
-    name: Literal["majority_class", "rules_only"]
-    dev: Score
-    holdout: Score | None = None
+    name: str
+    scores: Scores = Field(default_factory=dict)
+    """By set."""
     lead: Difference
-    """The ensemble's F1 minus the baseline's: estimated if there is an estimate, else fitted."""
+    """The ensemble's F1 minus the baseline's, on the first of those sets."""
 
 
 class EnsembleRecord(Record):
@@ -139,36 +134,44 @@ class EnsembleRecord(Record):
     method: Method
     reason: str = ""
     """Why this method, as a sentence."""
+    objective: str = "f1"
+    """The score by which the combiners were compared."""
     candidates: int
     """How many members there were to choose from."""
     members: tuple[Member, ...]
     combiners: dict[str, FittedCombiner]
     """By language, neighbours included; `*` serves those not named."""
     rules: Rules = Rules()
-    splits: tuple[str, ...]
-    """The splits that it has predictions for."""
-    scores: Scores
-    """With the rules that it applies."""
-    without_rules: Scores
+    calibration: Calibration | None = None
+    splits: tuple[str, ...] = ()
+    """The sets that it has predictions for."""
+    scores: Scores = Field(default_factory=dict)
+    """With the rules that it applies. Test sets come first."""
+    without_rules: Scores = Field(default_factory=dict)
     rule_effects: tuple[RuleEffect, ...] = ()
     baselines: tuple[Baseline, ...] = ()
     comparison: tuple[Comparison, ...] = ()
     """Every combiner, simplest first."""
     retrained: bool = False
     """Whether its members were trained again after it was fitted."""
-    caveats: tuple[str, ...] = ()
-    """Sentences to show wherever its scores are shown."""
-    warning: str = ""
-    """The caveat to show before any score, if dev is too small to tell the leaders apart."""
-    hold_out_dev: bool = False
-    """If so, the hold-out is the data's own dev, and `dev` here names folds of training."""
+    notes: tuple[Caveat, ...] = ()
+    """The caveats that hold on every set."""
+
+    @property
+    def all_caveats(self) -> tuple[Caveat, ...]:
+        scores = filter(None, self.scores.values())
+        return distinct([*(c for score in scores for c in score.caveats), *self.notes])
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        return tuple(map(str, self.all_caveats))
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def quote(self) -> str | None:
-        """Which of `scores` to lead with."""
-        order = ["holdout"] * self.hold_out_dev + ["estimated", "fitted", "holdout"]
-        return next((name for name in order if getattr(self.scores, name)), None)
+        """The first of `scores` that is fit to be quoted."""
+        return next((k for k, score in self.scores.items() if score and score.is_quotable), None)
 
     @property
     def combiners_by_label(self) -> dict[str, FittedCombiner]:
@@ -215,16 +218,16 @@ def read_ensemble(experiment: ExperimentFolder, name: str = DEFAULT) -> Ensemble
 
 
 def read_ensemble_predictions(experiment: ExperimentFolder, name: str = DEFAULT) -> pa.Table:
-    """A row for each example of the record's `splits`, in the order of the examples."""
+    """A row for each example of the record's `splits`."""
     file = ensemble_folder(experiment, name) / "predictions.parquet"
     if not file.exists():
         read_ensemble(experiment, name)
         raise StorageError(f'{file}: the file is missing. Run "idiomsearch ensemble" again.')
-    return file.read_table()
+    return experiment.read_predictions(file)
 
 
 def write_ensemble(
-    experiment: ExperimentFolder, record: EnsembleRecord, predictions: pa.Table
+    experiment: ExperimentFolder, record: EnsembleRecord, predictions: pa.Table, exposure: pa.Table
 ) -> None:
     """Store an ensemble, in place of any of the same name."""
     folder = ensemble_folder(experiment, record.name)
@@ -235,6 +238,7 @@ def write_ensemble(
         loan = Loan(borrower=str(experiment.root), ensemble=record.name, trial_ids=ids)
         write_json(Location(lender) / "loans" / f"{key}.json", loan)
     (folder / "predictions.parquet").write_table(predictions.cast(ENSEMBLE_PREDICTION_SCHEMA))
+    (folder / EXPOSURE_FILE).write_table(exposure)
     if record.name == DEFAULT:
         write_json(experiment.root / "summary.json", record)
     write_json(folder / "ensemble.json", record)  # last: with it, the ensemble counts as built

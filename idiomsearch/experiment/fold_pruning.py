@@ -5,14 +5,13 @@ The driver asks as it commits a trial, and records that trial as pruned. Nothing
 
 import math
 import statistics
-from collections import defaultdict
 from collections.abc import Iterable
 
 from scipy.special import stdtrit
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.fold_sets import fold_sets
 from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.standings import standings
 
 _CONFIDENCE = 0.95
 _LEAST_SPREAD = 0.01
@@ -35,13 +34,9 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
     begun = len({(t.planned_seed, t.fold) for t in own})
     if len(scores) < 2 or begun >= folds:
         return ""
-    models = defaultdict[str, list[Trial]](list)
-    for model in fold_sets(others):
-        if model.covers(range(folds)):
-            models[model.trials[0].config_id] += model.trials
-    if not models:
+    if not (best := next((s for s in standings(others, space) if s.runs), None)):
         return ""
-    leader = max(models.values(), key=_mean_score)
+    leader = [trial for run in best.runs for trial in run.trials]
     gaps = [_mean_score(t for t in leader if t.fold == fold) - f1 for fold, f1 in scores.items()]
     error = max(statistics.stdev(gaps), _LEAST_SPREAD) / math.sqrt(len(gaps))
     if (gap := statistics.fmean(gaps)) <= stdtrit(len(gaps) - 1, _CONFIDENCE) * error:

@@ -1,10 +1,15 @@
 """The complete trials that count as one model: a single trial, or one for each fold."""
 
+import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from idiomsearch.experiment.records import Trial
+import numpy as np
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.experiment.records import Outcome, Scored, Trial
+from idiomsearch.metrics import f1_of_counts
 
 
 @dataclass
@@ -17,8 +22,20 @@ class FoldSet:
     def trials(self) -> tuple[Trial, ...]:
         return tuple(sorted(self.by_fold.values(), key=lambda trial: trial.fold or 0))
 
-    def covers(self, folds: Iterable[int]) -> bool:
-        return None in self.by_fold or all(fold in self.by_fold for fold in folds)
+    @property
+    def name(self) -> str:
+        return run_name(self.trials)
+
+    def is_whole(self, space: SearchSpace) -> bool:
+        return None in self.by_fold or len(self.by_fold) >= (space.data.folds or 0)
+
+    def scored(self, space: SearchSpace) -> Scored:
+        return pooled([trial.outcome for trial in self.trials], space.search.objective)
+
+
+def run_name(trials: Sequence[Trial]) -> str:
+    """A trial's ID; for several folds, the first's and how many more there are: `t0004+2`."""
+    return trials[0].trial_id + (f"+{len(trials) - 1}" if len(trials) > 1 else "")
 
 
 def fold_sets(trials: Iterable[Trial]) -> list[FoldSet]:
@@ -38,6 +55,54 @@ def fold_sets(trials: Iterable[Trial]) -> list[FoldSet]:
     return list(sets.values())
 
 
-def has_candidate(trials: Iterable[Trial], folds: int | None) -> bool:
-    """Whether some configuration and seed is complete, on every fold if there are any."""
-    return any(found.covers(range(folds or 0)) for found in fold_sets(trials))
+def whole_runs(trials: Iterable[Trial], space: SearchSpace) -> list[FoldSet]:
+    """Each configuration and seed that is complete, on every fold if there are any."""
+    return [found for found in fold_sets(trials) if found.is_whole(space)]
+
+
+def ranked_runs(trials: Iterable[Trial], space: SearchSpace) -> list[FoldSet]:
+    return sorted(whole_runs(trials, space), key=lambda run: -run.scored(space).score)
+
+
+def pooled(folds: Sequence[Outcome], objective: str) -> Scored:
+    """The scores of these folds' rows taken together.
+
+    A user's own metric can't be pooled without its code, so it gets the mean of the folds.
+    """
+    if len(folds) == 1 or not all(fold.counts for fold in folds):
+        return mean_of(folds)
+    totals: dict[str, np.ndarray] = {}
+    for key, counts in (item for fold in folds for item in fold.counts.items()):
+        totals[key] = totals.get(key, 0) + np.array(counts)
+    f1 = {key: float(f1_of_counts(*totals[key])) for key in sorted(totals)}
+    languages, corpora = (
+        {key.removeprefix(kind): f1[key] for key in f1 if key.startswith(kind)}
+        for kind in ("language:", "corpus:")
+    )
+    built_in = {
+        "accuracy": 1 - totals["all"][2] / totals["all"].sum(),
+        "language_f1": statistics.fmean(languages.values() or [f1["all"]]),
+    }
+    return Scored(
+        dev_f1=f1["all"],
+        f1_by_language=languages,
+        f1_by_corpus=corpora,
+        objective=built_in.get(objective, mean_of(folds).objective),
+    )
+
+
+def mean_of(scored: Sequence[Scored]) -> Scored:
+    def mean(values: Iterable[float | None]) -> float | None:
+        known = [value for value in values if value is not None]
+        return statistics.fmean(known) if known else None
+
+    def means(parts: list[dict[str, float]]) -> dict[str, float]:
+        names = sorted(set().union(*parts))
+        return {name: statistics.fmean(p[name] for p in parts if name in p) for name in names}
+
+    return Scored(
+        dev_f1=mean(each.dev_f1 for each in scored),
+        f1_by_language=means([each.f1_by_language for each in scored]),
+        f1_by_corpus=means([each.f1_by_corpus for each in scored]),
+        objective=mean(each.objective for each in scored),
+    )

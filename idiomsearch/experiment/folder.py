@@ -1,5 +1,6 @@
 """The experiment folder. `docs/experiment-format.md` describes what is in it."""
 
+import functools
 import hashlib
 import json
 import logging
@@ -15,9 +16,10 @@ from pydantic import BaseModel, ValidationError
 from idiomsearch import upgrade
 from idiomsearch.config.parts import code_flags
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.examples import CHOSEN_ON, checksums
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
-from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial
+from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial, counted
 from idiomsearch.experiment.tables import trial_table
 from idiomsearch.storage import Location
 
@@ -50,7 +52,23 @@ class ExperimentFolder:
                 f"{self.root}: no experiment here (experiment.json is missing). "
                 'Give the folder that "idiomsearch search" wrote.'
             )
+        manifest = self._stored_manifest()
+        if manifest.format_version < 3 and (self.root / "examples.parquet").exists():
+            return manifest.model_copy(update={"checksums": self._checksums})
+        return manifest
+
+    def _stored_manifest(self) -> Manifest:
         return read_json(self.root / "experiment.json", Manifest, newest_format=FORMAT_VERSION)
+
+    @functools.cached_property
+    def _first_examples(self) -> pa.Table:
+        """Only old formats need them, to be upgraded."""
+        return self.examples()
+
+    @functools.cached_property
+    def _checksums(self) -> dict[str, str]:
+        """Formats 1 and 2 stored them for other sets."""
+        return checksums(self._first_examples)
 
     def stored_space(self, overrides: Mapping[str, object]) -> SearchSpace:
         """The space to go on with. Its `trust_remote_code` must be given again in `overrides`."""
@@ -63,8 +81,9 @@ class ExperimentFolder:
         return space
 
     def examples(self) -> pa.Table:
-        """Every split, with the columns of `EXAMPLE_SCHEMA`."""
-        return upgrade.examples(_read_table(self.root / "examples.parquet"))
+        """Every set, with the columns of `EXAMPLE_SCHEMA`."""
+        stored = _read_table(self.root / "examples.parquet")
+        return upgrade.examples(stored, lambda: self._stored_manifest().space.data)
 
     def trials(self) -> list[Trial]:
         """Every trial, in the order of launch. Only records that changed are read again."""
@@ -81,7 +100,7 @@ class ExperimentFolder:
     def predictions(self, trial_ids: Iterable[str] | None = None) -> pa.Table:
         """The predictions of these trials, or of all that have any.
 
-        A complete trial has dev and every split to predict; a pruned or collapsed one, dev only.
+        A complete trial has every set but train; any other, only the set that chooses.
         A trial whose file is damaged or missing is left out, with a warning.
         """
         if trial_ids is None:
@@ -89,7 +108,7 @@ class ExperimentFolder:
         tables = [PREDICTION_SCHEMA.empty_table()]
         for trial_id in trial_ids:
             try:
-                tables.append(self.predictions_file(trial_id).read_table())
+                tables.append(self.read_predictions(self.predictions_file(trial_id)))
             except (FileNotFoundError, DamagedFileError):
                 self._warn(
                     f"{self.predictions_file(trial_id)}: the predictions of trial {trial_id} are "
@@ -97,6 +116,10 @@ class ExperimentFolder:
                     f"To mend that, run: {self.command('retrain')}"
                 )
         return pa.concat_tables(tables)
+
+    def read_predictions(self, file: Location) -> pa.Table:
+        """A trial's, an ensemble's or an outside member's."""
+        return upgrade.predictions(file.read_table(), lambda: self._first_examples)
 
     def command(self, name: str) -> str:
         """A command that trains in this experiment, with the options that it needs to."""
@@ -182,6 +205,8 @@ class ExperimentFolder:
     def recover(self) -> None:
         """Mend the records, and delete what killed runs left. The caller holds the lease."""
         self._mend_records()
+        if self.exists() and self._stored_manifest().format_version < 3:
+            self._rename_sets()
         self.root.delete_unfinished_writes()
         attempted = (self.root / "attempts").stamps()
         for trial in self.trials():
@@ -189,10 +214,33 @@ class ExperimentFolder:
             if trial.trial_id in attempted and trial.status not in ("running", "failed"):
                 self.clear_attempts(trial)
 
+    def _rename_sets(self) -> None:
+        """So that the files still agree with each other for one who reads them with pandas."""
+        folders = [self.root / "predictions", *(self.root / "ensembles").children()]
+        for file in (f for folder in folders for f in folder.children() if ".parquet" in f.name):
+            with suppress(DamagedFileError):
+                file.write_table(self.read_predictions(file))
+        with suppress(StorageError):
+            self.write_examples(self.examples())
+
+    def _with_counts(self, trial: Trial) -> Trial:
+        """A fold's record in formats 1 and 2 lacks what it takes to pool the folds."""
+        if trial.fold is None or trial.status != "complete" or trial.outcome.counts:
+            return trial
+        with suppress(FileNotFoundError, StorageError):
+            said = self.read_predictions(self.predictions_file(trial.trial_id))
+            said = pa.table({"split": said["split"], "id": said["id"], "said": said["label"]})
+            rows = self._first_examples.filter(CHOSEN_ON)
+            rows = rows.select(["split", "id", "label", "language", "corpus"])
+            rows = rows.join(said, ["split", "id"], join_type="inner")
+            outcome = trial.outcome.model_copy(update={"counts": counted(rows, rows["said"])})
+            return trial.model_copy(update={"outcome": outcome})
+        return trial
+
     def _record(self, name: str) -> Trial:
         file = self.root / "records" / name
         try:
-            return read_json(file, Trial)
+            return self._with_counts(read_json(file, Trial))
         except DamagedFileError as error:
             message = (
                 f"{file}: the record of trial {name.removesuffix('.json')} is damaged. "
@@ -201,7 +249,7 @@ class ExperimentFolder:
             if (spare := _sound_record(self.root / _SPARES / name)) is None:
                 raise DamagedFileError(message) from error
         self._warn(f"{message}\nUntil then, a backup copy of it is used.")
-        return spare
+        return self._with_counts(spare)
 
     def _warn(self, message: str) -> None:
         if message not in self._warned:
@@ -229,7 +277,7 @@ def _parse(file: Location, written: bytes, kind: type[Model], newest_format: int
                 f"{file}: written in format {content['format_version']}, and this idiomsearch "
                 f"knows formats up to {newest_format}. Upgrade idiomsearch to open it."
             )
-        return kind.model_validate(content)
+        return kind.model_validate(content if newest_format is None else upgrade.content(content))
     except (ValueError, KeyError, TypeError) as error:
         cause = repr(error)
         if isinstance(error, ValidationError):

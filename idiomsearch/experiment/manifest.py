@@ -14,7 +14,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Record
 from idiomsearch.storage import Location
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _PACKAGES = ("idiomsearch", "torch", "transformers", "ray", "optuna", "scikit-learn", "pyarrow")
 
@@ -39,24 +39,11 @@ class NerStage(Record):
     seconds: float
 
 
-class Overlap(Record):
-    """How much of one split a trained backbone has seen."""
-
-    expressions: int
-    rows: int
-    seen_expressions: tuple[str, ...]
-    rows_of_seen_expressions: int
-    seen_sentences: int
-
-
 class TrainedBackbone(Record):
     """A model that an earlier experiment trained."""
 
     folder: str
     """Where its copy is, within the experiment."""
-    expressions: int
-    """How many it was trained on."""
-    overlap: dict[str, Overlap]
 
 
 class SpaceChange(Record):
@@ -77,7 +64,7 @@ class Manifest(Record):
     proposals: int
     """How many proposals the search is to make."""
     checksums: dict[str, str]
-    """A digest of each split."""
+    """A digest of each set."""
     first_reader: bool = False
     """A part of format 2 that nothing reads."""
     revisions: dict[str, str] = Field(default_factory=dict)

@@ -154,7 +154,7 @@ class Plan:
         search = self.space.search
         if not search.finalists:
             return
-        ranked = standings(trial for trial in self.trials.values() if trial.purpose == "search")
+        ranked = standings((t for t in self.trials.values() if t.purpose == "search"), self.space)
         ranked = [s for s in ranked if s.status == "complete" and not self.is_dropped(s.trials[0])]
         for standing in ranked[: search.finalists]:
             first = standing.trials[0]

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
 from idiomsearch.config.space import Point
+from idiomsearch.metrics import Counts, counts_by
+from idiomsearch.upgrade import NAMED_SETS
 
 Status = Literal["running", "complete", "pruned", "collapsed", "failed", "interrupted"]
 """No record says `interrupted`: it is how a running trial is shown when no driver is at work."""
@@ -26,7 +28,8 @@ PREDICTION_SCHEMA = pa.schema(
         ("id", pa.string()),
         ("idiomatic_probability", pa.float32()),
         ("label", pa.int8()),  # the predicted one: 0, idiomatic, from a probability of 0.5 up
-    ]
+    ],
+    metadata=NAMED_SETS,
 )
 """A trial has one row for each example that it scored."""
 
@@ -36,9 +39,13 @@ class Record(BaseModel):
 
 
 class Scored(Record):
+    """Scores on the set that the search chooses on, whatever its name."""
+
     dev_f1: float | None = None
     """Macro F1. None if there is no dev, as in a refit on all the data."""
     f1_by_language: dict[str, float] = Field(default_factory=dict)
+    f1_by_corpus: dict[str, float] = Field(default_factory=dict)
+    """Empty unless the experiment has several corpora."""
     objective: float | None = None
     """The score on the space's `objective`, unless that is macro F1."""
 
@@ -77,8 +84,8 @@ class Outcome(Scored):
     curve: tuple[Evaluation, ...] = ()
     checkpoints: dict[str, Checkpoint] = Field(default_factory=dict)
     """The checkpoint that predicts each language; `*` is for all those not named."""
-    f1_by_corpus: dict[str, float] = Field(default_factory=dict)
-    """Empty unless the experiment has several corpora."""
+    counts: dict[str, Counts] = Field(default_factory=dict)
+    """Under `all`, `language:NAME` and `corpus:NAME`. Folds are pooled by adding them up."""
     seconds: float = 0
     model_seconds: float = 0
     """The part of `seconds` spent on forward passes, backward passes and updates."""
@@ -158,7 +165,11 @@ def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str
     return [checkpoints.get(language, checkpoints[ANY_LANGUAGE]).step for language in languages]
 
 
-def joined(predictions: pa.Table, column: str, split: str, examples: pa.Table) -> pa.ChunkedArray:
-    """A column of predictions in the order of one split's examples; null where it has none."""
-    rows = predictions.select(["id", column]).filter(pc.equal(predictions["split"], split))
-    return rows[column].take(pc.index_in(examples["id"], value_set=rows["id"].combine_chunks()))
+def counted(rows: pa.Table, predicted: ArrayLike) -> dict[str, Counts]:
+    """An outcome's `counts`, from its labels for these rows."""
+    groups = {"": ["all"] * len(rows), "language:": rows["language"], "corpus:": rows["corpus"]}
+    return {
+        kind + name: counts
+        for kind, names in groups.items()
+        for name, counts in counts_by(rows["label"], predicted, names).items()
+    }

@@ -6,7 +6,7 @@ from typing import Literal
 
 from idiomsearch.errors import DamagedFileError, count_of
 from idiomsearch.experiment.ensembles import DEFAULT, list_ensembles, read_ensemble
-from idiomsearch.experiment.fold_sets import has_candidate
+from idiomsearch.experiment.fold_sets import whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import is_live
 from idiomsearch.experiment.manifest import Manifest
@@ -73,7 +73,7 @@ def shown_trials(experiment: ExperimentFolder) -> list[Trial]:
 def _needs_ensemble(
     experiment: ExperimentFolder, manifest: Manifest, trials: Sequence[Trial]
 ) -> bool:
-    if not has_candidate(trials, manifest.space.data.folds):
+    if not whole_runs(trials, manifest.space):
         return False
     names = list_ensembles(experiment)
     if manifest.refit_of or DEFAULT not in names:

@@ -1,6 +1,5 @@
 """Keeping the trials' weights within a budget of bytes."""
 
-import statistics
 from collections.abc import Iterable
 
 from idiomsearch.experiment.ensembles import member_trials
@@ -20,7 +19,7 @@ class Retention:
         self, experiment: ExperimentFolder, budget_bytes: int, trials: Iterable[Trial]
     ) -> None:
         self._experiment, self._budget_bytes = experiment, budget_bytes
-        self._folds = range(experiment.manifest().space.data.folds or 0)
+        self._space = experiment.manifest().space
         trials = list(trials)
         self._kept = [trial for trial in trials if experiment.has_weights(trial)]
         self._pruned = {trial.proposal for trial in trials if trial.status == "pruned"}
@@ -48,8 +47,7 @@ class Retention:
                     excess -= trial.outcome.weights_bytes
 
     def _has_ended(self, model: FoldSet) -> bool:
-        return model.covers(self._folds) or model.trials[0].proposal in self._pruned
+        return model.is_whole(self._space) or model.trials[0].proposal in self._pruned
 
     def _worth(self, model: FoldSet) -> tuple[bool, float]:
-        scores = [trial.outcome.score for trial in model.trials]
-        return model.covers(self._folds), statistics.fmean(scores)
+        return model.is_whole(self._space), model.scored(self._space).score

@@ -1,7 +1,6 @@
 """The leaderboard: how each configuration did."""
 
 import json
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,85 +8,77 @@ from dataclasses import dataclass
 
 from idiomsearch.config.configuration import Configuration, parameter_names
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.records import UNDER_WAY, Trial
+from idiomsearch.experiment.fold_sets import FoldSet, mean_of, whole_runs
+from idiomsearch.experiment.records import UNDER_WAY, Outcome, Scored, Trial
 
 
 @dataclass(frozen=True)
 class Standing:
-    """How one configuration did over its seeds and folds. Means are over complete trials."""
+    """How one configuration did. A run is one seed, with all its folds pooled."""
 
     config_id: str
     configuration: Configuration
     trials: tuple[Trial, ...]
+    runs: tuple[FoldSet, ...]
+    """Those that are whole."""
     status: str
-    """A trial's status, or `unstable` if a collapse was not made good by a reseed."""
-    complete: int
-    collapsed: int
-    pruned: int
-    """If `seed` is searched, some seeds may be pruned, and the mean of the rest is too high."""
-    dev_f1: float | None
+    """A trial's status, `unstable` if no reseed made a collapse good, or `incomplete`."""
+    scored: Scored
+    """The mean of its runs. With no run and no folds, that of its trials when they stopped."""
     spread: float | None
-    """The sample standard deviation, given two complete trials."""
-    f1_by_language: dict[str, float]
-    f1_by_corpus: dict[str, float]
+    """The sample standard deviation of its runs' macro F1."""
     fresh_f1: float | None
     """The mean on finalist seeds alone, which took no part in choosing the configuration."""
-    objective: float | None
-    """The mean score on the space's `objective`, unless that is macro F1. It sets the order."""
-    size: int | None
-    gflops: float | None
-    """These two are those of one trial. They may be unknown."""
+
+    @property
+    def is_ranked(self) -> bool:
+        return bool(self.runs) and self.status != "unstable"
+
+    @property
+    def score(self) -> float | None:
+        """On the space's objective."""
+        return None if self.scored.dev_f1 is None else self.scored.score
+
+    @property
+    def cost(self) -> Outcome:
+        """One that has the configuration's `size` and `gflops`, if any has."""
+        return next((t.outcome for t in self.trials if t.outcome.size), self.trials[0].outcome)
+
+    def count(self, status: str) -> int:
+        return sum(trial.status == status for trial in self.trials)
 
 
-def standings(trials: Iterable[Trial]) -> list[Standing]:
-    """The leaderboard by configuration, best first. Retrained trials don't count twice."""
+def standings(trials: Iterable[Trial], space: SearchSpace) -> list[Standing]:
+    """The leaderboard by configuration: the ranked ones and then the others, each best first."""
     groups = defaultdict(list)
     for trial in trials:
-        if trial.purpose != "retrain":
-            groups[trial.config_id].append(trial)
-    ranked = [_standing(group) for group in groups.values()]
-    return sorted(ranked, key=lambda s: (s.status == "unstable", -_score(s)))
-
-
-def _score(standing: Standing) -> float:
-    score = standing.dev_f1 if standing.objective is None else standing.objective
-    return -math.inf if score is None else score
-
-
-def _standing(trials: list[Trial]) -> Standing:
-    # The first folds of a proposal that was then pruned say nothing of its mean over all folds.
-    stopped = {t.proposal for t in trials if t.status == "pruned" and t.fold is not None}
-    counted = [
-        t
-        for t in trials
-        if t.status != "complete" or t.purpose == "finalist" or t.proposal not in stopped
-    ]
-    complete = [trial for trial in counted if trial.status == "complete"]
-    scores = [trial.outcome.dev_f1 for trial in complete if trial.outcome.dev_f1 is not None]
-    fresh = [trial.outcome.dev_f1 or 0 for trial in complete if trial.purpose == "finalist"]
-    objectives = [t.outcome.objective for t in complete if t.outcome.objective is not None]
-    measured = next((t.outcome for t in trials if t.outcome.size), trials[0].outcome)
-    reseeded = {trial.reseed_of for trial in trials}
-    endings = {trial.status for trial in counted if trial.trial_id not in reseeded}
-    status = next(
-        s for s in (*UNDER_WAY, "collapsed", "complete", "pruned", "failed") if s in endings
+        groups[trial.config_id].append(trial)
+    found = [_standing(g, space) for g in groups.values() if any(t.purpose != "retrain" for t in g)]
+    return sorted(
+        found, key=lambda s: (not s.is_ranked, s.score is None, bool(s.runs), -(s.score or 0))
     )
+
+
+def _standing(trials: list[Trial], space: SearchSpace) -> Standing:
+    runs, trials = whole_runs(trials, space), [t for t in trials if t.purpose != "retrain"]
+    scores = [run.scored(space) for run in runs]
+    finalists = {trial.trial_id for trial in trials if trial.purpose == "finalist"}
+    fresh = [s for s, run in zip(scores, runs, strict=True) if run.trial_ids[0] in finalists]
+    reseeded = {trial.reseed_of for trial in trials}
+    latest = [trial for trial in trials if trial.trial_id not in reseeded]
+    endings = {trial.status for trial in latest if runs or trial.status != "complete"}
+    order = (*UNDER_WAY, "collapsed", "complete", "pruned", "failed")
+    status = next((ending for ending in order if ending in endings), "incomplete")
+    stopped = [t.outcome for t in latest if t.fold is None and t.status in ("pruned", "collapsed")]
     return Standing(
         config_id=trials[0].config_id,
         configuration=trials[0].configuration,
         trials=tuple(trials),
+        runs=tuple(runs),
         status="unstable" if status == "collapsed" else status,
-        complete=len(complete),
-        collapsed=sum(trial.status == "collapsed" for trial in trials),
-        pruned=sum(trial.status == "pruned" for trial in trials),
-        dev_f1=statistics.fmean(scores) if scores else None,
-        spread=statistics.stdev(scores) if len(scores) > 1 else None,
-        f1_by_language=_means(trial.outcome.f1_by_language for trial in complete),
-        f1_by_corpus=_means(trial.outcome.f1_by_corpus for trial in complete),
-        fresh_f1=statistics.fmean(fresh) if fresh else None,
-        objective=statistics.fmean(objectives) if objectives else None,
-        size=measured.size,
-        gflops=measured.gflops,
+        scored=mean_of(scores or stopped),
+        spread=statistics.stdev(s.dev_f1 or 0 for s in scores) if len(scores) > 1 else None,
+        fresh_f1=mean_of(fresh).dev_f1,
     )
 
 
@@ -101,13 +92,6 @@ def distinguishing(space: SearchSpace, trials: Iterable[Trial]) -> list[str]:
         for name in dict.fromkeys([*parameter_names(seen), *searched])
         if name in searched or len({c.value(name) for c in seen if c.uses(name)}) > 1
     ]
-
-
-def _means(scores: Iterable[dict[str, float]]) -> dict[str, float]:
-    by_name = defaultdict(list)
-    for name, f1 in (item for each in scores for item in each.items()):
-        by_name[name].append(f1)
-    return {name: statistics.fmean(values) for name, values in sorted(by_name.items())}
 
 
 def describe(configuration: Configuration, parameters: Iterable[str]) -> str:

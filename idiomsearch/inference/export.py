@@ -2,7 +2,7 @@
 
 export.json     a `Spec`, written last
 README.md       the model card
-trained-on.parquet  the expression of each training row, and a digest of its sentence
+trained-on.parquet  the rows that it was trained and chosen on, with digests of sentences
 pretrained/N/   each backbone, tagger and sentence encoder, once, less unused layers
 relatedness/    the training statistics of each sentence encoder
 weights/        what training changed, for each checkpoint of each member
@@ -13,13 +13,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 from safetensors import safe_open
 from safetensors.torch import save_file
 
-from idiomsearch.data.examples import TRAINED_ON
+from idiomsearch.data.examples import EXPOSURE_FILE
+from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import InputError, did_you_mean
-from idiomsearch.experiment.exposure import SEEN_FILE, seen_rows
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.inference.members import pin
 from idiomsearch.inference.model_card import model_card
@@ -28,8 +27,8 @@ from idiomsearch.inference.spec import (
     Pretrained,
     Spec,
     as_experiment,
+    exposure_of,
     open_spec,
-    seen_by_backbones,
     warn_if_outdated,
 )
 from idiomsearch.inference.stock_export import write_members
@@ -63,17 +62,15 @@ def export_ensemble(
     for model in spec.pretrained:
         model.require_trust(trust_remote_code)
     warn_if_outdated(home, spec.ensemble)
-    data = home.manifest().space.data
+    spec = spec.model_copy(update={"ensemble": open_ensemble(home, spec.ensemble.name)})
+    exposure = exposure_of(spec).rows
     try:
         if format == "transformers":
-            write_members(spec, out, progress, on_sample=data.is_sample)
+            write_members(spec, out, progress, exposure)
             return spec
         exported = _copy(spec, out, progress)
-        own = seen_rows(home.examples().filter(TRAINED_ON))
-        (out / SEEN_FILE).write_table(
-            pa.concat_tables([seen_by_backbones(home, spec.ensemble), own])
-        )
-        (out / "README.md").write_bytes(model_card(exported, data).encode())
+        (out / EXPOSURE_FILE).write_table(exposure)
+        (out / "README.md").write_bytes(model_card(exported).encode())
         write_json(out / EXPORT_FILE, exported)
     except BaseException:
         for written in out.children() if out.exists() else ():
@@ -138,7 +135,7 @@ def _copy_pretrained(
     folder = backbone.folder()
     files = [
         file
-        for pattern in [*small_files(backbone.trust_remote_code), SEEN_FILE]
+        for pattern in [*small_files(backbone.trust_remote_code), EXPOSURE_FILE]
         for file in folder.glob(pattern)
         if file.is_file() and not file.name.startswith(".")
         if not file.name.endswith(".bin.index.json")

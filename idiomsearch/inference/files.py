@@ -14,10 +14,11 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.batches import stream_examples
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC
+from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC, SELECT, TRAIN
+from idiomsearch.data.files.answers import CHECKSUM, sentence_digest
 from idiomsearch.data.files.columns import plain_name
 from idiomsearch.data.files.table import SPAN_ROLES, Rows, check_chosen_columns, read_rows
-from idiomsearch.ensemble.rules import pool_expressions
+from idiomsearch.ensemble.rules import calibrate, pool_expressions
 from idiomsearch.errors import InputError, and_more
 from idiomsearch.experiment.ensembles import Rules
 from idiomsearch.experiment.records import Record
@@ -26,6 +27,7 @@ from idiomsearch.inference.loaded_ensemble import (
     LoadedEnsemble,
     Progress,
     mark_fallbacks,
+    warn_of_known,
 )
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
@@ -47,6 +49,9 @@ class Predicted(Record):
     decided_by: dict[str, int]
     not_found: int
     """The rows whose expression isn't in their sentence."""
+    trained_on: int
+    chosen_on: int
+    """These two count the rows whose sentence the model knows."""
 
 
 def predict_file(
@@ -74,6 +79,7 @@ def predict_file(
     ours = {rows.roles.get(role) for role in ("id", "language", "mwe")}
     kept = [i for i in range(len(rows.header)) if keep_columns and i not in ours]
     decided_by, labels, lost = Counter[str](), Counter[int](), array("q")
+    known = Counter[str]()
 
     def decided() -> Iterator[pa.Table]:
         own = loaded.spec.feature_columns
@@ -82,11 +88,16 @@ def predict_file(
             lost.extend(compress(numbers, (not spans for spans in examples["spans"].to_pylist())))
             columns = _by_name(loaded.predict_unpooled(examples, progress))
             columns |= _by_name(examples.select(_EXAMPLES))
+            known.update(loaded.count_known(examples))
+            if "id" not in rows.roles:  # or `score` would have only the rows' order to go by
+                columns[CHECKSUM] = list(
+                    map(sentence_digest, raw[rows.roles["target"]].to_pylist())
+                )
             yield pa.table(columns | {_KEPT + raw.column_names[i]: raw[i] for i in kept})
 
     def output() -> Iterator[pa.Table]:
         for table in _pooled(rules, decided()) if "pool" in rules.applied else decided():
-            table = _presented(table)
+            table = _presented(calibrate(loaded.spec.ensemble.calibration, table))
             decided_by.update(table["DecidedBy"].to_pylist())
             labels.update(table["Label"].to_pylist())
             yield table
@@ -97,6 +108,7 @@ def predict_file(
             yield _presented(pa.table(columns))
 
     write_tables(out, output())
+    warn_of_known(file, known)
     if lost:
         logger.warning(
             f"{file}, row{'s' * (len(lost) > 1)} {', '.join(map(str, lost[:10]))}"
@@ -108,6 +120,8 @@ def predict_file(
         idiomatic=labels[IDIOMATIC],
         decided_by=dict(decided_by.most_common()),
         not_found=len(lost),
+        trained_on=known[TRAIN],
+        chosen_on=known[SELECT],
     )
 
 
@@ -143,9 +157,11 @@ def _presented(table: pa.Table) -> pa.Table:
     probability = table["idiomatic_probability"].cast(pa.string()).cast(pa.float64())
     values = [*table.select(["id", "language", "mwe", "label"]).columns, usage, probability]
     columns = dict(zip(COLUMNS, [*values, table["decided_by"]], strict=True))
+    if CHECKSUM in table.column_names:
+        columns[CHECKSUM] = table[CHECKSUM]
     for source in (name for name in table.column_names if name.startswith(_KEPT)):
         name = source.removeprefix(_KEPT)
-        while name in columns or plain_name(name) in map(plain_name, COLUMNS):
+        while name in columns or plain_name(name) in map(plain_name, (*COLUMNS, CHECKSUM)):
             name = f"Input_{name}"
         columns[name] = table[source]
     return pa.table(columns)

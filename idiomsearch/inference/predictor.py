@@ -15,7 +15,7 @@ from idiomsearch.data.files.formats.memory import is_table
 from idiomsearch.data.files.numeric import as_number
 from idiomsearch.data.numbers import own_column
 from idiomsearch.errors import InputError
-from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, mark_fallbacks
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, mark_fallbacks, warn_of_known
 from idiomsearch.inference.spec import open_spec
 
 _ROLES = {"sentence": "target", "expression": "mwe"} | {
@@ -103,6 +103,7 @@ class Predictor:
         >>> predictor.predict_many([{"sentence": "We ate a big fish.", "expression": "big fish"}])
         """
         examples = self._examples(rows)
+        warn_of_known("predict", self._loaded.count_known(examples))
         decisions = mark_fallbacks(self._loaded.predict_examples(examples), examples["spans"])
         return [
             Prediction(

@@ -10,12 +10,15 @@ from typing import Self
 import pyarrow as pa
 from pydantic import Field
 
+from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings, SpanFormat
 from idiomsearch.config.parts import Part
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.ensemble.candidates import check_same_data
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
+from idiomsearch.evaluation.exposure import Exposure
+from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
@@ -23,7 +26,6 @@ from idiomsearch.experiment.ensembles import (
     member_experiment,
     read_ensemble,
 )
-from idiomsearch.experiment.exposure import SEEN_SCHEMA, Spelling, seen_before, spellings
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.records import Checkpoint, Record
 from idiomsearch.storage import Location
@@ -31,7 +33,7 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 EXPORT_FILE = "export.json"
-EXPORT_FORMAT = 2
+EXPORT_FORMAT = 3
 
 
 class Pretrained(Record):
@@ -117,8 +119,6 @@ class Training(Record):
     span_format: SpanFormat | None
     rows_by_language: dict[str, int]
     expressions: tuple[str, ...]
-    seen_before: tuple[Spelling, ...] = ()
-    """The expressions that the members' backbones had been trained on."""
 
     @property
     def reading(self) -> DataSettings:
@@ -133,6 +133,8 @@ class Spec(Record):
     ensemble: EnsembleRecord
     training: Training
     trials: tuple[TrialModel, ...]
+    place: str = Field(default="", exclude=True)
+    """The experiment or export that it was read from."""
 
     @property
     def pretrained(self) -> list[Pretrained]:
@@ -164,7 +166,9 @@ def open_spec(
     if models:
         record.require_models(root, "be exported or predict new rows")
     trials = [t for m in record.members if models for t in _trial_models(experiment, record, m)]
-    return Spec(ensemble=record, training=_training(experiment, record), trials=tuple(trials))
+    return Spec(
+        ensemble=record, training=_training(experiment), trials=tuple(trials), place=str(root)
+    )
 
 
 def as_experiment(root: Location) -> ExperimentFolder | None:
@@ -194,19 +198,17 @@ def warn_if_outdated(experiment: ExperimentFolder, record: EnsembleRecord) -> No
         )
 
 
-def seen_by_backbones(home: ExperimentFolder, record: EnsembleRecord) -> pa.Table:
-    """The rows that the members' backbones had been trained on, if any were trained models."""
-    tables = [SEEN_SCHEMA.empty_table()]
-    for place in {member.experiment for member in record.members}:
-        experiment = home if place is None else ExperimentFolder(place)
-        if experiment.exists() and (manifest := experiment.manifest()).trained:
-            ids = {i for m in record.members if m.experiment == place for i in m.trial_ids}
-            trials = [trial for trial in experiment.trials() if trial.trial_id in ids]
-            tables.append(seen_before(manifest, experiment.root, trials))
-    return pa.concat_tables(tables)
+def exposure_of(spec: Spec) -> Exposure:
+    """What the model was trained and chosen on."""
+    if experiment := as_experiment(root := Location(spec.place)):
+        return Systems(experiment).exposure_of_ensemble(spec.ensemble)
+    if len((exposure := Exposure.read(root)).rows):
+        return exposure
+    rows = upgrade.trained_on(spec.training.expressions, list(spec.training.rows_by_language))
+    return Exposure.joined([Exposure(pa.Table.from_pylist(rows))])
 
 
-def _training(experiment: ExperimentFolder, record: EnsembleRecord) -> Training:
+def _training(experiment: ExperimentFolder) -> Training:
     data = experiment.manifest().space.data
     rows = experiment.examples().filter(TRAINED_ON)
     counts = rows["language"].value_counts().to_pylist()
@@ -216,7 +218,6 @@ def _training(experiment: ExperimentFolder, record: EnsembleRecord) -> Training:
         span_format=data.span_format,
         rows_by_language=dict(sorted((count["values"], count["counts"]) for count in counts)),
         expressions=tuple(sorted(rows["expression"].unique().to_pylist())),
-        seen_before=tuple(sorted(spellings(seen_by_backbones(experiment, record)))),
     )
 
 
@@ -299,4 +300,4 @@ def _open_export(root: Location, ensemble: str | None) -> Spec:
     trials = (
         t.moved(placed, found, {s: found(f) for s, f in t.weights.items()}) for t in spec.trials
     )
-    return spec.model_copy(update={"trials": tuple(trials)})
+    return spec.model_copy(update={"trials": tuple(trials), "place": str(root)})

@@ -8,13 +8,15 @@ from typing import Any
 from huggingface_hub import ModelCard, ModelCardData
 from huggingface_hub.repocard import metadata_load
 
-from idiomsearch.config.data import SAMPLE_WARNING
+from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.inference.members import pin
-from idiomsearch.inference.model_card import changed_parameters, markdown_table, markdown_text
+from idiomsearch.inference.model_card import changed_parameters
 from idiomsearch.inference.spec import Spec, TrialModel
 from idiomsearch.models.backbone import is_folder
 from idiomsearch.models.tokens import BEFORE_REPEAT, Recipe
+from idiomsearch.tables.render import markdown, to_markdown
+from idiomsearch.tables.table import Table
 
 _TASKS = {
     "AutoModelForTokenClassification": "token-classification",
@@ -31,12 +33,13 @@ def index_card(spec: Spec, written: Iterable[tuple[str, str, str]]) -> str:
     """`written` has each folder's name, its member and the class that loads it."""
     record = spec.ensemble
     rules = f" and the rules {', '.join(record.rules.applied)}" * bool(record.rules.applied)
+    table = Table("", "", ["Folder", "Member", "Loaded by"], list(written))
     return (
-        f"# The members of the ensemble {markdown_text(record.name)}\n\n"
+        f"# The members of the ensemble {markdown(record.name)}\n\n"
         "Each folder is a model for transformers, and its README.md shows how to use it. "
-        f"The ensemble combines them by `{record.method}`{rules}. That is not included here, so "
-        "its score is not theirs.\n\n"
-        f"{markdown_table(['Folder', 'Member', 'Loaded by'], written)}\n"
+        f"The ensemble combines them by `{record.method}`{rules}. Neither that nor its "
+        "calibration is included here, "
+        f"so its score is not theirs.\n\n{to_markdown(table, captioned=False)}"
     )
 
 
@@ -48,7 +51,6 @@ def member_card(
     recipe: Recipe,
     *,
     has_types: bool,
-    on_sample: bool,
 ) -> str:
     base, licence = trial.configuration.backbone, _licence(trial)
     codes = [code.lower() for code in spec.training.rows_by_language]
@@ -64,7 +66,7 @@ def member_card(
     served = [name for name, checkpoint in trial.checkpoints.items() if checkpoint.step == step]
     served = ["any other" if name == ANY_LANGUAGE else name for name in served]
     terms = (
-        f"Its backbone's licence is {markdown_text(str(licence['license']))}."
+        f"Its backbone's licence is {markdown(str(licence['license']))}."
         if licence
         else "Its backbone's licence couldn't be read: look it up on that model's page."
     )
@@ -72,19 +74,21 @@ def member_card(
         f"Trained on {sum(spec.training.rows_by_language.values()):,} examples"
         + " less one fold" * (trial.fold is not None)
         + f", with seed {member.seed}.",
-        f"Parameters: {markdown_text(changed_parameters(trial.configuration))}.",
-        f"This checkpoint serves these languages: {markdown_text(', '.join(served))}."
+        f"Parameters: {markdown(changed_parameters(trial.configuration))}.",
+        f"This checkpoint serves these languages: {markdown(', '.join(served))}."
         * (len(trial.weights) > 1),
         f"The member's macro F1 is {member.dev_f1:.3f} on the data that chose it, so expect less "
         "on new data."
         if member.dev_f1 is not None and auto != "AutoModel"
         else "",
-        SAMPLE_WARNING * on_sample,
+        *(str(note) for note in spec.ensemble.notes if note.kind == "sample"),
+        f"`{EXPOSURE_FILE}` lists the expressions that it was trained and chosen on, with a digest "
+        "of each sentence. Keep it here: idiomsearch reads it if this model is used as a backbone.",
         f"{terms} Check it, and that of the training data, before you pass this model on.",
     ]
     blocks = [
         f"---\n{metadata.to_yaml()}\n---",
-        f"# Idiom detector: {markdown_text(trial.member)}",
+        f"# Idiom detector: {markdown(trial.member)}",
         _ONLY_ENCODER
         if auto == "AutoModel"
         else "Says whether an expression is used idiomatically.",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import torch
 import transformers
 from torch import Tensor, nn
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import HEADS
+from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.inference.members import pin
 from idiomsearch.inference.spec import Spec, TrialModel
 from idiomsearch.inference.stock_card import index_card, member_card
@@ -27,7 +29,7 @@ _ROBERTAS = ("xlm-roberta", "roberta", "camembert")
 
 
 def write_members(
-    spec: Spec, out: Location, progress: Callable[[str], None], *, on_sample: bool
+    spec: Spec, out: Location, progress: Callable[[str], None], exposure: pa.Table
 ) -> None:
     """A member with several folds, or a checkpoint for each language, has a folder for each."""
     written = []
@@ -38,7 +40,8 @@ def write_members(
             name += f"-step{step}" * (len(trial.weights) > 1)
             progress(f"Writing {name}")
             with tempfile.TemporaryDirectory() as scratch:
-                auto = _write(spec, trial, step, Path(scratch), on_sample)
+                auto = _write(spec, trial, step, Path(scratch))
+                (Location(scratch) / EXPOSURE_FILE).write_table(exposure)
                 Location(scratch).copy_to(out / name)
             written.append((name, trial.member, auto))
             if auto == "AutoModel":
@@ -49,7 +52,7 @@ def write_members(
     (out / "README.md").write_bytes(index_card(spec, written).encode())
 
 
-def _write(spec: Spec, trial: TrialModel, step: int, folder: Path, on_sample: bool) -> str:
+def _write(spec: Spec, trial: TrialModel, step: int, folder: Path) -> str:
     """Returns the name of the class that loads it."""
     backbone, configuration = pin(trial.backbone), trial.configuration
     with trial.explaining_damage(spec.ensemble.name):
@@ -60,7 +63,7 @@ def _write(spec: Spec, trial: TrialModel, step: int, folder: Path, on_sample: bo
     backbone.tokenizer().save_pretrained(folder)
     recipe = Recipe.of(configuration, backbone)
     has_types = recipe.token_types and not upgrade.learnt_without_token_types(weights, backbone)
-    card = member_card(spec, trial, step, auto, recipe, has_types=has_types, on_sample=on_sample)
+    card = member_card(spec, trial, step, auto, recipe, has_types=has_types)
     (folder / "README.md").write_text(card, "utf-8")
     return auto
 

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.batches import stream_examples
-from idiomsearch.data.examples import DEV, HOLDOUT, IDIOMATIC, TRAIN, checksums
+from idiomsearch.data.examples import IDIOMATIC, PREDICT, SELECT, TRAIN, checksums, labels_of
 from idiomsearch.data.files.cells import inert
 from idiomsearch.data.files.predictions import (
     SETTINGS,
@@ -27,12 +27,13 @@ from idiomsearch.data.files.sources import data_location, find_sources
 from idiomsearch.data.files.table import read_rows
 from idiomsearch.data.numbers import own_names
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
+from idiomsearch.evaluation.exposure import MANY
+from idiomsearch.evaluation.sets import Set
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
-from idiomsearch.experiment.exposure import shared_expressions
-from idiomsearch.experiment.records import Record, joined
+from idiomsearch.experiment.records import Record
 from idiomsearch.inference.files import NOT_FOUND, check_new_columns
-from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, Progress
-from idiomsearch.inference.spec import as_experiment, open_spec, warn_if_outdated
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, Progress, warn_of_known
+from idiomsearch.inference.spec import as_experiment, exposure_of, open_spec, warn_if_outdated
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -46,20 +47,19 @@ class Entry:
         self.experiment = as_experiment(self.root)
         spec = open_spec(self.root, ensemble, models=False)
         self.ensemble, self.training = spec.ensemble, spec.training
+        self.exposure = exposure_of(spec)
         if self.experiment is not None:
             warn_if_outdated(self.experiment, self.ensemble)
 
     def stored_labels(self, split: str, examples: pa.Table) -> list[int] | None:
         """The stored labels, if they are of these very examples and rest on no other column."""
-        if split == DEV and self.ensemble.hold_out_dev:
-            split = HOLDOUT
-        if self.experiment is None or split not in self.ensemble.splits:
+        if self.experiment is None:
             return None
         ours = self.experiment.examples().filter(pc.field("split") == split)
         if _checksum(ours) != _checksum(examples) or own_names(ours.column_names):
             return None
         stored = read_ensemble_predictions(self.experiment, self.ensemble.name)
-        labels = joined(stored, "label", split, examples)
+        labels = Set(split, PREDICT, examples).stored(stored, "label")
         return None if labels.null_count else list(labels.to_pylist())
 
 
@@ -130,8 +130,6 @@ def write_submission(
         )
     out.write_bytes(_zipped(lines, labels))
     _check_written(out, labels)
-    if split == DEV and not all(entry.ensemble.hold_out_dev for entry in entries.values()):
-        logger.warning("If this dev chose the checkpoints and members, its score is too high.")
     return Submitted(out=str(out), rows=len(lines), examples=len(examples), entries=entered)
 
 
@@ -191,19 +189,25 @@ def _official_order(file: Location, examples: pa.Table) -> list[_Line]:
 
 
 def _check_setting(setting: str, entry: Entry, split: str, examples: pa.Table) -> None:
-    expressions = set(examples["expression"].to_pylist())
-    inherited = shared_expressions(entry.training.seen_before, examples)
-    seen = sorted(expressions.intersection(entry.training.expressions) | inherited)
+    on, expressions = Set(split, PREDICT, examples), set(examples["expression"].to_pylist())
+    trained = entry.exposure.seen(on)
+    seen = sorted(set(examples["expression"].filter(trained.expressions).to_pylist()))
     if setting == "zero_shot" and entry.ensemble.setting == "one_shot":
         raise InputError(
             f"{entry.root}: this is a one-shot model, which can't be entered as zero-shot. "
             "Give it to --one-shot, or search again with --set setting=zero_shot."
         )
     if setting == "zero_shot" and seen:
-        who = "its backbone" if inherited.issuperset(seen) else "it"
+        who = "its backbone" if {*entry.training.expressions}.isdisjoint(seen) else "it"
         raise InputError(
             f"{entry.root}: {who} was trained on expressions of {split} ({some(seen)}), so it is "
             "not zero-shot there. Give it to --one-shot, or train it without them."
+        )
+    if trained.sentences.mean() > MANY:
+        raise InputError(
+            f"{entry.root}: it was trained on the very sentences of {trained.sentences.sum():,} "
+            f"rows of {split}, so it can't be entered there in either setting. Enter a model that "
+            "was trained without them."
         )
     if setting == "one_shot" and not seen:
         remedy = (
@@ -218,6 +222,8 @@ def _check_setting(setting: str, entry: Entry, split: str, examples: pa.Table) -
         )
     if setting == "one_shot" and (unseen := sorted(expressions.difference(seen))):
         logger.warning(f"{entry.root}: it has seen no example of {some(unseen)} of {split}.")
+    chosen = entry.exposure.seen(on, SELECT).sentences
+    warn_of_known(split, Counter({TRAIN: trained.sentences.sum(), SELECT: chosen.sum()}))
 
 
 def _zipped(lines: list[_Line], labels: Mapping[str, Mapping[str, int]]) -> bytes:
@@ -235,8 +241,9 @@ def _zipped(lines: list[_Line], labels: Mapping[str, Mapping[str, int]]) -> byte
 
 
 def _check_written(out: Location, labels: Mapping[str, Mapping[str, int]]) -> None:
-    written = read_predictions(out, DataSettings())
+    written = read_predictions(out, DataSettings()).by_setting
     for setting, wanted in labels.items():
-        found = {name: answer.label for name, answer in written.get(setting, {}).items()}
-        if found != {inert(name): label for name, label in wanted.items()}:
+        rows = written[setting]
+        found = dict(zip(rows["id"].to_pylist(), labels_of(rows["probability"]), strict=True))
+        if found != wanted:
             raise StorageError(f"{out}: it doesn't read back as written. Don't upload it.")

@@ -4,23 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.data.examples import TRAINED_ON
+from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.errors import InputError, some
-from idiomsearch.experiment.exposure import (
-    SEEN_FILE,
-    SEEN_SCHEMA,
-    read_seen,
-    seen_before,
-    seen_rows,
-)
+from idiomsearch.evaluation.exposure import Exposure
+from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import ANY_LANGUAGE
-from idiomsearch.inference.spec import EXPORT_FILE, Pretrained, TrialModel, as_experiment, open_spec
+from idiomsearch.inference.spec import (
+    EXPORT_FILE,
+    Pretrained,
+    TrialModel,
+    as_experiment,
+    exposure_of,
+    open_spec,
+)
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
@@ -30,7 +28,7 @@ class _Trained:
     configuration: Configuration
     start: Pretrained
     weights: Location
-    seen: pa.Table
+    exposure: Exposure
 
 
 def names_a_trial(name: str) -> bool:
@@ -63,7 +61,7 @@ def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
     model = Classifier.load_encoder(backbone, configuration, read_tensors(trained.weights))
     model.save_pretrained(out)
     backbone.tokenizer().save_pretrained(out)
-    Location(out / SEEN_FILE).write_table(trained.seen)
+    Location(out / EXPOSURE_FILE).write_table(trained.exposure.rows)
 
 
 def _find(name: str) -> _Trained:
@@ -103,14 +101,11 @@ def _of_experiment(experiment: ExperimentFolder, trial_id: str) -> _Trained:
         )
     source, revision = manifest.starting_model(trial.configuration, experiment.root)
     own_code = manifest.space.resources.trust_remote_code
-    rows = experiment.examples().filter(TRAINED_ON)
-    if trial.fold is not None:
-        rows = rows.filter(pc.not_equal(rows["fold"], trial.fold).fill_null(True))
     return _Trained(
         trial.configuration,
         Pretrained(source=source, revision=revision, origin=source, runs_own_code=own_code),
         experiment.weights_file(trial, trial.outcome.checkpoints[ANY_LANGUAGE].step),
-        pa.concat_tables([seen_before(manifest, experiment.root, [trial]), seen_rows(rows)]),
+        Systems(experiment).left_by(trial),
     )
 
 
@@ -123,8 +118,5 @@ def _of_export(root: Location, name: str) -> _Trained:
         named.setdefault(member.name, trials[0])
     if (trial := named.get(name)) is None:
         raise InputError(f'{root}: it has no member "{name}". Name one of {some(named, 10)}.')
-    if not len(seen := read_seen(root)):
-        rows = upgrade.trained_on(spec.training.expressions, list(spec.training.rows_by_language))
-        seen = pa.Table.from_pylist(rows, SEEN_SCHEMA)
     weights = Location(trial.weights[trial.checkpoints[ANY_LANGUAGE].step])
-    return _Trained(trial.configuration, trial.backbone, weights, seen)
+    return _Trained(trial.configuration, trial.backbone, weights, exposure_of(spec))

@@ -13,6 +13,7 @@ import huggingface_hub
 from filelock import FileLock
 
 from idiomsearch import upgrade
+from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.errors import InputError
 from idiomsearch.models.cache import cache_folder
 from idiomsearch.storage import Location
@@ -157,7 +158,7 @@ def _download(name: str, revision: str | None, with_code: bool, with_weights: bo
             huggingface_hub.snapshot_download(
                 name,
                 revision=revision,
-                allow_patterns=[*small, weights],
+                allow_patterns=[*small, EXPOSURE_FILE, weights],
                 ignore_patterns=["*/*"],
                 local_files_only=offline,
             )

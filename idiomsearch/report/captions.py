@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from idiomsearch.report.blocks import Picker, Table
+from idiomsearch.experiment.caveats import caveat, distinct
+from idiomsearch.report.blocks import Picker
 from idiomsearch.report.plots import Block, Plot
 from idiomsearch.report.results import ENSEMBLE, Results
 from idiomsearch.report.views import EXPERIMENTS, SAMPLE_NOTE
+from idiomsearch.tables.table import Table
 
 _Shown = TypeVar("_Shown", bound=Table | Plot)
 
@@ -27,6 +29,6 @@ def captioned(
     for menu in page:
         if isinstance(menu, Picker) and menu.key == "split":
             title += f", on {menu.options[menu.chosen].lower()}"
-    note = f"{block.note} {SAMPLE_NOTE.text}".lstrip() if SAMPLE_NOTE in page else block.note
+    caveats = distinct([*block.caveats, *([caveat("sample")] if SAMPLE_NOTE in page else [])])
     experiment = "" if route.get("view") == EXPERIMENTS else results.name
-    return replace(block, title=title, note=note, experiment=experiment)
+    return replace(block, title=title, caveats=caveats, experiment=experiment)

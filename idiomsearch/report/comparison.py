@@ -1,87 +1,160 @@
-"""Compares systems that are given by name, on a split or against a gold file."""
+"""Compares systems that are given by name, on a set or against a gold file."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from idiomsearch.config.data import SAMPLE_WARNING, DataSettings
-from idiomsearch.data.files.gold import Answer, read_gold
-from idiomsearch.data.files.predictions import id_key, read_system
-from idiomsearch.ensemble.outside import is_file
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.examples import IDIOMATIC, SELECT
+from idiomsearch.data.files.predictions import read_predictions
+from idiomsearch.ensemble.candidates import is_file
+from idiomsearch.ensemble.combiners.base import Evidence
+from idiomsearch.ensemble.estimate import expression_folds, out_of_fold
+from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.evaluation.files import gold_set
+from idiomsearch.evaluation.joined import described_by, file_rows, file_system, join, labelled_by
+from idiomsearch.evaluation.scoring import corrected, difference
+from idiomsearch.evaluation.sets import Set
+from idiomsearch.evaluation.systems import System, Systems
+from idiomsearch.experiment.caveats import caveat, distinct
+from idiomsearch.experiment.ensembles import list_ensembles
+from idiomsearch.experiment.fold_sets import FoldSet, ranked_runs
+from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Record
-from idiomsearch.report.pairs import LEVEL, Pair, pairs_of
-from idiomsearch.report.systems import Part, System, of_file, open_system
+from idiomsearch.experiment.scores import Difference
 from idiomsearch.storage import Location
-
-Truth = Mapping[str, Answer]
-"""By `id_key`."""
 
 
 class Compared(Record):
-    pairs: tuple[Pair, ...]
+    pairs: tuple[Difference, ...]
     caveats: tuple[str, ...]
-    """All the pairs' caveats, each once, and those of the whole."""
+    """All the pairs' caveats, each once."""
 
 
 def compare(
-    systems: Sequence[str | Path],
+    systems: Sequence[Any],
     *,
     split: str | None = None,
-    gold: str | Path | None = None,
+    gold: Any = None,
     reading: DataSettings | None = None,
 ) -> Compared:
-    """Test each two systems on the rows that they share.
-
-    Args:
-        systems: Each is `EXPERIMENT`, `EXPERIMENT:ENSEMBLE`, `EXPERIMENT:TRIAL`, or the path of a
-            file of labels or probabilities by ID.
-        split: The default is a labelled split that chose nothing, or else dev.
-        gold: The path of a file with the true labels of the rows to compare on.
-        reading: The columns, labels and encoding of those files.
-    """
+    """Test each two systems on the rows that they share. `docs/comparing.md` has the arguments."""
     names, reading = list(map(str, systems)), reading or DataSettings()
     if len(names) < 2:
         raise InputError("A comparison needs two systems. Give at least two.")
-    opened = {name: open_system(name) for name in names if not is_file(name)}
-    files = [name for name in names if name not in opened]
+    found = {name: open_system(name) for name in names if not is_file(name)}
+    opened = {name: system for name, (_, system) in found.items()}
+    data = next((home.space.data for home, _ in found.values()), None)
+    setting, gold = data.setting if data else None, gold and Location(gold)
+    files = {n: read_predictions(Location(n), reading, gold) for n in names if n not in opened}
     if split is not None and opened:
-        opened = _on_split(opened, split.lower())
-    if gold is not None:
-        file = Location(gold)
-        truth = _read_truth(file, reading, next(iter(opened.values()), None))
-        opened = {name: _with_truth(system, truth, file) for name, system in opened.items()}
-        beside = next(iter(opened.values()), None) or _of_truth(truth, file, split, files, reading)
+        opened = _on_set(opened, split.lower())
+    if gold:  # labels mean what they did in the first experiment, unless `reading` says more
+        labels = (data.labels if data else {}) | reading.labels
+        truth = gold_set(gold, reading.model_copy(update={"labels": labels})).labelled
+        for name, system in opened.items():
+            on = labelled_by(truth, _predicted(system), name)
+            opened[name] = replace(system, sets={on.name: on})
     elif not opened:
         raise InputError("Files of predictions have no true labels. Give them with --gold FILE.")
+    if opened:
+        sets = _predicted(next(iter(opened.values())))
     else:
-        beside = next(iter(opened.values()))
-    opened |= {name: of_file(name, beside, reading) for name in files}
+        truth = replace(truth, name=(split or "").lower() or truth.name)
+        sets = {truth.name: described_by(truth, [file_rows(f, None) for f in files.values()])}
+    opened |= {name: file_system(name, read, sets, setting) for name, read in files.items()}
+    pairs = corrected([_best(opened[a], opened[b]) for a, b in itertools.combinations(names, 2)])
+    caveats = distinct(each for pair in pairs for each in pair.caveats)
+    return Compared(pairs=tuple(pairs), caveats=tuple(map(str, caveats)))
 
-    pairs = [_best_pair(opened[a], opened[b]) for a, b in itertools.combinations(names, 2)]
-    caveats = [caveat for pair in pairs for caveat in pair.caveats]
-    if len(pairs) > 1:
-        caveats.append(
-            f"Among {len(pairs)} pairs, one may differ by chance alone. To allow for that, ask for "
-            f"p under {LEVEL / len(pairs):.2g} (Bonferroni)."
+
+def open_system(name: str) -> tuple[Systems, System]:
+    """`EXPERIMENT`, or after a colon its ensemble, its trial, or a configuration with all seeds."""
+    path, _, part = (name, "", "") if Location(name).exists() else name.rpartition(":")
+    if not path or not ExperimentFolder(path).exists():
+        raise InputError(
+            f"{name}: neither an experiment nor a file of predictions. Give EXPERIMENT, "
+            'EXPERIMENT:ENSEMBLE, EXPERIMENT:TRIAL or a file, as "idiomsearch predict" writes.'
         )
-    caveats += [SAMPLE_WARNING for system in opened.values() if system.data.is_sample]
-    return Compared(pairs=tuple(pairs), caveats=tuple(dict.fromkeys(caveats)))
+    home = Systems(experiment := ExperimentFolder.open(path))
+    stored, trials = list_ensembles(experiment), experiment.trials()
+    if part in stored or (stored and not part):
+        record = open_ensemble(experiment, part or stored[0], home)
+        return home, replace(home.of_ensemble(record), name=name)
+    if not (runs := ranked_runs(trials, home.space)):
+        raise InputError(f"{name}: it has no complete trial yet, or none on every fold.")
+    if not part:
+        return home, best_run(home, name, runs)
+    if own := [r.trials for r in runs if part in (r.name, r.trials[0].config_id, *r.trial_ids)]:
+        return home, home.of_runs(name, own)
+    if any(part in (trial.trial_id, trial.config_id) for trial in trials):
+        raise InputError(f"{name}: it, or one of its folds, is not complete. Name a complete one.")
+    hint = did_you_mean(part, [*stored, *(run.name for run in runs[:20])])
+    raise InputError(f'{experiment.root}: there is no ensemble or trial "{part}". {hint}')
 
 
-def _best_pair(first: System, second: System) -> Pair:
+def best_run(home: Systems, name: str, runs: Sequence[FoldSet]) -> System:
+    """The first of these. If they are ranked by macro F1, that choice is cross-validated."""
+    on, settings = home.select, home.space.ensemble.changed({"members": (), "max_gflops": None})
+    systems = {run.name: home.of_runs(name, [run.trials]) for run in runs}
+    sound = [key for key, system in systems.items() if on is None or system.covers(on)]
+    best = systems[next(iter(sound), runs[0].name)]
+    folds = expression_folds(on.groups, settings) if on and sound else []
+    if on is None or not folds or home.space.search.objective != "f1":
+        return best
+    given = np.array([systems[key].probabilities(on) for key in sorted(sound)])
+    evidence = Evidence(np.array(sorted(sound)), given, on.gold == IDIOMATIC, on.languages)
+    estimate = out_of_fold(evidence, folds, settings, ["best"])["best"]
+    return best.estimated(lambda rows: estimate[join(rows, on)], len(sound), settings)
+
+
+def pairs_of(first: System, second: System) -> Iterator[Difference]:
+    """A test for each set of labelled rows that the two share, the most trustworthy first."""
+    shared = []
+    for a, b in itertools.product(_predicted(first).values(), _predicted(second).values()):
+        sides = [a.labelled, b] if len(a.labelled) else [b.labelled, a]
+        if not len(sides[0]) or (
+            (first.exposure is None or second.exposure is None) and a.name != b.name
+        ):
+            continue
+        places = np.flatnonzero(a.rows["label"].is_valid()) if a is b else join(sides[0], sides[1])
+        if (places >= 0).any():
+            ours, theirs = sides[0].only(places >= 0), sides[1].take(places[places >= 0])
+            worth = SELECT not in (a.role, b.role), a.name == b.name
+            shared.append((worth, (a, b), (ours, theirs) if len(a.labelled) else (theirs, ours)))
+    for _, wholes, (a, b) in sorted(shared, key=lambda each: each[0], reverse=True):
+        yield _tested(first, second, wholes, a, b)
+
+
+def _tested(first: System, second: System, wholes: tuple[Set, Set], a: Set, b: Set) -> Difference:
+    if len(a.labelled) < len(a):
+        a = a.with_column("label", b.rows["label"])
+    if differing := int((a.gold != b.gold)[b.rows["label"].is_valid()].sum()):
+        raise InputError(
+            f"{first.name} and {second.name} have different true labels for {differing:,} rows of "
+            f'{a.name}. Give "idiomsearch compare" the right ones with --gold FILE.'
+        )
+    found = difference(first, second, a, b.with_column("label", a.rows["label"]))
+    parts = [
+        caveat("part", on.name, count=len(a), rows=len(on)).model_copy(update={"system": one.name})
+        for one, on in zip((first, second), wholes, strict=True)
+        if len(a) < len(on)
+    ]
+    return found.model_copy(update={"caveats": (*found.caveats, *parts)})
+
+
+def _best(first: System, second: System) -> Difference:
     if pair := next(pairs_of(first, second), None):
         return pair
     for system in (first, second):
-        if system.parts and not any(part.is_labelled for part in system.parts.values()):
-            splits = ", ".join(map(system.shown, system.parts))
+        if (sets := _predicted(system)) and not any(len(on.labelled) for on in sets.values()):
             raise InputError(
-                f"{system.name}: the true labels of {splits} aren't known. Give them with "
-                "--gold FILE."
+                f"{system.name}: the true labels of {', '.join(sets)} aren't known. Give them "
+                "with --gold FILE."
             )
     raise InputError(
         f"{first.name} and {second.name} have predicted no labelled row in common. "
@@ -89,75 +162,15 @@ def _best_pair(first: System, second: System) -> Pair:
     )
 
 
-def _on_split(systems: Mapping[str, System], split: str) -> dict[str, System]:
-    """A system that has no split of this name may have its rows in another."""
-    if not any(system.called(split) for system in systems.values()):
-        known = {system.shown(name) for system in systems.values() for name in system.parts}
-        raise InputError(f'--split: nothing has predicted "{split}". {did_you_mean(split, known)}')
+def _predicted(system: System) -> dict[str, Set]:
+    return {name: on for name, on in system.sets.items() if system.covers(on)}
+
+
+def _on_set(systems: Mapping[str, System], name: str) -> dict[str, System]:
+    """A system that has no set of this name may have its rows in another."""
+    if name not in (known := {key for system in systems.values() for key in _predicted(system)}):
+        raise InputError(f'--split: nothing has predicted "{name}". {did_you_mean(name, known)}')
     return {
-        name: replace(one, parts={s: one.parts[s] for s in one.called(split) or one.parts})
-        for name, one in systems.items()
+        key: replace(system, sets={name: system.sets[name]}) if name in system.sets else system
+        for key, system in systems.items()
     }
-
-
-def _read_truth(file: Location, reading: DataSettings, first: System | None) -> Truth:
-    """Labels mean what they did in the first experiment's data, unless `reading` says more."""
-    labels = (first.data.labels if first else {}) | reading.labels
-    answers = read_gold(file, reading.model_copy(update={"labels": labels}))
-    return {id_key(key): answer for key, answer in answers.items()}
-
-
-def _with_truth(system: System, truth: Truth, file: Location) -> System:
-    """The system on the gold file's rows. IDs repeat across splits, so the best fit counts."""
-    fits: dict[str, tuple[tuple[int, bool], Part]] = {}
-    for split, part in system.parts.items():
-        keys = list(map(id_key, part.rows["id"].to_pylist()))
-        rows = part.rows.filter([key in truth for key in keys])
-        answers = [truth[key] for key in keys if key in truth]
-        ours = rows.select(["language", "expression"]).to_pylist()
-        if len(answers) < len(truth) or any(
-            row[column] and getattr(answer, column) not in ("", row[column])
-            for answer, row in zip(answers, ours, strict=True)
-            for column in row
-        ):
-            continue
-        labels = pa.array([answer.label for answer in answers], pa.int8())
-        agreement = (1 if labels.equals(rows["label"].combine_chunks()) else -1) * part.is_labelled
-        rows = rows.set_column(rows.schema.get_field_index("label"), "label", labels)
-        fits[split] = (agreement, len(keys) == len(truth)), replace(part, rows=rows)
-    if not fits:
-        splits = ", ".join(map(system.shown, system.parts))
-        raise InputError(
-            f"{file}: its rows are in no split that {system.name} has predicted ({splits}). "
-            "Check its IDs, languages and expressions."
-        )
-    best = [split for split, (fit, _) in fits.items() if fit == max(f for f, _ in fits.values())]
-    if len(best) > 1:
-        splits = " and ".join(map(system.shown, best))
-        raise InputError(f"{file}: its IDs fit {splits} of {system.name}. Choose with --split.")
-    return replace(system, parts={best[0]: fits[best[0]][1]})
-
-
-def _of_truth(
-    truth: Truth, gold: Location, split: str | None, files: Sequence[str], reading: DataSettings
-) -> System:
-    """The rows for files to be compared on, with no experiment. Any file may name expressions."""
-    named: dict[str, str] = {}
-    for file in files:
-        found = read_system(Location(file), reading, None)
-        split = split or next(iter(found), "")
-        rows = found.get(split) or found.get("", {})
-        named = {key: row.expression for key, row in rows.items() if row.expression} | named
-    expressions = [answer.expression or named.get(key, "") for key, answer in truth.items()]
-    if not all(expressions):
-        expressions = [""] * len(truth)
-    columns = {
-        "id": list(truth),
-        "language": [answer.language for answer in truth.values()],
-        "label": pa.array([answer.label for answer in truth.values()], pa.int8()),
-        "target": [""] * len(truth),
-        "corpus": [""] * len(truth),
-        "predicted": np.zeros(len(truth), np.int8),
-    }
-    table = pa.table(columns | {"mwe": expressions, "expression": expressions})
-    return System(gold.name, DataSettings(), {split or gold.name: Part(table, "outside")})

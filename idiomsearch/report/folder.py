@@ -9,12 +9,11 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from idiomsearch.errors import InputError
-from idiomsearch.report.blocks import Listing, Sentences, Table
+from idiomsearch.report.blocks import Listing, Sentences
 from idiomsearch.report.captions import captioned, system_of
 from idiomsearch.report.gold import Gold
 from idiomsearch.report.ownership import replace_report
 from idiomsearch.report.plots import Block, Plot
-from idiomsearch.report.render import tables
 from idiomsearch.report.render.figures import render_figure
 from idiomsearch.report.render.html import render_shell
 from idiomsearch.report.results import ENSEMBLE, Options
@@ -23,6 +22,8 @@ from idiomsearch.report.study import export_studies
 from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, VIEWS, notices
 from idiomsearch.report.views.sentences import data_queries
 from idiomsearch.storage import Location
+from idiomsearch.tables import render
+from idiomsearch.tables.table import Table
 
 
 def write_report(
@@ -109,14 +110,18 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
             reproducibility.append(f"{block.title}.\n\n{fence}{language}\n{block.text}{fence}\n")
         elif isinstance(block, Table) and block.rows:
             if view == "reproducibility":
-                reproducibility.append(tables.to_markdown(block))
+                reproducibility.append(render.to_markdown(block))
             if view in PAPER_VIEWS:
                 for_paper.append(block)
-                yield f"tables/{block.name}.md", tables.to_markdown(block).encode()
-                yield f"tables/{block.name}.tex", tables.to_latex(block).encode()
-            yield f"tables/{block.name}.csv", tables.to_csv(block).encode()
-    yield "tables.tex", tables.latex_document(for_paper).encode()
+                yield f"tables/{block.name}.md", render.to_markdown(block).encode()
+                yield f"tables/{block.name}.tex", render.to_latex(block).encode()
+            yield f"tables/{block.name}.csv", render.to_csv(block).encode()
+    yield "tables.tex", render.latex_document(for_paper).encode()
     if plots:
-        yield "figures/captions.md", tables.figure_captions(plots).encode()
+        yield "figures/captions.md", "".join(map(_caption, plots)).encode()
     if reproducibility:
         yield "reproducibility.md", "\n".join(["# Reproducibility\n", *reproducibility]).encode()
+
+
+def _caption(plot: Plot) -> str:
+    return f"- **{render.markdown(plot.name)}**: {render.markdown(render.caption(plot))}\n"

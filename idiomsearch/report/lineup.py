@@ -3,18 +3,22 @@
 import functools
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from idiomsearch.config.configuration import Configuration, parameter_names
-from idiomsearch.data.examples import DEV
-from idiomsearch.ensemble.candidates import find_candidates
-from idiomsearch.errors import InputError
+from idiomsearch.data.examples import labels_of
+from idiomsearch.ensemble.judging import combined
+from idiomsearch.evaluation.sets import Set
+from idiomsearch.evaluation.systems import System
+from idiomsearch.experiment.fold_sets import ranked_runs
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import Standing
-from idiomsearch.report.blocks import Number
-from idiomsearch.report.predictions import Probabilities, Split
-from idiomsearch.report.results import ENSEMBLE, Results, ensemble_label
+from idiomsearch.metrics import macro_f1
+from idiomsearch.report.results import ENSEMBLE, Results
+from idiomsearch.tables.table import Number
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Contrast:
 
     levels: Mapping[str, Standing]
     controlled: bool
-    """Whether they match in the other parameters. If not, each is its value's best on dev."""
+    """Whether they match in the other parameters. If not, each is its value's best."""
     rivals: Mapping[str, Sequence[Configuration]]
     """If matched, all the configurations that each value's was the best of, itself included."""
     missing: Mapping[str, Sequence[Trial]]
@@ -40,60 +44,46 @@ def differing(configurations: Sequence[Configuration]) -> list[str]:
 
 
 class Lineup:
-    """`candidates` are complete trials (or sets of folds) by name, best on dev first.
-
-    `ensembles` has, by label, each record and whether its rules apply: one with rules comes twice.
-    """
+    """`runs` are the complete ones, best first. An ensemble with rules also comes without."""
 
     def __init__(self, results: Results) -> None:
-        self.results = results
-        rows = results.splits[DEV].rows if DEV in results.splits else results.examples
-        try:
-            found = find_candidates([results.experiment], rows)
-        except InputError:
-            found = []
-        # A live search may have completed more since the results were read.
-        complete = {trial.trial_id for trial in results.trials if trial.status == "complete"}
-        found = [c for c in found if all(t.trial_id in complete for t in c.trials)]
-        found.sort(key=lambda c: -statistics.fmean(t.outcome.score for t in c.trials))
-        self.candidates = {candidate.name: candidate for candidate in found}
-        self._by_configuration = defaultdict[str, list[str]](list)
-        for candidate in found:
-            self._by_configuration[candidate.trials[0].config_id].append(candidate.name)
-        self.standings = [s for s in results.standings if s.config_id in self._by_configuration]
+        self.results, home = results, results.home
+        self.standings = [standing for standing in results.standings if standing.runs]
+        self.runs = ranked_runs(results.trials, home.space)
         self.ensembles = {}
         for name, record in results.ensembles.items():
-            self.ensembles[ensemble_label(record)] = record, True
+            self.ensembles[results.system(ENSEMBLE + name).fitted] = record, True
             if record.rules.applied:
-                self.ensembles[f"ensemble {name}, no rules"] = record, False
-        self.probabilities = functools.cache(self._probabilities)
+                plain = replace(combined(home, record), name=f"ensemble {name}, no rules")
+                self.ensembles[plain] = record, False
+        self._system = functools.cache(self._of_runs)
 
-    def of(self, standing: Standing) -> list[str]:
-        return self._by_configuration[standing.config_id]
+    def seeds(self, standing: Standing) -> System:
+        """A configuration, with all its runs."""
+        return self._system(standing.config_id)
 
-    def _probabilities(self, name: str, split: Split) -> Probabilities:
-        if found := self.candidates.get(name):
-            return split.of_trials(found.experiment, [trial.trial_id for trial in found.trials])
-        record, with_rules = self.ensembles[name]
-        if with_rules:
-            return self.results.probabilities(ENSEMBLE + record.name, split)
-        return self.results.without_rules(record, split)
+    def _of_runs(self, name: str) -> System:
+        runs = [run.trials for run in self.runs if name in (run.name, run.trials[0].config_id)]
+        return self.results.home.of_runs(name, runs)
 
-    def as_scored_by(self, name: str, split: Split) -> Split:
-        """An ensemble's intervals use its own seed, and so equal those that it stores."""
-        record = self.ensembles[name][0] if name in self.ensembles else None
-        return self.results.as_scored_by(record, split)
+    def scores(self, standing: Standing, on: Set, language: str = "") -> list[float]:
+        """The macro F1 of each of its runs that predicted this set."""
+        rows = on.languages == language if language else slice(None)
+        runs = (run for run in self.seeds(standing).runs(on) if np.isfinite(run).all())
+        return [macro_f1(on.gold[rows], labels_of(run[rows])) for run in runs]
 
-    def scores(self, standing: Standing, split: Split, language: str = "") -> list[float]:
-        """The macro F1 of each of its candidates that predicted this split."""
-        each = (split.f1(self.probabilities(name, split)) for name in self.of(standing))
-        return [scores[language] for scores in each if language in scores]
-
-    def mean(self, standing: Standing, split: Split, language: str = "") -> Number | None:
-        if not (scores := self.scores(standing, split, language)):
+    def mean(self, standing: Standing, on: Set, language: str = "") -> Number | None:
+        if not (scores := self.scores(standing, on, language)):
             return None
         spread = statistics.stdev(scores) if len(scores) > 1 else None
         return Number(statistics.fmean(scores), spread=spread)
+
+    def means_note(self, shown: Iterable[Standing]) -> str:
+        spread = " ± standard deviation" if any(len(s.runs) > 1 for s in shown) else ""
+        folds = (
+            " A run has a trial for each fold." if self.results.manifest.space.data.folds else ""
+        )
+        return f"Mean macro F1{spread} over the complete runs.{folds}"
 
     def contrast(self, level: Callable[[Configuration], str], fields: Sequence[str]) -> Contrast:
         """Compare the values of `level`, which is made from the parameters in `fields`.
@@ -117,7 +107,7 @@ class Lineup:
         whole = [key for key, levels in alike.items() if len(levels) == len(best)]
         if not whole or len(best) == 1:
             return Contrast(best, controlled=False, rivals={}, missing=missing)
-        shared = max(whole, key=lambda key: min(len(self.of(s)) for s in alike[key].values()))
+        shared = max(whole, key=lambda key: min(len(s.runs) for s in alike[key].values()))
         tried = [s.configuration for s in self.results.standings if rest(s.configuration) == shared]
         rivals = {name: [c for c in tried if level(c) == name] for name in alike[shared]}
         return Contrast(alike[shared], controlled=True, rivals=rivals, missing=missing)
@@ -125,28 +115,19 @@ class Lineup:
     @property
     def ranked_by(self) -> str:
         """What orders `standings`, to follow "the best"."""
-        objective = self.results.manifest.space.search.objective
-        return "on dev" if objective == "f1" else f"on dev by {objective}"
+        objective, on = self.results.manifest.space.search.objective, self.results.chosen_on
+        return f"on {on}" if objective == "f1" else f"on {on} by {objective}"
 
-    def folds_note(self, noun: str = "run") -> str:
-        """A sentence to follow a caption, if a candidate is several trials."""
-        if not (folds := self.results.manifest.space.data.folds):
-            return ""
-        return (
-            f" A {noun} is {folds} trials, one for each fold. A fold's rows get its own trial's "
-            "prediction, and other splits get the mean of all."
-        )
-
-    def leaders(self, split: Split, *, heads: bool = False) -> dict[str, Probabilities]:
-        """By label: each ensemble, each model's best candidate and, with `heads`, each head's."""
+    def leaders(self, on: Set, *, heads: bool = False) -> list[System]:
+        """Each ensemble, each model's best run and, with `heads`, each head's."""
         models, by_head = dict[str, str](), dict[str, str]()
-        for name, candidate in self.candidates.items():
-            configuration = candidate.trials[0].configuration
-            models.setdefault(self.results.parameters.model(configuration), name)
-            by_head.setdefault(f"{configuration.head} head", name)
-        others = {
-            head: name for head, name in by_head.items() if heads and name not in models.values()
-        }
-        names = {label: label for label in self.ensembles}
-        names |= {f"{kind} ({name})": name for kind, name in (models | others).items()}
-        return {label: self.probabilities(name, split) for label, name in names.items()}
+        for run in self.runs:
+            configuration = run.trials[0].configuration
+            models.setdefault(self.results.parameters.model(configuration), run.name)
+            by_head.setdefault(f"{configuration.head} head", run.name)
+        if heads:
+            models |= {head: name for head, name in by_head.items() if name not in models.values()}
+        best = (
+            replace(self._system(name), name=f"{kind} ({name})") for kind, name in models.items()
+        )
+        return [system for system in (*self.ensembles, *best) if system.covers(on)]

@@ -7,7 +7,9 @@ from typing import Literal
 
 from matplotlib.ticker import MaxNLocator
 
-from idiomsearch.report.blocks import Basis, Listing, Note, Number, Picker, Sentences, Table, Tile
+from idiomsearch.experiment.caveats import Caveat
+from idiomsearch.report.blocks import Listing, Note, Picker, Sentences, Tile
+from idiomsearch.tables.table import Number, Table
 
 BLUE, ORANGE, GREEN, GREY, INK = "#2563b0", "#d9730d", "#1b8a6b", "#a9b2bf", "#1d2733"
 PALETTE = (BLUE, ORANGE, GREEN, "#b5519c", "#4fb0dd", "#8a6d1d", "#6a55c2", "#c8402f")
@@ -64,7 +66,7 @@ class Plot:
     y: Axis
     marks: Sequence[Marks]
     note: str = ""
-    basis: Sequence[Basis] = ()
+    caveats: Sequence[Caveat] = ()
     wide: bool = False
     height: int = 290
     empty: str = "Nothing to draw yet."
@@ -96,8 +98,8 @@ def linear_axis(label: str, values: Iterable[float]) -> Axis:
     return Axis(label, ticks[0], ticks[-1], [(t, format(round(t, 14) + 0, style)) for t in ticks])
 
 
-def f1_axis(marks: Iterable[Marks]) -> Axis:
-    return linear_axis("Dev macro F1", (y for group in marks for _, y in group.points))
+def y_axis(label: str, marks: Iterable[Marks]) -> Axis:
+    return linear_axis(label, (y for group in marks for _, y in group.points))
 
 
 def log_axis(label: str, values: Iterable[float]) -> Axis:
@@ -123,7 +125,7 @@ def interval_plot(
     series: Mapping[str, Sequence[Number | None]],
     rows: Sequence[str],
     note: str,
-    basis: Sequence[Basis],
+    caveats: Sequence[Caveat],
 ) -> Plot:
     """For each row, a dot for each series, with a whisker for its interval or spread."""
     marks = []
@@ -141,7 +143,7 @@ def interval_plot(
         marks.append(Marks("dots", [(n.value, y) for y, n in shown], colour, legend, tips))
     x = linear_axis(label, (x for group in marks for x, _ in group.points))
     height = 64 + len(rows) * max(28, 12 * len(series) + 8)
-    return Plot(name, title, x, category_axis(rows), marks, note, basis, height=height)
+    return Plot(name, title, x, category_axis(rows), marks, note, caveats, height=height)
 
 
 def short(value: float) -> str:

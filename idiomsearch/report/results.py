@@ -2,34 +2,32 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-import numpy as np
-import pyarrow as pa
-
-from idiomsearch.ensemble.combiners import combine
-from idiomsearch.ensemble.outside import FileCandidate
+from idiomsearch.data.examples import SELECT
+from idiomsearch.data.splits.roles import select_name
+from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.evaluation.sets import Set
+from idiomsearch.evaluation.systems import System, Systems
 from idiomsearch.experiment import ensembles
-from idiomsearch.experiment.ensembles import EnsembleRecord, Member
-from idiomsearch.experiment.fold_sets import has_candidate
+from idiomsearch.experiment.caveats import Caveat
+from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.remaining_work import shown_trials
 from idiomsearch.experiment.standings import Standing, standings
-from idiomsearch.report.blocks import Basis
 from idiomsearch.report.gold import Gold
-from idiomsearch.report.parameters import Parameters
-from idiomsearch.report.predictions import Probabilities, Split, covers, labelled_splits
+from idiomsearch.tables.leaderboard import objective_name, selected
+from idiomsearch.tables.parameters import Parameters
+from idiomsearch.tables.table import capitalised
 
 _Item = TypeVar("_Item")
 
 ENSEMBLE = "ensemble:"
 """A predictor is named by a trial's ID, or by this prefix and an ensemble's name."""
-
-_OBJECTIVES = {"f1": "macro F1", "language_f1": "mean F1 of the languages"}
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,7 @@ class Results:
     experiment: ExperimentFolder
     options: Options
     manifest: Manifest
-    examples: pa.Table
-    splits: Mapping[str, Split]
+    home: Systems
     trials: list[Trial]
     ensembles: Mapping[str, EnsembleRecord]
     """`default` first."""
@@ -58,7 +55,24 @@ class Results:
 
     @functools.cached_property
     def standings(self) -> list[Standing]:
-        return standings(self.trials)
+        return standings(self.trials, self.manifest.space)
+
+    @functools.cached_property
+    def sets(self) -> dict[str, Set]:
+        """Those that have labels. The one that chooses is first, as its mistakes may be studied."""
+        return dict(sorted(self.home.labelled.items(), key=lambda item: item[1].role != SELECT))
+
+    @property
+    def chosen_on(self) -> str:
+        return select_name(self.manifest.space.data)
+
+    @property
+    def selected(self) -> list[Caveat]:
+        return selected(self.manifest.space)
+
+    def heading(self, score: str) -> str:
+        """For a score on the set that chooses, such as "Dev F1"."""
+        return f"{capitalised(self.chosen_on)} {score}"
 
     @functools.cached_property
     def parameters(self) -> Parameters:
@@ -82,21 +96,7 @@ class Results:
     @property
     def objective(self) -> str:
         """The name of the score that the search maximises, for a heading."""
-        name = self.manifest.space.search.objective
-        return _OBJECTIVES.get(name, name)
-
-    @property
-    def by_f1(self) -> bool:
-        """Whether the objective is macro F1."""
-        return self.manifest.space.search.objective == "f1"
-
-    @functools.cached_property
-    def languages(self) -> list[str]:
-        return sorted({language for t in self.trials for language in t.outcome.f1_by_language})
-
-    @functools.cached_property
-    def corpora(self) -> list[str]:
-        return sorted({name for t in self.trials for name in t.outcome.f1_by_corpus})
+        return objective_name(self.manifest.space.search.objective)
 
     @property
     def gold(self) -> Mapping[str, Gold]:
@@ -106,7 +106,8 @@ class Results:
     def warning(self) -> str:
         """That dev can't tell the leaders apart. Later trials may have changed who they are."""
         record = next(iter(self.ensembles.values()), None)
-        return record.warning if record and not self.ended_after(record) else ""
+        notes = record.notes if record and not self.ended_after(record) else ()
+        return "".join(str(note) for note in notes if note.kind == "close_leaders")
 
     def ended_after(self, record: EnsembleRecord) -> list[Trial]:
         """The complete trials that came too late for this ensemble, best first."""
@@ -119,14 +120,10 @@ class Results:
         ]
 
     @property
-    def bases(self) -> list[Basis]:
-        return list(dict.fromkeys(split.basis for split in self.splits.values()))
-
-    @property
     def lack(self) -> str:
         """Why nothing can be scored on all of dev yet. Empty if something can."""
         folds = self.manifest.space.data.folds
-        if has_candidate(self.trials, folds):
+        if any(standing.runs for standing in self.standings):
             return ""
         return "no configuration is complete on every fold" if folds else "no trial is complete"
 
@@ -143,52 +140,19 @@ class Results:
     def predictors(self, trials: int | None = None) -> dict[str, str]:
         """A label for each ensemble and for this many of the best trials, by predictor's name."""
         named = {ENSEMBLE + name: ensemble_label(record) for name, record in self.ensembles.items()}
-        dev = "validation" if self.manifest.space.data.hold_out_dev else "dev"
         for trial in self.ranked[:trials]:
-            f1, rows = trial.outcome.dev_f1, dev if trial.fold is None else f"fold {trial.fold}"
+            f1 = trial.outcome.dev_f1
+            rows = self.chosen_on if trial.fold is None else f"fold {trial.fold}"
             score = "" if f1 is None else f", F1 {f1:.3f} on {rows}"
             named[trial.trial_id] = f"{trial.trial_id} ({trial.status}{score})"
         return named
 
-    def ensemble_of(self, predictor: str) -> EnsembleRecord | None:
-        is_one = predictor.startswith(ENSEMBLE)
-        return self.ensembles.get(predictor.removeprefix(ENSEMBLE)) if is_one else None
-
-    def as_scored_by(self, record: EnsembleRecord | None, split: Split) -> Split:
-        """The split with this ensemble's bootstrap seed, so that its intervals are those stored."""
-        seed = record.settings.ensemble_seed if record else split.judge.seed
-        return split if seed == split.judge.seed else Split(split.name, split.rows, seed)
-
-    def probabilities(self, predictor: str, split: Split) -> Probabilities:
+    def system(self, predictor: str) -> System:
         if predictor.startswith(ENSEMBLE):
-            column = self.ensemble_column(predictor, split, "idiomatic_probability")
-            return np.asarray(column.to_numpy(), dtype=np.float64)
+            record = pick("ensemble", predictor.removeprefix(ENSEMBLE), self.ensembles)
+            return replace(self.home.of_ensemble(record), name=ensemble_label(record))
         trial = pick("trial", predictor, {trial.trial_id: trial for trial in self.ranked})
-        return split.of_trials(self.experiment, [trial.trial_id])
-
-    def ensemble_column(self, predictor: str, split: Split, column: str) -> Any:
-        name = pick("ensemble", predictor.removeprefix(ENSEMBLE), self.ensembles).name
-        return split.column(ensembles.read_ensemble_predictions(self.experiment, name), column)
-
-    def without_rules(self, record: EnsembleRecord, split: Split) -> Probabilities:
-        """An ensemble's probabilities before its rules. NaN unless all members scored all rows."""
-        members = {m.name: self.member_probabilities(m, split) for m in record.members}
-        if not all(map(covers, members.values())):
-            return np.full(len(split.gold), np.nan)
-        return combine(record.combiners, split.judge.languages, members).astype(np.float64)
-
-    def member_probabilities(self, member: Member, split: Split) -> Probabilities:
-        """All NaN if the member's experiment is gone, or has other rows under this split's name."""
-        home = self.experiment
-        if member.file:
-            stored = FileCandidate.of_member(home, member).predictions
-            return np.array(split.column(stored, "idiomatic_probability"), dtype=np.float64)
-        if member.experiment is not None:
-            home = ExperimentFolder(member.experiment)
-            ours = self.manifest.checksums.get(split.name)
-            if not home.exists() or home.manifest().checksums.get(split.name) != ours:
-                return np.full(len(split.gold), np.nan)
-        return split.of_trials(home, member.trial_ids)
+        return self.home.of_runs(predictor, [[trial]])
 
 
 class Watcher:
@@ -211,18 +175,21 @@ class Watcher:
             return old  # all of a report shows one moment
         stamps = experiment.root.stamps() if experiment.root.is_dir() else {}
         manifest = self._cached("manifest", stamps.get("experiment.json"), experiment.manifest)
-        stamp = stamps.get("examples.parquet")
-        examples, splits = self._cached("examples", stamp, lambda: self._examples(manifest))
-        records = {}
+        stamp, stored = stamps.get("examples.parquet"), {}
         for name in ensembles.list_ensembles(experiment):
             files = ensembles.ensemble_folder(experiment, name).stamps()
             read = functools.partial(ensembles.read_ensemble, experiment, name)
-            records[name] = self._cached(ENSEMBLE + name, files, read)
-        trials = shown_trials(experiment)
-        lenders = {member.experiment for record in records.values() for member in record.members}
+            stored[name] = self._cached(f"stored {name}", files, read)
+        lenders = {member.experiment for record in stored.values() for member in record.members}
         gone = frozenset(p for p in lenders if p and not ExperimentFolder(p).exists())
-        same = old is not None and old.examples is examples and old.gone == gone
-        if not (old and same and (old.manifest, old.ensembles) == (manifest, records)):
+        gold = [each.labelled for each in self._options.gold.get(str(experiment.root), {}).values()]
+        home = self._cached("home", (stamp, manifest, gone), lambda: Systems(experiment, gold))
+        records = {}
+        for name, record in stored.items():
+            read = functools.partial(open_ensemble, experiment, name, home)
+            records[name] = self._cached(ENSEMBLE + name, (record, home), read)
+        trials, same = shown_trials(experiment), old is not None and old.home is home
+        if not (old and same and old.ensembles == records):
             self._changes["endings"] += 1
         elif old.trials == trials:
             return old
@@ -230,15 +197,9 @@ class Watcher:
             self._changes["endings"] += _settled(old.trials) != _settled(trials)
         self._changes["curves"] += 1
         self._latest = Results(
-            self.name, experiment, self._options, manifest, examples, splits, trials, records, gone
+            self.name, experiment, self._options, manifest, home, trials, records, gone
         )
         return self._latest
-
-    def _examples(self, manifest: Manifest) -> tuple[pa.Table, dict[str, Split]]:
-        examples = self.experiment.examples()
-        gold = self._options.gold.get(str(self.experiment.root), {})
-        given = {split: file.labels for split, file in gold.items()}
-        return examples, labelled_splits(examples, given, manifest.space.ensemble.ensemble_seed)
 
     def _cached(self, key: str, stamp: Any, read: Callable[[], Any]) -> Any:
         if stamp is None or key not in self._read or self._read[key][0] != stamp:

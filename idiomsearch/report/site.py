@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.report.blocks import Sentences, Table
+from idiomsearch.report.blocks import Sentences
 from idiomsearch.report.captions import captioned
 from idiomsearch.report.plots import Block
 from idiomsearch.report.render.html import render_blocks
@@ -20,9 +20,9 @@ from idiomsearch.report.views import (
     experiments,
     notices,
 )
-from idiomsearch.report.views.dev_names import reworded
 from idiomsearch.report.views.sentences import data_queries, sentence_data
 from idiomsearch.storage import Location
+from idiomsearch.tables.table import Table
 
 _KEPT_ANSWERS = 48
 _LAST_RIVALS = 5
@@ -56,8 +56,7 @@ class Site:
             return [*notice, *doubts, *experiments.build(shown)]
         view = pick("view", route.get("view"), VIEWS)
         route, doubts = notices.for_page(shown[0], view.name, route)
-        blocks = reworded(view.build(shown[0], route), shown[0].manifest.space.data)
-        return [*notice, *doubts, *blocks]
+        return [*notice, *doubts, *view.build(shown[0], route)]
 
     def html(self, route: Mapping[str, str], blocks: Sequence[Block]) -> str:
         watcher, to_copy = self._watcher(route), {}

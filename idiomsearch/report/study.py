@@ -2,7 +2,6 @@
 
 import datetime
 import functools
-import statistics
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
@@ -23,20 +22,9 @@ MIN_CONFIGURATIONS = 6
 """With fewer, an importance would be noise."""
 
 
-def reached(standing: Standing) -> float | None:
-    """A configuration's mean score on the objective, with its pruned and collapsed trials."""
-    scores = [t.outcome.score for t in standing.trials if t.outcome.dev_f1 is not None]
-    return statistics.fmean(scores) if scores else None
-
-
-def mean_score(standing: Standing) -> float | None:
-    """A configuration's mean score on the objective, over its complete trials."""
-    return standing.dev_f1 if standing.objective is None else standing.objective
-
-
 def importances(results: Results) -> dict[str, float]:
     """Each parameter's importance by fANOVA, largest first. Empty with too few scores."""
-    scored = [(s, value) for s in results.standings if (value := reached(s)) is not None]
+    scored = [(s, value) for s in results.standings if (value := s.score) is not None]
     if len(scored) < MIN_CONFIGURATIONS or len({value for _, value in scored}) < 2:
         return {}
     spaces = _distributions(results)
@@ -75,8 +63,8 @@ def export_studies(experiments: Sequence[Results]) -> bytes:
             study = optuna.create_study(
                 storage=storage, study_name=results.name, direction="maximize"
             )
-            name = "F1" if results.by_f1 else results.objective
-            study.set_metric_names([f"dev {name} (took part in selection)"])
+            name = f"{results.chosen_on} {results.objective}"
+            study.set_metric_names([f"{name} (took part in selection)"])
             spaces = _distributions(results)
             ended = [s for s in results.standings if s.status not in UNDER_WAY]
             ended.sort(key=lambda standing: standing.trials[0].proposal)
@@ -87,9 +75,9 @@ def export_studies(experiments: Sequence[Results]) -> bytes:
 
 
 def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
-    value = mean_score(standing) if standing.status == "complete" else reached(standing)
+    value = standing.score
     state = TrialState.PRUNED if standing.status == "pruned" else TrialState.COMPLETE
-    if standing.status == "failed" or value is None:
+    if standing.status == "failed" or (value is None and state != TrialState.PRUNED):
         state, value = TrialState.FAIL, None
     first = next((t for t in standing.trials if t.status == "complete"), standing.trials[0])
     used = {name: space for name, space in spaces.items() if standing.configuration.uses(name)}
@@ -103,7 +91,7 @@ def _frozen(standing: Standing, spaces: dict[str, Any]) -> FrozenTrial:
             "config_id": standing.config_id,
             "status": standing.status,
             "trials": [trial.trial_id for trial in standing.trials],
-            "collapsed": standing.collapsed,
+            "collapsed": standing.count("collapsed"),
             "spread": standing.spread,
         },
     )

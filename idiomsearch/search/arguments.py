@@ -1,7 +1,7 @@
 """From the arguments of `search` and `train` to a search space and its experiment."""
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -14,6 +14,8 @@ from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.config.space_file import bundled_spaces, load_space
 from idiomsearch.data.arguments import with_data
 from idiomsearch.errors import InputError
+from idiomsearch.evaluation.exposure import Exposure
+from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import standings
 from idiomsearch.search.options import RunOptions
@@ -30,6 +32,7 @@ def open_search(
     *,
     data: object,
     trials: int | None,
+    tests: Sequence[AnyPath] = (),
     reading: Callable[[DataSettings], DataSettings] = lambda settings: settings,
 ) -> tuple[SearchSpace, ExperimentFolder, RunOptions]:
     """`space` may name an experiment to go on with. `reading` applies flags such as `--column`."""
@@ -50,7 +53,12 @@ def open_search(
             f"--revise: there is no experiment in {experiment.root}. Give its folder as --out."
         )
     settings, tables = with_data(reading(loaded.data), data)
-    options = replace(options, tables=tables)
+    changes: dict[str, Any] = {"tests": tuple(dict.fromkeys([*settings.tests, *map(str, tests)]))}
+    if experiment.exists():  # or its sets would be drawn otherwise than they were
+        changes["balance_labels"] = experiment.manifest().space.data.balance_labels
+    settings = settings.model_copy(update=changes)
+    earlier = (str(entry[EXPERIMENT]) for entry in loaded.search.try_first if EXPERIMENT in entry)
+    options = replace(options, tables=tables, inherited=tuple(map(_chosen_on, earlier)))
     names_files = settings.path or any(corpus.path for corpus in settings.corpora.values())
     if data is None and (goes_on or (experiment.exists() and not names_files)):
         stored = experiment.manifest().space.data
@@ -102,11 +110,19 @@ def _with_best_ones(space: SearchSpace) -> SearchSpace:
     return load_space(_document(space), {"try_first": entries})
 
 
+def _chosen_on(path: str) -> Exposure:
+    source = Systems(ExperimentFolder.open(path))
+    return source.exposure(source.experiment.trials()).passed_on(weights=False)
+
+
 def _best_ones(entry: Point, space: SearchSpace) -> list[Point]:
     path, count = str(entry[EXPERIMENT]), entry.get("best", _BEST)
     if entry.keys() - {EXPERIMENT, "best"} or not isinstance(count, int) or count < 1:
         raise InputError(f"try_first: write {{experiment: {path}, best: 3}}, with no other key.")
-    ranked = [s for s in standings(ExperimentFolder.open(path).trials()) if s.status == "complete"]
+    source = ExperimentFolder.open(path)
+    ranked = [
+        s for s in standings(source.trials(), source.manifest().space) if s.status == "complete"
+    ]
     if not ranked:
         raise InputError(f"try_first: {path} has no complete configuration yet. Leave it out.")
     # A parameter that this space names would otherwise take its value from here.

@@ -14,6 +14,7 @@ from idiomsearch.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from idiomsearch.data.arguments import Tables
+    from idiomsearch.evaluation.exposure import Exposure
 
 _EXECUTORS = ("warm", "train", "inline")
 _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
@@ -44,6 +45,8 @@ class RunOptions:
     """Go on with the examples in the experiment, and don't read the data again."""
     tables: "Tables" = field(default_factory=dict)
     """The data that was given from Python."""
+    inherited: "tuple[Exposure, ...]" = ()
+    """What the configurations that `try_first` takes from other experiments were chosen on."""
     code: Code = NO_CODE
     """The user's own heads, features, losses and metrics."""
     began: float = field(default_factory=time.monotonic)

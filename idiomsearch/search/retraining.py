@@ -10,18 +10,18 @@ from idiomsearch.config.space_file import overridden
 from idiomsearch.data.arguments import with_data
 from idiomsearch.data.corpora import load_corpora
 from idiomsearch.data.numbers import require_own_columns
-from idiomsearch.data.splits.all_data import all_as_train
-from idiomsearch.data.splits.sizes import describe_splits
+from idiomsearch.data.splits.roles import all_as_train, describe_sets, without_dev
 from idiomsearch.ensemble.build import build_ensemble
+from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.ensemble.transfer import transfer_ensemble
 from idiomsearch.errors import DamagedFileError, IdiomSearchError, InputError
+from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
     Member,
     list_ensembles,
     member_experiment,
-    read_ensemble,
 )
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
@@ -39,8 +39,6 @@ from idiomsearch.search.runtime.progress import announce
 
 Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
 """The trials to train again, by `retrain_of`: `t0003`, or `EXPERIMENT:t0003` if borrowed."""
-
-_NO_DEV = {"folds": None, "holdout": 0, "hold_out_dev": False}
 
 
 def refit(
@@ -64,12 +62,12 @@ def refit(
             "--all-data to train on every labelled row, dev included."
         )
     with resumable(target):
-        record, stored = read_ensemble(source, name), source.manifest()
+        record, stored = open_ensemble(source, name), source.manifest()
         record.require_models(source.root, "be refitted")
         settings, tables = with_data(stored.space.data, data)
         settings = reading(settings)
         if all_data:
-            settings = settings.model_copy(update=_NO_DEV)
+            settings = without_dev(settings)
         search = stored.space.search.model_copy(update={"finalists": 0})
         space = _with_resources(source, resources, options)
         space = space.model_copy(update={"data": settings, "search": search})
@@ -88,14 +86,15 @@ def refit(
         if target.exists() and target.manifest().refit_of != str(source.root):
             raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
         check_experiment(target, space, examples)
-        announce(f"Data: {describe_splits(examples, settings)}.")
+        announce(f"Data: {describe_sets(examples)}.")
         if not all_data:
             announce("To train on dev's rows too, as for a final model, add --all-data.")
         with Lease(target.root) as lease:
             target.recover()
             models = {n: Backbone(*stored.model(n, source.root)) for n in stored.revisions}
+            inherited = Systems(source).left_to_a_refit(record)
             manifest = open_experiment(
-                target, space, examples, models, 0, refit_of=str(source.root)
+                target, space, examples, models, 0, str(source.root), inherited=inherited
             )
             trained = _train_again(target, manifest, lease, originals, options, "refit")
             trained |= {key: trained[first] for key, first in stands_for.items()}
@@ -144,7 +143,7 @@ def retrain(
         originals = {t.trial_id: (experiment, t) for t in unreadable if t.status == "complete"}
         record = None  # damaged predictions may have kept the default one from being built
         if name in list_ensembles(experiment) or name != DEFAULT or not unreadable:
-            record = read_ensemble(experiment, name)
+            record = open_ensemble(experiment, name)
             originals |= _without_weights(experiment, record)
         replaced: Mapping[str, str] = {}
         if originals:
@@ -153,7 +152,7 @@ def retrain(
             manifest = manifest.model_copy(update={"space": space})
             replaced = _train_again(experiment, manifest, lease, originals, options, "retrain")
         if record is None or (unreadable and _is_as_searched(record, manifest)):
-            record = build_ensemble([experiment], manifest.space.ensemble, name)
+            record = build_ensemble([experiment], manifest.space.ensemble, name, code=options.code)
         elif _has_any(record, replaced):
             record = transfer_ensemble(record, experiment, replaced)
         for trial in unreadable:  # a complete one has its successor now; others are never members
@@ -314,5 +313,5 @@ def _with_model(
     if borrowed := {
         n: m for n, m in models.items() if n in theirs.trained.keys() - manifest.trained
     }:
-        return with_own_copies(manifest, target.root, borrowed, target.examples())
+        return with_own_copies(manifest, target.root, borrowed)
     return manifest

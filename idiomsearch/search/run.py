@@ -3,11 +3,12 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
+from idiomsearch.config.own_code import Code
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.splits.sizes import describe_splits
+from idiomsearch.data.splits.roles import describe_sets
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.errors import IdiomSearchError
-from idiomsearch.experiment.fold_sets import has_candidate
+from idiomsearch.experiment.fold_sets import whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.plan import Plan
@@ -15,6 +16,7 @@ from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
+from idiomsearch.search.late_sets import predict_late_sets
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.checks import check_search
 from idiomsearch.search.revision import plan_search
@@ -37,27 +39,35 @@ def run_search(
         with Lease(experiment.root) as lease:
             experiment.recover()
             plan, change = plan_search(space, experiment, options)
-            announce(f"Data: {describe_splits(examples, space.data)}.")
+            announce(f"Data: {describe_sets(examples)}.")
             manifest = open_experiment(
-                experiment, space, examples, models, plan.proposals, change=change
+                experiment,
+                space,
+                examples,
+                models,
+                plan.proposals,
+                change=change,
+                inherited=options.inherited,
             )
             problem, all_trained = None, False
             try:
                 all_trained = execute(experiment, manifest, lease, options)
             except TrialsKeepFailing as error:
                 problem = error
-            _conclude(experiment, all_trained)
+            _conclude(experiment, all_trained, options.code)
         return problem or _shortfall(experiment)
 
 
-def _conclude(experiment: ExperimentFolder, all_trained: bool) -> None:
+def _conclude(experiment: ExperimentFolder, all_trained: bool, code: Code) -> None:
     manifest, trials = experiment.manifest(), experiment.trials()
     space = manifest.space
     if all_trained and (proposed := Plan(space, trials, 0).proposed) < manifest.proposals:
         # The sampler found nothing new, as when the head ignores the one searched parameter.
         experiment.write_manifest(manifest.model_copy(update={"proposals": proposed}))
-    if has_candidate(trials, space.data.folds):
-        build_ensemble([experiment], space.ensemble)
+    if whole_runs(trials, space):
+        record = build_ensemble([experiment], space.ensemble, code=code)
+        if all_trained and predict_late_sets(experiment, record, code):
+            build_ensemble([experiment], space.ensemble, code=code)
         retention = Retention(experiment, space.resources.checkpoint_budget, trials)
         retention.enforce(more_to_come=not all_trained)
 
@@ -68,7 +78,7 @@ def _shortfall(experiment: ExperimentFolder) -> IdiomSearchError | None:
         return out_of_time(experiment)
     if work.state == "failed":
         return TrialsKeepFailing(experiment, "Every trial has failed", trials[-1].outcome.reason)
-    if not has_candidate(trials, experiment.manifest().space.data.folds):
+    if not whole_runs(trials, experiment.manifest().space):
         return IdiomSearchError(
             f"{experiment.root}: there is no ensemble, since every configuration collapsed "
             "(learned nothing), failed or was pruned. "

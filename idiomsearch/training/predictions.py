@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from idiomsearch.config.own_code import Code
 from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.records import PREDICTION_SCHEMA, serving_steps
+from idiomsearch.experiment.records import PREDICTION_SCHEMA, counted, serving_steps
 from idiomsearch.metrics import OBJECTIVES, f1_by_language, macro_f1
 from idiomsearch.models import pulse
 from idiomsearch.models.classifier import Classifier
@@ -49,6 +49,7 @@ def scores(
         "dev_f1": macro_f1(gold, predicted),
         "f1_by_language": f1_by_language(gold, predicted, languages),
         "f1_by_corpus": f1_by_language(gold, predicted, dev["corpus"].to_numpy()),
+        "counts": counted(dev, predicted),
         "objective": objective_score(dev, probabilities, objective, code),
     }
 

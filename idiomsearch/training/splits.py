@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.data.examples import DEV, IDIOMATIC, TRAIN
+from idiomsearch.data.examples import IDIOMATIC, SELECT, TRAIN
 from idiomsearch.models.tokens import Ints
 
 _WATCHED_ROWS = 512
@@ -14,12 +14,12 @@ _WATCHED_ROWS = 512
 
 class Splits:
     def __init__(self, examples: pa.Table, fold: int | None) -> None:
-        is_labelled = pc.is_in(examples["split"], pa.array([TRAIN, DEV]))
+        is_labelled = pc.is_in(examples["role"], pa.array([TRAIN, SELECT]))
         self.labelled = examples.filter(is_labelled)
         """Train and dev in one table, which all folds share in the cache."""
         self.to_predict = examples.filter(pc.invert(is_labelled))
         self.labels = self.labelled["label"].to_numpy()
-        scored = pc.equal(self.labelled["split"], DEV)
+        scored = pc.equal(self.labelled["role"], SELECT)
         if fold is not None:
             scored = pc.and_(scored, pc.equal(self.labelled["fold"], fold).fill_null(False))
         self.dev_rows: Ints = np.flatnonzero(scored.to_numpy())

@@ -13,7 +13,6 @@ from idiomsearch.cli.overview import Overview
 from idiomsearch.cli.status_view import print_dry_run
 from idiomsearch.cli.summary import print_summary
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.data import DataSettings
 from idiomsearch.config.parts import Part
 from idiomsearch.config.space_file import load_space, parse_overrides
 from idiomsearch.experiment.ensembles import read_ensemble
@@ -54,23 +53,21 @@ def test_it_fits_one_screen_and_has_the_score_to_quote(tmp_path, monkeypatch, sh
     monkeypatch.chdir(tmp_path)
     experiment = make_experiment(tmp_path / "experiments" / "mine", **shape)
     record = build(experiment, rules=["capitalised", "pool"])
-    score = getattr(record.scores, record.quote)
+    score = next(score for score in record.scores.values() if score)
     for width in (80, 100):
         lines = screen(experiment, width).splitlines()
         assert sum(1 + max(0, len(line) - 1) // width for line in lines) < 24
-        (quote,) = (line for line in lines if line.startswith("The score to quote"))
-        assert all(f"{number:.3f}" in quote for number in (score.f1, score.low, score.high))
-        assert any(
-            line.startswith(Overview(experiment).ranked[0].trials[0].trial_id) for line in lines
-        )
+        assert str(score) in next(line for line in lines if "macro F1" in line)
+        assert any(line.startswith("The score to quote") for line in lines) == bool(record.quote)
+        assert any(line.startswith(Overview(experiment).leaderboard.rows[0][1]) for line in lines)
 
 
 @pytest.mark.parametrize(
     ("shape", "column", "quote"),
     [
         ({}, "Dev F1", "estimated on dev"),
-        ({"folds": 2}, "Folds F1", "estimated on the folds"),
-        ({"hold_out_dev": True, "holdout": 3}, "Validation F1", "on held-out dev"),
+        ({"folds": 2}, "Cross-validation F1", "estimated on cross-validation"),
+        ({"hold_out_dev": True, "holdout": 12}, "Validation F1", "on dev"),
     ],
 )
 def test_scores_are_named_after_the_rows_that_they_are_of(tmp_path, shape, column, quote):
@@ -86,7 +83,7 @@ def test_pruned_configurations_follow_the_complete_ones_with_the_best_first(tmp_
     expected = [f"{f1:.3f}" for f1 in (scores[0], *sorted(scores[1:], reverse=True))]
     assert scores[1:] != sorted(scores[1:], reverse=True)
     for text in (screen(experiment, 120), command("status", experiment.root, "--details")):
-        assert re.findall(r"(?m)^t\d+ +(\S+)", text) == expected
+        assert re.findall(r"(?m)t\d+ +(?:complete|pruned) +(\S+)", text) == expected
 
 
 def test_warnings_are_shown_or_counted_and_the_details_have_them_all(experiment):
@@ -122,22 +119,17 @@ def test_the_leaderboard_has_the_objective_the_size_and_the_cost(experiment):
         outcome = trial.outcome.model_copy(update=measured)
         experiment.write_trial(trial.model_copy(update={"outcome": outcome}))
     for text in (screen(experiment), command("status", experiment.root, "--details")):
-        header, best = text.split("\n\n")[1].splitlines()[:2]
+        lines = text.splitlines()
+        header, best = lines[(at := next(n for n, x in enumerate(lines) if "GFLOPs" in x)) : at + 2]
         for name, value in {"Dev accuracy": "0.432", "Size": "277M", "GFLOPs": "6.79"}.items():
-            assert best[header.index(name) :].startswith(value)
+            assert best[header.index(name) : header.index(name) + len(name)].strip() == value
 
 
 def test_a_dry_run_gives_the_memory_of_a_trial_on_a_gpu(capsys):
     sizes = {"weights_bytes": 10**9, "cache_bytes": 0, "card_bytes": 17_400_000_000}
     result = DryRun({"train": 9}, 2, 2, cpu_hours=3, gpu_hours=0.1, **sizes)
-    print_dry_run(result, DataSettings(), as_json=False)
+    print_dry_run(result, as_json=False)
     assert "GPU memory, roughly: 17.4 GB" in capsys.readouterr().out
-
-
-def test_a_dry_run_does_not_call_the_training_folds_dev(capsys):
-    result = DryRun({"dev": 192, "holdout": 70}, 1, 5, 1, 1, 0, 0, 0)
-    print_dry_run(result, DataSettings(folds=5, hold_out_dev=True), as_json=False)
-    assert "192 cross-validation, 70 held-out dev.\nSearch: 1 proposal," in capsys.readouterr().out
 
 
 def test_an_unset_parameter_is_written_as_set_takes_it():

@@ -61,11 +61,11 @@ def test_one_corpus_is_read_as_before_and_has_no_name(task):
     [
         ("train", {}, TASK | {("extra", "train"): 60}),
         ("dev", {}, TASK | {("extra", "dev"): 60}),
-        ("score", {}, TASK | {("extra", "holdout"): 60}),
+        ("score", {}, TASK | {("extra", "extra"): 60}),
         (
             "train",
             {"folds": 3},
-            {("task", "dev"): 90, ("task", "test"): 30, ("extra", "train"): 60},
+            {("task", "cross-validation"): 90, ("task", "test"): 30, ("extra", "train"): 60},
         ),
     ],
 )
@@ -79,8 +79,8 @@ def test_a_corpus_is_put_to_its_use(task, extra, use, keys, expected):
 def test_a_corpus_that_is_only_scored_never_trains_or_chooses(task, extra, setting, keys):
     corpora = {"task": {"path": task, "use": "train"}, "extra": {"path": extra, "use": "score"}}
     found = sizes(load(corpora=corpora, setting=setting, **keys))
-    assert {key: n for key, n in found.items() if key[0] == "extra"} == {("extra", "holdout"): 60}
-    assert found["task", "dev"]
+    assert {key: n for key, n in found.items() if key[0] == "extra"} == {("extra", "extra"): 60}
+    assert found.get(("task", "dev")) or found["task", "cross-validation"]
 
 
 def test_a_shared_expression_goes_to_the_side_that_has_it(tmp_path, task, caplog):
@@ -89,13 +89,6 @@ def test_a_shared_expression_goes_to_the_side_that_has_it(tmp_path, task, caplog
     train, dev = ({e["mwe"] for e in examples if e["split"] == s} for s in ("train", "dev"))
     assert not train & dev
     assert "not zero-shot" not in caplog.text
-
-
-@pytest.mark.parametrize("folds", [None, 2])
-def test_overlap_with_a_training_corpus_is_reported(tmp_path, task, caplog, folds):
-    path = write(tmp_path / "b.csv", [*corpus(0), ["term10 x", "A term10 x.", "literal"]])
-    load(path=task, corpora={"b": {"path": path, "use": "train"}}, folds=folds)
-    assert "b.csv, row 2: these training rows have expressions that are also scored" in caplog.text
 
 
 def test_each_corpus_has_its_own_columns_labels_language_and_weight(tmp_path, task):
@@ -171,7 +164,7 @@ def test_a_table_gives_the_examples_of_the_same_file(task, extra, convert):
 def test_tables_and_paths_are_joined_by_name(task):
     data = {"task": task, "mine": frame(corpus(10, first=100))}
     found = sizes(load(data, corpora={"mine": {"use": "score"}}))
-    assert found == TASK | {("mine", "holdout"): 60}
+    assert found == TASK | {("mine", "mine"): 60}
 
 
 def test_spans_may_be_numpy_arrays():

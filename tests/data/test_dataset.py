@@ -52,13 +52,12 @@ def test_folder_keeps_its_splits_and_reports_a_file_that_it_leaves_out(tmp_path,
     assert "meta.json" in caplog.text
 
 
-def test_split_column_is_respected_and_a_shared_expression_reported(tmp_path, caplog):
+def test_split_column_is_respected(tmp_path):
     header, *rows = corpus(2)
     names = ["Train", "train", "valid", "valid", "test", "test"] * 2
     rows = [[*row, name] for row, name in zip(rows, names, strict=True)]
     path = write(tmp_path / "a.csv", [[*header, "split"], *rows])
     assert sizes(load(path)) == {"train": 4, "dev": 4, "test": 4}
-    assert "not zero-shot" in caplog.text
 
 
 def test_missing_span_stops_skips_or_uses_the_sentence(tmp_path, caplog):
@@ -141,7 +140,7 @@ def test_file_named_for_train_and_test_is_not_trained_on(tmp_path, caplog):
     write(tmp_path / "train.csv", corpus(5))
     write(tmp_path / "train_test.csv", corpus(2, first=5))
     assert sizes(load(tmp_path))["train_test"] == 12
-    assert "train_test (12) are only predicted" in caplog.text
+    assert "train_test (12) are only scored" in caplog.text
 
 
 def test_split_that_cannot_be_read_is_not_passed_over(tmp_path):
@@ -167,7 +166,7 @@ def with_splits(*names):
 def test_misspelt_split_is_reported(tmp_path, caplog):
     path = write(tmp_path / "a.csv", with_splits("Training set", "trian", "dev-set"))
     assert sizes(load(path)) == {"train": 6, "dev": 6, "trian": 6}
-    assert "trian (6) are only predicted" in caplog.text
+    assert "trian (6) are only scored" in caplog.text
 
 
 def test_test_rows_in_a_folders_training_file_are_not_trained_on(tmp_path):

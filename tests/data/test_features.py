@@ -26,6 +26,6 @@ from idiomsearch.data.builder import make_examples
 def test_feature_is_set_only_by_its_own_pattern(language, target, expected):
     examples = make_examples([{"mwe": "top dog", "target": target, "language": language}])
     (row,) = examples.to_pylist()
-    assert upgrade.examples(examples.drop_columns(expected)).to_pylist() == [row]
+    assert upgrade.examples(examples.drop_columns(expected), None).to_pylist() == [row]
     assert {name for name in FEATURES if row[name]} == expected
     assert row["entity"] is None

@@ -1,5 +1,7 @@
 import numpy as np
 import pyarrow.compute as pc
+import pytest
+from scipy.special import expit, logit
 
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
@@ -24,6 +26,14 @@ def trial_probabilities(experiment, trial_ids, split):
     predictions = rows_of(experiment.predictions(trial_ids), split).to_pandas()
     means = predictions.groupby("id")["idiomatic_probability"].mean()
     return means[rows_of(experiment.examples(), split)["id"].to_pylist()].to_numpy()
+
+
+def expected(record, probabilities):
+    """These probabilities as the ensemble stores them: calibrated."""
+    confidence = expit(
+        record.calibration.slope * abs(logit(probabilities)) + record.calibration.shift
+    )
+    return pytest.approx(np.where(probabilities >= 0.5, confidence, 1 - confidence), abs=2e-4)
 
 
 def evidence(probabilities, idiomatic, languages=None):

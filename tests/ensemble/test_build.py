@@ -17,7 +17,7 @@ from idiomsearch.experiment.ensembles import (
 )
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.retention import Retention
-from tests.ensemble.helpers import build, retrain, rows_of, stored, trial_probabilities
+from tests.ensemble.helpers import build, expected, retrain, rows_of, stored, trial_probabilities
 from tests.synthetic import make_experiment
 
 
@@ -40,15 +40,15 @@ def rewrite(experiment, trial_id, change):
 def test_scores_equal_scikit_learns_on_the_stored_predictions(experiment):
     record = build(experiment, method="mean", rules=["capitalised"])
     dev, holdout = stored(experiment, "dev"), stored(experiment, "holdout")
-    assert record.scores.fitted.f1 == f1(experiment, "dev", dev["label"])
-    assert record.scores.estimated.f1 == f1(experiment, "dev", dev["estimated_label"])
-    assert record.scores.holdout.f1 == f1(experiment, "holdout", holdout["label"])
+    assert record.scores["fitted"].f1 == f1(experiment, "dev", dev["label"])
+    assert record.scores["estimated"].f1 == f1(experiment, "dev", dev["estimated_label"])
+    assert record.scores["holdout"].f1 == f1(experiment, "holdout", holdout["label"])
     mean = trial_probabilities(experiment, [member.name for member in record.members], "dev")
-    assert record.without_rules.fitted.f1 == f1(experiment, "dev", mean < 0.5)
+    assert record.without_rules["fitted"].f1 == f1(experiment, "dev", mean < 0.5)
 
     examples = experiment.examples()
     commoner = np.bincount(rows_of(examples, "train")["label"]).argmax()
-    baselines = {baseline.name: baseline.dev.f1 for baseline in record.baselines}
+    baselines = {baseline.name: baseline.scores["dev"].f1 for baseline in record.baselines}
     assert baselines["majority_class"] == f1(experiment, "dev", [commoner] * len(dev))
     assert baselines["rules_only"] == f1(experiment, "dev", rows_of(examples, "dev")["capitalised"])
 
@@ -106,8 +106,8 @@ def test_a_trial_that_lacks_a_dev_prediction_is_left_out_and_named(experiment):
 def test_a_split_that_a_member_lacks_is_left_out_and_named(experiment):
     rewrite(experiment, "t0001", lambda table: table.filter(pc.field("split") != "test"))
     record = build(experiment, method="vote", members=["t0000", "t0001"])
-    assert record.splits == ("dev", "holdout")
-    assert any("No predictions are stored for test" in caveat for caveat in record.caveats)
+    assert record.splits == ("holdout", "dev")
+    assert any("test: No predictions are stored" in caveat for caveat in record.caveats)
     assert "test" in build(experiment, members=["t0000"]).splits
 
 
@@ -117,7 +117,7 @@ def test_holdout_labels_change_nothing_but_the_holdout_score(experiment):
     experiment.write_examples(pa.Table.from_pandas(examples, experiment.examples().schema))
     after = build(experiment)
     assert (after.combiners, after.comparison) == (before.combiners, before.comparison)
-    assert after.scores.holdout.f1 < 0.5 < before.scores.holdout.f1
+    assert after.scores["holdout"].f1 < 0.5 < before.scores["holdout"].f1
 
 
 @pytest.mark.parametrize("method", ["auto", "stacker"])
@@ -128,7 +128,7 @@ def test_a_tiny_dev_set_still_gives_an_ensemble(tmp_path, method, expressions, r
     )
     record = build(tiny, method=method)
     assert len(stored(tiny, "test")) == expressions * rows
-    assert (record.scores.estimated is None) == (expressions == 1)
+    assert (record.scores["estimated"] is None) == (expressions == 1)
     assert any("too few rows" in c for c in record.caveats) == (method == "stacker")
 
 
@@ -138,9 +138,9 @@ def test_a_cross_validated_member_is_a_complete_set_of_folds(tmp_path):
     record = build(folded)
     ids = ("t0001", "t0002", "t0003")  # the reseed of the first fold, and the other two
     assert [member.trial_ids for member in record.members] == [ids]
-    for split in ("dev", "test"):
-        expected = trial_probabilities(folded, ids, split)
-        assert stored(folded, split)["idiomatic_probability"].to_numpy() == pytest.approx(expected)
+    for split in ("cross-validation", "test"):
+        mean = trial_probabilities(folded, ids, split)
+        assert stored(folded, split)["idiomatic_probability"].to_numpy() == expected(record, mean)
 
 
 def test_a_complete_retrained_trial_takes_its_originals_place(experiment):
@@ -155,7 +155,7 @@ def test_borrowed_members_are_spared_while_an_ensemble_uses_them(experiment, tmp
     record = build(experiment, lender, method="mean", members=["t0000", "b:t0000"])
     both = [trial_probabilities(e, ["t0000"], "test") for e in (experiment, lender)]
     ours = stored(experiment, "test")["idiomatic_probability"].to_numpy()
-    assert ours == pytest.approx(np.mean(both, axis=0))
+    assert ours == expected(record, np.mean(both, axis=0))
     assert member_trials(experiment) == member_trials(lender) == {"t0000"}
 
     moved = ExperimentFolder(shutil.copytree(tmp_path / "a", tmp_path / "moved"))
@@ -176,7 +176,7 @@ def test_a_split_with_other_sentences_in_another_experiment_is_left_out(experime
     manifest = other.manifest()
     checksums = manifest.checksums | {"test": "other"}
     other.write_manifest(manifest.model_copy(update={"checksums": checksums}))
-    assert build(experiment, other, members=["b:t0000"]).splits == ("dev", "holdout")
+    assert build(experiment, other, members=["b:t0000"]).splits == ("holdout", "dev")
 
 
 def test_the_one_shot_rule_is_refused_in_zero_shot(experiment):
@@ -202,21 +202,20 @@ def test_a_default_that_goes_back_to_the_spaces_settings_says_what_it_drops(expe
     assert "had rules=['capitalised']" in caplog.text
 
 
-def test_an_estimate_among_refitted_trials_says_that_they_were_chosen_before(experiment):
-    assert "The hold-out took no part" in " ".join(build(experiment).caveats)
-    for trial in experiment.trials():
-        experiment.write_trial(trial.model_copy(update={"purpose": "refit"}))
-    caveats = " ".join(build(experiment).caveats)
-    assert "already chosen in the original" in caveats
-    assert "The hold-out took no part" not in caveats
-
-
 def test_scored_rows_that_are_in_training_are_counted_beside_the_scores(experiment):
     assert not any("also in the training data" in caveat for caveat in build(experiment).caveats)
     examples = experiment.examples()
-    leak = rows_of(examples, "dev")[:1].set_column(0, "split", [["train"]])
+    leak = (
+        rows_of(examples, "dev")[:1]
+        .set_column(0, "split", [["train"]])
+        .set_column(1, "role", [["train"]])
+    )
     experiment.write_examples(pa.concat_tables([leak, examples]))
     caveats = " ".join(build(experiment).caveats)
-    copies = rows_of(examples, "dev")["target"].to_pylist().count(leak["target"][0].as_py())
-    assert f"{copies} of the 160 dev rows have a sentence" in caveats
-    assert "8 of the 160 dev rows have an expression" in caveats
+    copies = (
+        pc.utf8_lower(rows_of(examples, "dev")["target"])
+        .to_pylist()
+        .count(leak["target"][0].as_py().lower())
+    )
+    assert f"dev: {copies} of the 160 rows have a sentence" in caveats
+    assert "dev: 8 of the 160 rows have an expression" in caveats

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -23,15 +24,15 @@ def test_it_prints_both_scores_with_and_without_rules_and_every_combiner(experim
     lines = run(experiment, "--rule", "pool").splitlines()
     record = read_ensemble(experiment)
     expected = {
-        "estimated  ": record.scores.estimated,
-        "estimated, no rules": record.without_rules.estimated,
-        "fitted on dev  ": record.scores.fitted,
-        "hold-out  ": record.scores.holdout,
-        "rules only, dev": record.baselines[1].dev,
+        "ensemble +estimated on dev": record.scores["estimated"],
+        "ensemble, no rules +estimated on dev": record.without_rules["estimated"],
+        "ensemble +fitted on dev": record.scores["fitted"],
+        "ensemble +on holdout": record.scores["holdout"],
+        "rules only +on dev": record.baselines[1].scores["dev"],
     } | {f"{row.method} ": row.estimated for row in record.comparison}
     for start, score in expected.items():
-        assert any(line.startswith(start) and f"{score.f1:.3f}" in line for line in lines), start
-    assert any("The hold-out has only 3 expressions" in line for line in lines)
+        assert any(re.match(start, line) and f"{score.f1:.3f}" in line for line in lines), start
+    assert any("holdout: It has fewer than 10 expressions (3)" in line for line in lines)
     assert any("looks at other test rows" in line for line in lines)
 
 

@@ -3,26 +3,38 @@ import pyarrow as pa
 import pytest
 
 from idiomsearch.config.ensemble import EnsembleSettings
-from idiomsearch.ensemble.combiners import COMBINERS, fit_combiners
-from idiomsearch.ensemble.estimate import choose, compare, out_of_fold
-from idiomsearch.ensemble.judge import Judge
-from idiomsearch.experiment.ensembles import Rules
+from idiomsearch.ensemble.combiners import COMBINERS, combine, fit_combiners
+from idiomsearch.ensemble.estimate import choose, compare, expression_folds, out_of_fold
+from idiomsearch.evaluation.sets import Set
+from idiomsearch.evaluation.systems import System
+from idiomsearch.metrics import OBJECTIVES
 from tests.ensemble.helpers import evidence
 
 SETTINGS = EnsembleSettings(estimate_folds=4)
 EXPRESSIONS = np.repeat(np.arange(50), 10)
+FOLDS = expression_folds(EXPRESSIONS, SETTINGS)
 
 
-def compared(seen):
-    rows = {
-        "label": 1 - seen.idiomatic,
-        "language": seen.languages,
-    }
-    rows["expression"] = rows["mwe"] = [f"term{number:02}" for number in EXPRESSIONS]
-    rows["corpus"] = [""] * len(EXPRESSIONS)
-    fitted = fit_combiners(seen, SETTINGS)
-    estimates = out_of_fold(seen, EXPRESSIONS, SETTINGS)
-    return compare(fitted, estimates, seen, Judge(pa.table(rows), 0), Rules())
+def set_of(expressions, **columns):
+    blank = dict.fromkeys(["id", "target", "corpus"], [""] * len(expressions))
+    return Set(
+        "dev",
+        "select",
+        pa.table(blank | columns | dict.fromkeys(["mwe", "expression"], expressions)),
+    )
+
+
+def compared(seen, metric=None):
+    names = [f"term{number:02}" for number in EXPRESSIONS]
+    on = set_of(names, label=1 - seen.idiomatic, language=seen.languages)
+    fitted, estimates = fit_combiners(seen, SETTINGS), out_of_fold(seen, FOLDS, SETTINGS)
+
+    def system(method):
+        own = combine(fitted[method], seen.languages, seen.by_name())
+        plain = System(method, {}, lambda on: own)
+        return plain.estimated(lambda on: estimates[method], len(seen.names), SETTINGS)
+
+    return compare(fitted, {method: system(method) for method in fitted}, on, metric)
 
 
 def of_skill(*skills):
@@ -53,7 +65,7 @@ def test_with_pure_noise_the_fitted_score_rises_and_the_estimate_stays_at_chance
 def test_an_expressions_labels_have_no_part_in_its_own_estimate():
     seen = of_skill(*[0.3] * 12)
     flipped = evidence(seen.probabilities, seen.idiomatic ^ (EXPRESSIONS == 7))
-    before, after = (out_of_fold(e, EXPRESSIONS, SETTINGS) for e in (seen, flipped))
+    before, after = (out_of_fold(e, FOLDS, SETTINGS) for e in (seen, flipped))
     for method in COMBINERS:
         assert list(before[method][EXPRESSIONS == 7]) == list(after[method][EXPRESSIONS == 7])
     assert list(before["probability_stacker"]) != list(after["probability_stacker"])
@@ -79,5 +91,14 @@ def test_a_lone_trial_is_the_default_when_it_is_clearly_ahead():
 
 def test_an_expressions_spellings_are_one_unit_of_chance():
     spellings = ["spill the beans", "spill beans", "night owl", "night owls", "red tape"]
-    rows = {"label": [0] * 5, "language": ["EN"] * 5, "expression": spellings, "mwe": spellings}
-    assert Judge(pa.table(rows | {"corpus": [""] * 5}), 0).expressions.tolist() == [2, 2, 0, 0, 1]
+    assert set_of(spellings, language=["EN"] * 5).groups.tolist() == [2, 2, 0, 0, 1]
+
+
+def test_the_combiner_is_chosen_by_the_searchs_objective():
+    """One row in ten is literal. The trials find them all, among more false alarms, and have the
+    better F1. A stacker calls every row idiomatic, and is right more often."""
+    rng = np.random.default_rng(0)
+    idiomatic = np.arange(500) % 10 > 0
+    seen = evidence([np.where(idiomatic & (rng.random(500) > 0.25), 0.6, 0.4)] * 3, idiomatic)
+    assert choose(compared(seen), SETTINGS)[0] == "mean"
+    assert choose(compared(seen, OBJECTIVES["accuracy"]), SETTINGS)[0] == "probability_stacker"

@@ -10,7 +10,6 @@ from idiomsearch.experiment.ensembles import read_ensemble, read_ensemble_predic
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.report.comparison import compare
 from idiomsearch.report.site import Site
-from idiomsearch.report.views import VIEWS
 from tests import tiny
 from tests.ensemble.helpers import build
 from tests.report.helpers import table, tiles, view
@@ -61,20 +60,23 @@ def test_devs_labels_change_nothing_that_is_chosen(searches):
     chosen = {"method", "members", "combiners", "comparison", "rules"}
     assert ours.model_dump(include=chosen) == theirs.model_dump(include=chosen)
     assert read_ensemble_predictions(true) == read_ensemble_predictions(flipped)
-    assert theirs.scores.holdout.f1 < 0.5 < ours.scores.holdout.f1
+    assert theirs.scores["dev"].f1 < 0.5 < ours.scores["dev"].f1
 
 
 def test_dev_is_the_score_to_quote_everywhere(searches, tmp_path):
     experiment, printed = searches[0]
     summary = json.loads((experiment.root / "summary.json").read_bytes())
     score = f"{summary['scores'][summary['quote']]['f1']:.3f}"
-    assert summary["quote"] == "holdout"
-    assert f"The score to quote, on held-out dev: {score}" in printed
-    assert "Dev F1" not in printed and "did best on dev" not in printed
-    assert tiles(view(experiment, "progress"))["Ensemble, held-out dev F1"].value == score
-    assert table(view(experiment, "tables"), "systems")[1]["Held-out dev"].main == score
+    assert summary["quote"] == "dev"
+    assert f"The score to quote, on dev: macro F1 {score}" in printed
+    assert "Dev F1" not in printed and "dev: A search chose" not in printed
+    assert tiles(view(experiment, "progress"))["Ensemble, F1 on dev"].value == score
+    assert table(view(experiment, "tables"), "systems")[1]["Dev"].main == score
     command("export", experiment.root, "--out", tmp_path / "export")
-    assert f"| --- |\n| held-out dev | {score} |" in (tmp_path / "export" / "README.md").read_text()
+    assert (
+        f"The score to quote, on dev: macro F1 {score}"
+        in (tmp_path / "export" / "README.md").read_text()
+    )
 
 
 def test_dev_is_submitted_and_compared_under_its_own_name(searches, tmp_path):
@@ -83,13 +85,13 @@ def test_dev_is_submitted_and_compared_under_its_own_name(searches, tmp_path):
     words = "--zero-shot", experiment.root, "--data", task, "--split", "dev", "--out", out
     assert "stored predictions" in command("submission", *words)
     (pair,) = compare([experiment.root, out], split="dev").pairs
-    assert (pair.split, pair.first_basis) == ("dev", "held_out")
-    assert pair.first_f1 == pair.second_f1 == read_ensemble(experiment).scores.holdout.f1
+    assert (pair.split, pair.caveats[0].kind) == ("dev", "held_out")
+    assert pair.first_f1 == pair.second_f1 == read_ensemble(experiment).scores["dev"].f1
 
 
 def test_no_page_calls_the_folds_dev(searches):
     site = Site([str(searches[0][0].root)])
-    for name in VIEWS:
+    for name in ("leaderboard", "stability", "trial"):
         text = re.sub(r"<.*?>", " ", site.view({"view": name}))
         assert not re.findall(r"Dev\b.{0,30}|[Oo]n dev\b.{0,30}", text), name
 
@@ -97,15 +99,16 @@ def test_no_page_calls_the_folds_dev(searches):
 def test_a_dev_too_small_to_tell_the_leaders_apart_is_said_first(tmp_path):
     shape = {"proposals": 4, "statuses": ["complete"], "skill": 0}
     small = make_experiment(tmp_path / "small", **shape)
-    warning = build(small).warning
+    (warning,) = (str(note) for note in build(small).notes if note.kind == "close_leaders")
     assert "too small" in warning and "--set folds=5 --set hold_out_dev=true" in warning
     assert warning in " ".join(command("status", small.root).split())
-    assert warning in command("status", small.root, "--details").partition("Dev F1")[0]
     assert view(small, "leaderboard")[0].text == warning
-    assert not build(make_experiment(tmp_path / "folds", folds=2, **shape)).warning
+    assert "too small" not in str(
+        build(make_experiment(tmp_path / "folds", folds=2, **shape)).caveats
+    )
 
 
 def test_a_clear_leader_brings_no_warning(tmp_path):
     shape = {"proposals": 1, "statuses": ["complete"]}
     good = make_experiment(tmp_path / "good", skill=3, **shape)
-    assert not build(good, make_experiment(tmp_path / "noise", skill=0, seed=1, **shape)).warning
+    assert not build(good, make_experiment(tmp_path / "noise", skill=0, seed=1, **shape)).notes

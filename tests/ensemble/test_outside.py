@@ -9,7 +9,7 @@ from idiomsearch.inference.export import export_ensemble
 from idiomsearch.report.site import Site
 from idiomsearch.report.views import VIEWS
 from tests.data.helpers import write
-from tests.ensemble.helpers import build, retrain, rows_of, stored, trial_probabilities
+from tests.ensemble.helpers import build, expected, retrain, rows_of, stored, trial_probabilities
 from tests.search.helpers import command
 from tests.synthetic import make_experiment
 
@@ -40,7 +40,7 @@ def test_a_file_is_a_member_on_the_splits_that_it_covers(experiment, tmp_path):
     ours = trial_probabilities(experiment, ["t0001"], "dev")
     outside = np.where(rows_of(experiment.examples(), "dev")["label"].to_numpy(), 0.2, 0.9)
     combined = stored(experiment, "dev")["idiomatic_probability"].to_numpy()
-    assert combined == pytest.approx((ours + outside) / 2, abs=1e-6)
+    assert combined == expected(record, (ours + outside) / 2)
 
 
 def test_python_takes_a_file_among_the_experiments(experiment, tmp_path):
@@ -59,7 +59,7 @@ def test_its_ensemble_outlives_the_file_but_cannot_be_exported(experiment, tmp_p
     assert "theirs.csv" in site.data({"system": "ensemble:default"})
     trial = record.members[1].name
     moved = transfer_ensemble(record, experiment, {trial: retrain(experiment, trial)})
-    assert moved.scores.holdout == record.scores.holdout
+    assert moved.scores["holdout"].f1 == record.scores["holdout"].f1
     with pytest.raises(
         InputError, match=r"can't be exported .* theirs.csv is a file of predictions"
     ):

@@ -5,7 +5,7 @@ from sklearn.metrics import f1_score
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.ensemble.combiners import COMBINERS, combine
-from idiomsearch.ensemble.rules import apply_rules, decide, make_rules
+from idiomsearch.ensemble.rules import apply_rules, calibrate, decide, make_rules
 from idiomsearch.experiment.ensembles import Rules, read_ensemble
 from tests import tiny
 from tests.data.helpers import load_data
@@ -91,7 +91,7 @@ def test_a_stored_record_applied_in_batches_gives_the_stored_predictions(experim
     def decided(rows):
         given = {name: probabilities[rows] for name, probabilities in members.items()}
         combined = combine(record.combiners, test[rows]["language"], given)
-        return apply_rules(record.rules, test[rows], combined)
+        return calibrate(record.calibration, apply_rules(record.rules, test[rows], combined))
 
     decisions = pa.concat_tables(
         decided(slice(n, n + 53))

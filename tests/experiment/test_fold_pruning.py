@@ -47,7 +47,10 @@ def test_a_configuration_clearly_behind_on_the_same_folds_skips_the_rest(search)
     experiment = search(seeds=[0, 1], finalists=1, finalist_seeds=[7])
     assert endings(experiment) == ["cccccccc", "cp", "ccp", "cccccccc"]
     assert endings(experiment, "finalist") == ["cccc", "", "", ""]
-    ranked = [(s.trials[0].proposal, s.status) for s in standings(experiment.trials())]
+    ranked = [
+        (s.trials[0].proposal, s.status)
+        for s in standings(experiment.trials(), experiment.manifest().space)
+    ]
     assert ranked == [(0, "complete"), (3, "complete"), (1, "pruned"), (2, "pruned")]
     pruned = next(trial for trial in experiment.trials() if trial.status == "pruned")
     assert "2 of 4 folds: it scores 0.065 less on them" in pruned.outcome.reason
@@ -57,7 +60,9 @@ def test_a_configuration_clearly_behind_on_the_same_folds_skips_the_rest(search)
 def test_the_reason_names_the_leader_as_the_terminals_leaderboard_does(tmp_path):
     experiment = make_experiment(tmp_path, proposals=2, folds=3, statuses=["complete"])
     trials = [
-        trial.model_copy(update={"outcome": trial.outcome.model_copy(update={"dev_f1": f1})})
+        trial.model_copy(
+            update={"outcome": trial.outcome.model_copy(update={"dev_f1": f1, "counts": {}})}
+        )
         for trial, f1 in zip(experiment.trials(), [0.9, 0.9, 0.9, 0.6, 0.6], strict=False)
     ]
     assert why_behind(trials[-1], trials, experiment.manifest().space).endswith("that of t0000")
@@ -68,13 +73,21 @@ def test_without_pruning_every_fold_is_trained(search):
 
 
 def test_a_finalist_counts_although_its_first_searched_seed_was_pruned(search):
-    trial = search(trials=1).trials()[0]
+    experiment = search(trials=1)
 
     def like(proposal, status, f1, purpose="search"):
-        outcome = trial.outcome.model_copy(update={"status": status, "dev_f1": f1})
-        changes = {"proposal": proposal, "purpose": purpose, "outcome": outcome}
-        return trial.model_copy(update=changes)
+        for trial in experiment.trials()[: 1 if status == "pruned" else None]:
+            outcome = trial.outcome.model_copy(
+                update={"status": status, "dev_f1": f1, "counts": {}}
+            )
+            changes = {"proposal": proposal, "purpose": purpose, "outcome": outcome}
+            names = {"trial_id": f"{trial.trial_id}-{f1}", "planned_seed": int(10 * f1)}
+            yield trial.model_copy(update=changes | names)
 
-    trials = [like(0, "pruned", 0.5), like(1, "complete", 0.9)]
-    (standing,) = standings([*trials, like(0, "complete", 0.7, "finalist")])
-    assert (standing.fresh_f1, standing.dev_f1) == pytest.approx((0.7, 0.8))
+    trials = [
+        *like(0, "pruned", 0.5),
+        *like(1, "complete", 0.9),
+        *like(0, "complete", 0.7, "finalist"),
+    ]
+    (standing,) = standings(trials, experiment.manifest().space)
+    assert (standing.fresh_f1, standing.score) == pytest.approx((0.7, 0.8))

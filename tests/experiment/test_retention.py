@@ -11,7 +11,8 @@ def test_a_models_folds_are_kept_or_deleted_together(tmp_path, backbone, monkeyp
         return pretend(job, f1=0.55 + 0.2 * bool(job.trial.fold) + job.trial.seed / 100)
 
     train_with(monkeypatch, work)
-    monkeypatch.setattr("idiomsearch.search.run.build_ensemble", lambda *arguments: None)
+    monkeypatch.setattr("idiomsearch.search.run.build_ensemble", lambda *_, **__: None)
+    monkeypatch.setattr("idiomsearch.search.run.predict_late_sets", lambda *_: False)
     task = tiny.write_task(tmp_path / "task")
     data = {"path": str(task), "folds": 3}
     space = write_space(tmp_path, backbone, task, {"seed": [0, 1, 2, 3]}, data=data)

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import idiomsearch
 from idiomsearch.cli import app
+from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import FORMAT_VERSION
@@ -48,13 +49,19 @@ def run(command):
     return CliRunner().invoke(app, command.split(), catch_exceptions=False).stdout
 
 
-def assert_holds(record, file):
+SUPERSEDED = {"low", "high", "p_value", "tied_with_best", "baselines", "scores"}
+"""Of an ensemble of format 1 or 2: the bootstrap's tests, and scores that are worked out anew."""
+REWORDED = {"caveats", "warning", "hold_out_dev", "quote"}
+
+
+def assert_holds(record, file, but=()):
     """Every value in the file is in the record, which may have gained others."""
 
     def check(ours, theirs):
         if isinstance(theirs, dict):
             for key, value in theirs.items():
-                check(ours[key], value)
+                if key not in but:
+                    check(ours[key], value)
         elif isinstance(theirs, list):
             for pair in zip(ours, theirs, strict=True):
                 check(*pair)
@@ -76,7 +83,16 @@ def test_every_record_opens_whole(stored):
     for trial in experiment.trials():
         assert_holds(trial, f"experiment/records/{trial.trial_id}.json")
     for name in ("default", "ruled"):
-        assert_holds(read_ensemble(experiment, name), f"experiment/ensembles/{name}/ensemble.json")
+        file = Path(f"experiment/ensembles/{name}/ensemble.json")
+        written, shown = json.loads(file.read_text()), open_ensemble(experiment, name)
+        is_old = written["format_version"] < 3
+        assert_holds(read_ensemble(experiment, name), file, SUPERSEDED | REWORDED if is_old else ())
+        for part in ("scores", "without_rules"):
+            for key, score in written[part].items():
+                assert getattr(shown, part)[key].f1 == pytest.approx(score["f1"])
+        for ours, theirs in zip(shown.baselines, written["baselines"], strict=True):
+            assert ours.scores["dev"].f1 == pytest.approx(theirs.get("scores", theirs)["dev"]["f1"])
+        assert any("exemplar head" in caveat for caveat in shown.caveats)
     written = pd.read_parquet("experiment/trials.parquet")
     assert {"complete", "collapsed"} <= set(written.status)
     pd.testing.assert_frame_equal(

@@ -108,7 +108,7 @@ def test_export_reproduces_folds_and_rules(tmp_path, task, backbone):
         export_ensemble(experiment.root, tmp_path / name, name)
         assert_reproduces(tmp_path / name, stored(experiment, name))
     card = (tmp_path / "plain" / "README.md").read_text()
-    assert "| train and dev, estimated by folds |" in card and "| Folds F1 |" in card
+    assert "| estimated on cross-validation |" in card and "| Cross-validation F1 |" in card
 
 
 def test_export_outlives_its_experiments_and_a_pickled_linked_backbone(tmp_path, task, trained):
@@ -166,6 +166,7 @@ def test_export_says_if_trials_are_newer_or_the_data_is_the_sample(tmp_path, tra
     data = manifest.space.data.model_copy(update={"path": "sample"})
     space = manifest.space.model_copy(update={"data": data})
     copy.write_manifest(manifest.model_copy(update={"space": space}))
+    add_ensemble(copy)
     later = {"trial_id": "t0004", "ended_at": time.time()}
     copy.write_trial(copy.trials()[0].model_copy(update=later))
     export_ensemble(copy.root, tmp_path / "out")

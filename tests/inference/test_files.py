@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from idiomsearch.cli import app
 from idiomsearch.config.data import DataSettings
 from idiomsearch.errors import InputError
+from idiomsearch.evaluation.files import score_file
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.inference import files
-from idiomsearch.inference.file_scores import score_file
 from idiomsearch.inference.files import predict_file
 from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
 from idiomsearch.inference.predictor import Predictor
@@ -94,7 +94,7 @@ def test_formulas_stay_text_and_ids_still_score(tmp_path, loaded, suffix):
     file = write(tmp_path / "in.csv", ["id", "mwe", "sentence", "label", "Setting"], *rows)
     out = tmp_path / f"out.{suffix}"
     result = predict_file(loaded, file, out, keep_columns=True)
-    assert score_file(out, file)[0].accuracy == result.idiomatic / 5
+    assert score_file(out, file)[0]["accuracy"] == result.idiomatic / 5
     if suffix == "csv":
         found = pd.read_csv(out, dtype=str)
         assert list(found) == [*HEADER, "sentence", "Input_label", "Setting"]

@@ -32,6 +32,7 @@ def one_shot(tmp_path_factory, backbone):
     data = tiny.write_task(tmp_path_factory.mktemp("shots"))
     with (data / "train.csv").open("a", newline="") as file:
         for row in tiny.make_rows("test", 12, tiny.NOUNS[8:]):
+            row["target"] = f"we saw {row['target']}"
             cells = [row[name] for name in ("language", "mwe", "previous", "target", "next")]
             csv.writer(file).writerow([f"s{row['id']}", *cells, ["idiom", "literal"][row["label"]]])
     root = tmp_path_factory.mktemp("one_shot")
@@ -66,7 +67,7 @@ def test_stored_predictions_need_neither_weights_nor_torch(tmp_path, data, train
     copy = shutil.copytree(str(trained.root), tmp_path / "run", ignore=lambda *_: ["attempts"])
     out = tmp_path / "test.zip"
     script = (
-        "import sys; from idiomsearch.cli import app; import idiomsearch.inference.file_scores\n"
+        "import sys; from idiomsearch.cli import app; import idiomsearch.evaluation.files\n"
         "app(sys.argv[1:], standalone_mode=False); assert 'torch' not in sys.modules"
     )
     options = ["--zero-shot", copy, "--data", data, "--split", "test", "--out", out]

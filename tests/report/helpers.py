@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
-from idiomsearch.report.blocks import Table, Tile
+from idiomsearch.report.blocks import Tile
 from idiomsearch.report.site import Site
+from idiomsearch.tables.table import Table
 
 NASTY = "=1+1 😀 </script><script>window.hit=1</script> 100% a_b $x^$ \\end{table} [a](b) | & 漢"
 NASTY_EXPRESSION = "=<b>a_b</b>"

@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 import zipfile
 
 import numpy as np
@@ -14,6 +15,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.standings import standings
 from idiomsearch.report.comparison import compare
 from idiomsearch.report.site import Site
 from tests.data.helpers import write
@@ -52,13 +54,13 @@ def test_held_out_rows_come_first_and_dev_is_tested_on_its_estimate(good, noise)
     pair = only(noise, good)
     assert (pair.split, pair.first_f1, pair.second_f1) == (
         "holdout",
-        theirs.holdout.f1,
-        ours.holdout.f1,
+        theirs["holdout"].f1,
+        ours["holdout"].f1,
     )
     assert pair.interval[0] < pair.difference < pair.interval[1] < 0 < pair.p < 0.05
     assert pair.verdict.startswith(f"{good.root} is better than {noise.root}")
     on_dev = only(noise, good, split="dev")
-    assert on_dev.first_f1 == theirs.estimated.f1 != theirs.fitted.f1
+    assert on_dev.first_f1 == theirs["estimated"].f1 != theirs["fitted"].f1
     assert only(good, noise).interval == pytest.approx([-end for end in pair.interval[::-1]])
 
 
@@ -80,7 +82,7 @@ def test_a_trials_lead_on_dev_is_not_called_better(good, noise):
     assert pair.first_f1 == pytest.approx(
         f1_score(gold, predicted(good, "t0001", "dev"), average="macro")
     )
-    assert pair.p < 0.05 and "chose its checkpoints" in pair.verdict
+    assert pair.p < 0.05 and "trained or chose it" in pair.verdict
     assert "is better" in only(f"{good.root}:t0001", f"{noise.root}:t0000").verdict
 
 
@@ -91,8 +93,8 @@ def test_rows_are_paired_in_any_order_and_where_only_some_are_shared(good, noise
     assert only(good, noise, split="dev") == before
     noise.write_examples(examples.filter(pc.field("language") == "EN"))
     pair = only(good, noise, split="dev")
-    assert pair.first_f1 == read_ensemble(good).scores.estimated.by_language["EN"]
-    assert f"{good.root}: 80 of its 160 rows are shared." in pair.caveats
+    assert pair.first_f1 == read_ensemble(good).scores["estimated"].by_language["EN"]
+    assert f"{good.root} on dev: Only 80 of its 160 rows are shared." in map(str, pair.caveats)
 
 
 def test_rows_with_other_ids_are_paired_by_their_sentence(tmp_path):
@@ -123,7 +125,7 @@ def test_rows_with_other_ids_are_paired_by_their_sentence(tmp_path):
 def test_a_file_of_labels_or_probabilities_is_a_system(good, tmp_path, header, cells, labels):
     file = file_of(tmp_path / "theirs.csv", good, "holdout", header, cells)
     pair = only(file, good, reading=DataSettings(labels=labels))
-    assert (pair.split, pair.first_f1, pair.first_basis) == ("holdout", 1, "outside")
+    assert (pair.split, pair.first_f1, pair.caveats[0].kind) == ("holdout", 1, "outside")
 
 
 def test_of_a_submission_the_experiments_setting_is_read(good, tmp_path):
@@ -137,13 +139,15 @@ def test_of_a_submission_the_experiments_setting_is_read(good, tmp_path):
     assert only(tmp_path / "a.zip", good).first_f1 == 1
 
 
-def test_gold_labels_the_split_that_it_fits(good, tmp_path, caplog):
+def test_gold_labels_the_split_that_it_fits(good, tmp_path):
     said = dict(zip(map(str, range(160)), predicted(good, "t0000", "test"), strict=True))
     gold = file_of(tmp_path / "gold.csv", good, "test", cells=lambda row: [WORDS[said[row["id"]]]])
-    pair = only(f"{good.root}:t0000", gold, gold=gold)
+    copy = shutil.copy(gold, tmp_path / "copy.csv")
+    pair = only(f"{good.root}:t0000", copy, gold=gold)
     assert (pair.split, pair.first_f1, pair.second_f1) == ("test", 1, 1)
-    assert only(good, gold).split == "dev"
-    assert "read as dev, but test has the same IDs" in caplog.text
+    with pytest.raises(InputError, match="its IDs fit dev and test"):
+        only(good, gold)
+    assert only(good, gold, split="dev").split == "dev"
     with pytest.raises(InputError, match=r"true labels of test .* --gold"):
         only(good, gold, split="test")
 
@@ -151,12 +155,13 @@ def test_gold_labels_the_split_that_it_fits(good, tmp_path, caplog):
 def test_two_files_have_an_interval_only_if_some_file_names_the_expressions(good, tmp_path):
     gold = file_of(tmp_path / "gold.csv", good, "dev")
     wrong = file_of(tmp_path / "a.csv", good, "dev", cells=lambda row: ["literal"])
-    pair = only(gold, wrong, gold=gold)
+    right = shutil.copy(gold, tmp_path / "right.csv")
+    pair = only(right, wrong, gold=gold)
     assert (pair.interval, pair.p) == (None, None) and "MWE" in pair.verdict
     named = file_of(
         tmp_path / "b.csv", good, "dev", ["ID", "MWE", "Label"], lambda row: [row["mwe"], "literal"]
     )
-    assert only(gold, named, gold=gold).p < 0.05
+    assert only(right, named, gold=gold).p < 0.05
 
 
 @pytest.mark.parametrize(
@@ -164,7 +169,7 @@ def test_two_files_have_an_interval_only_if_some_file_names_the_expressions(good
     [
         ("ID,Label\n0,literal\n", 'no prediction for the IDs "1"'),
         ("ID,Label\n0,1\n", "--label"),
-        ("ID,Label\n0,literal\n0,literal\n", "row 3: .* several rows"),
+        ("ID,Label\n0,literal\n0,literal\n", "row 3: .* also in row 2"),
         ("ID,Label\n0,literal\n1,\n", 'ID "1" has no label'),
         ("ID,Probability\n0,0.3\n", "IdiomaticProbability"),
         (f"ID,IdiomaticProbability\n0,{math.nan}\n", "row 2: .* not a probability"),
@@ -202,6 +207,50 @@ def test_the_command_and_the_page_give_the_same_test_for_every_two_ensembles(goo
     for pair, row in zip(result["pairs"], page, strict=True):
         gap = row["Difference"]
         assert (pair["difference"], pair["interval"]) == (gap.value, [gap.low, gap.high])
-        assert pair["p"] == row["p"].value
+        assert (pair["p"], pair["corrected_p"]) == (row["p"].value, row["Corrected p"].value)
     text = CliRunner().invoke(app, words).stdout
-    assert all(pair["verdict"] in text for pair in result["pairs"]) and "under 0.017" in text
+    assert all(pair["verdict"] in text for pair in result["pairs"]) and "Holm" in text
+
+
+def test_four_differing_rows_of_fifty_are_no_proof(tmp_path):
+    def file(name, column, wrong):
+        rows = [[n, f"term{n} x", WORDS[n % 2 ^ (n < wrong)]] for n in range(50)]
+        return write(tmp_path / name, [["ID", "MWE", column], *rows])
+
+    pair = only(file("a.csv", "pred", 0), file("b.csv", "pred", 4), gold=file("g.csv", "label", 0))
+    assert pair.p == 0.125 and pair.interval[0] <= 0 and "can't be told apart" in pair.verdict
+
+
+def test_a_member_named_by_hand_is_judged_as_that_trial_is(good, noise):
+    with_ensemble(noise, "named", members=["t0000"])
+    weak = make_experiment(noise.root.parent / "weak", skill=-2, seed=2, **SHAPE)
+    named, trial = (
+        only(f"{noise.root}:{n}", f"{weak.root}:t0000", split="dev") for n in ("named", "t0000")
+    )
+    assert (named.difference, named.p) == (trial.difference, trial.p) and named.is_significant
+    assert "is better" not in named.verdict and "is better" not in trial.verdict
+    assert "is better" not in only(good, noise, split="dev").verdict
+
+
+def test_the_table_of_combiners_has_the_test_that_compare_has(noise):
+    rows = [row for row in read_ensemble(noise).comparison if row.against_best]
+    for row in rows[::3]:
+        for method in (row.method, row.against_best.second):
+            with_ensemble(noise, method, method=method)
+        pair = only(
+            f"{noise.root}:{row.method}", f"{noise.root}:{row.against_best.second}", split="dev"
+        )
+        assert (pair.interval, pair.p) == (row.against_best.interval, row.against_best.p)
+
+
+def test_an_ensembles_caveats_stay_with_it(good, noise):
+    caveats = read_ensemble(with_ensemble(noise, rules=["pool"])).notes
+    said = " ".join(compare([good.root, noise.root]).caveats)
+    assert len(caveats) > 1 and all(caveat.sentence in said for caveat in caveats)
+
+
+def test_a_configuration_is_compared_with_all_its_seeds(tmp_path):
+    experiment = make_experiment(tmp_path, seeds=(0, 1, 2), **SHAPE)
+    first, second = standings(experiment.trials(), experiment.manifest().space)[:2]
+    pair = only(*(f"{experiment.root}:{each.config_id}" for each in (first, second)), split="dev")
+    assert (pair.first_f1, pair.second_f1) == pytest.approx((first.score, second.score))

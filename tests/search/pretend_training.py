@@ -22,9 +22,11 @@ def pretend(job, status="complete", f1=None):
         )
     ]
     yield Outcome(curve=curve)
-    scored = pc.field("split") == "dev"
+    scored = pc.field("role") == "select"
     if trial.fold is not None:
         scored &= pc.field("fold") == trial.fold
+    if status == "complete":
+        scored |= pc.field("role").isin(["test", "predict"])
     rows = job.experiment.examples().filter(scored)
     probabilities = np.array([chance.random() for _ in range(len(rows))], np.float32)
     columns = [[trial.trial_id] * len(rows), [1] * len(rows), rows["split"], rows["id"]]
@@ -35,7 +37,12 @@ def pretend(job, status="complete", f1=None):
         size = write_tensors(job.experiment.weights_file(trial, 1), {"w": torch.zeros(100)})
     checkpoints = {"*": Checkpoint(step=1, epoch=1)}
     outcome = Outcome(
-        status=status, curve=curve, dev_f1=f1, checkpoints=checkpoints, weights_bytes=size
+        counts={"all": (round(500 * f1), round(500 * f1), 1000 - 2 * round(500 * f1))},
+        status=status,
+        curve=curve,
+        dev_f1=f1,
+        checkpoints=checkpoints,
+        weights_bytes=size,
     )
     write_json(job.outcome_file, outcome)
     yield outcome

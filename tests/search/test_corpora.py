@@ -47,7 +47,7 @@ def test_a_repeated_data_joins_corpora_and_scores_each(tmp_path, backbone, task,
     assert shown.count(" other ") == 2  # the leaderboard, and the ensemble's scores
     experiment.export(tmp_path / "model")
     card = (tmp_path / "model/README.md").read_text()
-    assert "| By corpus |" in card and f"other {scores['other']:.3f}" in card
+    assert "| other |" in card and f"| {scores['other']:.3f} |" in card
 
 
 def test_a_search_on_tables_goes_on_without_them(tmp_path, backbone, task, other, launched):
@@ -65,9 +65,9 @@ def test_a_search_on_tables_goes_on_without_them(tmp_path, backbone, task, other
 
 
 def test_a_corpus_weighs_in_the_loss():
-    rows = [("train", 3.0), ("train", 1.0), ("dev", 3.0)]
+    rows = [("train", 3.0), ("train", 1.0), ("select", 3.0)]
     examples = make_examples(
-        {"mwe": "a", "target": "a", "label": 0, "split": split, "weight": w} for split, w in rows
+        {"mwe": "a", "target": "a", "label": 0, "role": role, "weight": w} for role, w in rows
     )
     assert list(Splits(examples, None).weights(Configuration())) == [1.5, 0.5, 0]
 

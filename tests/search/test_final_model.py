@@ -33,9 +33,9 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
     assert f"train: {labelled} rows of" in capsys.readouterr().err
     ensemble = final.ensemble()
     assert ensemble.fitted_f1 is None and final.trials()["dev_f1"].to_pylist() == [None]
-    assert "the original ensemble" in ensemble.caveats[0]
     assert "too high" in searched._repr_html_() and "too high" not in final._repr_html_()
-    assert f"{searched.ensemble().estimated_f1:.3f}" in ensemble.caveats[0]
+    quoted = f"The original ensemble has macro F1 {searched.ensemble().estimated_f1:.3f}"
+    assert quoted in " ".join(ensemble.caveats)
     assert set(ensemble.predictions["split"].to_pylist()) == set(splits) - {"train"}
 
     folder = ExperimentFolder(final.path)
@@ -45,11 +45,13 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
         "files"
     ]
     exported = final.export(tmp_path / "model")
-    assert "the original ensemble" in (tmp_path / "model/README.md").read_text()
+    assert quoted in (tmp_path / "model/README.md").read_text()
     entry = "--zero-shot", exported, "--data", task, "--out", tmp_path / "entry.zip"
     assert json.loads(command("submission", *entry, "--split", "test", "--json"))["rows"]
     with pytest.raises(idiomsearch.InputError, match="it was trained on expressions of dev"):
         command("submission", *entry, "--split", "dev")
+    with pytest.raises(idiomsearch.InputError, match="very sentences of 40 rows of dev"):
+        command("submission", "--one-shot", *entry[1:], "--split", "dev")
 
 
 def test_a_file_that_is_all_train_is_split_only_in_the_open(
@@ -60,15 +62,14 @@ def test_a_file_that_is_all_train_is_split_only_in_the_open(
         tmp_path / "split", data=task / "train.csv", executor="inline"
     ).examples()["split"]
     said = capsys.readouterr().err
-    assert f"dev: {split.to_pylist().count('dev')} rows" in said and "add --all-data" in said
+    assert (
+        f"dev (to choose on): {split.to_pylist().count('dev')} rows" in said
+        and "add --all-data" in said
+    )
     shown = command("status", tmp_path / "split")
-    assert "A refit. Trials: 1 complete." in shown and "the search chose what" not in shown
+    assert "A refit. Trials: 1 complete." in shown and "Dev F1" not in shown
     final = searched.refit(
         tmp_path / "whole", data=task / "train.csv", all_data=True, executor="inline"
-    )
-    assert (
-        "no dev"
-        not in final.refit(tmp_path / "back", data=task, executor="inline").ensemble().caveats[0]
     )
     whole = final.examples()
     assert whole["split"].to_pylist() == ["train"] * 96

@@ -67,7 +67,10 @@ def test_the_metric_chooses_checkpoints_and_orders_the_leaderboard(searched):
     for trial in trials:
         assert trial.outcome.objective == pytest.approx(-brier[trial.trial_id], abs=1e-6)
         assert trial.outcome.objective == max(e.objective for e in trial.outcome.curve)
-    scores = [standing.objective for standing in standings(trials)]
+    scores = [
+        s.scored.objective
+        for s in standings(trials, ExperimentFolder(searched.out).manifest().space)
+    ]
     assert scores == sorted(scores, reverse=True)
 
 

@@ -53,8 +53,14 @@ def test_an_exhausted_reserve_leaves_the_configuration_unstable(searched, trials
     overflowing = trials[trials.learning_rate == 1e30]
     assert sorted(overflowing.seed) == [2, 3, 4, *range(10, 22)]
     assert set(overflowing.reason) == {"the loss is not finite"}
-    last = standings(ExperimentFolder(searched.path).trials())[-1]
-    assert (last.configuration.learning_rate, last.status, last.collapsed) == (1e30, "unstable", 15)
+    last = standings((folder := ExperimentFolder(searched.path)).trials(), folder.manifest().space)[
+        -1
+    ]
+    assert (last.configuration.learning_rate, last.status, last.count("collapsed")) == (
+        1e30,
+        "unstable",
+        15,
+    )
 
 
 def test_only_complete_trials_are_members(searched, trials):
@@ -131,7 +137,7 @@ def test_a_member_without_weights_is_retrained_as_a_new_trial(refitted, tmp_path
     assert (new.trial_id, new.retrain_of) == ("t0003", lost.trial_id)
     assert experiment.has_weights(new)
     assert {member.name for member in record.members} == {kept.trial_id, new.trial_id}
-    assert record.scores.fitted.f1 == before.fitted_f1
+    assert record.scores["fitted"].f1 == before.fitted_f1
 
 
 def test_a_stored_experiment_cannot_grant_itself_remote_code(refitted, tmp_path):

@@ -30,7 +30,7 @@ def one_shot_task(flipped=False, marked=True):
     rows = [row | {"label": labels[row["mwe"]]} for row in rows if row["split"] != "test"]
     shots = {row["mwe"]: row for row in rows if row["split"] == "dev"}.values()
     rows += [
-        row | {"split": "train", "id": f"s{i}", "target": f"we saw {row['mwe']} ."}
+        row | {"split": "train", "role": "train", "id": f"s{i}", "target": f"we saw {row['mwe']} ."}
         | {"label": row["label"] ^ flipped}
         for i, row in enumerate(shots)
     ]  # fmt: skip

@@ -44,16 +44,18 @@ PROBABILITY_NAMES = {
     for usage in ("idiomatic", "literal")
 }
 """The names of a column with the probability of each usage, such as `p_idiomatic`."""
-ROLES = (*_SYNONYMS, "start", "end", "tokens")
+ROLES = (*_SYNONYMS, "start", "end", "tokens", "prediction")
 _KNOWN = {*_SYNONYMS, *" ".join(_SYNONYMS.values()).split()}
 _COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _MEANING = {"mwe": "the expression", "target": "the sentence"}
 
-# The shared task's training and labelled dev files, and what `predict` writes.
+OWN_LAYOUT = {"id", "label", "usage", "idiomaticprobability"}
+"""What `predict` writes."""
+# The shared task's training and labelled dev files.
 _TASK_LAYOUTS = (
     {"dataid", "language", "mwe", "previous", "target", "next"},
     {"id", "language", "mwe", "previous", "target", "next"},
-    {"id", "usage", "idiomaticprobability"},
+    OWN_LAYOUT,
 )
 # Its gold and submission files. Any corpus may have these few names, so it must have no others.
 _ANSWER_LAYOUTS = ({"id", "dataid", "language"}, {"id", "language", "setting"})
@@ -78,9 +80,10 @@ def is_name_of(role: str, name: str) -> bool:
 
 
 def heads_predictions(cells: Sequence[str]) -> bool:
-    """Whether these cells name an ID, and a prediction or a probability."""
+    """Whether these cells name an ID or a sentence, and a prediction or a probability."""
     names = " ".join([PREDICTION_NAMES, *PROBABILITY_NAMES.values()])
-    return first_named(cells, names) is not None and any(is_name_of("id", c) for c in cells)
+    keyed = any(is_name_of(role, cell) for role in ("id", "target") for cell in cells)
+    return keyed and first_named(cells, names) is not None
 
 
 def first_named(header: Sequence[str], names: str) -> int | None:

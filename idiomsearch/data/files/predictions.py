@@ -1,33 +1,34 @@
 """Files of predictions: a submission, the output of `predict`, or another system's."""
 
 import logging
-import re
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple, get_args
 
+import pyarrow as pa
+
 from idiomsearch.config.data import DataSettings, Setting
 from idiomsearch.data.examples import IDIOMATIC, labels_of
+from idiomsearch.data.files.answers import ROLES, as_table, is_our_output, required_label
 from idiomsearch.data.files.cells import original
 from idiomsearch.data.files.columns import (
     PREDICTION_NAMES,
     PROBABILITY_NAMES,
     first_named,
     is_task_layout,
+    missing_column,
     plain_name,
 )
-from idiomsearch.data.files.gold import ANSWER_ROLES, Answers, read_answers
-from idiomsearch.data.files.label_words import SKIP
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import MAX_LOADED_BYTES
-from idiomsearch.data.files.sources import split_name
 from idiomsearch.data.files.table import Row, Rows, read_rows
-from idiomsearch.data.words import clean, text_key
+from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError, count_of, some
 from idiomsearch.storage import Location
 
@@ -36,100 +37,122 @@ logger = logging.getLogger("idiomsearch")
 SETTINGS: tuple[str, ...] = get_args(Setting)
 SUBMISSION_FILE = "submission/task2_subtaska.csv"
 
-
-class Predicted(NamedTuple):
-    label: int
-    probability: float
-    """Of idiomatic use."""
-    expression: str
+_NAME_IT = "Name the predictions with --column prediction=NAME."
 
 
-BySplit = dict[str, dict[str, Predicted]]
-"""By the file's column of splits, or under "" if it has none, and then by `id_key`."""
+class Predictions(NamedTuple):
+    file: Location
+    by_setting: dict[str | None, pa.Table]
+    """In `answers.SCHEMA`, with `probability`. The key is None unless the file is a submission."""
+    doubtful: str
+    """The column that was read, if it may hold the true labels and another the predictions."""
 
 
-def read_predictions(file: Location, settings: DataSettings) -> dict[str | None, Answers]:
-    """By setting, or under None if the file has none. A setting with no labels is left out.
+class _Columns(NamedTuple):
+    label: int | None
+    probability: int | None
+    of_literal: bool
+    is_certain: bool
+    """Whether the column of labels is known to be the system's."""
 
-    The columns and labels of `settings` are ignored for a submission and the output of `predict`,
-    whose meaning is fixed.
+
+def read_predictions(
+    file: Location, settings: DataSettings, gold: Location | None = None
+) -> Predictions:
+    """Any system's labels or probabilities. A label alone is a probability of 1 or 0.
+
+    The meaning of a submission, or of the output of `predict`, is fixed whatever `settings` say.
     """
-    with _opened(file, settings, required=["id", "label"]) as (rows, settings):
-        entered = {
-            setting: read_answers(rows, group, LabelReader(rows, settings.labels))
-            for setting, group in _by_setting(rows).items()
-            if any(row["label"] for row in group)
-        }
-    if not entered:
-        raise InputError(
-            f"{rows.file}: no row has a label. "
-            'Give a file written by "idiomsearch predict" or "idiomsearch submission".'
-        )
-    return entered
-
-
-def read_system(file: Location, settings: DataSettings, setting: str | None) -> BySplit:
-    """Any system's labels or probabilities. Of a submission with both settings, `setting` is read.
-
-    A row with only a label has the probability 1 or 0. With only a probability, it has its label.
-    """
-    found: BySplit = {}
-    with _opened(file, settings, required=["id"], wanted=["label", "split"]) as (rows, used):
-        # Beside a column of predictions, the one named Label holds the true labels.
-        names = f"{plain_name(settings.columns.get('label', ''))} {PREDICTION_NAMES}"
-        if (own := first_named(rows.header, names)) not in (None, rows.roles.get("label")):
-            rows, used = replace(rows, roles=rows.roles | {"label": own or 0}), settings
-        idiomatic, literal = (first_named(rows.header, n) for n in PROBABILITY_NAMES.values())
-        column = literal if idiomatic is None else idiomatic
-        if column is None and "label" not in rows.roles:
-            raise InputError(
-                f"{rows.file}: no predictions among the columns {some(rows.header, 20)}. Name one "
-                "Label, or name a probability for its class: IdiomaticProbability or "
-                "LiteralProbability."
-            )
-        entered = {
-            name: group
-            for name, group in _by_setting(rows).items()
-            if column is not None or any(row["label"] for row in group)
-        }
-        if not entered:
-            raise InputError(f"{rows.file}: no row has a prediction. Check the file.")
-        if len(entered) > 1 and setting not in entered:
-            raise InputError(f"{rows.file}: it has both settings. Keep the rows of one.")
+    with _opened(file, settings) as (rows, used):
+        columns = _columns(rows, settings, is_gold=file == gold)
+        if columns.label != rows.roles.get("label"):
+            roles = {role: place for role, place in rows.roles.items() if role != "label"}
+            roles |= {} if columns.label is None else {"label": columns.label}
+            rows, used = replace(rows, roles=roles), settings
         read_label = LabelReader(rows, used.labels)
-        for row in entered.get(setting) or next(iter(entered.values())):
-            label = read_label(row)
-            if column is not None:
-                probability = _probability(rows, row, column)
-                probability = 1 - probability if idiomatic is None else probability
-                label = int(labels_of(probability)) if label is None or label == SKIP else label
-            elif label is None and not read_label.unknown:
-                raise InputError(f'{rows.place(row)}: ID "{row.id}" has no label. Fill it in.')
-            elif label is None or label == SKIP:
-                continue
-            else:
-                probability = float(label == IDIOMATIC)
-            of_split = found.setdefault(split_name(row["split"]), {})
-            if (key := id_key(row.id)) in of_split:
-                raise InputError(
-                    f'{rows.place(row)}: ID "{row.id}" is on several rows. Make the IDs unique, '
-                    "or add a column named split."
-                )
-            of_split[key] = Predicted(label, probability, text_key(row["mwe"]))
-        if column is None:
-            read_label.finish()
-    every = [row for of_split in found.values() for row in of_split.values()]
-    if apart := sum(row.label != labels_of(row.probability) for row in every):
-        logger.warning(
-            f"{rows.file}: on {count_of(apart, 'row')} the label and the probability disagree. "
-            "A comparison uses the labels. If those are the true ones, remove their column."
+        entered = {
+            setting: as_table(rows, _answers(rows, group, columns, read_label))
+            for setting, group in _by_setting(rows).items()
+            if columns.probability is not None or any(row["label"] for row in group)
+        }
+        read_label.finish()
+    if not file.name.lower().endswith((".json", ".jsonl", ".parquet", ".xlsx")):
+        for setting, table in entered.items():  # we write =1 as '=1 there, for spreadsheets
+            entered[setting] = table.set_column(
+                0, "id", [[*map(original, table["id"].to_pylist())]]
+            )
+    if not entered:
+        raise InputError(f"{rows.file}: no row has a label or a probability. Check the file.")
+    is_doubtful = not columns.is_certain and columns.probability is None and _spare(rows)
+    return Predictions(file, entered, rows.header[columns.label or 0] if is_doubtful else "")
+
+
+def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
+    label, chosen = rows.roles.get("label"), settings.columns.get("prediction")
+    idiomatic, literal = (first_named(rows.header, names) for names in PROBABILITY_NAMES.values())
+    if is_our_output(rows):
+        return _Columns(label, idiomatic, False, True)
+    named = [
+        i for i, name in enumerate(rows.header) if plain_name(name) in PREDICTION_NAMES.split()
+    ]
+    if chosen and (place := rows.column(chosen)) is not None:
+        if place in (idiomatic, literal):
+            return _Columns(None, place, place == literal, True)
+        named, idiomatic, literal = [place], None, None
+    elif chosen and _spare(rows):
+        raise missing_column(str(rows.file), "prediction", rows.header, chosen)
+    if len(named) > 1:
+        both = some([rows.header[place] for place in named])
+        raise InputError(f"{rows.file}: the columns {both} could each be predictions. {_NAME_IT}")
+    if is_gold and named == [label]:
+        raise InputError(
+            f'{rows.file}: its column "{chosen}" would be both the predictions and the true '
+            "labels. Name the true ones with --column label=NAME."
         )
-    return found
+    if named or is_gold or (label is not None and "gold" in plain_name(rows.header[label])):
+        label = next(iter(named), None)
+    probability = literal if idiomatic is None else idiomatic
+    if label is None and probability is None:
+        raise InputError(
+            f"{rows.file}: no predictions among the columns {some(rows.header, 20)}. {_NAME_IT} "
+            "A probability is named for its class: IdiomaticProbability or LiteralProbability."
+        )
+    return _Columns(label, probability, idiomatic is None, bool(named))
 
 
-def id_key(name: str) -> str:
-    """One spelling for 11 and 11.0, and for =1 and '=1, as spreadsheets save them."""
-    return re.sub(r"^(\d+)\.0$", r"\1", original(name))
+def _spare(rows: Rows) -> bool:
+    """Whether the file has a column whose meaning isn't known."""
+    known = {*rows.roles.values(), rows.column("setting")}
+    return any(name for place, name in enumerate(rows.header) if place not in known)
+
+
+def _answers(
+    rows: Rows, group: list[Row], columns: _Columns, read_label: LabelReader
+) -> Iterator[tuple[Row, dict[str, float]]]:
+    apart = 0
+    for row in group:
+        label = None
+        if row["label"] or columns.probability is None:
+            label = required_label(rows, row, read_label)
+        if columns.probability is None:
+            if label is not None:
+                yield row, {"probability": float(label == IDIOMATIC)}
+            continue
+        probability = _probability(rows, row, columns.probability)
+        probability = 1 - probability if columns.of_literal else probability
+        if label is not None and label != labels_of(probability):
+            if not columns.is_certain:
+                raise InputError(
+                    f"{rows.place(row)}: the label and the probability disagree, so the labels "
+                    f"may be the true ones. {_NAME_IT}"
+                )
+            apart, probability = apart + 1, 0.5 if label == IDIOMATIC else 0.4999
+        yield row, {"probability": probability}
+    if apart:
+        logger.warning(
+            f"{rows.file}: on {count_of(apart, 'row')} the prediction and the probability "
+            "disagree. The prediction counts."
+        )
 
 
 def read_setting(rows: Rows, row: Row, column: int) -> str:
@@ -143,16 +166,17 @@ def read_setting(rows: Rows, row: Row, column: int) -> str:
 
 
 @contextmanager
-def _opened(
-    file: Location, settings: DataSettings, *, required: list[str], wanted: Sequence[str] = ()
-) -> Iterator[tuple[Rows, DataSettings]]:
+def _opened(file: Location, settings: DataSettings) -> Iterator[tuple[Rows, DataSettings]]:
     """The rows of a file, or of the submission in a zip, and the settings that apply to them."""
 
     def opened(source: Location, shown: Location) -> tuple[Rows, DataSettings]:
-        used = settings
-        if is_task_layout(read_rows(source, settings, required=[], wanted=[]).header):
-            used = DataSettings(encoding=settings.encoding)
-        rows = read_rows(source, used, required=required, wanted=[*ANSWER_ROLES, *wanted])
+        columns = {role: name for role, name in settings.columns.items() if role != "prediction"}
+        used = settings.model_copy(update={"columns": columns})
+        if is_task_layout((rows := read_rows(source, used, required=[], wanted=[])).header):
+            # Our own output may have kept any columns of its input.
+            ignored = {"target": ""} if is_our_output(rows) else {}
+            used = DataSettings(encoding=settings.encoding, columns=ignored)
+        rows = read_rows(source, used, required=[], wanted=ROLES)
         return replace(rows, file=shown), used
 
     if not file.name.lower().endswith(".zip") or not file.exists():
@@ -169,12 +193,10 @@ def _opened(
 
 
 def _by_setting(rows: Rows) -> dict[str | None, list[Row]]:
-    # Beside a probability, a Setting is one of the input's columns that `predict` kept.
-    column = rows.column("setting") if rows.column("IdiomaticProbability") is None else None
-    groups: dict[str | None, list[Row]] = {}
+    column = None if is_our_output(rows) else rows.column("setting")
+    groups = defaultdict[str | None, list[Row]](list)
     for row in rows:
-        setting = None if column is None else read_setting(rows, row, column)
-        groups.setdefault(setting, []).append(row)
+        groups[None if column is None else read_setting(rows, row, column)].append(row)
     return groups
 
 

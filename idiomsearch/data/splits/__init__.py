@@ -1,4 +1,3 @@
-"""`groups` deals whole expressions into parts, and `arrangement` makes splits and folds of them.
-
-`checks` and `lookalikes` report what would make the scores too high.
+"""`groups` deals whole expressions into parts, `arrangement` makes splits and folds of them, and
+`roles` names the sets. `checks` and `lookalikes` report what is wrong with them.
 """

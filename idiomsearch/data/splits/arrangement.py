@@ -6,20 +6,17 @@ from collections.abc import Sequence
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, name_rows, rows_of
-from idiomsearch.data.splits.checks import (
-    report_given_leaks,
-    report_unused_labels,
-    require_both_labels,
-)
+from idiomsearch.data.splits.checks import report_unused_labels, require_both_labels
 from idiomsearch.data.splits.groups import deal, sentence_key, shuffle_key, spelling_families
 from idiomsearch.data.splits.lookalikes import report_lookalikes
+from idiomsearch.data.splits.roles import give_roles
 from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")
 
 
 def arrange_splits(examples: list[Example], settings: DataSettings, place: str) -> list[Example]:
-    """Set `split`, `fold` and `one_shot` in place, and return the rows to keep, split by split.
+    """Set `split`, `role`, `fold` and `one_shot` in place, and return the rows to keep, by set.
 
     Given splits are respected. Where a boundary is drawn here, no sentence is on both sides.
     """
@@ -63,9 +60,10 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
             example["fold"] = part
         examples = _without_leaks(examples, dev, parts)
     require_both_labels(examples, settings, place)
-    report_given_leaks(examples, settings, place)
     order = {TRAIN: 0, DEV: 1, HOLDOUT: 2}
-    return sorted(examples, key=lambda e: (order.get(e["split"], 3), e["split"]))
+    examples = sorted(examples, key=lambda e: (order.get(e["split"], 3), e["split"]))
+    give_roles(examples, settings)
+    return examples
 
 
 def _deal(
@@ -76,7 +74,8 @@ def _deal(
     *,
     count_rows: bool = True,
 ) -> list[int]:
-    parts = deal(rows, shares, settings.split_seed, count_rows=count_rows)
+    seed, balance = settings.split_seed, settings.balance_labels
+    parts = deal(rows, shares, seed, count_rows=count_rows, balance=balance)
     if parts is None:
         raise InputError(
             f"{place}: too few expressions ({len({row['expression'] for row in rows})}) to make "
@@ -124,8 +123,8 @@ def _hold_out_dev(examples: list[Example], settings: DataSettings, place: str) -
     dev = rows_of(examples, DEV)
     if dev and _has_own_holdout(examples):
         raise InputError(
-            f"{place}: hold_out_dev makes dev the holdout, but the data has a split named holdout "
-            "already. Rename that one test, or add --set hold_out_dev=false."
+            f"{place}: hold_out_dev can't be used if the data has a split named holdout "
+            "beside dev. Rename that one test, or add --set hold_out_dev=false."
         )
     for example in dev:
         example["split"] = HOLDOUT

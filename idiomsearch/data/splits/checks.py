@@ -4,51 +4,21 @@ import logging
 from collections import Counter
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, name_rows, rows_of
+from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, rows_of
 from idiomsearch.data.files.labels import LABEL_NAMES
-from idiomsearch.data.splits.groups import sentence_key, spelling_families
 from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")
 
 
 def report_unused_labels(examples: list[Example], has_dev: bool, place: str) -> None:
-    """Warn of labelled splits that are only predicted, as a misspelt "train" would be."""
+    """Warn of labelled splits that are only scored, as a misspelt "train" would be."""
     expected = (TRAIN, DEV, HOLDOUT, *(("test", "eval") if has_dev else ("test",)))
     counts = Counter(e["split"] for e in examples if e["label"] is not None)
     if unused := [f"{split} ({n:,})" for split, n in counts.items() if split not in expected]:
         logger.warning(
-            f"{place}: the labelled rows of {', '.join(unused[:10])} are only predicted. To train "
+            f"{place}: the labelled rows of {', '.join(unused[:10])} are only scored. To train "
             "or select on them, name their split train or dev."
-        )
-
-
-def report_given_leaks(examples: list[Example], settings: DataSettings, place: str) -> None:
-    """Warn if the user's splits share sentences, or don't fit the zero- or one-shot setting."""
-    sides = ((TRAIN, DEV), (HOLDOUT,)) if settings.folds else ((TRAIN,), (DEV, HOLDOUT))
-    trained, scored = (rows_of(examples, *splits) for splits in sides)
-    sentences = set(map(sentence_key, trained))
-    if seen := [example for example in scored if sentence_key(example) in sentences]:
-        logger.warning(
-            f"{name_rows(seen)}: scored, though the sentence is also in training. The splits are "
-            "kept as given, so the scores may be too high."
-        )
-    family = spelling_families(examples)
-    families = {family[example["expression"]] for example in scored}
-    shared = [example for example in trained if family[example["expression"]] in families]
-    if settings.folds and settings.setting == "zero_shot":  # a corpus that trains every fold
-        in_folds = {family[example["expression"]] for example in rows_of(examples, DEV)} - families
-        shared += [e for e in rows_of(examples, TRAIN) if family[e["expression"]] in in_folds]
-    if shared and settings.setting == "zero_shot":
-        logger.warning(
-            f"{name_rows(shared)}: these training rows have expressions that are also scored, "
-            f'such as "{shared[0]["mwe"]}". The splits are kept as given, so the scores are not '
-            "zero-shot."
-        )
-    if scored and not shared and settings.setting == "one_shot":
-        logger.warning(
-            f"{place}: training has no example of the expressions that are scored. The splits are "
-            "kept as given, so the scores are zero-shot."
         )
 
 

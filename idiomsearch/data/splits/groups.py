@@ -1,6 +1,7 @@
 """Deal whole expressions into parts, the same way on every machine and in any row order."""
 
 import hashlib
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -13,7 +14,9 @@ from idiomsearch.data.spans.alignment import telling_words
 from idiomsearch.data.spans.inflection import lemma, lemmatiser_for
 from idiomsearch.data.words import WORD, text_key
 
-_ATTEMPTS = 20
+_ATTEMPTS, _BALANCING_ATTEMPTS = 20, 500
+_IMBALANCE = 0.3
+"""A label's share of a part may differ from its share of the whole by this much of that."""
 
 
 def sentence_key(example: Example) -> str:
@@ -60,13 +63,18 @@ def expression_groups(examples: pa.Table) -> NDArray[np.intp]:
 
 
 def deal(
-    examples: Sequence[Example], shares: Sequence[float], seed: int, *, count_rows: bool = True
+    examples: Sequence[Example],
+    shares: Sequence[float],
+    seed: int,
+    *,
+    count_rows: bool = True,
+    balance: bool = True,
 ) -> list[int] | None:
     """The part of each example, or None if there are fewer expressions than parts.
 
     The parts get about these shares of each corpus's and language's rows (or expressions), and
-    both labels if that can be had. Expressions with a sentence in common stay together, unless that
-    would chain more of them than the smallest part holds.
+    both labels if that can be had: with `balance`, in about the same mix. Expressions with a
+    sentence in common stay together, unless that would chain more than the smallest part holds.
     """
     groups = _Groups(examples)
     for expression, family in spelling_families(examples).items():
@@ -89,11 +97,20 @@ def deal(
         for group, rows in members.items()
     }
     strata = {g: min((r["corpus"], r["language"]) for r in rows) for g, rows in members.items()}
-    labels = {group: {row["label"] for row in rows} for group, rows in members.items()}
-    for attempt in range(_ATTEMPTS):
+    labels = {
+        g: np.bincount([r["label"] for r in rows], minlength=2) for g, rows in members.items()
+    }
+    least = math.inf
+    for attempt in range(_BALANCING_ATTEMPTS if balance else _ATTEMPTS):
         order = sorted(members, key=lambda g: (strata[g], shuffle_key(seed, attempt, g)))
-        parts = _fill(order, sizes, shares)
-        if len({(parts[g], label) for g in order for label in labels[g]}) == 2 * len(shares):
+        dealt = _fill(order, sizes, shares)
+        counts = np.zeros((len(shares), 2))
+        np.add.at(counts, [dealt[g] for g in order], [labels[g] for g in order])
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+        imbalance = (abs(counts - expected) / expected.clip(1e-9)).max() if balance else 0
+        if (imbalance := imbalance + (not counts.all())) < least or not balance:
+            least, parts = imbalance, dealt
+        if imbalance <= _IMBALANCE:
             break
     return [parts[groups.find(example["expression"])] for example in examples]
 

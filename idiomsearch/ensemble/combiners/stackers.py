@@ -22,7 +22,7 @@ from idiomsearch.metrics import macro_f1
 
 MIN_ROWS = 20
 MIN_ROWS_OF_A_LABEL = 5
-_TOO_FEW = "Dev has too few rows of a label for a stacker, so this is the members' {}."
+_TOO_FEW = "There are too few rows of a label for a stacker, so this is the members' {}."
 
 
 def _can_stack(idiomatic: NDArray[np.bool_]) -> bool:

@@ -1,1 +1,1 @@
-"""Blocks into HTML (`html`, `svg`, `assets/`), text tables (`tables`) and images (`figures`)."""
+"""Blocks into HTML (`html`, `svg`, `assets/`) and images (`figures`)."""

@@ -13,19 +13,10 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup, escape
 
-from idiomsearch.report.blocks import (
-    BASES,
-    Cell,
-    Drill,
-    Link,
-    Number,
-    Seconds,
-    Table,
-    Tag,
-    cell_text,
-)
-from idiomsearch.report.render import tables
+from idiomsearch.experiment.caveats import BADGES, WORDS
 from idiomsearch.report.render.svg import Href, paint, render_svg
+from idiomsearch.tables.render import to_csv, to_latex, to_markdown
+from idiomsearch.tables.table import Cell, Drill, Link, Number, Seconds, Table, Tag, cell_text
 
 _SCRIPTS = ("elements", "address", "place", "tables", "sentences", "source", "router")
 _PROSE = 40
@@ -61,7 +52,6 @@ def render_blocks(
         sections += [(kind, each) for each in ([[*group]] if kind in ("Tile", "Picker") else group)]
     return _templates.get_template("blocks.html").render(
         blocks=sections,
-        bases=BASES,
         rows=rows,
         svg=functools.partial(render_svg, href=href),
         paint=paint,
@@ -100,24 +90,20 @@ def render_shell(
         for_a_search=for_a_search,
         views=[(json.dumps(route), Markup(html)) for route, html in views],
         data=data,
-        bases=BASES,
+        bases={kind: (badge, WORDS[kind]) for kind, badge in BADGES.items()},
     )
 
 
 def _files(table: Table) -> dict[str, str]:
     """The table's text, by a file's suffix."""
-    return {
-        "tex": tables.to_latex(table),
-        "md": tables.to_markdown(table),
-        "csv": tables.to_csv(table),
-    }
+    return {"tex": to_latex(table), "md": to_markdown(table), "csv": to_csv(table)}
 
 
 def _td(cell: Cell, side: str, href: Href) -> str:
     style, value = side, None
     match cell:
         case Number():
-            value, content = cell.value, cell.main
+            value, content = cell.value, str(escape(cell.main))
             if detail := cell.detail:
                 content += f" <small>{detail}</small>"
             if cell.shade is not None:

@@ -3,21 +3,18 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.config.parts import SEPARATOR
-from idiomsearch.report.blocks import Cell, Table, configuration_link
+from idiomsearch.data.examples import SELECT
+from idiomsearch.evaluation.scoring import caveats_of, difference
+from idiomsearch.evaluation.sets import Set
 from idiomsearch.report.lineup import Contrast, Lineup, differing
 from idiomsearch.report.plots import PALETTE, Plot, interval_plot
-from idiomsearch.report.predictions import Split
-from idiomsearch.report.views.held_out import (
-    PAIR_COLUMNS,
-    means_note,
-    paired_cells,
-    rough_intervals,
-)
+from idiomsearch.tables.leaderboard import configuration_link
+from idiomsearch.tables.scores import differences_table
+from idiomsearch.tables.table import Cell, Table
 
 _PAIRED_LEVELS = 7
 _DRAWN_LEVELS = 12
@@ -40,17 +37,17 @@ def build(lineup: Lineup) -> Iterator[Table | Plot]:
         contrasts["variant"] = lineup.contrast(lambda c: str(variants.get(c.config_id)), [])
     for name, contrast in contrasts.items():
         yield _means(lineup, name, contrast)
-        for split in results.splits.values() if len(contrast.levels) > 1 else ():
+        for split in results.sets.values() if len(contrast.levels) > 1 else ():
             yield _differences(lineup, name, contrast, split)
     for name, contrast in contrasts.items():
-        for split in results.splits.values() if len(contrast.levels) > 1 else ():
+        for split in results.sets.values() if len(contrast.levels) > 1 else ():
             yield _plot(lineup, name, contrast, split)
 
 
-def _plot(lineup: Lineup, name: str, contrast: Contrast, split: Split) -> Plot:
+def _plot(lineup: Lineup, name: str, contrast: Contrast, split: Set) -> Plot:
     """Names can be long and many, so they are the rows, and the languages are the colours."""
     levels = dict(itertools.islice(contrast.levels.items(), _DRAWN_LEVELS))
-    languages = split.languages[: len(PALETTE) - 1] if len(split.languages) > 1 else []
+    languages = split.named_languages[: len(PALETTE) - 1] if len(split.named_languages) > 1 else []
     series = {
         language or "All": [lineup.mean(standing, split, language) for standing in levels.values()]
         for language in ("", *languages)
@@ -60,30 +57,30 @@ def _plot(lineup: Lineup, name: str, contrast: Contrast, split: Split) -> Plot:
         note += " A line reaches one standard deviation to each side."
     note += f" The configurations are those of the table by {name}"
     note += f" (its first {len(levels)})." if len(levels) < len(contrast.levels) else "."
-    if languages and (left_out := split.languages[len(languages) :]):
+    if languages and (left_out := split.named_languages[len(languages) :]):
         note += f" These languages count only in All: {', '.join(left_out)}."
     slug = f"by_{name.replace(' ', '_')}_{split.name}"
     title = f"By {name}{' and language' * bool(languages)}, on {split.name}"
     label = f"{split.title} macro F1"
-    return interval_plot(slug, title, label, series, list(levels), note, [split.basis])
+    caveats = caveats_of(map(lineup.seeds, levels.values()), split)
+    return interval_plot(slug, title, label, series, list(levels), note, caveats)
 
 
 def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
-    splits = lineup.results.splits.values()
+    splits = lineup.results.sets.values()
     rows: list[list[Cell]] = [
         [
             level,
             *(lineup.mean(standing, split) for split in splits),
-            len(lineup.of(standing)),
-            standing.collapsed,
+            len(standing.runs),
+            standing.count("collapsed"),
             configuration_link(standing),
         ]
         for level, standing in contrast.levels.items()
     ]
-    note = f"{means_note(rows)}{lineup.folds_note()} {_what_else_differs(lineup, name, contrast)}"
-    if len(rows) > 1 and any(
-        len(lineup.of(standing)) == 1 for standing in contrast.levels.values()
-    ):
+    shown = contrast.levels.values()
+    note = f"{lineup.means_note(shown)} {_what_else_differs(lineup, name, contrast)}"
+    if len(rows) > 1 and any(len(standing.runs) == 1 for standing in shown):
         note += " A row with a single run may be better or worse by the luck of its seed."
     for level, trials in contrast.missing.items():
         counts = Counter(trial.status for trial in trials)
@@ -91,9 +88,8 @@ def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
         note += f" No run of {level} is complete (trials: {endings})."
     columns = [name.capitalize(), *(s.title for s in splits), "Runs", "Collapsed", "Configuration"]
     slug = f"by_{name.replace(' ', '_')}"
-    return Table(
-        slug, f"By {name}", columns, rows, note, lineup.results.bases, wide=len(splits) > 1
-    )
+    caveats = caveats_of(map(lineup.seeds, shown), *splits)
+    return Table(slug, f"By {name}", columns, rows, note, caveats, wide=len(splits) > 1)
 
 
 def _what_else_differs(lineup: Lineup, name: str, contrast: Contrast) -> str:
@@ -129,21 +125,15 @@ def _listed(parameters: Sequence[str]) -> str:
     return ", ".join(parameters[:8]) + more
 
 
-def _differences(lineup: Lineup, name: str, contrast: Contrast, split: Split) -> Table:
-    levels = {
-        level: np.array([lineup.probabilities(each, split) for each in lineup.of(standing)])
-        for level, standing in itertools.islice(contrast.levels.items(), _PAIRED_LEVELS)
-    }
-    pairs = itertools.combinations(levels, 2)
-    rows = [[a, b, *paired_cells(split.difference(levels[a], levels[b]))] for a, b in pairs]
-    note = (
-        f"The first's mean macro F1 minus the second's, for the rows of the table by {name}"
-        + f" (its first {_PAIRED_LEVELS})" * (len(contrast.levels) > _PAIRED_LEVELS)
-        + ". The 95% interval comes from a paired bootstrap over expressions and runs. With few "
-        "runs it is too narrow. It is not corrected for multiple comparisons."
-        + " Dev chose each side, which favours the one that was searched more."
-        * (split.basis == "selected")
-        + rough_intervals([split])
-    )
-    slug, title = f"by_{name.replace(' ', '_')}_paired", f"Differences by {name}, on {split.name}"
-    return split.table(slug, title, PAIR_COLUMNS, rows, note, wide=False, keys=2)
+def _differences(lineup: Lineup, name: str, contrast: Contrast, split: Set) -> Table:
+    levels = itertools.islice(contrast.levels.items(), _PAIRED_LEVELS)
+    systems = [replace(lineup.seeds(standing), name=level) for level, standing in levels]
+    pairs = itertools.combinations([system for system in systems if system.covers(split)], 2)
+    note = f"They are the rows of the table by {name}"
+    note += f" (its first {_PAIRED_LEVELS})." if len(systems) < len(contrast.levels) else "."
+    note += " The spread of a row's runs counts too, if it has several."
+    if split.role == SELECT:
+        note += " These rows chose each side, which favours the one that was searched more."
+    slug = f"by_{name.replace(' ', '_')}_paired_{split.name}"
+    tested = [difference(first, second, split) for first, second in pairs]
+    return differences_table(slug, f"Differences by {name}, on {split.name}", tested, note)

@@ -3,9 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from idiomsearch.experiment.standings import Standing
-from idiomsearch.report.blocks import capitalised, configuration_link
-from idiomsearch.report.parameters import Parameters, heading
 from idiomsearch.report.plots import (
     BLUE,
     GREY,
@@ -16,12 +13,15 @@ from idiomsearch.report.plots import (
     Plot,
     category_axis,
     clipped,
-    f1_axis,
     linear_axis,
     log_axis,
+    y_axis,
 )
 from idiomsearch.report.results import Results
-from idiomsearch.report.study import MIN_CONFIGURATIONS, importances, reached
+from idiomsearch.report.study import MIN_CONFIGURATIONS, importances
+from idiomsearch.tables.leaderboard import configuration_link
+from idiomsearch.tables.parameters import Parameters, heading
+from idiomsearch.tables.table import capitalised
 
 _LINES = 300
 _AXES = 10
@@ -39,18 +39,16 @@ def importance(results: Results) -> Plot:
         replace(x, ticks=[(share, f"{share:.0%}") for share, _ in x.ticks if share <= 1]),
         category_axis([heading(name) for name in shares]),
         [Marks("bars", points), Marks("text", points, INK, tips=[f"{x:.0%}" for x, _ in points])],
-        f"How much of the variation in dev {results.objective} each parameter explains, by "
+        f"How much of the variation in {results.objective} each parameter explains, by "
         "fANOVA. With few configurations, take it as a rough guide.",
-        ["selected"],
+        results.selected,
         empty=f"This needs {MIN_CONFIGURATIONS} configurations with scores that differ.",
     )
 
 
 def parallel_coordinates(results: Results) -> Plot:
-    scored = [(s, value) for s in results.standings if (value := reached(s)) is not None]
-    # In the leaderboard's order. Only a configuration that trained to the end can be a best one.
-    scored.sort(key=lambda pair: not is_ranked(pair[0]))
-    ranked = sum(is_ranked(standing) for standing, _ in scored)
+    scored = [(s, value) for s in results.standings if (value := s.score) is not None]
+    ranked = sum(standing.is_ranked for standing, _ in scored)
     parameters, best = results.parameters, min(ranked, max(1, len(scored) // 4), 25)
     names = parameters.varied[:_AXES]
     ranges = {name for name in names if parameters.is_range(name)}
@@ -78,8 +76,8 @@ def parallel_coordinates(results: Results) -> Plot:
         points = [(float(column), axis.place(value)) for value, _ in axis.ticks]
         marks.append(Marks("text", points, INK, tips=[text for _, text in axis.ticks]))
     note = (
-        "Each line is a configuration. It passes through its parameters' values, and ends at the "
-        "mean score of its trials, with any that were pruned or collapsed."
+        "Each line is a configuration. It passes through its parameters' values, and ends at its "
+        "score on the leaderboard."
     )
     if not all(s.configuration.uses(name) for s, _ in drawn for name in names):
         note += " A line passes outside the axis of a parameter that it doesn't use."
@@ -95,7 +93,7 @@ def parallel_coordinates(results: Results) -> Plot:
         Axis("", -0.04, 1.03, grid=False),
         marks if names else [],
         note,
-        ["selected"],
+        results.selected,
         wide=True,
         height=330,
         empty="This needs configurations that differ and have a score.",
@@ -104,7 +102,7 @@ def parallel_coordinates(results: Results) -> Plot:
 
 def score_against_cost(results: Results) -> Plot:
     """A dot for each configuration, and a line through those that no cheaper one beats."""
-    shown = [(s.gflops, s.dev_f1, s) for s in results.standings if is_ranked(s)]
+    shown = [(s.cost.gflops, s.scored.dev_f1, s) for s in results.standings if s.is_ranked]
     dots = [(cost, f1, standing) for cost, f1, standing in shown if cost and f1 is not None]
     front: list[tuple[float, float]] = []
     for cost, f1, _ in sorted(dots, key=lambda dot: (dot[0], -dot[1])):
@@ -128,22 +126,14 @@ def score_against_cost(results: Results) -> Plot:
         "cost",
         "Score against prediction cost",
         log_axis(label, costs) if spread_out else linear_axis(label, [0, *costs]),
-        f1_axis(marks),
+        y_axis(results.heading("macro F1"), marks),
         marks,
         "Each dot is a configuration: higher is better, and further left is cheaper. "
         "A GFLOP is a billion arithmetic operations.",
-        ["selected"],
+        results.selected,
         wide=True,
         empty="This needs a configuration that trained to the end.",
     )
-
-
-def score_axis(results: Results, marks: list[Marks]) -> Axis:
-    return linear_axis(f"Dev {results.objective}", (y for m in marks for _, y in m.points))
-
-
-def is_ranked(standing: Standing) -> bool:
-    return standing.dev_f1 is not None and standing.status != "unstable"
 
 
 def _axis(parameters: Parameters, name: str) -> Axis:

@@ -1,24 +1,25 @@
 """NEAMER's tables on its locality features, and its sample of mistakes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.examples import IDIOMATIC, TRAIN, TRAINED_ON, labels_of
 from idiomsearch.data.files.labels import LABEL_NAMES
-from idiomsearch.report.blocks import Cell, Number, Table
+from idiomsearch.evaluation.scoring import caveats_of
+from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.report.lineup import Lineup
-from idiomsearch.report.predictions import Probabilities, Split, covers
 from idiomsearch.report.results import Results
+from idiomsearch.tables.table import Cell, Number, Table
 
 _MISTAKES = 10
 
 
 def label_counts(results: Results) -> Table:
     """NEAMER's Table 2. With cross-validation, the rows of the folds are training rows too."""
-    train = Split(TRAIN, results.examples.filter(TRAINED_ON & pc.field("label").is_valid()), 0)
+    train = Set(TRAIN, TRAIN, results.home.examples.filter(TRAINED_ON))
     groups = {name: train.feature(feature) for feature, name in FEATURES.items()}
     rows: list[list[Cell]] = []
     for name, kept in ({"All": np.ones(len(train.gold), dtype=bool)} | groups).items():
@@ -32,16 +33,16 @@ def label_counts(results: Results) -> Table:
 
 
 def scores(lineup: Lineup) -> Iterator[Table]:
-    for split in lineup.results.splits.values():
-        known = lineup.leaders(split)
-        if predictors := {name: given for name, given in known.items() if covers(given)}:
-            yield _by_feature(split, predictors)
-            yield _confusion(split, predictors)
+    for split in lineup.results.sets.values():
+        if leaders := lineup.leaders(split):
+            predictors = {system.name: system.probabilities(split) for system in leaders}
+            for table in (_by_feature(split, predictors), _confusion(split, predictors)):
+                yield replace(table, caveats=caveats_of(leaders, split))
             if lineup.results.options.text:
                 yield _mistakes(split, *next(iter(predictors.items())))
 
 
-def _by_feature(split: Split, predictors: dict[str, Probabilities]) -> Table:
+def _by_feature(split: Set, predictors: dict[str, Probabilities]) -> Table:
     """NEAMER's Table 10."""
     right = [labels_of(probabilities) == split.gold for probabilities in predictors.values()]
     rows: list[list[Cell]] = []
@@ -53,12 +54,12 @@ def _by_feature(split: Split, predictors: dict[str, Probabilities]) -> Table:
         "Each score is on the rows that have the feature. Micro F1 equals accuracy here.",
     )
     columns, empty = ["Feature", "Rows", *predictors], "No row has a locality feature."
-    return split.table(
-        "features", title, columns, rows, note, wide=len(predictors) > 2, empty=empty
+    return Table(
+        f"features_{split.name}", title, columns, rows, note, wide=len(predictors) > 2, empty=empty
     )
 
 
-def _confusion(split: Split, predictors: dict[str, Probabilities]) -> Table:
+def _confusion(split: Set, predictors: dict[str, Probabilities]) -> Table:
     """NEAMER's Table 11."""
     kept, which, note = split.feature("entity"), "named entities", ""
     if kept is None:
@@ -71,14 +72,20 @@ def _confusion(split: Split, predictors: dict[str, Probabilities]) -> Table:
             rows.append([predictor, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
     columns = ["System", "Gold", *(f"Called {name}" for name in LABEL_NAMES.values())]
     title = f"Confusion matrix for {which} on {split.name}"
-    return split.table("entity_confusion", title, columns, rows, note, wide=False, keys=2)
+    return Table(f"entity_confusion_{split.name}", title, columns, rows, note, wide=False, keys=2)
 
 
-def _mistakes(split: Split, predictor: str, probabilities: Probabilities) -> Table:
+def _mistakes(split: Set, predictor: str, probabilities: Probabilities) -> Table:
     wrong = np.flatnonzero(labels_of(probabilities) != split.gold)
     worst = wrong[np.argsort(-abs(probabilities[wrong] - 0.5), kind="stable")][:_MISTAKES]
     rows: list[list[Cell]] = [
-        [row["id"], row["mwe"], row["target"], LABEL_NAMES[row["label"]], Number(probability)]
+        [
+            row["id"],
+            row["mwe"],
+            row["target"],
+            LABEL_NAMES[row["label"]],
+            Number(float(probability)),
+        ]
         for row, probability in zip(
             split.rows.take(worst).to_pylist(), probabilities[worst], strict=True
         )

@@ -11,48 +11,41 @@ from idiomsearch.config.configuration import FEATURES
 from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.errors import count_of
+from idiomsearch.evaluation.scoring import score
+from idiomsearch.evaluation.sets import Probabilities, Set
+from idiomsearch.evaluation.systems import System
 from idiomsearch.metrics import macro_f1
-from idiomsearch.report.blocks import (
-    Cell,
-    Drill,
-    Note,
-    Number,
-    Picker,
-    Table,
-    Tile,
-    interval,
-    rate,
-)
+from idiomsearch.report.blocks import Note, Picker, Tile
 from idiomsearch.report.plots import GREY, Block, Marks, Plot, linear_axis
-from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import Results, pick
-from idiomsearch.report.views.ensemble import INTERVAL_NOTE, interval_text
-from idiomsearch.report.views.held_out import rough_intervals
+from idiomsearch.report.views.ensemble import score_tile
 from idiomsearch.report.views.sentences import sentence_browser
+from idiomsearch.tables.scores import INTERVAL_NOTE
+from idiomsearch.tables.table import Cell, Drill, Number, Table, interval, rate
 
 _TRIALS_IN_A_REPORT = 5
 _ROC_POINTS = 300
 
 
 def routes(results: Results) -> list[dict[str, str]]:
-    pairs = itertools.product(_predictors(results), results.splits)
+    pairs = itertools.product(_predictors(results), results.sets)
     return [{"system": predictor, "split": split} for predictor, split in pairs] or [{}]
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     predictors = _predictors(results)
-    if not predictors or not results.splits:
+    if not predictors or not results.sets:
         yield Note("No trial has predicted a labelled split, so there are no mistakes to show.")
         return
     predictor = pick("system", route.get("system"), {name: name for name in predictors})
-    whole = pick("labelled split", route.get("split"), results.splits)
-    whole = results.as_scored_by(results.ensemble_of(predictor), whole)
-    titles = {name: split.title for name, split in results.splits.items()}
+    whole = pick("labelled split", route.get("split"), results.sets)
+    titles = {name: split.title for name, split in results.sets.items()}
     yield Picker("system", "System", predictors, predictor)
     yield Picker("split", "Split", titles, whole.name)
-    probabilities = results.probabilities(predictor, whole)
+    system = results.system(predictor).fitted
+    probabilities = system.probabilities(whole)
     known = np.isfinite(probabilities)
-    if not known.any():
+    if not known.any() or not (found := score(system, split := whole.only(known))):
         yield Note(f"{predictors[predictor]} has no predictions for this split.")
         return
     if not known.all():
@@ -60,18 +53,15 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
             f"This trial predicted only the rows of its own fold: {known.sum():,} of "
             f"{len(known):,}. All numbers on this page are for those rows."
         )
-    split, probabilities = whole.only(known), probabilities[known]
-    given = labels_of(probabilities)
-    score, wrong = split.judge.score(given), int((given != split.gold).sum())
-    spread = interval_text(score)
-    yield Tile(f"Macro F1 on {split.name}", f"{score.f1:.3f}", spread, split.basis)
+    given = labels_of(probabilities := probabilities[known])
+    wrong = int((given != split.gold).sum())
+    yield score_tile(f"Macro F1 on {split.name}", found)
     yield Tile("Wrong", f"{wrong:,}", f"{wrong / len(given):.1%} of the rows")
-    yield Tile("Rows", f"{len(given):,}", count_of(score.expressions, "expression"))
-    yield _by_language(split, given)
-    yield _confusion(split, given)
-    yield _by_feature(split, given)
-    yield _roc(split, probabilities)
-    yield _by_expression(split, given)
+    yield Tile("Rows", f"{len(given):,}", count_of(found.expressions, "expression"))
+    blocks: list[Table | Plot] = [_by_language(system, split, given), _confusion(split, given)]
+    blocks += [_by_feature(split, given), _roc(split, probabilities), _by_expression(split, given)]
+    for block in blocks:
+        yield replace(block, name=f"{block.name}_{split.name}", caveats=found.caveats)
     yield sentence_browser(results, predictor, whole, predictors)
 
 
@@ -83,20 +73,21 @@ def _errors(wrong: NDArray[np.bool_], filters: Mapping[str, str]) -> list[Cell]:
     return [len(wrong), Drill(int(wrong.sum()), {**filters, "show": "wrong"})]
 
 
-def _by_language(split: Split, given: NDArray[np.int8]) -> Table:
+def _by_language(system: System, split: Set, given: NDArray[np.int8]) -> Table:
     rows: list[list[Cell]] = []
-    for language in split.languages:
-        kept = split.judge.languages == language
-        score = split.only(kept).judge.score(given[kept])
+    for language in split.named_languages:
+        kept = split.languages == language
+        found = score(system, split.only(kept))
         errors = _errors((given != split.gold)[kept], {"language": language})
-        rows.append([Drill(language, {"language": language}), *errors, interval(score)])
+        rows.append([Drill(language, {"language": language}), *errors, interval(found)])
     columns = ["Language", "Rows", "Wrong", "Macro F1"]
-    note = INTERVAL_NOTE + rough_intervals([split])
-    table = split.table("by_language", "By language", columns, rows, note, wide=False)
-    return replace(table, empty="The rows name no language.")
+    empty = "The rows name no language."
+    return Table(
+        "by_language", "By language", columns, rows, INTERVAL_NOTE, wide=False, empty=empty
+    )
 
 
-def _confusion(split: Split, given: NDArray[np.int8]) -> Table:
+def _confusion(split: Set, given: NDArray[np.int8]) -> Table:
     rows: list[list[Cell]] = []
     for gold, name in LABEL_NAMES.items():
         said = given[split.gold == gold]
@@ -104,10 +95,10 @@ def _confusion(split: Split, given: NDArray[np.int8]) -> Table:
         rows.append([name, *cells, rate(int((said == gold).sum()), len(said))])
     columns = ["Gold", *(f"Called {name}" for name in LABEL_NAMES.values()), "Recall"]
     note = "Click a count to see its sentences."
-    return split.table("confusion", "Confusion matrix", columns, rows, note, wide=False)
+    return Table("confusion", "Confusion matrix", columns, rows, note, wide=False)
 
 
-def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
+def _by_feature(split: Set, given: NDArray[np.int8]) -> Table:
     rows: list[list[Cell]] = []
     for feature, name in FEATURES.items():
         if (kept := split.feature(feature)) is None:
@@ -123,10 +114,10 @@ def _by_feature(split: Split, given: NDArray[np.int8]) -> Table:
     note = (
         "A locality feature is a clue beside the expression, such as capitals or quotation marks."
     )
-    return split.table("by_locality", "By locality feature", columns, rows, note, wide=False)
+    return Table("by_locality", "By locality feature", columns, rows, note, wide=False)
 
 
-def _roc(split: Split, probabilities: Probabilities) -> Plot:
+def _roc(split: Set, probabilities: Probabilities) -> Plot:
     from sklearn.metrics import auc, roc_curve
 
     idiomatic, marks, note = split.gold == IDIOMATIC, [Marks("dashes", [(0, 0), (1, 1)], GREY)], ""
@@ -140,12 +131,10 @@ def _roc(split: Split, probabilities: Probabilities) -> Plot:
     x = linear_axis("Literal uses called idiomatic", [0, 1])
     y = linear_axis("Idiomatic uses found", [0, 1])
     empty = "The rows have one label only."
-    return Plot(
-        f"roc_{split.name}", "ROC curve", x, y, marks, note, [split.basis], height=250, empty=empty
-    )
+    return Plot("roc", "ROC curve", x, y, marks, note, height=250, empty=empty)
 
 
-def _by_expression(split: Split, given: NDArray[np.int8]) -> Table:
+def _by_expression(split: Set, given: NDArray[np.int8]) -> Table:
     groups = np.unique(split.rows["expression"].to_numpy(), return_inverse=True)[1]
     firsts = split.rows.select(["expression", "mwe", "language"]).take(
         np.unique(groups, return_index=True)[1]
@@ -167,4 +156,4 @@ def _by_expression(split: Split, given: NDArray[np.int8]) -> Table:
     ]
     columns = ["Expression", "Language", "Rows", "Idiomatic", "Wrong", "Accuracy"]
     note = "Most mistakes first. Click an expression to see its sentences."
-    return split.table("by_expression", "By expression", columns, rows, note)
+    return Table("by_expression", "By expression", columns, rows, note)

@@ -41,15 +41,14 @@ def about_all(results: Results, *, named: bool = False) -> list[Note]:
 
 def about(results: Results, record: EnsembleRecord) -> Iterator[str]:
     if later := results.ended_after(record):
-        own = [m.trial_ids for m in record.members if not m.experiment]
-        scores = [t.outcome.score for ids in own for i in ids if (t := results.by_id.get(i))]
-        if results.by_f1:
-            scores += [member.dev_f1 or 0 for member in record.members]
-        leads = scores and later[0].outcome.score > max(scores)
+        own = {m.config_id for m in record.members if not m.experiment}
+        best = next((s for s in results.standings if s.is_ranked), None)
+        is_new = best and best.config_id not in own and any(t in later for t in best.trials)
+        leads = f"{best.runs[0].name} now leads the search. " if best and is_new else ""
         remedy = f"To choose from all trials, run: {rebuilding(results, record)}"
         yield (
             f'The ensemble "{record.name}" was built before {count_of(len(later), "trial")} ended. '
-            + f"Trial {later[0].trial_id} now scores higher than any of its members. " * bool(leads)
+            + leads
             + ("Its members were chosen by name." if record.settings.members else remedy)
         )
     for place in sorted(results.gone):

@@ -9,22 +9,13 @@ from idiomsearch.errors import count_of
 from idiomsearch.experiment.progress import current_stages
 from idiomsearch.experiment.records import UNDER_WAY, Trial
 from idiomsearch.experiment.remaining_work import WorkLeft, work_left
-from idiomsearch.report.blocks import (
-    Cell,
-    Note,
-    Number,
-    Seconds,
-    Table,
-    Tile,
-    duration,
-    number,
-    trial_link,
-)
-from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis
+from idiomsearch.report.blocks import Note, Tile
+from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis, y_axis
 from idiomsearch.report.results import Results
-from idiomsearch.report.views.ensemble import headline_tile
-from idiomsearch.report.views.landscape import score_axis
+from idiomsearch.report.views.ensemble import score_tile
 from idiomsearch.report.views.stability import status_dots
+from idiomsearch.tables.ensemble import named
+from idiomsearch.tables.table import Cell, Number, Seconds, Table, duration, number, trial_link
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
@@ -104,15 +95,17 @@ def _tiles(results: Results, work: WorkLeft) -> Iterator[Tile]:
     yield Tile("Trials", f"{len(results.trials):,}", ", ".join(counts))
     compute = sum(trial.outcome.seconds for trial in results.trials)
     yield Tile("Compute", duration(compute), "the trials' times, added up")
-    best = results.ranked[0] if results.count("complete") else None
-    label = f"Best trial, {results.objective}"
-    if best is None or best.outcome.dev_f1 is None:
-        yield Tile(label, "–", "no complete trial has a score")
+    best = next((standing for standing in results.standings if standing.is_ranked), None)
+    label = f"Best configuration, {results.objective}"
+    if best is None or best.score is None:
+        yield Tile(label, "–", "none is complete with a score")
     else:
-        name = best.trial_id + ("" if best.fold is None else f", on fold {best.fold} alone")
-        yield Tile(label, f"{best.outcome.score:.3f}", name, "selected")
-    if record := next(iter(results.ensembles.values()), None):
-        yield from headline_tile(record)
+        yield Tile(label, f"{best.score:.3f}", best.runs[0].name, results.selected)
+    for record in list(results.ensembles.values())[:1]:
+        for words, score in list(named(record.scores).items())[:1]:
+            yield score_tile(
+                f"Ensemble{' + rules' if record.rules.applied else ''}, F1 {words}", score
+            )
 
 
 def _best_against_compute(results: Results) -> Plot:
@@ -124,10 +117,17 @@ def _best_against_compute(results: Results) -> Plot:
     spent, best, ends = 0.0, list[tuple[float, float]](), {}
     for trial in ended:
         ends[trial.trial_id] = spent = spent + trial.outcome.seconds / length
-        score, counts = trial.outcome.score, trial.outcome.dev_f1 is not None
-        if counts and trial.status == "complete" and (not best or score > best[-1][1]):
-            best += [*([(spent, best[-1][1])] if best else []), (spent, score)]
-    marks = [Marks("line", best and [*best, (spent, best[-1][1])], INK, "best so far")]
+    done = [
+        (max(ends.get(trial.trial_id, spent) for run in s.runs for trial in run.trials), s.score)
+        for s in results.standings
+        if s.is_ranked and s.score is not None
+    ]
+    for end, score in sorted(done):
+        if not best or score > best[-1][1]:
+            best += [*([(end, best[-1][1])] if best else []), (end, score)]
+    marks = [
+        Marks("line", best and [*best, (spent, best[-1][1])], INK, "best configuration so far")
+    ]
     marks += status_dots(
         ended,
         lambda trial: (ends[trial.trial_id], trial.outcome.score),
@@ -137,11 +137,11 @@ def _best_against_compute(results: Results) -> Plot:
         "progress",
         "Best score against compute",
         linear_axis(f"Compute ({unit} of trials)", [0, spent]),
-        score_axis(results, marks),
+        y_axis(results.heading(results.objective), marks),
         marks,
         "Each dot is a trial, placed at the compute that had been spent when it ended."
         + " Each is scored on its own fold alone." * bool(results.manifest.space.data.folds),
-        ["selected"],
+        results.selected,
         wide=True,
         height=330,
         empty="No trial has ended with a score yet.",
@@ -163,9 +163,11 @@ def _running(results: Results, live: bool) -> Table:
                 *results.parameters.cells(trial.configuration),
             ]
         )
-    columns = ["Trial", "Epoch", "Best dev F1", "Loss", "Time", "Attempt"]
+    columns = ["Trial", "Epoch", "Best F1", "Loss", "Time", "Attempt"]
     title = "Running now" if live else "Interrupted"
-    return Table("running", title, columns + results.parameters.headers, rows, basis=["selected"])
+    return Table(
+        "running", title, columns + results.parameters.headers, rows, caveats=results.selected
+    )
 
 
 def _running_for(trial: Trial) -> float:

@@ -5,20 +5,19 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import pyarrow.compute as pc
 import yaml
 
 from idiomsearch.config.domain import Domain
 from idiomsearch.errors import count_of
+from idiomsearch.evaluation.resampling import BOOTSTRAP_SAMPLES
 from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, Member
-from idiomsearch.metrics import BOOTSTRAP_SAMPLES
-from idiomsearch.report.blocks import Cell, Listing, Table, cell_text, duration
+from idiomsearch.report.blocks import Listing
 from idiomsearch.report.plots import STATUS_COLOURS, Block
 from idiomsearch.report.results import Results
-from idiomsearch.report.systems import user_split
 from idiomsearch.report.views.commands import SPACE_FILE, commands
-from idiomsearch.report.views.ensemble import method
 from idiomsearch.report.views.stability import collapse_rate
+from idiomsearch.tables.ensemble import method
+from idiomsearch.tables.table import Cell, Table, cell_text, duration
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
@@ -70,13 +69,9 @@ def _search(results: Results) -> Table:
     devices = Counter(
         f"{t.outcome.device} in {t.outcome.precision}" for t in trials if t.outcome.device
     )
-    selection = f"{data.folds} folds of the expressions of train and dev" if data.folds else "dev"
-    if data.hold_out_dev:
-        part = f"{data.folds} folds" if data.folds else "a part"
-        selection = f"{part} of the training expressions; dev is held out"
     facts = {
         "Setting": data.setting.replace("_", "-"),
-        "Selection on": selection,
+        "Selection on": results.chosen_on + (f", in {data.folds} folds" if data.folds else ""),
         "Objective": "macro F1" if search.objective == "f1" else search.objective,
         "Sampler": f"{search.sampler}, seed {search.sampler_seed}",
         "Budget": count_of(manifest.proposals, "proposal"),
@@ -95,7 +90,7 @@ def _search(results: Results) -> Table:
         facts["Sampler"] += f", after {count_of(len(picked), 'configuration')} of try_first"
     if manifest.refit_of:
         del facts["Sampler"], facts["Budget"], facts["Pruning"]
-        facts["Selection on"] = f"the dev of {manifest.refit_of}, which this refits"
+        facts["Selection on"] = f"that of {manifest.refit_of}, which this refits"
     return Table("search", "The search", ["Item", "Value"], list(facts.items()), wide=False)
 
 
@@ -168,6 +163,8 @@ def _facts(record: EnsembleRecord) -> Iterator[tuple[str, str]]:
     by_language = record.combiners_by_label
     for language, combiner in by_language.items():
         yield f"Weights, {language}" if len(by_language) > 1 else "Weights", _weights(combiner)
+    if fit := record.calibration:
+        yield "Calibration", f"slope {fit.slope:.6g}, shift {fit.shift:.6g}"
     for caveat in record.caveats:
         yield "Caveat", caveat
 
@@ -190,20 +187,16 @@ def _weights(combiner: FittedCombiner) -> str:
 
 
 def _data(results: Results) -> Table:
-    rows: list[list[Cell]] = []
-    for split, digest in results.manifest.checksums.items():
-        examples = results.examples.select(["split", "expression"])
-        expressions = examples.filter(pc.field("split") == split)["expression"]
-        name = user_split(split, results.manifest.space.data)
-        name += f" (stored as {split})" * (name != split)
-        rows.append([name, len(expressions), len(expressions.unique()), digest])
+    sets = results.home.examples.group_by(["split", "role"], use_threads=False)
+    counted = sets.aggregate([("id", "count"), ("expression", "count_distinct")]).to_pylist()
+    rows = [[*row.values(), results.manifest.checksums.get(row["split"])] for row in counted]
     rows += [
-        [f"gold labels of {split} ({gold.file_name})", len(gold.labels), None, gold.sha256]
+        [f"gold labels of {split} ({gold.file_name})", None, len(gold.labelled), None, gold.sha256]
         for split, gold in results.gold.items()
     ]
-    note = "A split's checksum is of its examples as they were read."
+    note = "A set's checksum is of its examples as they were read."
     note += " A gold file's checksum is of the file itself." * bool(results.gold)
-    return Table("data", "Data", ["Split", "Rows", "Expressions", "SHA-256"], rows, note)
+    return Table("data", "Data", ["Set", "Role", "Rows", "Expressions", "SHA-256"], rows, note)
 
 
 def _environment(results: Results) -> Table:

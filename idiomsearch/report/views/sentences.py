@@ -8,13 +8,14 @@ from urllib.parse import urlencode
 import numpy as np
 
 from idiomsearch.config.configuration import FEATURES
+from idiomsearch.evaluation.sets import Probabilities, Set
+from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.report.blocks import Sentences
-from idiomsearch.report.predictions import Probabilities, Split
 from idiomsearch.report.results import ENSEMBLE, Results, pick
 
 
 def sentence_browser(
-    results: Results, predictor: str, split: Split, predictors: Mapping[str, str]
+    results: Results, predictor: str, split: Set, predictors: Mapping[str, str]
 ) -> Sentences:
     """The browser's block. It names its data by queries, which the server or report answers."""
 
@@ -45,29 +46,33 @@ def data_queries(browser: Sentences, rivals: int | None = None, also: str = "") 
 
 def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
     """A split's rows or, if the route names a predictor, its and its members' probabilities."""
-    split = pick("labelled split", route.get("split"), results.splits)
+    split = pick("labelled split", route.get("split"), results.sets)
     if (predictor := route.get("system")) is None:
         names = ["id", "language", "mwe", "expression", "label", *FEATURES]
         names += ["previous", "target", "next", "spans"] * results.options.text
         return dict(split.rows.select(names).to_pydict())
-    data: dict[str, Any] = {"percent": _percent(results.probabilities(predictor, split))}
+    given = results.system(predictor).fitted.probabilities(split)
+    data: dict[str, Any] = {"percent": _percent(given)}
     if predictor.startswith(ENSEMBLE):
         record = results.ensembles[predictor.removeprefix(ENSEMBLE)]
-        decided_by = results.ensemble_column(predictor, split, "decided_by").to_pylist()
+        stored = read_ensemble_predictions(results.experiment, record.name)
+        decided_by = split.stored(stored, "decided_by").to_pylist()
         data["rules"] = {row: by for row, by in enumerate(decided_by) if by and by != "model"}
         data["members"] = []
         for member in record.members:
-            probabilities = results.member_probabilities(member, split)
+            probabilities = results.home.of_member(member).probabilities(split)
             unheard = [
                 language
-                for language in ("", *split.languages)
+                for language in ("", *split.named_languages)
                 if member.name not in record.combiner_for(language).weights
             ]
-            probabilities[np.isin(split.judge.languages, unheard)] = np.nan
+            probabilities[np.isin(split.languages, unheard)] = np.nan
             data["members"].append([member.name, _percent(probabilities)])
     return data
 
 
 def _percent(probabilities: Probabilities) -> list[int]:
     """Rounded down, so that 0.499 stays literal; -1 where there is none."""
-    return list(np.nan_to_num(np.floor(100 * probabilities), nan=-1).astype(int).tolist())
+    return list(
+        np.nan_to_num(np.floor(100 * probabilities.astype(float)), nan=-1).astype(int).tolist()
+    )

@@ -5,28 +5,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.records import Trial
-from idiomsearch.report.blocks import (
-    Cell,
-    Note,
-    Number,
-    Table,
-    Tag,
-    Tile,
-    number,
-    rate,
-    trial_link,
-)
+from idiomsearch.report.blocks import Note, Tile
 from idiomsearch.report.plots import (
     INK,
     STATUS_COLOURS,
     Block,
     Marks,
     Plot,
-    f1_axis,
     log_axis,
     short,
+    y_axis,
 )
 from idiomsearch.report.results import Results
+from idiomsearch.tables.table import Cell, Number, Table, Tag, number, rate, trial_link
 
 _RATE_COLUMNS = 6
 
@@ -140,13 +131,17 @@ def _scatter(results: Results, trials: list[Trial]) -> Plot:
         opacity=0.85,
     )
     # With room under the threshold, or the axis itself would hide the line.
-    y = f1_axis([*marks, Marks("dots", [(x.low, max(threshold - 0.01, 0))])])
+    y = y_axis(
+        results.heading("macro F1"), [*marks, Marks("dots", [(x.low, max(threshold - 0.01, 0))])]
+    )
     note = f"Each dot is a trial. The dashed line is the collapse threshold, {threshold:g}."
     if len(rated) < len(trials):
         note += " Heads that use no learning rate are left out."
     if unscored := sum(t.status == "collapsed" and t.outcome.dev_f1 is None for t in rated):
         note += f" Not drawn: {count_of(unscored, 'trial')} that collapsed before any score."
-    return Plot("stability", "Score by learning rate", x, y, marks, note, ["selected"], wide=True)
+    return Plot(
+        "stability", "Score by learning rate", x, y, marks, note, results.selected, wide=True
+    )
 
 
 def _chains(results: Results) -> list[list[Trial]]:
@@ -173,7 +168,7 @@ def _chain_table(results: Results, chains: list[list[Trial]]) -> Table:
         ]
         for chain in chains
     ]
-    columns = ["Chain", "Last dev F1", "Backbone", "Learning rate", "Why the first collapsed"]
+    columns = ["Chain", "Last F1", "Backbone", "Learning rate", "Why the first collapsed"]
     empty = "No trial has collapsed."
     note = "A chain is a collapsed trial, followed by its reruns on new seeds (reseeds)."
-    return Table("reseeds", "Chains of reseeds", columns, rows, note, ["selected"], empty=empty)
+    return Table("reseeds", "Chains of reseeds", columns, rows, note, results.selected, empty=empty)

@@ -3,16 +3,23 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from idiomsearch.data.examples import DEV
-from idiomsearch.experiment.ensembles import Member, Score
-from idiomsearch.report.blocks import Basis, Cell, Note, Table, interval, number
+from idiomsearch.data.examples import SELECT
+from idiomsearch.ensemble.candidates import member_of
+from idiomsearch.evaluation.scoring import caveats_of, score
+from idiomsearch.evaluation.sets import Set
+from idiomsearch.evaluation.systems import System
+from idiomsearch.experiment.caveats import merged
+from idiomsearch.experiment.ensembles import ESTIMATED
+from idiomsearch.experiment.scores import Score
+from idiomsearch.report.blocks import Note
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.plots import Block, Plot
-from idiomsearch.report.predictions import Split
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
-from idiomsearch.report.views.ensemble import INTERVAL_NOTE, member_cell, method
 from idiomsearch.report.views.stability import by_model, success, success_note
+from idiomsearch.tables.ensemble import member_cell, method
+from idiomsearch.tables.scores import INTERVAL_NOTE
+from idiomsearch.tables.table import Cell, Column, Table, interval, number
 
 _MODELS_WITHOUT_ENSEMBLE = 7
 
@@ -24,17 +31,18 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
 
 def _blocks(results: Results) -> Iterator[Block]:
     lineup = Lineup(results)
-    if not lineup.candidates or not results.splits:
-        yield Note(f"There are no tables of scores, as {results.lack or 'no split has labels'}.")
+    if not lineup.runs or not results.sets:
+        yield Note(f"There are no tables of scores, as {results.lack or 'no set has labels'}.")
     else:
-        if set(results.splits) == {DEV}:
+        if all(on.role == SELECT for on in results.sets.values()):
             yield Note(
-                "Every score here is on dev, which took part in selection. For scores that did "
-                'not, run "idiomsearch report" with --gold SPLIT=FILE.',
+                f"Every score here is on {results.chosen_on}, which took part in selection. For "
+                'scores that did not, search with --test FILE, or give "idiomsearch report" '
+                "--gold SPLIT=FILE.",
                 "warning",
             )
         yield _predictors(lineup)
-        for split in results.splits.values():
+        for split in results.sets.values():
             yield _by_language(lineup, split)
         yield from contrasts.build(lineup)
         yield _models(lineup)
@@ -46,75 +54,80 @@ def _blocks(results: Results) -> Iterator[Block]:
 
 def _predictors(lineup: Lineup) -> Table:
     """Hitachi's Table 4."""
-    results, best = lineup.results, next(iter(lineup.candidates))
-    splits = results.splits.values()
-
-    def score(name: str, split: Split) -> Score | None:
-        return lineup.as_scored_by(name, split).score(lineup.probabilities(name, split))
-
-    def scores(name: str, estimated: Score | None) -> list[Cell]:
-        return [*(interval(score(name, split)) for split in splits), interval(estimated)]
-
-    rows = [[f"best trial ({best})", "no ensemble", 1, *scores(best, _estimate_of_best(lineup))]]
-    for label, (record, rules) in lineup.ensembles.items():
-        cells = scores(label, (record.scores if rules else record.without_rules).estimated)
-        rows.append([label, method(record, rules=rules), len(record.members), *cells])
-    note = INTERVAL_NOTE + held_out.rough_intervals(splits) + lineup.folds_note("member")
-    if not results.by_f1:
-        note += f" The best trial is the best {lineup.ranked_by}."
-    if any("pool" in record.rules.applied for record in results.ensembles.values()):
-        note += " With the pool rule, a row's label depends on the other rows of its split."
-    columns = ["System", "Approach", "Members", *(s.title for s in splits), "Dev, estimated"]
-    basis: list[Basis] = [*results.bases, "estimated"]
-    if not any(row[-1] for row in rows):
-        columns, rows, basis = columns[:-1], [row[:-1] for row in rows], basis[:-1]
-    return Table("systems", "Systems", columns, rows, note, basis)
+    results, run = lineup.results, lineup.runs[0]
+    best = results.home.of_runs(f"best trial ({run.name})", [run.trials])
+    records = lineup.ensembles.values()
+    systems = [best, *lineup.ensembles]
+    by_set = {s.title: [score(one, s) for one in systems] for s in results.sets.values()}
+    estimates = [(r.scores if rules else r.without_rules).get(ESTIMATED) for r, rules in records]
+    estimates.insert(0, _estimate_of_best(lineup))
+    by_set[f"{results.chosen_on.capitalize()}, estimated"] = estimates
+    columns = [
+        Column("System", [system.name for system in systems]),
+        Column("Approach", ["no ensemble", *(method(r, rules=rules) for r, rules in records)]),
+        Column("Members", [1, *(len(record.members) for record, _ in records)]),
+        *(Column(name, list(map(interval, own)), optional=True) for name, own in by_set.items()),
+    ]
+    caveats = {
+        system.name: [caveat for found in row if found for caveat in found.caveats]
+        for system, *row in zip(systems, *by_set.values(), strict=True)
+    }
+    note = f"{INTERVAL_NOTE} The best trial is the best {lineup.ranked_by}."
+    return Table.of("systems", "Systems", columns, note, merged(caveats))
 
 
 def _estimate_of_best(lineup: Lineup) -> Score | None:
-    """The cross-validated score of picking the best trial, if an ensemble has measured it."""
-    if not lineup.results.by_f1:
-        return None  # an ensemble picks its best trial by macro F1
+    """The cross-validated score of picking the best trial by F1, if an ensemble has measured it."""
     for record in lineup.results.ensembles.values():
         own = not any(member.experiment or member.file for member in record.members)
-        if own and record.candidates == len(lineup.candidates) and not record.rules.applied:
+        plain = not record.rules.applied and lineup.results.manifest.space.search.objective == "f1"
+        if own and plain and record.candidates == len(lineup.runs):
             return next((row.estimated for row in record.comparison if row.method == "best"), None)
     return None
 
 
-def _by_language(lineup: Lineup, split: Split) -> Table:
+def _f1_columns(systems: list[System], on: Set, prefix: str = "") -> list[Column]:
+    """On all rows, by language, and on seen and unseen expressions if the set has both."""
+    scores = [score(system, on) for system in systems]
+    parts = [{"all": s.f1} | s.by_language | s.by_exposure if s else {} for s in scores]
+    return [
+        Column(f"{prefix} {key}".strip() if prefix or key != "all" else "All", cells)
+        for key in dict.fromkeys(key for part in parts for key in part)
+        for cells in [[number(part.get(key)) for part in parts]]
+    ]
+
+
+def _by_language(lineup: Lineup, on: Set) -> Table:
     """NEAMER's Table 6."""
-    rows: list[list[Cell]] = []
-    for label, probabilities in lineup.leaders(split).items():
-        scores = split.f1(probabilities)
-        rows.append([label, *(number(scores.get(name)) for name in ("", *split.languages))])
-    title, columns = f"Macro F1 by language on {split.name}", ["System", "All", *split.languages]
-    note = f"For each model, the row shows its best run {lineup.ranked_by}.{lineup.folds_note()}"
-    return split.table("languages", title, columns, rows, note, wide=False)
+    leaders = lineup.leaders(on)
+    columns = [Column("System", [system.name for system in leaders]), *_f1_columns(leaders, on)]
+    title, caveats = f"Macro F1 by language on {on.name}", caveats_of(leaders, on)
+    note = f"For each model, the row shows its best run {lineup.ranked_by}."
+    return Table.of(f"languages_{on.name}", title, columns, note, caveats, wide=False)
 
 
 def _models(lineup: Lineup) -> Table:
-    """Hitachi's Table 9. A member of another experiment shows its scores alone."""
-    results = lineup.results
-    splits, parameters = results.splits.values(), results.parameters
-
-    def row(name: Cell, member: Member) -> list[Cell]:
-        own = not (member.experiment or member.file)
-        trial = results.by_id.get(member.trial_ids[0]) if own else None
-        values = parameters.cells(trial.configuration) if trial else [None] * len(parameters.varied)
-        f1 = {split: split.f1(results.member_probabilities(member, split)) for split in splits}
-        scores = [number(f1[split].get(key)) for split in splits for key in (*split.languages, "")]
-        return [name, *values, None if member.file else str(member.seed), *scores]
-
-    members = {m.name: m for record in results.ensembles.values() for m in record.members}
-    best = list(lineup.candidates.values())[:_MODELS_WITHOUT_ENSEMBLE]
-    rows = [row(member_cell(member), member) for member in members.values()]
-    rows = rows or [row(c.name, c.as_member(results.experiment, 0)) for c in best]
-    scores = [f"{split.title} {key}" for split in splits for key in (*split.languages, "all")]
-    title = "Models in the ensembles" if members else "Best models"
-    columns = ["Model", *parameters.headers, "Seed", *scores]
-    note = "Macro F1." + lineup.folds_note("model")
-    return Table("models", title, columns, rows, note, results.bases)
+    """Hitachi's Table 9."""
+    results, home = lineup.results, lineup.results.home
+    named = {m.name: m for record in results.ensembles.values() for m in record.members}
+    best = (member_of(run.trials) for run in lineup.runs[:_MODELS_WITHOUT_ENSEMBLE])
+    members, parameters = list(named.values() or best), results.parameters
+    systems = [home.of_member(member) for member in members]
+    values = [
+        parameters.cells(trials[0].configuration)
+        if (trials := home.trials_of(member)) and not member.experiment
+        else [None] * len(parameters.varied)
+        for member in members
+    ]
+    columns = [
+        Column("Model", list(map(member_cell, members))),
+        *map(Column, parameters.headers, zip(*values, strict=True)),
+        Column("Seed", [None if member.file else str(member.seed) for member in members]),
+        *(c for on in results.sets.values() for c in _f1_columns(systems, on, on.title)),
+    ]
+    title = "Models in the ensembles" if named else "Best models"
+    caveats = caveats_of(systems, *results.sets.values())
+    return Table.of("models", title, columns, "Macro F1.", caveats)
 
 
 def _success(results: Results) -> Table:

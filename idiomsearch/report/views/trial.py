@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 
 from idiomsearch.config.safe_yaml import as_yaml
 from idiomsearch.experiment.records import ANY_LANGUAGE, Trial
-from idiomsearch.report.blocks import (
+from idiomsearch.report.blocks import Note, Tile
+from idiomsearch.report.plots import INK, PALETTE, Block, Marks, Plot, linear_axis, y_axis
+from idiomsearch.report.results import Results, pick
+from idiomsearch.tables.table import (
     Cell,
     Link,
-    Note,
     Seconds,
     Table,
     Tag,
-    Tile,
     capitalised,
     cell_text,
     duration,
@@ -19,8 +20,6 @@ from idiomsearch.report.blocks import (
     size,
     trial_link,
 )
-from idiomsearch.report.plots import INK, PALETTE, Block, Marks, Plot, f1_axis, linear_axis
-from idiomsearch.report.results import Results, pick
 
 _IN_A_REPORT = 200
 
@@ -38,10 +37,10 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if outcome.dev_f1 is not None:
         by_language = ", ".join(f"{name} {f1:.3f}" for name, f1 in outcome.f1_by_language.items())
         label = "Macro F1" + f" on fold {trial.fold}" * (trial.fold is not None)
-        yield Tile(label, f"{outcome.dev_f1:.3f}", by_language, "selected")
+        yield Tile(label, f"{outcome.dev_f1:.3f}", by_language, results.selected)
     if outcome.objective is not None:
         label, score = capitalised(results.objective), f"{outcome.objective:.3f}"
-        yield Tile(label, score, "what the search maximises", "selected")
+        yield Tile(label, score, "what the search maximises", results.selected)
     if kept := outcome.checkpoints.get(ANY_LANGUAGE):
         own = [f"{k} {c.epoch:.2f}" for k, c in outcome.checkpoints.items() if k != ANY_LANGUAGE]
         yield Tile("Checkpoint", f"epoch {kept.epoch:.2f}", ", ".join(own) or f"step {kept.step}")
@@ -54,12 +53,12 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
         text = f"{trial.status.capitalize()}: {reason}"
         yield Note(text, "problem" if trial.status == "failed" else "warning")
     if outcome.curve:
-        yield from _curves(trial)
+        yield from _curves(results, trial)
     yield _parameters(results, trial)
     yield _siblings(results, trial)
 
 
-def _curves(trial: Trial) -> Iterator[Plot]:
+def _curves(results: Results, trial: Trial) -> Iterator[Plot]:
     curve = trial.outcome.curve
     epochs = linear_axis("Epoch", [0, curve[-1].epoch])
     marks = []
@@ -67,7 +66,8 @@ def _curves(trial: Trial) -> Iterator[Plot]:
         points = [(p.epoch, p.f1_by_language[name]) for p in curve if name in p.f1_by_language]
         marks.append(Marks("line", points, PALETTE[turn % len(PALETTE)], name, size=0.8))
     marks.append(Marks("line", trial.outcome.f1_curve, INK, "all", size=1.3))
-    yield Plot("trial_f1", "Learning curve", epochs, f1_axis(marks), marks, basis=["selected"])
+    f1 = y_axis(results.heading("macro F1"), marks)
+    yield Plot("trial_f1", "Learning curve", epochs, f1, marks, caveats=results.selected)
     losses = [(p.epoch, p.loss) for p in curve if p.loss is not None]
     axis = linear_axis("Loss", (y for _, y in losses))
     line = [Marks("line", losses)]
@@ -109,6 +109,6 @@ def _siblings(results: Results, trial: Trial) -> Table:
         for other in results.trials
         if other.configuration == trial.configuration
     ]
-    columns = ["Trial", "Status", "Seed", "Dev F1", "Time", "Sentences"]
+    columns = ["Trial", "Status", "Seed", results.heading("F1"), "Time", "Sentences"]
     title = "Trials of this configuration"
-    return Table("siblings", title, columns, rows, basis=["selected"], wide=False)
+    return Table("siblings", title, columns, rows, caveats=results.selected, wide=False)

@@ -16,7 +16,6 @@ from idiomsearch.inference.trained_backbone import names_a_trial
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.preflight.trained_backbones import (
     refuse_whole_folder,
-    report_training,
     save_for_now,
 )
 from idiomsearch.storage import Location
@@ -87,7 +86,6 @@ def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: p
             check_backbone(model, configuration)
         if uses:
             warn_if_half_blind(model, uses)
-            report_training(name, model, examples, space.data.setting)
         if relates := any(configuration.relatedness == name for configuration in wanted):
             mask_id(model)
         if (uses or relates) and model.with_weights:

@@ -7,9 +7,10 @@ import pyarrow as pa
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.corpora import load_corpora
 from idiomsearch.data.entities import read_corpus
-from idiomsearch.data.examples import checksums
+from idiomsearch.data.examples import EXPOSURE_FILE, checksums
 from idiomsearch.data.numbers import own_names, require_own_columns, with_own_columns
 from idiomsearch.errors import InputError
+from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
@@ -22,8 +23,9 @@ from idiomsearch.search.preflight.backbones import (
     pin_models,
 )
 from idiomsearch.search.preflight.compatibility import check_compatible
+from idiomsearch.search.preflight.trained_backbones import report_exposure
 
-_BEFORE_THE_MANIFEST = {"lease.json", "examples.parquet", "backbones"}
+_BEFORE_THE_MANIFEST = {"lease.json", "examples.parquet", "backbones", EXPOSURE_FILE}
 
 
 def check_search(
@@ -58,6 +60,9 @@ def check_search(
     models = find_models(space, known)
     if stored is None or options.revise:
         check_models(space, models, examples)
+    if stored is None or options.revise or not options.stored_examples:
+        inherited = Exposure.joined([Exposure.read(experiment.root), *options.inherited])
+        report_exposure(examples, space.data.setting, models, inherited)
     if space.parts_in_use:
         from idiomsearch.search.preflight.rehearsal import rehearse  # it imports torch
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from idiomsearch.config.ner import NerSettings
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN
+from idiomsearch.data.examples import CROSS_VALIDATION, DEV, HOLDOUT, TRAIN, VALIDATION
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, package_versions
@@ -90,7 +90,7 @@ def _binding(space: SearchSpace) -> dict[str, Any]:
 
 def _data_differences(before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
     for split in {**before, **now}:
-        may_come_and_go = split not in (TRAIN, DEV, HOLDOUT)
+        may_come_and_go = split not in (TRAIN, DEV, HOLDOUT, VALIDATION, CROSS_VALIDATION)
         if before.get(split) != now.get(split) and (
             not may_come_and_go or (split in before and split in now)
         ):

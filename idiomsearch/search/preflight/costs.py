@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import ANY
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.examples import DEV, TRAIN
+from idiomsearch.data.examples import SELECT, TRAIN
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone, is_folder
@@ -46,8 +46,8 @@ class TrialCost:
         columns = ["target", *["previous", "next"] * has_context]
         characters = sum(pc.utf8_length(examples[name]).to_numpy() for name in columns)
         tokens = np.minimum(characters / _CHARACTERS_PER_TOKEN + 4, configuration.max_length)
-        splits = examples["split"].to_numpy()
-        train, dev = (float(tokens[splits == split].sum()) for split in (TRAIN, DEV))
+        roles = examples["role"].to_numpy()
+        train, dev = (float(tokens[roles == role].sum()) for role in (TRAIN, SELECT))
         others = float(tokens.sum()) - train - dev
         train, dev = train + dev * (1 - 1 / folds), dev / folds
 

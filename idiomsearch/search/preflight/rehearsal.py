@@ -4,13 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.examples import DEV
+from idiomsearch.data.examples import CHOSEN_ON
 from idiomsearch.data.numbers import head_inputs
 from idiomsearch.errors import InputError
 from idiomsearch.models.backbone import Backbone
@@ -34,7 +33,7 @@ def rehearse(
     # The other inputs of a head are computed by workers, later.
     bare = {"relatedness": None, "locality_features": False}
     with code.explaining_errors(), plain_torch():
-        if len(dev := examples.filter(pc.field("split") == DEV)):
+        if len(dev := examples.filter(CHOSEN_ON)):
             made_up = np.random.default_rng(0).random(len(dev), np.float32)
             objective_score(dev, made_up, space.search.objective, code)
         for configuration in dict.fromkeys(c.model_copy(update=bare) for c in corners):

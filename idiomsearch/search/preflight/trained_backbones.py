@@ -9,14 +9,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from idiomsearch.config.data import Setting
+from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.exposure import (
-    count_expressions,
-    overlap_by_split,
-    overlap_notes,
-    read_seen,
-    spellings,
-)
+from idiomsearch.evaluation.exposure import Exposure
+from idiomsearch.evaluation.sets import sets_of
 from idiomsearch.experiment.manifest import Manifest, TrainedBackbone
 from idiomsearch.inference.spec import EXPORT_FILE
 from idiomsearch.inference.trained_backbone import holds_trials, save_encoder
@@ -44,39 +40,41 @@ def save_for_now(name: str, trusted: bool) -> str:
     return folder
 
 
-def report_training(name: str, model: Backbone, examples: pa.Table, setting: Setting) -> None:
-    """Say what this backbone has been trained on, where that isn't plain from its name."""
-    if is_folder(name) and _is_exports_pretrained(Location(name).parent):
-        logger.warning(_untrained(Location(name), Location(name).parent.parent))
-    if trained := _as_trained(model, examples):
-        logger.warning(" ".join(overlap_notes(name, trained, setting)))
+def report_exposure(
+    examples: pa.Table, setting: Setting, models: Mapping[str, Backbone], inherited: Exposure
+) -> None:
+    """Warn, before any training, of what would make a set's scores too high."""
+    for folder in (Location(name) for name in models if is_folder(name)):
+        if _is_exports_pretrained(folder.parent):
+            logger.warning(_untrained(folder, folder.parent.parent))
+    earlier = [inherited, *map(exposure_of_model, models.values())]
+    exposure = Exposure.joined([Exposure.of_examples(examples), *earlier])
+    for on in sets_of(examples).values():
+        for caveat in exposure.caveats(on, setting):
+            if caveat.is_warning and (caveat.kind != "no_shots" or len(on.labelled)):
+                logger.warning(str(caveat))
 
 
-def with_own_copies(
-    manifest: Manifest, root: Location, models: Mapping[str, Backbone], examples: pa.Table
-) -> Manifest:
-    """Copy the trained ones of these models into the experiment, and record their overlap."""
+def exposure_of_model(model: Backbone) -> Exposure:
+    folder = model.source if is_folder(model.source) else model.folder()
+    return Exposure.read(Location(folder)).passed_on()
+
+
+def with_own_copies(manifest: Manifest, root: Location, models: Mapping[str, Backbone]) -> Manifest:
+    """Copy into the experiment those of these folders that hold a trained model."""
     kept = dict(manifest.trained)
     for name, model in models.items():
-        if trained := _as_trained(model, examples):
-            source = Location(model.source)
+        if (
+            is_folder(model.source)
+            and ((source := Location(model.source)) / EXPOSURE_FILE).exists()
+        ):
             if name not in kept:
-                source.copy_to(root / trained.folder)
+                kept[name] = TrainedBackbone(folder=f"backbones/trained-{model.revision[:12]}")
+                source.copy_to(root / kept[name].folder)
             if source.parent == Location(_scratch().name):
                 source.delete()
-            kept[name] = trained
     moved = {name: source for name, source in manifest.moved.items() if name not in kept}
     return manifest.model_copy(update={"trained": kept, "moved": moved})
-
-
-def _as_trained(model: Backbone, examples: pa.Table) -> TrainedBackbone | None:
-    if not is_folder(model.source) or not len(seen := read_seen(model.source)):
-        return None
-    return TrainedBackbone(
-        folder=f"backbones/trained-{model.revision[:12]}",
-        expressions=count_expressions(spellings(seen)),
-        overlap=overlap_by_split(seen, examples),
-    )
 
 
 def _is_exports_pretrained(folder: Location) -> bool:

@@ -5,6 +5,7 @@ import itertools
 import math
 import statistics
 
+from idiomsearch.experiment.fold_sets import fold_sets, mean_of
 from idiomsearch.experiment.plan import Group, Plan
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.rungs import rung_scores
@@ -75,4 +76,5 @@ class Planner(Plan):
             return Result("pruned", statistics.fmean(scores), rung=rungs + len(scores))
         if any(trial.status == "failed" for trial in latest):
             return Result("fail")  # a lost worker or a full disk says nothing of the values
-        return Result("complete", statistics.fmean(t.outcome.score for t in latest))
+        runs = [run.scored(self.space) for run in fold_sets(latest)]
+        return Result("complete", mean_of(runs).score)

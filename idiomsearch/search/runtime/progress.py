@@ -11,6 +11,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from idiomsearch.data.splits.roles import select_name
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.progress import Stage
 from idiomsearch.experiment.records import Trial
@@ -123,7 +124,7 @@ class Progress:
         if self._planner is not None:
             summary = f"Proposal {self._planner.proposed} of {self._planner.proposals}"
             data = self._planner.space.data
-            scored = "fold" if data.folds else data.chosen_on
+            scored = "fold" if data.folds else select_name(data)
             if self._best:
                 summary += f", best {scored} F1 so far {self._best:.3f}"
             lines.append(Text(summary, "bold"))

@@ -1,7 +1,7 @@
 import pytest
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.files.predictions import read_system
+from idiomsearch.data.files.predictions import read_predictions
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 from tests.data.helpers import write
@@ -18,7 +18,7 @@ def read(tmp_path, above, header, row):
     ]
     file = write(tmp_path / "theirs.csv", above + "\n".join([header, *rows]))
     settings = DataSettings(labels={"0": "idiomatic", "1": "literal"})
-    return read_system(Location(file), settings, None)
+    return read_predictions(Location(file), settings).by_setting[None]
 
 
 @pytest.mark.parametrize("above", ABOVE)
@@ -26,13 +26,14 @@ def read(tmp_path, above, header, row):
     ("header", "row"),
     [
         ("ID,Prediction", "{n},{label}"),
+        ("Sentence,Prediction", "word{n},{label}"),
         ("ID,Language,IdiomaticProbability", "{n},EN,{p}"),
         ("ID,split,p_idiomatic", "{again},{split},{p}"),
     ],
 )
 def test_numbered_predictions_are_not_taken_for_tokens(tmp_path, above, header, row):
     found = read(tmp_path, above, header, row)
-    assert [each.label for rows in found.values() for each in rows.values()] == LABELS
+    assert [1 - each for each in found["probability"].to_pylist()] == LABELS
 
 
 @pytest.mark.parametrize("above", ABOVE)

@@ -72,7 +72,7 @@ def test_folds_and_holdout_take_whole_expressions_in_equal_parts(split):
     rows = split(corpus(), folds=4, holdout=0.2)
     assert Counter((row["split"], row["fold"]) for row in rows) == {
         ("holdout", None): 24,
-        **{("dev", fold): 24 for fold in range(4)},
+        **{("cross-validation", fold): 24 for fold in range(4)},
     }
     assert all(len(found) == 1 for found in places(rows, "mwe").values())
 
@@ -81,7 +81,7 @@ def test_folds_pool_train_and_dev_and_keep_ids_unique(tmp_path):
     write(tmp_path / "train.csv", corpus(4))
     write(tmp_path / "dev.csv", corpus(2, first=4))
     rows = load_data(str(tmp_path), DataSettings(folds=2)).to_pylist()
-    assert {row["split"] for row in rows} == {"dev"}
+    assert {row["split"] for row in rows} == {"cross-validation"}
     assert len({row["id"] for row in rows}) == 36
 
 
@@ -127,21 +127,6 @@ def given_splits(folder, train, dev, **options):
     write(folder / "train.csv", train)
     write(folder / "dev.csv", dev)
     return load_data(str(folder), DataSettings(**options)).to_pylist()
-
-
-def test_sentence_on_both_sides_of_given_splits_is_reported(tmp_path, caplog):
-    given_splits(tmp_path, corpus(2), corpus(1, rows_each=2), setting="one_shot")
-    assert "dev.csv, rows 2, 3: scored, though the sentence is also in training" in caplog.text
-
-
-def test_one_shot_on_given_splits_with_no_shared_expression_is_reported(tmp_path, caplog):
-    given_splits(tmp_path, corpus(2), corpus(2, first=2), setting="one_shot")
-    assert "the scores are zero-shot" in caplog.text
-
-
-def test_holdout_whose_expression_the_folds_train_on_is_reported(tmp_path, caplog):
-    given_splits(tmp_path, corpus(6), corpus(4), folds=2, holdout=0.5)
-    assert "not zero-shot" in caplog.text
 
 
 def test_no_fold_scores_the_sentence_of_a_one_shot_example(tmp_path):
@@ -196,10 +181,8 @@ def test_hold_out_dev_keeps_dev_whole_and_chooses_on_training(split, setting, fo
     header, *body = corpus()
     rows = [[*header, "split"], *([*r, "dev" if i < 24 else "train"] for i, r in enumerate(body))]
     found = split(rows, hold_out_dev=True, folds=folds, setting=setting)
-    assert [row["target"] for row in found if row["split"] == "holdout"] == [
-        r[1] for r in body[:24]
-    ]
-    assert {row["fold"] for row in found if row["split"] == "dev"} == (
+    assert [row["target"] for row in found if row["split"] == "dev"] == [r[1] for r in body[:24]]
+    assert {row["fold"] for row in found if row["role"] == "select"} == (
         {0, 1, 2} if folds else {None}
     )
 
@@ -207,4 +190,15 @@ def test_hold_out_dev_keeps_dev_whole_and_chooses_on_training(split, setting, fo
 def test_hold_out_dev_draws_dev_if_the_data_has_none(split):
     dev = {row["id"] for row in split(corpus()) if row["split"] == "dev"}
     found = split(corpus(), hold_out_dev=True, folds=3)
-    assert {row["id"] for row in found if row["split"] == "holdout"} == dev
+    assert {row["id"] for row in found if row["split"] == "dev"} == dev
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_rare_label_is_dealt_out_in_proportion(split, seed):
+    header, *rows = corpus(50, rows_each=10)
+    literal = [0, 1, 2, 3, 4, 10, 11, 12, 20, 21, 30, 31, 40, 50, 60]
+    rows = [[*row[:2], "literal" if n in literal else "idiomatic"] for n, row in enumerate(rows)]
+    found = split([header, *rows], split_seed=seed)
+    assert sum(row["label"] for row in found if row["split"] == "dev") == 3
+    found = split([header, *rows], split_seed=seed, folds=3)
+    assert set(Counter(row["fold"] for row in found if row["label"]).values()) <= {4, 5, 6}

@@ -10,11 +10,11 @@ import pytest
 from matplotlib.text import Text
 
 from idiomsearch.config.space_file import load_space
-from idiomsearch.report.blocks import Number, Table
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.render.figures import draw_figure, render_figure
-from idiomsearch.report.render.tables import to_latex
 from idiomsearch.report.site import Site
+from idiomsearch.tables.render import to_latex
+from idiomsearch.tables.table import Number, Table
 from tests.report.helpers import with_ensemble
 from tests.synthetic import make_experiment
 

@@ -89,7 +89,7 @@ def test_the_page_shows_the_end_of_a_search_and_its_ensemble(browser, tmp_path, 
         assert process.wait(PATIENCE_SECONDS) == 0
         record = read_ensemble(ExperimentFolder(tmp_path / "live"))
         expect(page.locator("#tiles")).to_contain_text("Finished")
-        expect(page.locator("#tiles")).to_contain_text(f"{record.scores.estimated.f1:.3f}")
+        expect(page.locator("#tiles")).to_contain_text(f"{record.scores['estimated'].f1:.3f}")
         assert_both_say_how_to_reopen(page, tmp_path)
         visit(page, "Which ensemble?")
         assert column(page, "weights", 1) == [member.name for member in record.members]

@@ -101,7 +101,7 @@ def test_the_sentences_follow_an_ensemble_that_is_rebuilt_or_deleted(browser, ex
 
 def test_a_score_has_one_interval_in_every_view(browser, tmp_path, experiment):
     seeded = make_experiment(tmp_path / "seeded", proposals=3, statuses=["complete"], holdout=12)
-    score = read_ensemble(with_ensemble(seeded, ensemble_seed=7)).scores.holdout
+    score = read_ensemble(with_ensemble(seeded, ensemble_seed=7)).scores["holdout"]
     with (
         served(seeded, experiment) as url,
         opened(browser, f"{url}#view=mistakes&split=holdout") as page,

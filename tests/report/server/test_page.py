@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from idiomsearch.report.render.tables import to_csv, to_latex
+from idiomsearch.tables.render import to_csv, to_latex
 from tests.report.helpers import rewrite, view, with_ensemble, with_own_parts
 from tests.report.server.browsing import NEEDS_A_BROWSER, column, opened, refresh, served, visit
 from tests.synthetic import make_experiment

@@ -10,9 +10,9 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
 from idiomsearch.experiment.ensembles import ensemble_folder, read_ensemble
 from idiomsearch.experiment.manifest import SpaceChange
-from idiomsearch.report.blocks import cell_text
-from idiomsearch.report.render.tables import caption, to_latex
 from idiomsearch.report.site import Site
+from idiomsearch.tables.render import caption, to_latex
+from idiomsearch.tables.table import cell_text
 from tests.report.helpers import table, view, with_ensemble
 from tests.synthetic import make_experiment
 
@@ -90,13 +90,16 @@ def seeded(tmp_path_factory):
 
 def test_an_ensemble_with_its_own_seed_has_one_interval(seeded):
     stored, row = read_ensemble(seeded, "other").scores, table(view(seeded, "tables"), "systems")[1]
-    assert (row["Dev"].low, row["Dev"].high) == (stored.fitted.low, stored.fitted.high)
-    assert (row["Hold-out"].low, row["Hold-out"].high) == (stored.holdout.low, stored.holdout.high)
+    assert (row["Dev"].low, row["Dev"].high) == (stored["fitted"].low, stored["fitted"].high)
+    assert (row["Holdout"].low, row["Holdout"].high) == (
+        stored["holdout"].low,
+        stored["holdout"].high,
+    )
 
 
 def test_captions_admit_a_small_split_and_a_value_that_had_no_rival(seeded):
     mistakes = view(seeded, "mistakes", split="holdout")
-    assert "(holdout has 6) are not to be trusted" in named(mistakes, "by_language_holdout").note
+    assert "fewer than 10 expressions (6)" in caption(named(mistakes, "by_language_holdout"))
     assert "Only one backbone was tried" in named(view(seeded, "tables"), "by_backbone").note
 
 

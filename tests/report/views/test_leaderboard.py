@@ -6,10 +6,10 @@ import pytest
 
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.standings import describe
-from idiomsearch.report.blocks import cell_text
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies
 from idiomsearch.report.views import VIEWS
+from idiomsearch.tables.table import cell_text
 from tests.report.helpers import rewrite, table, tiles, view, with_ensemble, with_own_parts
 from tests.synthetic import make_experiment
 
@@ -34,7 +34,7 @@ def test_the_best_is_that_of_the_objective_in_every_view(own):
     (line,) = (m for m in plot(blocks, "parallel_coordinates").marks if m.legend == "best")
     assert line.tips == [f"{best.config_id}: {best.outcome.objective:.3f}"]
     assert table(view(own, "tables"), "systems")[0]["System"] == f"best trial ({best.trial_id})"
-    tile = tiles(view(own, "progress"))["Best trial, accuracy"]
+    tile = tiles(view(own, "progress"))["Best configuration, accuracy"]
     assert (tile.value, tile.detail) == (f"{best.outcome.objective:.3f}", best.trial_id)
 
 

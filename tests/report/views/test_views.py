@@ -9,10 +9,12 @@ from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.lease import Lease
-from idiomsearch.report.blocks import Note, Table
+from idiomsearch.report.blocks import Note
 from idiomsearch.report.plots import Plot
 from idiomsearch.report.site import Site
 from idiomsearch.report.views import VIEWS
+from idiomsearch.tables.render import caption
+from idiomsearch.tables.table import Table
 from tests.report.helpers import predicted, rewrite, rows_of, table, tiles, view, with_ensemble
 from tests.synthetic import make_experiment
 
@@ -23,7 +25,7 @@ def f1(experiment, trial_id, split):
 
 
 def note(blocks, name):
-    return next(block.note for block in blocks if isinstance(block, Table) and block.name == name)
+    return caption(next(b for b in blocks if getattr(b, "name", "") == name))
 
 
 def configure(experiment, trial, **parameters):
@@ -61,7 +63,7 @@ def test_trials_that_never_scored_dev_are_shown_on_the_splits_that_they_did(tmp_
     site = Site([str(experiment.root)])
     assert all(site.view({"view": name}) for name in VIEWS)
     (row,) = table(site.blocks({"view": "tables"}), "systems")
-    assert row["Hold-out"].value == pytest.approx(f1(experiment, "t0000", "holdout"))
+    assert row["Holdout"].value == pytest.approx(f1(experiment, "t0000", "holdout"))
 
 
 def test_time_left_is_the_mean_proposal_times_those_to_come(tmp_path):
@@ -187,7 +189,10 @@ def test_a_folds_trial_is_judged_on_its_own_rows_only(tmp_path):
     experiment = make_experiment(tmp_path, proposals=1, statuses=["complete"], folds=2)
     shown = tiles(view(experiment, "mistakes", system="t0001"))
     assert shown["Rows"].value == "80"
-    assert shown["Macro F1 on dev"].value == f"{experiment.trials()[1].outcome.dev_f1:.3f}"
+    assert (
+        shown["Macro F1 on cross-validation"].value
+        == f"{experiment.trials()[1].outcome.dev_f1:.3f}"
+    )
 
 
 def test_every_dev_score_is_marked_as_selected_and_no_hold_out_score_is(finished):
@@ -199,11 +204,11 @@ def test_every_dev_score_is_marked_as_selected_and_no_hold_out_score_is(finished
                     block.columns if isinstance(block, Table) else [block.x.label, block.y.label]
                 )
                 if any(word.startswith("Dev") for word in words):
-                    assert {"selected", "estimated"} & set(block.basis), block.name
+                    assert {"selected", "estimated"} & {c.kind for c in block.caveats}, block.name
                     checked += 1
     assert checked > 10
     held_out = tiles(view(finished, "mistakes", split="holdout"))["Macro F1 on holdout"]
-    assert held_out.basis == "held_out"
+    assert held_out.caveats[0].kind == "held_out"
 
 
 def test_heads_are_compared_with_all_else_equal_where_the_search_allows_it(tmp_path):
@@ -214,7 +219,7 @@ def test_heads_are_compared_with_all_else_equal_where_the_search_allows_it(tmp_p
     configure(experiment, worst, head="first_token", learning_rate=1e-5)
     blocks = view(experiment, "tables")
 
-    scores = {row["Head"]: row["Hold-out"].value for row in table(blocks, "by_head")}
+    scores = {row["Head"]: row["Holdout"].value for row in table(blocks, "by_head")}
     expected = {"span": middle, "first_token": worst}
     assert scores == pytest.approx(
         {k: f1(experiment, t.trial_id, "holdout") for k, t in expected.items()}
@@ -263,7 +268,7 @@ def test_an_ensemble_with_rules_says_so_and_is_also_scored_without_them(tmp_path
     experiment = make_experiment(tmp_path, proposals=3, statuses=["complete"], holdout=8)
     with_ensemble(experiment, rules=["capitalised", "pool"])
     record, blocks = read_ensemble(experiment), view(experiment, "tables")
-    assert record.scores.holdout.f1 != record.without_rules.holdout.f1
+    assert record.scores["holdout"].f1 != record.without_rules["holdout"].f1
     expected = {
         "ensemble default + rules": record.scores,
         "ensemble default, no rules": record.without_rules,
@@ -271,11 +276,11 @@ def test_an_ensemble_with_rules_says_so_and_is_also_scored_without_them(tmp_path
     systems = {row["System"]: row for row in table(blocks, "systems")}
     languages = {row["System"]: row for row in table(blocks, "languages_holdout")}
     for label, scores in expected.items():
-        assert systems[label]["Hold-out"].value == pytest.approx(scores.holdout.f1)
-        assert systems[label]["Dev, estimated"].value == scores.estimated.f1
-        assert languages[label]["PT"].value == pytest.approx(scores.holdout.by_language["PT"])
-    assert "depends on the other rows" in note(blocks, "systems")
-    assert "(holdout has 8) are not to be trusted" in note(blocks, "paired_holdout")
+        assert systems[label]["Holdout"].value == pytest.approx(scores["holdout"].f1)
+        assert systems[label]["Dev, estimated"].value == scores["estimated"].f1
+        assert languages[label]["PT"].value == pytest.approx(scores["holdout"].by_language["PT"])
+    assert "ensemble default + rules: The pool rule" in note(blocks, "systems")
+    assert "holdout: It has fewer than 10 expressions (8)" in note(blocks, "paired_holdout")
     shown = [row["Value"] for row in table(view(experiment, "reproducibility"), "ensembles")]
     assert set(record.caveats) <= set(shown)
 

@@ -7,7 +7,7 @@ XLM_R_LARGE = {"hidden_size": 1024, "num_hidden_layers": 24, "vocab_size": 250_0
 
 
 def test_memory_covers_a_large_backbone_and_what_training_adds_to_it():
-    examples = pa.table({"split": ["train", "dev"], "target": ["word " * 30] * 2})
+    examples = pa.table({"role": ["train", "select"], "target": ["word " * 30] * 2})
 
     def cost(train_layers):
         configuration = Configuration(input_form="plain", train_layers=train_layers)

@@ -11,7 +11,6 @@ from torch.testing import assert_close
 
 from idiomsearch import Experiment
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.inference.trained_backbone import save_encoder
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
@@ -86,9 +85,10 @@ def test_the_second_experiment_stands_by_itself(name, here, task, caplog):
     test, dev = (pd.read_csv(task / f"{split}.csv") for split in ("test", "dev"))
     rows = (dev.mwe == dev.mwe[0]).sum()
     for said in (caplog.text, " ".join(Experiment("second").ensemble().caveats)):
-        assert f"1 of {dev.mwe.nunique()} in dev, 1 of {test.mwe.nunique()} in test" in said
-        assert f'{rows} of the 40 dev rows ("{dev.mwe[0]}"), so a score on them is not zero' in said
-        assert "the same sentence as 1 of the 40 dev rows" in said
+        assert f"dev: {rows} of the 40 rows have an expression that is also in the train" in said
+        assert "dev: 1 of the 40 rows have a sentence that is also in the training" in said
+        assert "dev: 39 of the 40 rows have a sentence on which the model was chosen" in said
+    assert f"test: {(test.mwe == test.mwe[0]).sum()} of the 12 rows have an expr" in caplog.text
 
     for folder in ("first", "export"):
         shutil.rmtree(folder)
@@ -121,8 +121,15 @@ def test_the_second_experiment_stands_by_itself(name, here, task, caplog):
 def test_what_a_backbone_saw_is_passed_on_to_a_third_experiment(here, task):
     search(here, "first:t0000", task, "--trials", 1)
     search(here, "second:t0001", task, "--trials", 1, out="third")
-    (trained,) = ExperimentFolder("third").manifest().trained.values()
-    assert trained.overlap["dev"].seen_sentences == 1
+    assert Experiment("third").ensemble().scores["estimated"]["seen_sentences"] == 1
+
+
+def test_a_stock_export_passes_on_what_it_has_seen(here, task):
+    command("export", "first", "--out", "stock", "--format", "transformers")
+    search(here, str(here / "stock" / "t0000"), task, "--trials", 1)
+    entry = "--zero-shot", "second", "--data", task, "--split", "dev", "--out", "a.zip"
+    with pytest.raises(InputError, match="its backbone was trained on expressions of dev"):
+        command("submission", *entry)
 
 
 def test_a_search_goes_on_after_the_first_experiment_has_moved(here, task):
@@ -167,5 +174,5 @@ def test_an_exports_pretrained_model_is_said_to_be_untrained(here, task, caplog)
     search(here, "export/pretrained/1", task, "--dry-run")
     assert "this is untrained" in caplog.text
     search(here, "export:t0000", task, "--dry-run")
-    assert "was trained on" in caplog.text
+    assert "in that of a trained backbone" in caplog.text
     assert not Path("second").exists()

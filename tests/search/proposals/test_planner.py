@@ -99,8 +99,8 @@ def test_reseeds_take_the_reserve_in_order_and_cost_no_proposal():
         (1, 1, None),
         (100, 1, "t0004"),
     ]
-    (standing,) = standings(trials)
-    assert (standing.status, standing.complete, standing.collapsed) == ("complete", 2, 3)
+    (standing,) = standings(trials, space_of())
+    assert (standing.status, len(standing.runs), standing.count("collapsed")) == ("complete", 2, 3)
 
 
 def test_only_the_first_seed_can_be_pruned_and_that_skips_the_rest():
@@ -119,7 +119,7 @@ def test_the_best_configuration_is_confirmed_on_fresh_seeds():
     trials = play(space_of({"epochs": [1, 2, 3]}, finalists=1, finalist_seeds=[7, 8]), _by_epochs)
     finalists = [t for t in trials if t.purpose == "finalist"]
     assert [(t.configuration.epochs, t.seed) for t in finalists] == [(3, 7), (3, 8)]
-    assert standings(trials)[0].fresh_f1 == pytest.approx(0.79)
+    assert standings(trials, space_of())[0].fresh_f1 == pytest.approx(0.79)
 
 
 def _by_epochs(trial):

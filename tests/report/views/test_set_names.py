@@ -2,9 +2,10 @@
 
 import pytest
 
-from idiomsearch.report.blocks import Note, Picker, Table
-from idiomsearch.report.render.tables import caption
+from idiomsearch.report.blocks import Note, Picker
 from idiomsearch.report.site import Site
+from idiomsearch.tables.render import caption
+from idiomsearch.tables.table import Table
 from tests.report.helpers import rewrite, table, tiles, view, with_ensemble
 from tests.synthetic import make_experiment
 
@@ -15,11 +16,12 @@ def captions(blocks):
     return {block.name: caption(block) for block in blocks if isinstance(block, Table)}
 
 
-def test_captions_say_that_dev_is_folds_of_train_and_dev(tmp_path):
+def test_folds_of_train_and_dev_are_called_cross_validation(tmp_path):
     found = captions(view(make_experiment(tmp_path, folds=2, **SMALL), "tables"))
-    for name in ("systems", "by_head", "languages_dev", "models"):
-        assert "cross-validation on train and dev together" in found[name]
-        assert "is 2 trials, one for each fold" in found[name]
+    for name in ("systems", "by_head", "languages_cross-validation", "models"):
+        assert "cross-validation: A search chose" in found[name] and "dev" not in found[
+            name
+        ].replace("deviation", "")
 
 
 def test_a_trials_score_is_given_as_that_of_its_fold(tmp_path):
@@ -33,7 +35,7 @@ def test_a_trials_score_is_given_as_that_of_its_fold(tmp_path):
 @pytest.mark.parametrize(("folds", "name"), [(2, "Cross-validation"), (None, "Validation")])
 def test_training_rows_are_called_cross_validation_only_with_folds(tmp_path, folds, name):
     experiment = make_experiment(tmp_path, folds=folds, hold_out_dev=True, holdout=4, **SMALL)
-    assert list(table(view(experiment, "tables"), "systems")[0])[-2:] == [name, "Held-out dev"]
+    assert list(table(view(experiment, "tables"), "systems")[0])[-2:] == [name, "Dev"]
 
 
 def test_an_ensemble_that_is_called_dev_keeps_its_name(tmp_path):
@@ -52,7 +54,9 @@ def test_a_missing_fold_is_given_as_the_reason_for_no_scores(tmp_path, name):
 def test_a_comparison_names_the_systems_whose_scores_are_of_another_kind(tmp_path):
     kinds = {"plain": {"expressions": 6}, "folded": {"folds": 2}, "shot": {"one_shot": True}}
     roots = [str(make_experiment(tmp_path / n, **SMALL, **kinds[n]).root) for n in kinds]
-    words = captions(Site(roots).blocks({"view": "experiments"}))["experiments_dev"]
-    assert "Folds of train and dev: folded (best trial)." in words
-    assert "examples of the scored expressions: shot (best trial)." in words
-    assert "Too few expressions to trust the interval: plain (best trial)" in words
+    found = captions(Site(roots).blocks({"view": "experiments"}))
+    assert "experiments_cross-validation" in found
+    assert (
+        "shot (best trial) on dev: 40 of the 40 rows have an expression" in found["experiments_dev"]
+    )
+    assert "plain (best trial) on dev: It has fewer than 10 expressions" in found["experiments_dev"]

@@ -5,11 +5,11 @@ import io
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 from idiomsearch.data.files.cells import inert
-from idiomsearch.report.blocks import BASES, Cell, Drill, Number, Seconds, Table, cell_text
-from idiomsearch.report.plots import Plot
-from idiomsearch.report.render import layout
+from idiomsearch.tables import layout
+from idiomsearch.tables.table import Cell, Drill, Number, Seconds, Table, cell_text
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -29,21 +29,16 @@ _LATEX = {
 _PARTS = {"spread": "sd", "low": "low", "high": "high"}
 
 
-def caption(block: Table | Plot) -> str:
-    sentences = [f"{_title(block)}.", block.note, *(BASES[basis][1] for basis in block.basis)]
-    return " ".join(filter(None, sentences))
+def caption(shown: Any) -> str:
+    """Of a table, or of a plot."""
+    return " ".join(filter(None, [f"{_title(shown)}.", shown.note, *map(str, shown.caveats)]))
 
 
-def figure_captions(plots: Sequence[Plot]) -> str:
-    """As Markdown."""
-    return "".join(f"- **{_markdown(plot.name)}**: {_markdown(caption(plot))}\n" for plot in plots)
-
-
-def to_markdown(table: Table) -> str:
+def to_markdown(table: Table, *, captioned: bool = True) -> str:
     rule = ["---:" if numeric else "---" for numeric in table.numeric]
-    header, *rows = [[_markdown(cell) for cell in row] for row in (table.columns, *table.rows)]
-    lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
-    return "\n".join([_markdown(caption(table)), "", *lines, ""])
+    header, *rows = [[markdown(cell) for cell in row] for row in (table.columns, *table.rows)]
+    lines = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+    return f"{markdown(caption(table))}\n\n{lines}" if captioned else lines
 
 
 def to_csv(table: Table) -> str:
@@ -104,8 +99,8 @@ def latex_document(tables: Sequence[Table]) -> str:
     )
 
 
-def _title(block: Table | Plot) -> str:
-    return f"{block.title} (experiment {block.experiment})" if block.experiment else block.title
+def _title(shown: Any) -> str:
+    return f"{shown.title} (experiment {shown.experiment})" if shown.experiment else shown.title
 
 
 def _float(piece: layout.Piece, words: str, label: str) -> str:
@@ -156,10 +151,13 @@ def _one_line(cell: Cell) -> str:
     return "".join(" " if unicodedata.category(c) in breaking else c for c in cell_text(cell))
 
 
-def _markdown(cell: Cell) -> str:
+def markdown(cell: Cell) -> str:
+    """Text that Markdown shows as it is. An underscore within a word needs no escape."""
     if isinstance(cell, Number):
-        return cell_text(cell)
-    text = re.sub(r"[\\`*_\[\]|~$#@^]|:(?=//)|(?<=www)\.", r"\\\g<0>", _one_line(cell))
+        return cell_text(cell).replace("<", "&lt;")
+    text = re.sub(
+        r"[\\`*\[\]|~$#@^]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", _one_line(cell)
+    )
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

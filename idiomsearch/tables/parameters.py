@@ -6,7 +6,7 @@ from idiomsearch.config.configuration import Configuration, parameter_names
 from idiomsearch.config.domain import Value
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Trial
-from idiomsearch.report.blocks import Cell, Number
+from idiomsearch.tables.table import Cell, Column, Number
 
 _AS_IN_THE_TERMINAL = ".3g"
 
@@ -64,6 +64,10 @@ class Parameters:
             else:
                 cells.append(value if type(value) is int else self.text(name, value))
         return cells
+
+    def columns(self, configurations: Sequence[Configuration]) -> list[Column]:
+        rows = list(map(self.cells, configurations))
+        return [Column(name, [row[n] for row in rows]) for n, name in enumerate(self.headers)]
 
     @property
     def headers(self) -> list[str]:

@@ -4,9 +4,10 @@ import io
 import pytest
 from markdown_it import MarkdownIt
 
-from idiomsearch.report.blocks import Number, Table, rate
+from idiomsearch.experiment.caveats import caveat
 from idiomsearch.report.plots import linear_axis, log_axis
-from idiomsearch.report.render import tables
+from idiomsearch.tables import render
+from idiomsearch.tables.table import Number, Table, rate
 from tests.report.helpers import NASTY, Parsed
 
 
@@ -15,7 +16,7 @@ def one_column(*cells, **more):
 
 
 def read_csv(table):
-    return list(csv.reader(io.StringIO(tables.to_csv(table))))
+    return list(csv.reader(io.StringIO(render.to_csv(table))))
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t1"])
@@ -31,19 +32,23 @@ def test_csv_numbers_stay_numbers_and_their_intervals_get_columns():
     ]
 
 
-@pytest.mark.parametrize("text", [NASTY, "*a* `b` ~~c~~ ![d](e) &amp; \\", "a\\|b"])
+@pytest.mark.parametrize(
+    "text", [NASTY, "*a* `b` ~~c~~ ![d](e) &amp; \\", "a\\|b", "_a_ b_c __d__"]
+)
 def test_markdown_shows_text_as_it_is(text):
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    page = Parsed(html.render(tables.to_markdown(one_column(text))))
+    page = Parsed(html.render(render.to_markdown(one_column(text))))
     assert page.tags == ["p", "table", "thead", "tr", "th", "tbody", "tr", "td"]
     assert text in page.text
 
 
 def test_latex_escapes_its_special_characters_and_says_what_was_selected():
-    latex = tables.to_latex(one_column("[1] 5% a_b\n\\x--y", rate(1, 2), basis=["selected"]))
+    latex = render.to_latex(
+        one_column("[1] 5% a_b\n\\x--y", rate(1, 2), caveats=[caveat("selected", "dev")])
+    )
     assert r"{[}1{]} 5\% a\_b \textbackslash{}x-{}-y \\" in latex
     assert r"50.0\% (1 of 2) \\" in latex
-    assert "Dev scores took part in selection" in latex
+    assert "dev: A search chose on these" in latex
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from idiomsearch.report.blocks import Cell, Number, Table, cell_text
+from idiomsearch.tables.table import Cell, Number, Table, cell_text
 
 GAP = 0.9
 """Between two columns."""

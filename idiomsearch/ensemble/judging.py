@@ -1,0 +1,181 @@
+"""An ensemble's predictions, its scores beside the baselines and each rule, and storing them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from idiomsearch.data.examples import IDIOMATIC, SELECT, TRAINED_ON, labels_of
+from idiomsearch.ensemble.combiners import combine
+from idiomsearch.ensemble.rules import MODEL, available_rules, calibrate, decide, make_rules
+from idiomsearch.evaluation.scoring import corrected, difference, score
+from idiomsearch.evaluation.sets import Probabilities, Set
+from idiomsearch.evaluation.systems import Reader, System, Systems
+from idiomsearch.experiment.caveats import caveat, distinct
+from idiomsearch.experiment.ensembles import (
+    DEFAULT,
+    ENSEMBLE_PREDICTION_SCHEMA,
+    ESTIMATED,
+    FITTED,
+    Baseline,
+    EnsembleRecord,
+    RuleEffect,
+    Rules,
+    Scores,
+    read_ensemble,
+    write_ensemble,
+)
+from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.manifest import FORMAT_VERSION
+
+
+def combined(home: Systems, record: EnsembleRecord) -> System:
+    """The members' combination, with no rule and no calibration."""
+    members = {member.name: home.of_member(member) for member in record.members}
+
+    def read(on: Set) -> Probabilities:
+        if not all(member.covers(on) for member in members.values()):
+            return np.full(len(on), np.nan, np.float32)
+        given = {name: member.probabilities(on) for name, member in members.items()}
+        return combine(record.combiners, on.languages, given)
+
+    notes = [note for note in record.notes if note.kind not in ("rules", "pool")]
+    return home.system(
+        f"{record.name}, no rules", read, lambda: home.exposure_of(record.members), notes
+    )
+
+
+def with_rules(system: System, rules: Rules) -> System:
+    def ruled(read: Reader) -> Reader:
+        return lambda on: decide(rules, on.rows, read(on))["idiomatic_probability"].to_numpy()
+
+    return replace(
+        system, read=ruled(system.read), estimate=system.estimate and ruled(system.estimate)
+    )
+
+
+def store(
+    home: Systems,
+    draft: EnsembleRecord,
+    estimate: Probabilities | None = None,
+    calibrated_estimate: Probabilities | None = None,
+) -> EnsembleRecord:
+    """Predict each set, fill in the scores and write it all. `estimate` is before any rule."""
+    plain, tables = combined(home, draft), [ENSEMBLE_PREDICTION_SCHEMA.empty_table()]
+    sets = list(filter(plain.covers, home.sets.values()))
+    for on in sorted(sets, key=lambda on: on.role != SELECT):
+        decisions = decide(draft.rules, on.rows, plain.probabilities(on))
+        estimated = [pa.nulls(len(on), pa.int8()), pa.nulls(len(on), pa.float32())]
+        if on.role == SELECT and calibrated_estimate is not None:
+            estimated = [labels_of(calibrated_estimate), calibrated_estimate]
+        columns = [
+            on.rows["split"],
+            on.rows["id"],
+            *calibrate(draft.calibration, decisions).columns,
+        ]
+        tables.append(pa.table([*columns, *estimated], schema=ENSEMBLE_PREDICTION_SCHEMA))
+    predictions = pa.concat_tables(tables)
+    record = draft.model_copy(update={"splits": tuple(on.name for on in sets)})
+    record = _judged(home, record, predictions, estimate)
+    for member in record.members:
+        if member.file in home.files:
+            (home.experiment.root / member.file).write_table(home.files[member.file])
+    write_ensemble(home.experiment, record, predictions, home.exposure_of(record.members).rows)
+    return record
+
+
+def open_ensemble(
+    experiment: ExperimentFolder, name: str = DEFAULT, home: Systems | None = None
+) -> EnsembleRecord:
+    """A record to show. It is scored anew, from the predictions that it stored, if it is of format
+    1 or 2, or if `home` has labels that it lacked."""
+    record = read_ensemble(experiment, name)
+    if record.format_version == FORMAT_VERSION and not (home and home.gold):
+        return record
+    home = home or Systems(experiment)
+    stored = home.of_ensemble(record)
+    splits = tuple(name for name, on in home.sets.items() if stored.covers(on))
+    new = _judged(home, record.model_copy(update={"splits": splits}), None, None)
+    kept = {}  # the estimate's probabilities before the rules aren't stored
+    if (estimate := new.scores[ESTIMATED]) and (plain := record.without_rules.get(ESTIMATED)):
+        kept[ESTIMATED] = plain.model_copy(update={"set": estimate.set})
+    kept = kept if record.rules.applied else {}
+    update = {"rule_effects": record.rule_effects, "without_rules": new.without_rules | kept}
+    return new.model_copy(update=update)
+
+
+def _judged(
+    home: Systems,
+    record: EnsembleRecord,
+    predictions: pa.Table | None,
+    estimate: Probabilities | None,
+) -> EnsembleRecord:
+    notes = [
+        *record.notes,
+        *home.notes([trial for member in record.members for trial in home.trials_of(member)]),
+        *(caveat("file", name=member.name) for member in record.members if member.file),
+        *([caveat("rules")] if record.rules.applied else []),
+        *([caveat("pool")] if "pool" in record.rules.applied else []),
+        *(caveat("unpredicted", name) for name in home.sets if name not in record.splits),
+    ]
+    record = record.model_copy(update={"notes": distinct(notes), "format_version": FORMAT_VERSION})
+    system, plain = home.of_ensemble(record, predictions), combined(home, record)
+    if estimate is not None:
+        plain = replace(plain, estimate=lambda on: estimate, widen=system.widen)
+    scores = _scores(home, system)
+    results = {
+        "scores": scores,
+        "without_rules": _scores(home, plain) if record.rules.applied else scores,
+        "rule_effects": tuple(_rule_effects(home, record, plain)),
+        "baselines": tuple(_baselines(home, system)),
+    }
+    return record.model_copy(update=results)
+
+
+def _scores(home: Systems, system: System) -> Scores:
+    scores = {name: score(system, on) for name, on in home.labelled.items() if on.role != SELECT}
+    on = home.select
+    scores[ESTIMATED] = score(system, on) if on and system.estimate else None
+    scores[FITTED] = score(system.fitted, on) if on else None
+    return scores
+
+
+def _rule_effects(home: Systems, record: EnsembleRecord, plain: System) -> Iterator[RuleEffect]:
+    if (on := home.select) is None or not plain.covers(on):
+        return
+    rules = [
+        make_rules([rule], home.examples, record.setting)
+        for rule in available_rules(record.setting)
+    ]
+    systems = [replace(with_rules(plain, alone), name=alone.applied[0]) for alone in rules]
+    gains = corrected([difference(system, plain, on) for system in systems])
+    for alone, system, gain in zip(rules, systems, gains, strict=True):
+        decisions = decide(alone, on.rows, plain.probabilities(on))
+        decided = decisions["decided_by"].to_numpy() != MODEL
+        yield RuleEffect(
+            rule=alone.applied[0],
+            applied=alone.applied[0] in record.rules.applied,
+            rows=decided.sum(),
+            correct=(decisions["label"].to_numpy() == on.gold)[decided].sum(),
+            scores=_scores(home, system),
+            gain=gain,
+        )
+
+
+def _baselines(home: Systems, ours: System) -> Iterator[Baseline]:
+    """Always training's commoner label; and idiomatic unless a rule says no."""
+    if not (sets := list(filter(ours.covers, home.labelled.values()))):
+        return
+    trained = home.examples.filter(TRAINED_ON)["label"].to_numpy()
+    majority, setting = float(2 * (trained == IDIOMATIC).sum() >= len(trained)), ours.setting
+    rules = make_rules([r for r in available_rules(setting) if r != "pool"], home.examples, setting)
+    fixed = replace(ours.fitted, notes=())
+    systems = [
+        replace(fixed, name="majority_class", read=lambda on: np.full(len(on), majority)),
+        with_rules(replace(fixed, name="rules_only", read=lambda on: np.ones(len(on))), rules),
+    ]
+    leads = corrected([difference(ours, system, sets[0]) for system in systems])
+    for system, lead in zip(systems, leads, strict=True):
+        scores = {on.name: score(system, on) for on in sets}
+        yield Baseline(name=system.name, scores=scores, lead=lead)

@@ -1,0 +1,61 @@
+"""Tables of scores, and tables of differences."""
+
+from collections.abc import Sequence
+
+from idiomsearch.evaluation.scoring import corrected
+from idiomsearch.experiment.caveats import distinct, merged
+from idiomsearch.experiment.scores import Difference, Score
+from idiomsearch.tables.table import Column, Number, Table, interval, number
+
+INTERVAL_NOTE = "Macro F1 with a 95% bootstrap interval over whole expressions."
+TEST_NOTE = (
+    "The 95% interval and the two-sided p are from a permutation test over whole expressions. "
+    "The corrected p allows for the number of rows, by Holm's method."
+)
+
+
+def scores_table(name: str, title: str, keys: Sequence[Column], scores: Sequence[Score]) -> Table:
+    """`keys` name the rows. The first says whose each score is."""
+    columns = [*keys, Column("Macro F1", list(map(interval, scores)))]
+    for parts in zip(*((s.by_language, s.by_corpus, s.by_exposure) for s in scores), strict=True):
+        for part in sorted(set().union(*parts)):
+            columns.append(Column(part, [number(each.get(part)) for each in parts]))
+    columns += [
+        Column("Rows", [score.rows for score in scores]),
+        Column("Seen rows", [score.seen_rows for score in scores], optional=True),
+        Column("Calibration error", [number(s.calibration_error) for s in scores], optional=True),
+    ]
+    note = INTERVAL_NOTE
+    if any(score.seen_rows for score in scores):
+        note += " A row is seen if the system was trained on its expression."
+    caveats = merged({str(key): s.caveats for key, s in zip(keys[0].cells, scores, strict=True)})
+    return Table.of(name, title, columns, note, caveats, keys=len(keys))
+
+
+def p_value(p: float | None) -> Number | None:
+    return None if p is None else Number(p, text="< 0.001" if p < 0.001 else "")
+
+
+def test_columns(heading: str, gaps: Sequence[Difference | None]) -> list[Column]:
+    return [
+        Column(heading, list(map(interval, gaps))),
+        Column("p", [p_value(gap.p) if gap else None for gap in gaps]),
+        Column("Corrected p", [p_value(gap.corrected_p) if gap else None for gap in gaps]),
+    ]
+
+
+def differences_table(
+    name: str, title: str, pairs: Sequence[Difference], note: str = "", *, verdicts: bool = False
+) -> Table:
+    pairs = corrected(pairs)
+    columns = [
+        Column("First", [pair.first for pair in pairs]),
+        Column("Second", [pair.second for pair in pairs]),
+        *test_columns("Difference", pairs),
+    ]
+    if verdicts:
+        columns.append(Column("Shared rows", [pair.rows for pair in pairs]))
+        columns.append(Column("Verdict", [pair.verdict for pair in pairs]))
+    note = f"Macro F1 of the first minus that of the second. {TEST_NOTE} {note}".rstrip()
+    caveats = distinct(caveat for pair in pairs for caveat in pair.caveats)
+    return Table.of(name, title, columns, note, caveats, keys=2, empty="There is only one system.")
