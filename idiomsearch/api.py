@@ -95,10 +95,8 @@ class Experiment:
         """The stored ensemble called `name`, as in `experiment.ensemble("vote")`."""
         record = open_ensemble(self._folder, name)
         scores = {key: score for key, score in record.scores.items() if score}
-        tests = dict(scores)
-        fitted, estimated = (
-            tests.pop(key, None) for key in (ensembles.FITTED, ensembles.ESTIMATED)
-        )
+        fitted, estimated = scores.get(ensembles.FITTED), scores.get(ensembles.ESTIMATED)
+        tests = (score for key, score in scores.items() if key == score.set)
         interval = None
         if estimated and estimated.low is not None and estimated.high is not None:
             interval = estimated.low, estimated.high
@@ -109,7 +107,7 @@ class Experiment:
             fitted_f1=fitted.f1 if fitted else None,
             estimated_f1=estimated.f1 if estimated else None,
             estimated_interval=interval,
-            holdout_f1=next((score.f1 for score in tests.values()), None),
+            holdout_f1=next((score.f1 for score in tests), None),
             scores={key: score.model_dump() for key, score in scores.items()},
             quote=record.quote,
             caveats=record.caveats,
@@ -264,28 +262,19 @@ def build_ensemble(
     >>> build_ensemble("experiments/demo", name="vote", method="vote", top_members=3)
     """
     from idiomsearch.ensemble import build
-    from idiomsearch.ensemble.candidates import is_file
+    from idiomsearch.ensemble.candidates import open_given
 
     given = [experiments] if isinstance(experiments, Experiment | str | PathLike) else experiments
-    opened: list[Experiment] = []
-    files: list[str] = []
-    for each in given:
-        if opened and isinstance(each, str | PathLike) and is_file(str(each)):
-            files.append(str(each))
-        else:
-            opened.append(each if isinstance(each, Experiment) else Experiment(each))
-    if not opened:
-        raise InputError("An ensemble needs an experiment. Give at least one.")
+    opened, files = open_given([e.path if isinstance(e, Experiment) else str(e) for e in given])
     for key in settings.keys() - EnsembleSettings.model_fields.keys():
         raise InputError(f'Unknown "{key}". {did_you_mean(key, EnsembleSettings.model_fields)}')
     try:
-        chosen = opened[0]._folder.manifest().space.ensemble.changed(settings)
+        chosen = opened[0].manifest().space.ensemble.changed(settings)
     except ValidationError as error:
         details = error.errors()[0]
         raise InputError(f"{details['loc'][0]}: {explain(details)}") from error
-    folders = [experiment._folder for experiment in opened]
-    build.build_ensemble(folders, chosen, name, files, code=Code.load(code))
-    return opened[0].ensemble(name)
+    build.build_ensemble(opened, chosen, name, files, code=Code.load(code))
+    return Experiment(str(opened[0].root)).ensemble(name)
 
 
 @checked

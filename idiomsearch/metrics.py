@@ -38,20 +38,14 @@ def macro_f1(gold: ArrayLike, predicted: ArrayLike) -> float:
     return float(f1_of_counts(*count_rows(gold, predicted)))
 
 
-def f1_by_language(gold: ArrayLike, predicted: ArrayLike, languages: ArrayLike) -> dict[str, float]:
-    counts = counts_by(gold, predicted, languages)
-    return {language: float(f1_of_counts(*each)) for language, each in counts.items()}
-
-
 def _accuracy(idiomatic: NDArray[Any], probability: NDArray[Any], language: NDArray[Any]) -> float:
     return float(np.mean(idiomatic == (probability >= 0.5)))
 
 
-def _language_f1(
-    idiomatic: NDArray[Any], probability: NDArray[Any], language: NDArray[Any]
-) -> float:
-    scores = f1_by_language(idiomatic, probability >= 0.5, language).values()
-    return float(np.mean([*scores] or macro_f1(idiomatic, probability >= 0.5)))
+def _language_f1(idiomatic: NDArray[Any], probability: NDArray[Any], names: NDArray[Any]) -> float:
+    said = probability >= 0.5
+    counts = list(counts_by(idiomatic, said, names).values()) or [count_rows(idiomatic, said)]
+    return float(f1_of_counts(*np.transpose(counts)).mean())
 
 
 OBJECTIVES = {"accuracy": _accuracy, "language_f1": _language_f1}

@@ -20,8 +20,8 @@ from idiomsearch.experiment.records import (
     Outcome,
     Trial,
     counted,
+    scored,
 )
-from idiomsearch.metrics import f1_by_language, macro_f1
 
 STATUSES = ("complete", "complete", "collapsed", "complete", "pruned", "complete", "failed")
 """How the proposals end, in turn. "running" and "unstable" (all reseeds collapse) work too."""
@@ -64,6 +64,7 @@ def make_examples(
             for _ in range(2 if one_shot and split != "train" else 0):
                 shot = {"id": f"shot{len(shots)}", "one_shot": True}
                 shots.append(_example(rng, "train", mwe, language, literal) | shot)
+                shots[-1]["target"] += " Or so they say."
     give_roles(shots + rows, DataSettings(folds=folds, hold_out_dev=hold_out_dev))
     return pa.Table.from_pylist(shots + rows, EXAMPLE_SCHEMA)
 
@@ -176,7 +177,6 @@ class _Trainer:
         self.rows, self.rng = examples.filter(pc.field("split") != "train"), rng
         self.dev = self.rows["role"].to_numpy() == "select"
         self.folds = self.rows["fold"].fill_null(-1).to_numpy()
-        self.languages = self.rows["language"].to_numpy().astype(str)
         self.groups = np.unique(self.rows["expression"].to_numpy(), return_inverse=True)[1]
         shared = np.random.default_rng(data_seed + 1)
         gold = self.rows["label"].fill_null(-1).to_numpy()
@@ -213,8 +213,7 @@ class _Trainer:
                 epoch=n / 3,
                 seconds=10.0 * n,
                 loss=0.69 if status == "collapsed" else 0.2 + 0.5 * 0.7**n,
-                dev_f1=macro_f1(self.gold[dev], labels),
-                f1_by_language=f1_by_language(self.gold[dev], labels, self.languages[dev]),
+                **scored(counted(self.rows.filter(dev), labels), None).model_dump(),
                 one_class=bool(labels.all() or not labels.any()),
             )
             curve.append(evaluation)

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
-from idiomsearch.metrics import f1_by_language, f1_of_counts, macro_f1
+from idiomsearch.metrics import counts_by, f1_of_counts, macro_f1
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -17,5 +17,5 @@ def test_macro_f1_equals_scikit_learns(pairs):
 
 
 def test_rows_of_unknown_language_count_in_none():
-    scores = f1_by_language([0, 1, 0, 1, 0], [0, 1, 1, 0, 1], ["EN", "EN", "PT", "PT", ""])
-    assert scores == {"EN": 1, "PT": 0}
+    counts = counts_by([0, 1, 0, 1, 0], [0, 1, 1, 0, 1], ["EN", "EN", "PT", "PT", ""])
+    assert counts == {"EN": (1, 1, 0), "PT": (0, 0, 2)}

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
+from idiomsearch.cli.terminal import console, drawn
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import LABELLED_SPLITS, name_rows
 from idiomsearch.data.findings import FINDINGS, DataCheck
 from idiomsearch.errors import and_more
+from idiomsearch.tables.table import Table
 
 _EXPRESSIONS_SHOWN = 15
 
@@ -44,18 +42,15 @@ def print_check(
         if file["unused_columns"]:
             print(f"  unused   {', '.join(name or '(no name)' for name in file['unused_columns'])}")
     print()
-    table = Table("split", "language", box=None, pad_edge=False)
-    for name in result.totals:
-        table.add_column(name, justify="right")
-    for part in [*result.counts, {"split": "all read", "language": "", **result.totals}]:
-        figures = (f"{part[name]:,}" for name in result.totals)
-        table.add_row(Text(part["split"]), Text(part["language"] or "-"), *figures)
-    Console(highlight=False).print(table)
+    names = ["split", "language", *result.totals]
+    parts = [*result.counts, {"split": "all read", "language": "", **result.totals}]
+    rows = [[part[name] if part[name] != "" else "-" for name in names] for part in parts]
+    console().print(drawn(Table("", "", names, rows)))
     print("\nRows where")
-    for kind, rows in result.findings.items():
-        print(f"{len(rows):7,}  {FINDINGS[kind]}")
-        if rows:
-            print(f"{'':9}  {name_rows(rows, limit=6)}")
+    for kind, found in result.findings.items():
+        print(f"{len(found):7,}  {FINDINGS[kind]}")
+        if found:
+            print(f"{'':9}  {name_rows(found, limit=6)}")
     if result.not_found:
         print("\nRows not found, by expression")
         # An expression that loses most of its rows matters more than one that loses a few of many.

@@ -75,12 +75,9 @@ def ensemble(
     from idiomsearch.cli.terminal import print_ensemble
     from idiomsearch.config.own_code import Code
     from idiomsearch.ensemble.build import build_ensemble
-    from idiomsearch.ensemble.candidates import is_file
-    from idiomsearch.experiment.folder import ExperimentFolder
+    from idiomsearch.ensemble.candidates import open_given
 
-    first, *others = experiments
-    files = list(filter(is_file, others))
-    opened = [ExperimentFolder.open(p) for p in [first, *(p for p in others if p not in files)]]
+    opened, files = open_given(experiments)
     stored = opened[0].manifest().space.ensemble
     given: dict[str, Any] = {
         "top_members": top,

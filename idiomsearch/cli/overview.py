@@ -25,12 +25,9 @@ class Overview:
     def heading(self) -> list[Text]:
         tally = ", ".join(f"{count} {status}" for status, count in sorted(self.counts.items()))
         scope = f"{self.work.proposed} of {count_of(self.manifest.proposals, 'proposal')}"
-        return [
-            Text(f"{self.experiment.root}: {self.work.state}", "bold", overflow="fold"),
-            Text(
-                f"{'A refit' if self.manifest.refit_of else scope}. Trials: {tally or 'none yet'}."
-            ),
-        ]
+        scope = "A refit" if self.manifest.refit_of else scope
+        state = Text(f"{self.experiment.root}: {self.work.state}", "bold", overflow="fold")
+        return [state, Text(f"{scope}. Trials: {tally or 'none yet'}.")]
 
     def failures(self) -> list[str]:
         """A line for each reason, the commonest first."""

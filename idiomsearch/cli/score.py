@@ -27,25 +27,21 @@ def score(
     Example:
       idiomsearch score dev.zip semeval2022/Data/dev_gold.csv
     """
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
+    from idiomsearch.cli.terminal import console, drawn
     from idiomsearch.evaluation.files import score_file
+    from idiomsearch.tables.table import Number, Table
 
     scores = score_file(predictions, gold, reading.settings())
     if as_json:
         print(json.dumps({"scores": scores}, indent=1))
         return
     for result in scores:
-        numbers = Column("Rows", justify="right"), Column("Macro F1", justify="right")
-        table = Table("Language", *numbers, box=None, pad_edge=False)
-        for language, f1 in result["by_language"].items():
-            table.add_row(Text(language), f"{result['rows_by_language'][language]:,}", f"{f1:.4f}")
-        table.add_row("all", f"{result['rows']:,}", f"{result['f1']:.4f}", style="bold")
+        counts = result["rows_by_language"] | {"all": result["rows"]}
+        f1 = result["by_language"] | {"all": result["f1"]}
+        rows = [(name, count, Number(f1[name], ".4f")) for name, count in counts.items()]
         if result["setting"]:
             print(("\n" if result is not scores[0] else "") + result["setting"])
-        Console().print(table)
+        console().print(drawn(Table("", "", ["Language", "Rows", "Macro F1"], rows)))
         if result["low"] is not None:
             print(f"95% interval by expression: {result['low']:.4f} to {result['high']:.4f}")
     for caveat in dict.fromkeys(caveat for result in scores for caveat in result["caveats"]):

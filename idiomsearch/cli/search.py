@@ -61,15 +61,9 @@ def search(
     from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.search.arguments import open_search
 
+    overrides, settings = parse_overrides(assignments or []), reading.settings
     loaded, experiment, options = open_search(
-        space,
-        out,
-        parse_overrides(assignments or []),
-        options,
-        data=data or None,
-        tests=test or (),
-        trials=trials,
-        reading=reading.settings,
+        space, out, overrides, options, data=data, tests=test, trials=trials, reading=settings
     )
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check

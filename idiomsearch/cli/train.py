@@ -36,15 +36,9 @@ def train(
     from idiomsearch.search.arguments import one_configuration, open_search
     from idiomsearch.search.run import run_search
 
+    overrides, settings = parse_overrides(assignments or []), reading.settings
     loaded, experiment, options = open_search(
-        space or {},
-        out,
-        parse_overrides(assignments or []),
-        options,
-        data=data or None,
-        tests=test or (),
-        trials=None,
-        reading=reading.settings,
+        space or {}, out, overrides, options, data=data, tests=test, reading=settings
     )
     problem = run_search(one_configuration(loaded), experiment, options)
     print_ending(experiment, problem, as_json=as_json)

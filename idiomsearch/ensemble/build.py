@@ -18,7 +18,7 @@ from idiomsearch.ensemble.combiners.base import Evidence
 from idiomsearch.ensemble.estimate import Folds, choose, compare, expression_folds, out_of_fold
 from idiomsearch.ensemble.judging import store, with_rules
 from idiomsearch.ensemble.rules import are_open, calibrate, decide, make_rules
-from idiomsearch.errors import DamagedFileError, InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError
 from idiomsearch.evaluation.calibration import fit_calibration
 from idiomsearch.evaluation.scoring import Metric, difference
 from idiomsearch.evaluation.sets import Probabilities, Set
@@ -30,8 +30,8 @@ from idiomsearch.experiment.ensembles import (
     EnsembleRecord,
     Member,
     Rules,
+    earlier_ensemble,
     ensemble_folder,
-    read_ensemble,
 )
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.metrics import OBJECTIVES
@@ -178,7 +178,7 @@ def _objective(home: Systems, code: Code) -> tuple[str, Metric | None]:
 
 
 def _close_leaders(
-    like: System, on: Set, members: Sequence[Member], evidence: Evidence
+    one: System, on: Set, members: Sequence[Member], evidence: Evidence
 ) -> Iterator[Caveat]:
     """A warning if the best configuration's lead over the next may be luck."""
     runs, scores = defaultdict[str, list[int]](list), evidence.scores()
@@ -186,12 +186,9 @@ def _close_leaders(
         runs[member.config_id].append(place)
     runs.pop("", None)  # files
     if len(runs) > 1:
-        best, second, *_ = sorted(runs.values(), key=lambda places: -np.mean(scores[places]))
-        gap = difference(
-            replace(like, read=lambda on: evidence.probabilities[best]),
-            replace(like, read=lambda on: evidence.probabilities[second]),
-            on,
-        )
+        ranked = sorted(runs.values(), key=lambda places: -np.mean(scores[places]))
+        best, second = (evidence.probabilities[places] for places in ranked[:2])
+        gap = difference(replace(one, read=lambda _: best), replace(one, read=lambda _: second), on)
         if not gap.is_significant and np.ptp(gap.interval or (0, 1)) >= _CLOSE_ENOUGH:
             yield caveat("close_leaders", on.name, lead=gap.difference)
 
@@ -214,11 +211,8 @@ def _calibration(
 
 def _warn_of_dropped_settings(home: ExperimentFolder, settings: EnsembleSettings) -> None:
     """Warn that a search is about to replace a default ensemble that had other settings."""
-    try:
-        earlier = read_ensemble(home).settings.model_dump(mode="json")
-    except (InputError, StorageError):
-        return
     now = settings.model_dump(mode="json")
+    earlier = record.settings.model_dump(mode="json") if (record := earlier_ensemble(home)) else {}
     if dropped := [f"{key}={value}" for key, value in earlier.items() if value != now[key]]:
         logger.warning(
             f'{home.root}: the ensemble "{DEFAULT}" had {", ".join(dropped)}, and now has the '

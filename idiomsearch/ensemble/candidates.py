@@ -27,6 +27,14 @@ def is_file(path: str) -> bool:
     return (location := Location(path)).exists() and not location.is_dir()
 
 
+def open_given(names: Sequence[str]) -> tuple[list[ExperimentFolder], list[str]]:
+    """The experiments, of which the first name must be one, and the files of predictions."""
+    if not names:
+        raise InputError("An ensemble needs an experiment. Give at least one.")
+    files = list(filter(is_file, names[1:]))
+    return [ExperimentFolder.open(n) for n in names if n not in files], files
+
+
 def member_of(trials: Sequence[Trial], place: str | None = None, prefix: str = "") -> Member:
     """One complete trial, or one for each fold. `place` is the experiment that lends them."""
     return Member(
@@ -91,15 +99,11 @@ def file_candidates(
                 f"{select.name}, on which members are chosen. Add them, and a column named split. "
                 "Predict a training row by a model that didn't train on its expression."
             )
-        table = pa.concat_tables(
-            on.rows.select(["split", "id"]).append_column(
-                "idiomatic_probability", [system.probabilities(on)]
-            )
-            for on in system.sets.values()
-        )
-        copy = (
-            f"outside/{hashlib.sha256(repr(table.to_pydict()).encode()).hexdigest()[:16]}.parquet"
-        )
+        given = [system.probabilities(on) for on in system.sets.values()]
+        table = pa.concat_tables(on.rows.select(["split", "id"]) for on in system.sets.values())
+        table = table.append_column("idiomatic_probability", given)
+        digest = hashlib.sha256(repr(table.to_pydict()).encode()).hexdigest()
+        copy = f"outside/{digest[:16]}.parquet"
         home.files[copy] = table.replace_schema_metadata(NAMED_SETS)
         member = Member(name=name, trial_ids=(), config_id="", seed=0, dev_f1=None, file=copy)
         candidates[member] = {name, *(path for path in paths if Location(path) == file)}

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold
 
 from idiomsearch.config.ensemble import EnsembleSettings, Method
-from idiomsearch.data.examples import IDIOMATIC
+from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.ensemble.combiners import COMBINERS, combine, fit_combiners
 from idiomsearch.ensemble.combiners.base import Evidence
 from idiomsearch.evaluation.scoring import Metric, corrected, difference, score
@@ -54,10 +54,9 @@ def compare(
     """Score every combiner, and test each against the best estimate: by `metric`, or else F1."""
 
     def worth(system: System) -> float:
-        idiomatic, given = on.gold == IDIOMATIC, system.probabilities(on)
-        return (
-            metric(idiomatic, given, on.languages) if metric else macro_f1(idiomatic, given >= 0.5)
-        )
+        if metric is None:
+            return macro_f1(on.gold, labels_of(system.probabilities(on)))
+        return metric(on.gold == IDIOMATIC, system.probabilities(on), on.languages)
 
     def uncalibrated(system: System) -> Any:
         found = score(system, on)
@@ -72,9 +71,7 @@ def compare(
     return tuple(
         Comparison(
             method=method,
-            members=len(
-                {name for combiner in fitted[method].values() for name in combiner.weights}
-            ),
+            members=len({name for own in fitted[method].values() for name in own.weights}),
             fitted=uncalibrated(system.fitted),
             estimated=uncalibrated(system) if system.estimate else None,
             against_best=gaps.get(method),

@@ -41,18 +41,16 @@ def combined(home: Systems, record: EnsembleRecord) -> System:
         return combine(record.combiners, on.languages, given)
 
     notes = [note for note in record.notes if note.kind not in ("rules", "pool")]
-    return home.system(
-        f"{record.name}, no rules", read, lambda: home.exposure_of(record.members), notes
-    )
+    name = f"ensemble {record.name}, no rules"
+    return home.system(name, read, lambda: home.exposure_of(record.members), *notes)
 
 
 def with_rules(system: System, rules: Rules) -> System:
     def ruled(read: Reader) -> Reader:
         return lambda on: decide(rules, on.rows, read(on))["idiomatic_probability"].to_numpy()
 
-    return replace(
-        system, read=ruled(system.read), estimate=system.estimate and ruled(system.estimate)
-    )
+    estimate = system.estimate and ruled(system.estimate)
+    return replace(system, read=ruled(system.read), estimate=estimate)
 
 
 def store(
@@ -69,12 +67,9 @@ def store(
         estimated = [pa.nulls(len(on), pa.int8()), pa.nulls(len(on), pa.float32())]
         if on.role == SELECT and calibrated_estimate is not None:
             estimated = [labels_of(calibrated_estimate), calibrated_estimate]
-        columns = [
-            on.rows["split"],
-            on.rows["id"],
-            *calibrate(draft.calibration, decisions).columns,
-        ]
-        tables.append(pa.table([*columns, *estimated], schema=ENSEMBLE_PREDICTION_SCHEMA))
+        decided = calibrate(draft.calibration, decisions).columns
+        columns = [on.rows["split"], on.rows["id"], *decided, *estimated]
+        tables.append(pa.table(columns, schema=ENSEMBLE_PREDICTION_SCHEMA))
     predictions = pa.concat_tables(tables)
     record = draft.model_copy(update={"splits": tuple(on.name for on in sets)})
     record = _judged(home, record, predictions, estimate)
@@ -144,13 +139,10 @@ def _scores(home: Systems, system: System) -> Scores:
 def _rule_effects(home: Systems, record: EnsembleRecord, plain: System) -> Iterator[RuleEffect]:
     if (on := home.select) is None or not plain.covers(on):
         return
-    rules = [
-        make_rules([rule], home.examples, record.setting)
-        for rule in available_rules(record.setting)
-    ]
+    rules = [make_rules([r], home.examples, record.setting) for r in available_rules(plain.setting)]
     systems = [replace(with_rules(plain, alone), name=alone.applied[0]) for alone in rules]
     gains = corrected([difference(system, plain, on) for system in systems])
-    for alone, system, gain in zip(rules, systems, gains, strict=True):
+    for alone, gain in zip(rules, gains, strict=True):
         decisions = decide(alone, on.rows, plain.probabilities(on))
         decided = decisions["decided_by"].to_numpy() != MODEL
         yield RuleEffect(
@@ -158,7 +150,6 @@ def _rule_effects(home: Systems, record: EnsembleRecord, plain: System) -> Itera
             applied=alone.applied[0] in record.rules.applied,
             rows=decided.sum(),
             correct=(decisions["label"].to_numpy() == on.gold)[decided].sum(),
-            scores=_scores(home, system),
             gain=gain,
         )
 

@@ -18,11 +18,9 @@ def transfer_ensemble(
 ) -> EnsembleRecord:
     """Store in `target`, under the same name, the same combiner and weights over other trials.
 
-    `trial_ids` maps a member's trial to the complete trial of `target` that replaces it. A
-    borrowed trial's key is `f"{member.experiment}:{trial_id}"`. A member left out stays as it
-    is, which makes sense only in its own experiment. Rule tables, predictions and scores come from
-    the target's data. Nothing is selected again, so there is no estimate: a caveat quotes the
-    original's score.
+    `trial_ids` maps one of `Member.keys` to the complete trial of `target` that replaces it. Any
+    other member stays as it is. Rule tables, predictions and scores come from the target's data.
+    Nothing is selected again, so there is no estimate: a caveat quotes the original's score.
     """
     home = Systems(target)
     successors = {member.name: _successor(member, target, trial_ids) for member in record.members}
@@ -32,12 +30,10 @@ def transfer_ensemble(
     for member in successors.values():
         found = home.select and score(home.of_member(member), home.select)
         members.append(member.model_copy(update={"dev_f1": found.f1 if found else None}))
-    combiners = {
-        language: combiner.model_copy(
-            update={"weights": {successors[n].name: w for n, w in combiner.weights.items()}}
-        )
-        for language, combiner in record.combiners.items()
-    }
+    combiners = {}
+    for language, combiner in record.combiners.items():
+        weights = {successors[name].name: weight for name, weight in combiner.weights.items()}
+        combiners[language] = combiner.model_copy(update={"weights": weights})
     notes = [note for note in record.notes if note.kind == "original"]
     if not record.retrained and record.quote and (quoted := record.scores[record.quote]):
         rows = f"{quoted.set}, estimated" if record.quote == ESTIMATED else quoted.set
@@ -58,8 +54,7 @@ def transfer_ensemble(
 def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]) -> Member:
     if member.file:
         return member
-    prefix = f"{member.experiment}:" if member.experiment else ""
-    replaced = {old: keys[prefix + old] for old in member.trial_ids if prefix + old in keys}
+    replaced = {i: keys[k] for i, k in zip(member.trial_ids, member.keys, strict=True) if k in keys}
     if member.experiment and 0 < len(replaced) < len(member.trial_ids):
         raise InputError(f"{target.root}: replace all the folds of member {member.name}, or none.")
     source = target if replaced else member_experiment(target, member)

@@ -22,18 +22,10 @@ from idiomsearch.storage import Location
 MANY = 0.05
 """A set of which a system knows a larger share of the sentences is no test of it."""
 
-_SCHEMA = pa.schema(
-    [
-        ("mwe", pa.string()),
-        ("language", pa.string()),
-        ("sentence", pa.string()),  # a digest
-        ("role", pa.string()),  # train or select
-        (
-            "own",
-            pa.bool_(),
-        ),  # a row of the set on which its own experiment chooses; null in format 2
-    ]
-)
+_TEXTS = ("mwe", "language", "sentence", "role")
+_SCHEMA = pa.schema([*((name, pa.string()) for name in _TEXTS), ("own", pa.bool_())])
+"""`sentence` is a digest, and `role` is train or select. `own` marks the rows of the set on which
+its own experiment chooses, and is null in format 2."""
 
 
 class Seen(NamedTuple):

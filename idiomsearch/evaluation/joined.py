@@ -27,9 +27,8 @@ def join(ours: Set, theirs: Set, *also: str) -> Places:
     """
     shared = ours.keys.keys() & theirs.keys.keys()
     content = [name for name in ("expression", "sentence", *also) if name in shared]
-    ways = [
-        way for need, way in (("id", ["id", *content]), ("sentence", content)) if need in shared
-    ]
+    ways = [["id", *content]] if "id" in shared else []
+    ways += [content] if "sentence" in shared else []
     if not ways:
         raise InputError(
             f"{theirs.name}: its rows can't be joined to those of {ours.name}, as the two have "
@@ -62,9 +61,8 @@ def _refuse_unlike_copies(ours: Set, theirs: Set, places: Places, names: Sequenc
         return
     said, copies = labels_of(theirs.rows["probability"]), defaultdict(set)
     for row in np.flatnonzero(places >= 0):
-        copies[tuple(ours.keys[name][row] for name in names)].add(
-            (ours.gold[row], said[places[row]])
-        )
+        sentence = tuple(ours.keys[name][row] for name in names)
+        copies[sentence].add((ours.gold[row], said[places[row]]))
     if any(np.ptp(list(pairs), axis=0).all() for pairs in copies.values()):
         raise InputError(
             f"{theirs.name}: a sentence is there several times with different predictions, and in "
@@ -187,12 +185,11 @@ def labelled_by(gold: Set, sets: Mapping[str, Set], owner: str) -> Set:
 
 def described_by(gold: Set, files: Sequence[Set]) -> Set:
     """With the expressions and languages that a file of predictions has, if it names none."""
+    keys = {"expression": "expression", "mwe": "expression", "language": "language"}
     for rows in (_offered(file, gold, {}) for file in files):
         if ((places := join(gold, rows)) >= 0).all():
-            for key, names in {
-                "expression": ["expression", "mwe"],
-                "language": ["language"],
-            }.items():
-                for name in names if key in rows.keys and key not in gold.keys else ():
+            lacking = rows.keys.keys() - gold.keys.keys()
+            for name, key in keys.items():
+                if key in lacking:
                     gold = gold.with_column(name, rows.rows[name].take(places))
     return gold

@@ -22,6 +22,7 @@ from idiomsearch.experiment.caveats import Caveat, caveat
 from idiomsearch.experiment.ensembles import EnsembleRecord, Member
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Trial
+from idiomsearch.storage import Location
 
 Reader = Callable[[Set], ArrayLike]
 
@@ -96,9 +97,8 @@ class Systems:
     def left_by(self, trial: Trial) -> Exposure:
         """What a trial passes on with its weights. Its own fold only chose it."""
         folds = self.examples["fold"]
-        folds = pc.if_else(
-            pc.equal(folds, pa.scalar(trial.fold, folds.type)).fill_null(False), None, folds
-        )
+        if trial.fold is not None:
+            folds = pc.if_else(pc.equal(folds, trial.fold), None, folds)
         examples = self.examples.drop_columns("fold").append_column("fold", folds)
         return self._exposure_of(examples, self._trained_models([trial])).passed_on()
 
@@ -109,7 +109,7 @@ class Systems:
         def read(on: Set) -> list[Probabilities]:
             return [self._mean([trial.trial_id for trial in run], on) for run in runs]
 
-        return self.system(name, read, lambda: self.exposure(trials), self.notes(trials))
+        return self.system(name, read, lambda: self.exposure(trials), *self.notes(trials))
 
     def of_member(self, member: Member) -> System:
         """It has no predictions if its experiment is gone, or has other rows in a set."""
@@ -132,7 +132,7 @@ class Systems:
         if table is None:
             exposure = functools.partial(self.exposure_of_ensemble, record)
             table = ensembles.read_ensemble_predictions(self.experiment, record.name)
-        system = self.system(record.name, _column(table), exposure, record.notes)
+        system = self.system(record.name, _column(table), exposure, *record.notes)
         if table["estimated_label"].null_count == len(table):
             return system
         if "estimated_probability" not in table.column_names:  # formats 1 and 2 kept only labels
@@ -142,14 +142,10 @@ class Systems:
         return system.estimated(estimate, record.candidates, record.settings)
 
     def system(
-        self,
-        name: str,
-        read: Reader,
-        exposure: Callable[[], Exposure],
-        notes: Iterable[Caveat] = (),
+        self, name: str, read: Reader, exposure: Callable[[], Exposure], *notes: Caveat
     ) -> System:
         read, exposure = functools.cache(read), functools.cache(exposure)
-        return System(name, self.sets, read, exposure, self.space.data.setting, tuple(notes))
+        return System(name, self.sets, read, exposure, self.space.data.setting, notes)
 
     def notes(self, trials: Sequence[Trial]) -> list[Caveat]:
         """The caveats of any system that is made of these trials."""
@@ -166,7 +162,7 @@ class Systems:
         if (theirs := self.lender(member.experiment)) is None:
             return []
         if not all(key in theirs._trials for key in member.trial_ids):
-            theirs._trials = {trial.trial_id: trial for trial in theirs.experiment.trials()}
+            theirs._trials = theirs.experiment.by_id()
         return [theirs._trials[key] for key in member.trial_ids if key in theirs._trials]
 
     def exposure_of(self, members: Iterable[Member]) -> Exposure:
@@ -182,8 +178,8 @@ class Systems:
 
     def left_to_a_refit(self, record: EnsembleRecord) -> list[Exposure]:
         """The ensemble's choices, and all that its members' experiments inherited."""
-        lenders = filter(None, (self.lender(member.experiment) for member in record.members))
-        inherited = (Exposure.read(theirs.experiment.root) for theirs in set(lenders))
+        places = {self.experiment.root, *map(Location, record.lenders)}
+        inherited = map(Exposure.read, sorted(places, key=str))
         return [self.exposure_of_ensemble(record).passed_on(weights=False), *inherited]
 
     def _trained_models(self, trials: Iterable[Trial]) -> frozenset[str]:

@@ -10,6 +10,8 @@ loans/*.json                        the trials that other experiments' ensembles
 
 import hashlib
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Literal
 
 import pyarrow as pa
@@ -18,11 +20,11 @@ from pydantic import Field, computed_field
 from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
 from idiomsearch.data.examples import EXPOSURE_FILE
-from idiomsearch.errors import InputError, StorageError, did_you_mean
+from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_you_mean
 from idiomsearch.experiment.caveats import Caveat, distinct
 from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION
-from idiomsearch.experiment.records import ANY_LANGUAGE, Record
+from idiomsearch.experiment.records import ANY_LANGUAGE, Record, Trial
 from idiomsearch.experiment.scores import Difference, Score
 from idiomsearch.storage import Location
 from idiomsearch.upgrade import NAMED_SETS
@@ -64,6 +66,11 @@ class Member(Record):
     seed: int
     dev_f1: float | None
     """On the set that chooses. None after a refit on all the data, which leaves none."""
+
+    @property
+    def keys(self) -> list[str]:
+        """Its trials as another trial's `retrain_of` names them: `t0003`, or `EXPERIMENT:t0003`."""
+        return [f"{self.experiment}:{key}" if self.experiment else key for key in self.trial_ids]
 
 
 class FittedCombiner(Record):
@@ -110,7 +117,6 @@ class RuleEffect(Record):
     rows: int
     """The rows that it decides, of the set that chooses."""
     correct: int
-    scores: Scores
     gain: Difference
     """F1 with the rule minus F1 with none: estimated if there is an estimate, else fitted."""
 
@@ -174,11 +180,14 @@ class EnsembleRecord(Record):
         return next((k for k, score in self.scores.items() if score and score.is_quotable), None)
 
     @property
-    def combiners_by_label(self) -> dict[str, FittedCombiner]:
-        """For a table: the languages in order, and then "others"."""
-        named = dict(sorted(self.combiners.items()))
-        named["others"] = named.pop(ANY_LANGUAGE)
-        return named
+    def lenders(self) -> list[str]:
+        """The other experiments that have some of its members."""
+        return list(dict.fromkeys(m.experiment for m in self.members if m.experiment))
+
+    def missed(self, trials: Iterable[Trial]) -> list[Trial]:
+        """The search's complete trials that ended too late for it."""
+        own = (t for t in trials if t.status == "complete" and t.retrain_of is None)
+        return [trial for trial in own if (trial.ended_at or 0) > self.created_at]
 
     def require_models(self, place: Location, action: str) -> None:
         """Refuse an action that needs every member's model, if a member is a file."""
@@ -217,6 +226,13 @@ def read_ensemble(experiment: ExperimentFolder, name: str = DEFAULT) -> Ensemble
     return read_json(file, EnsembleRecord, newest_format=FORMAT_VERSION)
 
 
+def earlier_ensemble(experiment: ExperimentFolder, name: str = DEFAULT) -> EnsembleRecord | None:
+    """For one who will replace it. None if it is missing or damaged."""
+    with suppress(InputError, DamagedFileError):
+        return read_ensemble(experiment, name)
+    return None
+
+
 def read_ensemble_predictions(experiment: ExperimentFolder, name: str = DEFAULT) -> pa.Table:
     """A row for each example of the record's `splits`."""
     file = ensemble_folder(experiment, name) / "predictions.parquet"
@@ -231,9 +247,9 @@ def write_ensemble(
 ) -> None:
     """Store an ensemble, in place of any of the same name."""
     folder = ensemble_folder(experiment, record.name)
-    stale = _lenders(experiment, record.name) - {member.experiment for member in record.members}
+    lenders, before = record.lenders, earlier_ensemble(experiment, record.name)
     key = hashlib.sha256(f"{experiment.root}\n{record.name}".encode()).hexdigest()[:16]
-    for lender in {member.experiment for member in record.members if member.experiment}:
+    for lender in lenders:
         ids = tuple(i for m in record.members if m.experiment == lender for i in m.trial_ids)
         loan = Loan(borrower=str(experiment.root), ensemble=record.name, trial_ids=ids)
         write_json(Location(lender) / "loans" / f"{key}.json", loan)
@@ -242,7 +258,7 @@ def write_ensemble(
     if record.name == DEFAULT:
         write_json(experiment.root / "summary.json", record)
     write_json(folder / "ensemble.json", record)  # last: with it, the ensemble counts as built
-    for lender in stale:
+    for lender in set(before.lenders if before else ()).difference(lenders):
         (Location(lender) / "loans" / f"{key}.json").delete()
 
 
@@ -281,11 +297,3 @@ def ensemble_folder(experiment: ExperimentFolder, name: str) -> Location:
             "Use up to 100 letters, digits, dots, dashes and underscores, a letter or digit first."
         )
     return experiment.root / "ensembles" / name
-
-
-def _lenders(experiment: ExperimentFolder, name: str) -> set[str]:
-    try:
-        members = read_ensemble(experiment, name).members
-    except (InputError, StorageError):  # a missing or damaged record is simply replaced
-        return set()
-    return {member.experiment for member in members if member.experiment}

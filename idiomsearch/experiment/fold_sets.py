@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.records import Outcome, Scored, Trial
-from idiomsearch.metrics import f1_of_counts
+from idiomsearch.experiment.records import Outcome, Scored, Trial, scored
 
 
 @dataclass
@@ -46,10 +45,8 @@ def fold_sets(trials: Iterable[Trial]) -> list[FoldSet]:
         original = originals.get(trial.retrain_of, trial) if trial.purpose == "retrain" else trial
         originals[trial.trial_id] = original
         if trial.status == "complete":
-            alone = trial.fold is None
-            found = sets[
-                original.trial_id if alone else (original.config_id, original.planned_seed)
-            ]
+            of_folds = original.config_id, original.planned_seed
+            found = sets[original.trial_id if trial.fold is None else of_folds]
             found.by_fold[trial.fold] = trial
             found.trial_ids.append(trial.trial_id)
     return list(sets.values())
@@ -74,24 +71,15 @@ def pooled(folds: Sequence[Outcome], objective: str) -> Scored:
     totals: dict[str, np.ndarray] = {}
     for key, counts in (item for fold in folds for item in fold.counts.items()):
         totals[key] = totals.get(key, 0) + np.array(counts)
-    f1 = {key: float(f1_of_counts(*totals[key])) for key in sorted(totals)}
-    languages, corpora = (
-        {key.removeprefix(kind): f1[key] for key in f1 if key.startswith(kind)}
-        for kind in ("language:", "corpus:")
-    )
+    found = scored(totals, None)
     built_in = {
         "accuracy": 1 - totals["all"][2] / totals["all"].sum(),
-        "language_f1": statistics.fmean(languages.values() or [f1["all"]]),
+        "language_f1": statistics.fmean(found.f1_by_language.values() or [found.score]),
     }
-    return Scored(
-        dev_f1=f1["all"],
-        f1_by_language=languages,
-        f1_by_corpus=corpora,
-        objective=built_in.get(objective, mean_of(folds).objective),
-    )
+    return scored(totals, built_in.get(objective, mean_of(folds).objective))
 
 
-def mean_of(scored: Sequence[Scored]) -> Scored:
+def mean_of(runs: Sequence[Scored]) -> Scored:
     def mean(values: Iterable[float | None]) -> float | None:
         known = [value for value in values if value is not None]
         return statistics.fmean(known) if known else None
@@ -101,8 +89,8 @@ def mean_of(scored: Sequence[Scored]) -> Scored:
         return {name: statistics.fmean(p[name] for p in parts if name in p) for name in names}
 
     return Scored(
-        dev_f1=mean(each.dev_f1 for each in scored),
-        f1_by_language=means([each.f1_by_language for each in scored]),
-        f1_by_corpus=means([each.f1_by_corpus for each in scored]),
-        objective=mean(each.objective for each in scored),
+        dev_f1=mean(each.dev_f1 for each in runs),
+        f1_by_language=means([each.f1_by_language for each in runs]),
+        f1_by_corpus=means([each.f1_by_corpus for each in runs]),
+        objective=mean(each.objective for each in runs),
     )

@@ -82,7 +82,10 @@ class ExperimentFolder:
 
     def examples(self) -> pa.Table:
         """Every set, with the columns of `EXAMPLE_SCHEMA`."""
-        stored = _read_table(self.root / "examples.parquet")
+        try:
+            stored = (file := self.root / "examples.parquet").read_table()
+        except FileNotFoundError as error:
+            raise StorageError(f"{file}: the file is missing. Restore it from a copy.") from error
         return upgrade.examples(stored, lambda: self._stored_manifest().space.data)
 
     def trials(self) -> list[Trial]:
@@ -96,6 +99,9 @@ class ExperimentFolder:
             seen[name] = known
         self._seen = seen
         return sorted((t for _, t in seen.values()), key=lambda t: (len(t.trial_id), t.trial_id))
+
+    def by_id(self) -> dict[str, Trial]:
+        return {trial.trial_id: trial for trial in self.trials()}
 
     def predictions(self, trial_ids: Iterable[str] | None = None) -> pa.Table:
         """The predictions of these trials, or of all that have any.
@@ -229,11 +235,10 @@ class ExperimentFolder:
             return trial
         with suppress(FileNotFoundError, StorageError):
             said = self.read_predictions(self.predictions_file(trial.trial_id))
-            said = pa.table({"split": said["split"], "id": said["id"], "said": said["label"]})
-            rows = self._first_examples.filter(CHOSEN_ON)
-            rows = rows.select(["split", "id", "label", "language", "corpus"])
-            rows = rows.join(said, ["split", "id"], join_type="inner")
-            outcome = trial.outcome.model_copy(update={"counts": counted(rows, rows["said"])})
+            rows = self._first_examples.filter(CHOSEN_ON).drop_columns("spans")
+            rows = rows.join(said, ["split", "id"], join_type="inner", right_suffix=" said")
+            counts = counted(rows, rows["label said"])
+            outcome = trial.outcome.model_copy(update={"counts": counts})
             return trial.model_copy(update={"outcome": outcome})
         return trial
 
@@ -297,10 +302,3 @@ def _sound_record(file: Location) -> Trial | None:
     with suppress(FileNotFoundError, DamagedFileError):
         return read_json(file, Trial)
     return None
-
-
-def _read_table(file: Location) -> pa.Table:
-    try:
-        return file.read_table()
-    except FileNotFoundError as error:
-        raise StorageError(f"{file}: the file is missing. Restore it from a copy.") from error

@@ -65,8 +65,6 @@ class Manifest(Record):
     """How many proposals the search is to make."""
     checksums: dict[str, str]
     """A digest of each set."""
-    first_reader: bool = False
-    """A part of format 2 that nothing reads."""
     revisions: dict[str, str] = Field(default_factory=dict)
     """For each model that the space names, its commit, or a digest of its folder."""
     moved: dict[str, str] = Field(default_factory=dict)

@@ -1,7 +1,7 @@
 """What an experiment records about each trial."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 import pyarrow as pa
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
 from idiomsearch.config.space import Point
-from idiomsearch.metrics import Counts, counts_by
+from idiomsearch.metrics import Counts, counts_by, f1_of_counts
 from idiomsearch.upgrade import NAMED_SETS
 
 Status = Literal["running", "complete", "pruned", "collapsed", "failed", "interrupted"]
@@ -53,6 +53,16 @@ class Scored(Record):
     def score(self) -> float:
         """What the search maximises."""
         return (self.dev_f1 or 0) if self.objective is None else self.objective
+
+
+def scored(counts: Mapping[str, Any], objective: float | None) -> Scored:
+    """From an outcome's `counts`."""
+    f1 = {key: float(f1_of_counts(*counts[key])) for key in sorted(counts)}
+    by = {
+        f"f1_by_{kind}": {k.partition(":")[2]: f1[k] for k in f1 if k.startswith(f"{kind}:")}
+        for kind in ("language", "corpus")
+    }
+    return Scored(dev_f1=f1["all"], objective=objective, **by)
 
 
 class Evaluation(Scored):

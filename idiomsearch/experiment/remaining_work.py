@@ -1,11 +1,10 @@
 """What is left to do in an experiment. The state that is shown and the exit status come from it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from idiomsearch.errors import DamagedFileError, count_of
-from idiomsearch.experiment.ensembles import DEFAULT, list_ensembles, read_ensemble
+from idiomsearch.errors import count_of
+from idiomsearch.experiment.ensembles import earlier_ensemble, list_ensembles
 from idiomsearch.experiment.fold_sets import whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import is_live
@@ -70,17 +69,9 @@ def shown_trials(experiment: ExperimentFolder) -> list[Trial]:
     return trials if live else [trial.interrupted() for trial in trials]
 
 
-def _needs_ensemble(
-    experiment: ExperimentFolder, manifest: Manifest, trials: Sequence[Trial]
-) -> bool:
+def _needs_ensemble(experiment: ExperimentFolder, manifest: Manifest, trials: list[Trial]) -> bool:
     if not whole_runs(trials, manifest.space):
         return False
-    names = list_ensembles(experiment)
-    if manifest.refit_of or DEFAULT not in names:
-        return not (manifest.refit_of and names)  # a refit keeps its ensemble's name
-    try:
-        built_at = read_ensemble(experiment).created_at
-    except DamagedFileError:
-        return True
-    complete = (t for t in trials if t.status == "complete" and t.purpose != "retrain")
-    return any((trial.ended_at or 0) > built_at for trial in complete)
+    if manifest.refit_of:  # it keeps its ensemble's name
+        return not list_ensembles(experiment)
+    return (record := earlier_ensemble(experiment)) is None or bool(record.missed(trials))

@@ -3,7 +3,7 @@
 import json
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from idiomsearch.config.configuration import Configuration, parameter_names
@@ -54,9 +54,8 @@ def standings(trials: Iterable[Trial], space: SearchSpace) -> list[Standing]:
     for trial in trials:
         groups[trial.config_id].append(trial)
     found = [_standing(g, space) for g in groups.values() if any(t.purpose != "retrain" for t in g)]
-    return sorted(
-        found, key=lambda s: (not s.is_ranked, s.score is None, bool(s.runs), -(s.score or 0))
-    )
+    found.sort(key=lambda s: (not s.is_ranked, s.score is None, bool(s.runs), -(s.score or 0)))
+    return found
 
 
 def _standing(trials: list[Trial], space: SearchSpace) -> Standing:
@@ -86,12 +85,14 @@ def distinguishing(space: SearchSpace, trials: Iterable[Trial]) -> list[str]:
     """The parameters that are searched, or that differ through `try_first` or a revision."""
     seen = [part.resolve(next(part.corners()))[0] for part in space.with_try_first()]
     seen += {trial.config_id: trial.configuration for trial in trials}.values()
-    searched = space.searched
-    return [
-        name
-        for name in dict.fromkeys([*parameter_names(seen), *searched])
-        if name in searched or len({c.value(name) for c in seen if c.uses(name)}) > 1
-    ]
+    varied = {*space.searched, *differing(seen)}
+    return [n for n in dict.fromkeys([*parameter_names(seen), *space.searched]) if n in varied]
+
+
+def differing(configurations: Sequence[Configuration]) -> list[str]:
+    """The parameters that have several values among the configurations that use them."""
+    names = parameter_names(configurations)
+    return [n for n in names if len({c.value(n) for c in configurations if c.uses(n)}) > 1]
 
 
 def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
@@ -104,10 +105,3 @@ def describe(configuration: Configuration, parameters: Iterable[str]) -> str:
         text = f"{value:.3g}" if isinstance(value, float) else str(value).rpartition("/")[2]
         words.append(f"{name}={json.dumps(value) if isinstance(value, bool | None) else text}")
     return " ".join(words)
-
-
-def short_size(weights: int) -> str:
-    """Such as 278M."""
-    rounded, units = float(f"{weights:.3g}"), ((1e9, "B"), (1e6, "M"), (1e3, "k"))
-    texts = (f"{rounded / unit:g}{name}" for unit, name in units if rounded >= unit)
-    return next(texts, str(weights))

@@ -90,9 +90,7 @@ def predict_file(
             columns |= _by_name(examples.select(_EXAMPLES))
             known.update(loaded.count_known(examples))
             if "id" not in rows.roles:  # or `score` would have only the rows' order to go by
-                columns[CHECKSUM] = list(
-                    map(sentence_digest, raw[rows.roles["target"]].to_pylist())
-                )
+                columns[CHECKSUM] = [sentence_digest(s.as_py()) for s in raw[rows.roles["target"]]]
             yield pa.table(columns | {_KEPT + raw.column_names[i]: raw[i] for i in kept})
 
     def output() -> Iterator[pa.Table]:

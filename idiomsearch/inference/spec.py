@@ -165,10 +165,9 @@ def open_spec(
     record = read_ensemble(experiment, ensemble or DEFAULT)
     if models:
         record.require_models(root, "be exported or predict new rows")
-    trials = [t for m in record.members if models for t in _trial_models(experiment, record, m)]
-    return Spec(
-        ensemble=record, training=_training(experiment), trials=tuple(trials), place=str(root)
-    )
+    members = record.members if models else ()
+    trials = tuple(t for member in members for t in _trial_models(experiment, record, member))
+    return Spec(ensemble=record, training=_training(experiment), trials=trials, place=str(root))
 
 
 def as_experiment(root: Location) -> ExperimentFolder | None:
@@ -185,13 +184,7 @@ def as_experiment(root: Location) -> ExperimentFolder | None:
 
 def warn_if_outdated(experiment: ExperimentFolder, record: EnsembleRecord) -> None:
     """Warn if trials have been completed since the ensemble was built."""
-    later = [
-        trial
-        for trial in experiment.trials()
-        if trial.status == "complete" and trial.retrain_of is None
-        if (trial.ended_at or 0) > record.created_at
-    ]
-    if later and not record.settings.members:
+    if (later := record.missed(experiment.trials())) and not record.settings.members:
         logger.warning(
             f'{experiment.root}: the ensemble "{record.name}" is older than {len(later):,} of the '
             'complete trials. To choose from those too, build it again with "idiomsearch ensemble".'
@@ -225,7 +218,7 @@ def _trial_models(
     home: ExperimentFolder, record: EnsembleRecord, member: Member
 ) -> list[TrialModel]:
     experiment = member_experiment(home, member)
-    manifest, trials = experiment.manifest(), {t.trial_id: t for t in experiment.trials()}
+    manifest, trials = experiment.manifest(), experiment.by_id()
     own_code, models = manifest.space.resources.trust_remote_code, []
     check_same_data(home, experiment)
     first = trials.get(member.trial_ids[0])

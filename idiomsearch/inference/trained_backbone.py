@@ -67,10 +67,8 @@ def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
 def _find(name: str) -> _Trained:
     for root, trial_id in _readings(name):
         if holds_trials(root):
-            experiment = as_experiment(root)
-            return (
-                _of_experiment(experiment, trial_id) if experiment else _of_export(root, trial_id)
-            )
+            home = as_experiment(root)
+            return _of_experiment(home, trial_id) if home else _of_export(root, trial_id)
     raise InputError(
         f"{name}: {name.rpartition(':')[0]} is not an experiment or an export. Check the path. "
         "A trained backbone is written EXPERIMENT:TRIAL or EXPORT:MEMBER, "
@@ -86,7 +84,7 @@ def _readings(name: str) -> Iterator[tuple[Location, str]]:
 
 
 def _of_experiment(experiment: ExperimentFolder, trial_id: str) -> _Trained:
-    manifest, trials = experiment.manifest(), {t.trial_id: t for t in experiment.trials()}
+    manifest, trials = experiment.manifest(), experiment.by_id()
     if (trial := trials.get(trial_id)) is None or not experiment.has_weights(trial):
         cause = f'it has no trial "{trial_id}"'
         if trial:

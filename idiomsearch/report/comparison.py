@@ -114,12 +114,10 @@ def best_run(home: Systems, name: str, runs: Sequence[FoldSet]) -> System:
 
 def pairs_of(first: System, second: System) -> Iterator[Difference]:
     """A test for each set of labelled rows that the two share, the most trustworthy first."""
-    shared = []
+    shared, has_a_file = [], None in (first.exposure, second.exposure)
     for a, b in itertools.product(_predicted(first).values(), _predicted(second).values()):
         sides = [a.labelled, b] if len(a.labelled) else [b.labelled, a]
-        if not len(sides[0]) or (
-            (first.exposure is None or second.exposure is None) and a.name != b.name
-        ):
+        if not len(sides[0]) or (has_a_file and a.name != b.name):
             continue
         places = np.flatnonzero(a.rows["label"].is_valid()) if a is b else join(sides[0], sides[1])
         if (places >= 0).any():

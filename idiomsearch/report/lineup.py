@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from idiomsearch.config.configuration import Configuration, parameter_names
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import labels_of
 from idiomsearch.ensemble.judging import combined
 from idiomsearch.evaluation.sets import Set
@@ -34,15 +34,6 @@ class Contrast:
     """The trials of each value that has no complete one."""
 
 
-def differing(configurations: Sequence[Configuration]) -> list[str]:
-    """The parameters that have several values among the configurations that use them."""
-    return [
-        name
-        for name in parameter_names(configurations)
-        if len({c.value(name) for c in configurations if c.uses(name)}) > 1
-    ]
-
-
 class Lineup:
     """`runs` are the complete ones, best first. An ensemble with rules also comes without."""
 
@@ -54,8 +45,7 @@ class Lineup:
         for name, record in results.ensembles.items():
             self.ensembles[results.system(ENSEMBLE + name).fitted] = record, True
             if record.rules.applied:
-                plain = replace(combined(home, record), name=f"ensemble {name}, no rules")
-                self.ensembles[plain] = record, False
+                self.ensembles[combined(home, record)] = record, False
         self._system = functools.cache(self._of_runs)
 
     def seeds(self, standing: Standing) -> System:
@@ -80,9 +70,7 @@ class Lineup:
 
     def means_note(self, shown: Iterable[Standing]) -> str:
         spread = " ± standard deviation" if any(len(s.runs) > 1 for s in shown) else ""
-        folds = (
-            " A run has a trial for each fold." if self.results.manifest.space.data.folds else ""
-        )
+        folds = " A run has a trial for each fold." if self.results.home.space.data.folds else ""
         return f"Mean macro F1{spread} over the complete runs.{folds}"
 
     def contrast(self, level: Callable[[Configuration], str], fields: Sequence[str]) -> Contrast:
@@ -127,7 +115,5 @@ class Lineup:
             by_head.setdefault(f"{configuration.head} head", run.name)
         if heads:
             models |= {head: name for head, name in by_head.items() if name not in models.values()}
-        best = (
-            replace(self._system(name), name=f"{kind} ({name})") for kind, name in models.items()
-        )
+        best = (replace(self._system(run), name=f"{kind} ({run})") for kind, run in models.items())
         return [system for system in (*self.ensembles, *best) if system.covers(on)]

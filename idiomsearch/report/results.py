@@ -45,13 +45,16 @@ class Results:
     name: str
     experiment: ExperimentFolder
     options: Options
-    manifest: Manifest
     home: Systems
     trials: list[Trial]
     ensembles: Mapping[str, EnsembleRecord]
     """`default` first."""
     gone: frozenset[str] = frozenset()
     """The other experiments that have lent a member, and are no longer where they were."""
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.home.manifest
 
     @functools.cached_property
     def standings(self) -> list[Standing]:
@@ -106,18 +109,8 @@ class Results:
     def warning(self) -> str:
         """That dev can't tell the leaders apart. Later trials may have changed who they are."""
         record = next(iter(self.ensembles.values()), None)
-        notes = record.notes if record and not self.ended_after(record) else ()
+        notes = record.notes if record and not record.missed(self.trials) else ()
         return "".join(str(note) for note in notes if note.kind == "close_leaders")
-
-    def ended_after(self, record: EnsembleRecord) -> list[Trial]:
-        """The complete trials that came too late for this ensemble, best first."""
-        return [
-            trial
-            for trial in self.ranked
-            if trial.status == "complete"
-            and trial.purpose in ("search", "finalist")
-            and (trial.ended_at or 0) > record.created_at
-        ]
 
     @property
     def lack(self) -> str:
@@ -180,8 +173,8 @@ class Watcher:
             files = ensembles.ensemble_folder(experiment, name).stamps()
             read = functools.partial(ensembles.read_ensemble, experiment, name)
             stored[name] = self._cached(f"stored {name}", files, read)
-        lenders = {member.experiment for record in stored.values() for member in record.members}
-        gone = frozenset(p for p in lenders if p and not ExperimentFolder(p).exists())
+        lenders = {place for record in stored.values() for place in record.lenders}
+        gone = frozenset(p for p in lenders if not ExperimentFolder(p).exists())
         gold = [each.labelled for each in self._options.gold.get(str(experiment.root), {}).values()]
         home = self._cached("home", (stamp, manifest, gone), lambda: Systems(experiment, gold))
         records = {}
@@ -196,9 +189,7 @@ class Watcher:
         else:
             self._changes["endings"] += _settled(old.trials) != _settled(trials)
         self._changes["curves"] += 1
-        self._latest = Results(
-            self.name, experiment, self._options, manifest, home, trials, records, gone
-        )
+        self._latest = Results(self.name, experiment, self._options, home, trials, records, gone)
         return self._latest
 
     def _cached(self, key: str, stamp: Any, read: Callable[[], Any]) -> Any:

@@ -31,8 +31,8 @@ def open_search(
     options: RunOptions,
     *,
     data: object,
-    trials: int | None,
-    tests: Sequence[AnyPath] = (),
+    trials: int | None = None,
+    tests: Sequence[AnyPath] | None = None,
     reading: Callable[[DataSettings], DataSettings] = lambda settings: settings,
 ) -> tuple[SearchSpace, ExperimentFolder, RunOptions]:
     """`space` may name an experiment to go on with. `reading` applies flags such as `--column`."""
@@ -53,7 +53,8 @@ def open_search(
             f"--revise: there is no experiment in {experiment.root}. Give its folder as --out."
         )
     settings, tables = with_data(reading(loaded.data), data)
-    changes: dict[str, Any] = {"tests": tuple(dict.fromkeys([*settings.tests, *map(str, tests)]))}
+    tests = (*settings.tests, *(tests or ()))
+    changes: dict[str, Any] = {"tests": tuple(dict.fromkeys(map(str, tests)))}
     if experiment.exists():  # or its sets would be drawn otherwise than they were
         changes["balance_labels"] = experiment.manifest().space.data.balance_labels
     settings = settings.model_copy(update=changes)
@@ -120,18 +121,13 @@ def _best_ones(entry: Point, space: SearchSpace) -> list[Point]:
     if entry.keys() - {EXPERIMENT, "best"} or not isinstance(count, int) or count < 1:
         raise InputError(f"try_first: write {{experiment: {path}, best: 3}}, with no other key.")
     source = ExperimentFolder.open(path)
-    ranked = [
-        s for s in standings(source.trials(), source.manifest().space) if s.status == "complete"
-    ]
+    everyone = standings(source.trials(), source.manifest().space)
+    ranked = [standing.configuration for standing in everyone if standing.status == "complete"]
     if not ranked:
         raise InputError(f"try_first: {path} has no complete configuration yet. Leave it out.")
     # A parameter that this space names would otherwise take its value from here.
     return [
-        {
-            name: value
-            for name, value in standing.configuration.values.items()
-            if space.domains(name)
-        }
-        | standing.configuration.model_dump(exclude_defaults=True)
-        for standing in ranked[:count]
+        {name: value for name, value in configuration.values.items() if space.domains(name)}
+        | configuration.model_dump(exclude_defaults=True)
+        for configuration in ranked[:count]
     ]

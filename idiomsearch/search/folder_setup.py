@@ -21,10 +21,10 @@ def open_experiment(
     space: SearchSpace,
     examples: pa.Table,
     models: Mapping[str, Backbone],
-    proposals: int,
-    refit_of: str | None = None,
+    inherited: Sequence[Exposure],
+    proposals: int = 0,
     change: SpaceChange | None = None,
-    inherited: Sequence[Exposure] = (),
+    refit_of: str | None = None,
 ) -> Manifest:
     """Write the examples and the manifest. Stored splits stay as they are, and new ones are added.
 

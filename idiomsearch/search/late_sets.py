@@ -15,7 +15,7 @@ from idiomsearch.search.runtime.progress import announce
 def predict_late_sets(experiment: ExperimentFolder, record: EnsembleRecord, code: Code) -> bool:
     """Add them to the predictions of the ensemble's members. False if there are none to add."""
     late = [on for name, on in sets_of(experiment.examples()).items() if name not in record.splits]
-    trials = {trial.trial_id: trial for trial in experiment.trials()}
+    trials = experiment.by_id()
     ids = [trial_id for member in record.members for trial_id in member.trial_ids]
     has_models = all(m.trial_ids and not m.experiment for m in record.members)
     if not (late and has_models and all(experiment.has_weights(trials[key]) for key in ids)):

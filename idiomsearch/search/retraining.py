@@ -38,7 +38,7 @@ from idiomsearch.search.runtime.interruption import out_of_time, resumable
 from idiomsearch.search.runtime.progress import announce
 
 Originals = Mapping[str, tuple[ExperimentFolder, Trial]]
-"""The trials to train again, by `retrain_of`: `t0003`, or `EXPERIMENT:t0003` if borrowed."""
+"""The trials to train again, by `Member.keys`."""
 
 
 def refit(
@@ -92,10 +92,8 @@ def refit(
         with Lease(target.root) as lease:
             target.recover()
             models = {n: Backbone(*stored.model(n, source.root)) for n in stored.revisions}
-            inherited = Systems(source).left_to_a_refit(record)
-            manifest = open_experiment(
-                target, space, examples, models, 0, str(source.root), inherited=inherited
-            )
+            inherited, origin = Systems(source).left_to_a_refit(record), str(source.root)
+            manifest = open_experiment(target, space, examples, models, inherited, refit_of=origin)
             trained = _train_again(target, manifest, lease, originals, options, "refit")
             trained |= {key: trained[first] for key, first in stands_for.items()}
             return transfer_ensemble(record, target, trained)
@@ -110,16 +108,12 @@ def _without_folds(
     """
     merged, stands_for = {}, dict[str, str]()
     for member in members:
-        keys = [_prefix(member) + trial_id for trial_id in member.trial_ids]
-        home, first = originals[keys[0]]
+        home, first = originals[(keys := member.keys)[0]]
         folds = [originals[key][1].outcome.checkpoints for key in keys]
-        checkpoints = {
-            language: Checkpoint(
-                step=0,
-                epoch=statistics.fmean(c.get(language, c[ANY_LANGUAGE]).epoch for c in folds),
-            )
-            for language in sorted(set().union(*folds))
-        }
+        checkpoints = {}
+        for language in sorted(set().union(*folds)):
+            epochs = (own.get(language, own[ANY_LANGUAGE]).epoch for own in folds)
+            checkpoints[language] = Checkpoint(step=0, epoch=statistics.fmean(epochs))
         outcome = first.outcome.model_copy(update={"checkpoints": checkpoints})
         merged[keys[0]] = home, first.model_copy(update={"fold": None, "outcome": outcome})
         stands_for |= dict.fromkeys(keys, keys[0])
@@ -153,7 +147,7 @@ def retrain(
             replaced = _train_again(experiment, manifest, lease, originals, options, "retrain")
         if record is None or (unreadable and _is_as_searched(record, manifest)):
             record = build_ensemble([experiment], manifest.space.ensemble, name, code=options.code)
-        elif _has_any(record, replaced):
+        elif any(key in replaced for member in record.members for key in member.keys):
             record = transfer_ensemble(record, experiment, replaced)
         for trial in unreadable:  # a complete one has its successor now; others are never members
             experiment.predictions_file(trial.trial_id).write_table(PREDICTION_SCHEMA.empty_table())
@@ -164,15 +158,6 @@ def _is_as_searched(record: EnsembleRecord, manifest: Manifest) -> bool:
     """Whether the search would build this ensemble again. It may have left a damaged trial out."""
     own = not record.retrained and not any(m.experiment or m.file for m in record.members)
     return own and (record.name, record.settings) == (DEFAULT, manifest.space.ensemble)
-
-
-def _has_any(record: EnsembleRecord, keys: Iterable[str]) -> bool:
-    members = {_prefix(m) + trial_id for m in record.members for trial_id in m.trial_ids}
-    return not members.isdisjoint(keys)
-
-
-def _prefix(member: Member) -> str:
-    return f"{member.experiment}:" if member.experiment else ""
 
 
 def _lost_its_predictions(experiment: ExperimentFolder, trial: Trial) -> bool:
@@ -205,12 +190,11 @@ def _with_resources(
 
 
 def _originals(experiment: ExperimentFolder, members: Iterable[Member]) -> Originals:
-    originals = {}
+    originals: dict[str, tuple[ExperimentFolder, Trial]] = {}
     for member in members:
-        home = member_experiment(experiment, member)
-        for trial in home.trials():
-            if trial.trial_id in member.trial_ids:
-                originals[_prefix(member) + trial.trial_id] = home, trial
+        trials = (home := member_experiment(experiment, member)).by_id()
+        pairs = zip(member.keys, member.trial_ids, strict=True)
+        originals |= {key: (home, trials[own]) for key, own in pairs if own in trials}
     return originals
 
 
@@ -219,9 +203,7 @@ def _without_weights(experiment: ExperimentFolder, record: EnsembleRecord) -> Or
     lost: dict[str, tuple[ExperimentFolder, Trial]] = {}
     for member in record.members:
         folds = _originals(experiment, [member])
-        gone = {
-            key: (home, t) for key, (home, t) in folds.items() if not _has_sound_weights(home, t)
-        }
+        gone = {key: found for key, found in folds.items() if not _has_sound_weights(*found)}
         lost |= folds if gone and member.experiment else gone
     return lost
 
@@ -272,12 +254,9 @@ def _train_again(
 
 
 def _require_code(space: SearchSpace, originals: Originals, options: RunOptions) -> None:
-    parts = [
-        part for _, trial in originals.values() for part in trial.code if part.kind != "metric"
-    ]
-    options.code.require(
-        [*parts, *(p for p in space.parts_in_use if p.kind == "metric")], same=True
-    )
+    parts = [part for _, t in originals.values() for part in t.code if part.kind != "metric"]
+    metrics = [part for part in space.parts_in_use if part.kind == "metric"]
+    options.code.require(parts + metrics, same=True)
 
 
 def _with_model(
@@ -310,8 +289,5 @@ def _with_model(
         "ner_stages": manifest.ner_stages | ({name: stage} if stage else {}),
     }
     manifest = manifest.model_copy(update=changes)
-    if borrowed := {
-        n: m for n, m in models.items() if n in theirs.trained.keys() - manifest.trained
-    }:
-        return with_own_copies(manifest, target.root, borrowed)
-    return manifest
+    borrowed = {n: m for n, m in models.items() if n in theirs.trained.keys() - manifest.trained}
+    return with_own_copies(manifest, target.root, borrowed)

@@ -41,13 +41,7 @@ def run_search(
             plan, change = plan_search(space, experiment, options)
             announce(f"Data: {describe_sets(examples)}.")
             manifest = open_experiment(
-                experiment,
-                space,
-                examples,
-                models,
-                plan.proposals,
-                change=change,
-                inherited=options.inherited,
+                experiment, space, examples, models, options.inherited, plan.proposals, change
             )
             problem, all_trained = None, False
             try:

@@ -14,6 +14,7 @@ from idiomsearch.experiment.ensembles import (
     Member,
     Scores,
 )
+from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.experiment.scores import Score
 from idiomsearch.tables.leaderboard import objective_name
 from idiomsearch.tables.scores import TEST_NOTE, scores_table, test_columns
@@ -58,10 +59,8 @@ def headline(record: EnsembleRecord) -> list[str]:
             lines.append("  All its expressions are in training.")
         elif key not in (ESTIMATED, FITTED) and not score.seen_sentences:
             lines.append("  It shares no expression and no sentence with training.")
-        if score.seen_sentences:
-            lines.append(
-                f"  Training has the very sentence of {count_of(score.seen_sentences, 'row')}."
-            )
+        if copies := score.seen_sentences:
+            lines.append(f"  Training has the very sentence of {count_of(copies, 'row')}.")
         if quoted and key == ESTIMATED:
             lines.append(f"  Expect a little less on new data, as {score.set} chose the trials.")
     if record.quote is None and len(lines) > 1:
@@ -92,11 +91,13 @@ def scores(record: EnsembleRecord) -> Table:
 
 
 def members(record: EnsembleRecord) -> Table:
-    own, by_language = record.members, record.combiners_by_label
+    own, by_language = record.members, dict(sorted(record.combiners.items()))
+    by_language["others"] = main = by_language.pop(ANY_LANGUAGE)
     on = fitted.set if (fitted := record.scores.get(FITTED)) else ""
     columns = [
         Column("Member", list(map(member_cell, own))),
         Column("Configuration", [member.config_id for member in own]),
+        Column("From", [member.experiment or member.file for member in own], optional=True),
         Column("Seed", [None if member.file else str(member.seed) for member in own]),
         Column(f"{capitalised(on)} F1", [number(m.dev_f1) for m in own], optional=True),
     ]
@@ -104,8 +105,9 @@ def members(record: EnsembleRecord) -> Table:
         heading = f"Weight, {name}" if len(by_language) > 1 else "Weight"
         columns.append(Column(heading, [number(_weight(combiner, member)) for member in own]))
     note = "A weight is the member's share."
-    if (kind := record.combiner_for("").kind) in ("logistic", "ridge"):
-        note = f"Weights are the coefficients of a {kind} stacker."
+    if main.kind in ("logistic", "ridge"):
+        note = f"Weights are the coefficients of a {main.kind} regression on {main.reads}, whose "
+        note += f"intercept is {main.intercept:.6g}."
     caveats = [caveat("selected", on)] if on else []
     return Table.of("weights", "Members and weights", columns, note, caveats, wide=False)
 

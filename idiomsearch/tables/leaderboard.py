@@ -8,17 +8,8 @@ from idiomsearch.experiment.caveats import Caveat, caveat
 from idiomsearch.experiment.records import Scored, Trial
 from idiomsearch.experiment.standings import Standing, describe, distinguishing, standings
 from idiomsearch.tables.parameters import Parameters
-from idiomsearch.tables.table import (
-    Cell,
-    Column,
-    Link,
-    Table,
-    Tag,
-    capitalised,
-    number,
-    size,
-    trial_link,
-)
+from idiomsearch.tables.scores import part_columns
+from idiomsearch.tables.table import Column, Link, Table, Tag, capitalised, number, size, trial_link
 
 _OBJECTIVES = {"f1": "macro F1", "language_f1": "mean F1 of the languages"}
 
@@ -45,33 +36,29 @@ def score_columns(
     """The objective, macro F1, and macro F1 by language and corpus."""
     on, objective = capitalised(select_name(space.data)), objective_name(space.search.objective)
     pairs = zip(scored, spreads or [None] * len(scored), strict=True)
-    columns = [
+    return [
         Column(f"{on} {objective}", [number(each.objective) for each in scored], optional=True),
         Column(f"{on} F1", [number(each.dev_f1, spread=spread) for each, spread in pairs]),
+        *part_columns([each.f1_by_language for each in scored], minor=True),
+        *part_columns([each.f1_by_corpus for each in scored], minor=True),
     ]
-    for parts in ([s.f1_by_language for s in scored], [s.f1_by_corpus for s in scored]):
-        for name in sorted(set().union(*parts)):
-            columns.append(Column(name, [number(part.get(name)) for part in parts], minor=True))
-    return columns
 
 
 def leaderboard(space: SearchSpace, trials: Sequence[Trial], *, in_words: bool = False) -> Table:
     """With `in_words`, the parameters share one column, as a terminal is narrow."""
     ranked = standings(trials, space)
-    counts: dict[str, list[Cell]] = {
-        "Runs": [len(standing.runs) for standing in ranked],
-        "Collapsed": [standing.count("collapsed") for standing in ranked],
-    }
-    is_plain = all(len(s.runs) < 2 and not s.count("collapsed") for s in ranked)
+    collapsed, runs = [s.count("collapsed") for s in ranked], [len(s.runs) for s in ranked]
+    has_seeds = max(runs, default=0) > 1
     columns = [
         Column("Configuration", list(map(configuration_link, ranked)), minor=True),
         Column("Trials", list(map(_trials, ranked))),
         Column("Status", [Tag(standing.status) for standing in ranked]),
         *score_columns(space, [s.scored for s in ranked], [s.spread for s in ranked]),
         Column("Fresh seeds", [number(s.fresh_f1) for s in ranked], optional=True),
-        *(Column(name, cells, minor=is_plain) for name, cells in counts.items()),
+        Column("Runs", runs, minor=not has_seeds),
+        Column("Collapsed", collapsed, minor=not any(collapsed)),
         Column("Pruned", [(s.runs and s.count("pruned")) or None for s in ranked], optional=True),
-        Column("Size", [size(s.cost.size) for s in ranked], optional=True, minor=not is_plain),
+        Column("Size", [size(s.cost.size) for s in ranked], optional=True, minor=has_seeds),
         Column("GFLOPs", [number(s.cost.gflops, ".3g") for s in ranked], optional=True),
     ]
     if in_words:
@@ -97,10 +84,8 @@ def leaderboard(space: SearchSpace, trials: Sequence[Trial], *, in_words: bool =
         "of operations.": any(standing.cost.size for standing in ranked),
     }
     note = " ".join(text for text, applies in notes.items() if applies)
-    has_scores = any(standing.score for standing in ranked)
-    return Table.of(
-        "configurations", "Configurations", columns, note, selected(space) if has_scores else ()
-    )
+    caveats = selected(space) if any(standing.score for standing in ranked) else ()
+    return Table.of("configurations", "Configurations", columns, note, caveats)
 
 
 def _trials(standing: Standing) -> str:

@@ -6,6 +6,7 @@ from idiomsearch.config.configuration import Configuration, parameter_names
 from idiomsearch.config.domain import Value
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.standings import differing
 from idiomsearch.tables.table import Cell, Column, Number
 
 _AS_IN_THE_TERMINAL = ".3g"
@@ -22,12 +23,7 @@ class Parameters:
             for name in parameter_names(trial.configuration for trial in trials)
         }
         """Each parameter's values. Only trials that use one of the user's parts have its own."""
-        self.varied = [
-            name
-            for name, values in self.seen.items()
-            if len(values) > 1
-            and len({t.configuration.value(name) for t in trials if t.configuration.uses(name)}) > 1
-        ]
+        self.varied = differing(list({t.config_id: t.configuration for t in trials}.values()))
         ends = [_last_part(name) for name in self.seen["backbone"]]
         self._backbones = {
             name: end if ends.count(end) == 1 else str(name)
@@ -52,26 +48,16 @@ class Parameters:
             return "yes" if value else "no"
         return format(value, _AS_IN_THE_TERMINAL) if isinstance(value, float) else str(value)
 
-    def cells(self, configuration: Configuration) -> list[Cell]:
-        """A table cell for each parameter in `varied`."""
-        cells: list[Cell] = []
-        for name in self.varied:
-            value = configuration.value(name)
-            if not configuration.uses(name):
-                cells.append(None)
-            elif isinstance(value, float):
-                cells.append(Number(value, _AS_IN_THE_TERMINAL))
-            else:
-                cells.append(value if type(value) is int else self.text(name, value))
-        return cells
+    def columns(self, configurations: Sequence[Configuration | None]) -> list[Column]:
+        """One for each parameter in `varied`."""
+        return [Column(heading(n), [self._cell(c, n) for c in configurations]) for n in self.varied]
 
-    def columns(self, configurations: Sequence[Configuration]) -> list[Column]:
-        rows = list(map(self.cells, configurations))
-        return [Column(name, [row[n] for row in rows]) for n, name in enumerate(self.headers)]
-
-    @property
-    def headers(self) -> list[str]:
-        return [heading(name) for name in self.varied]
+    def _cell(self, configuration: Configuration | None, name: str) -> Cell:
+        if configuration is None or not configuration.uses(name):
+            return None
+        if isinstance(value := configuration.value(name), float):
+            return Number(value, _AS_IN_THE_TERMINAL)
+        return value if type(value) is int else self.text(name, value)
 
     def backbone(self, configuration: Configuration) -> str:
         stage = " + NER stage" if configuration.ner_stage else ""

@@ -111,10 +111,8 @@ def _float(piece: layout.Piece, words: str, label: str) -> str:
             if layout.width(cell) <= width:
                 cells.append(_latex(cell))
             else:
-                side, text = (
-                    "raggedleft" if numeric else "raggedright",
-                    _latex(cell, breakable=True),
-                )
+                side = "raggedleft" if numeric else "raggedright"
+                text = _latex(cell, breakable=True)
                 cells.append(rf"\parbox[{edge}]{{{width:.1f}em}}{{\{side}\strut {text}\strut}}")
         return " & ".join(cells) + r" \\"
 

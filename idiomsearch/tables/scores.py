@@ -18,8 +18,7 @@ def scores_table(name: str, title: str, keys: Sequence[Column], scores: Sequence
     """`keys` name the rows. The first says whose each score is."""
     columns = [*keys, Column("Macro F1", list(map(interval, scores)))]
     for parts in zip(*((s.by_language, s.by_corpus, s.by_exposure) for s in scores), strict=True):
-        for part in sorted(set().union(*parts)):
-            columns.append(Column(part, [number(each.get(part)) for each in parts]))
+        columns += part_columns(parts)
     columns += [
         Column("Rows", [score.rows for score in scores]),
         Column("Seen rows", [score.seen_rows for score in scores], optional=True),
@@ -30,6 +29,12 @@ def scores_table(name: str, title: str, keys: Sequence[Column], scores: Sequence
         note += " A row is seen if the system was trained on its expression."
     caveats = merged({str(key): s.caveats for key, s in zip(keys[0].cells, scores, strict=True)})
     return Table.of(name, title, columns, note, caveats, keys=len(keys))
+
+
+def part_columns(rows: Sequence[dict[str, float]], *, minor: bool = False) -> list[Column]:
+    """A column for each part, such as a language, that some row has a score on."""
+    names = dict.fromkeys(name for row in rows for name in row)
+    return [Column(name, [number(row.get(name)) for row in rows], minor=minor) for name in names]
 
 
 def p_value(p: float | None) -> Number | None:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 
 from idiomsearch.experiment.caveats import Caveat
 from idiomsearch.experiment.scores import Difference, Score
-from idiomsearch.experiment.standings import short_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,15 +115,17 @@ def number(value: float | None, style: str = ".3f", spread: float | None = None)
 
 
 def size(weights: int | None) -> Number | None:
-    return None if weights is None else Number(weights, text=short_size(weights))
+    """Such as 278M."""
+    rounded, units = float(f"{weights or 0:.3g}"), ((1e9, "B"), (1e6, "M"), (1e3, "k"))
+    texts = (f"{rounded / unit:g}{name}" for unit, name in units if rounded >= unit)
+    return None if weights is None else Number(weights, text=next(texts, str(weights)))
 
 
 def rate(count: int, total: int, *, shaded: bool = False) -> Number | None:
     if not total:
         return None
-    return Number(
-        count / total, ".1%", of=(count, total), shade=1 - count / total if shaded else None
-    )
+    share = count / total
+    return Number(share, ".1%", of=(count, total), shade=1 - share if shaded else None)
 
 
 def interval(score: Score | Difference | None) -> Number | None:

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from idiomsearch.config.own_code import Code
 from idiomsearch.data.examples import IDIOMATIC, labels_of
 from idiomsearch.errors import InputError
-from idiomsearch.experiment.records import PREDICTION_SCHEMA, counted, serving_steps
-from idiomsearch.metrics import OBJECTIVES, f1_by_language, macro_f1
+from idiomsearch.experiment.records import PREDICTION_SCHEMA, counted, scored, serving_steps
+from idiomsearch.metrics import OBJECTIVES
 from idiomsearch.models import pulse
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.inputs import Inputs
@@ -43,15 +43,9 @@ def scores(
     """Dev's F1 scores and the objective, as fields of an evaluation or an outcome."""
     if not len(dev):
         return {}
-    predicted = labels_of(probabilities)
-    gold, languages = dev["label"].to_numpy(), dev["language"].to_numpy()
-    return {
-        "dev_f1": macro_f1(gold, predicted),
-        "f1_by_language": f1_by_language(gold, predicted, languages),
-        "f1_by_corpus": f1_by_language(gold, predicted, dev["corpus"].to_numpy()),
-        "counts": counted(dev, predicted),
-        "objective": objective_score(dev, probabilities, objective, code),
-    }
+    counts = counted(dev, labels_of(probabilities))
+    found = scored(counts, objective_score(dev, probabilities, objective, code))
+    return found.model_dump() | {"counts": counts}
 
 
 def objective_score(

@@ -79,7 +79,7 @@ def test_the_current_formats_have_a_fixture():
 
 def test_every_record_opens_whole(stored):
     experiment = ExperimentFolder.open("experiment")
-    assert_holds(experiment.manifest(), "experiment/experiment.json")
+    assert_holds(experiment.manifest(), "experiment/experiment.json", {"first_reader"})
     for trial in experiment.trials():
         assert_holds(trial, f"experiment/records/{trial.trial_id}.json")
     for name in ("default", "ruled"):

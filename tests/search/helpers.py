@@ -88,7 +88,7 @@ def make_driver(file, out, code=(), **overrides):
     space, experiment = load_space(file, overrides, code=code.parts), ExperimentFolder(out)
     space, examples, models = check_search(space, experiment, RunOptions(code=code))
     experiment.recover()
-    manifest = open_experiment(experiment, space, examples, models, Proposer(space).budget())
+    manifest = open_experiment(experiment, space, examples, models, (), Proposer(space).budget())
     planner = Planner(space, experiment.trials(), manifest.proposals)
     return Driver(experiment, manifest, planner, Request(1, 1, 0), Progress(io.StringIO()), code)
 

@@ -78,9 +78,8 @@ def read_predictions(
         read_label.finish()
     if not file.name.lower().endswith((".json", ".jsonl", ".parquet", ".xlsx")):
         for setting, table in entered.items():  # we write =1 as '=1 there, for spreadsheets
-            entered[setting] = table.set_column(
-                0, "id", [[*map(original, table["id"].to_pylist())]]
-            )
+            ids = list(map(original, table["id"].to_pylist()))
+            entered[setting] = table.set_column(0, "id", [ids])
     if not entered:
         raise InputError(f"{rows.file}: no row has a label or a probability. Check the file.")
     is_doubtful = not columns.is_certain and columns.probability is None and _spare(rows)
@@ -92,9 +91,7 @@ def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
     idiomatic, literal = (first_named(rows.header, names) for names in PROBABILITY_NAMES.values())
     if is_our_output(rows):
         return _Columns(label, idiomatic, False, True)
-    named = [
-        i for i, name in enumerate(rows.header) if plain_name(name) in PREDICTION_NAMES.split()
-    ]
+    named = [i for i, n in enumerate(rows.header) if plain_name(n) in PREDICTION_NAMES.split()]
     if chosen and (place := rows.column(chosen)) is not None:
         if place in (idiomatic, literal):
             return _Columns(None, place, place == literal, True)

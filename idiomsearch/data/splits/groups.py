@@ -97,9 +97,7 @@ def deal(
         for group, rows in members.items()
     }
     strata = {g: min((r["corpus"], r["language"]) for r in rows) for g, rows in members.items()}
-    labels = {
-        g: np.bincount([r["label"] for r in rows], minlength=2) for g, rows in members.items()
-    }
+    labels = {g: np.bincount([r["label"] for r in own], minlength=2) for g, own in members.items()}
     least = math.inf
     for attempt in range(_BALANCING_ATTEMPTS if balance else _ATTEMPTS):
         order = sorted(members, key=lambda g: (strata[g], shuffle_key(seed, attempt, g)))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from idiomsearch.config.data import SAMPLE
 from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.config.parts import code_flags
 from idiomsearch.experiment.ensembles import DEFAULT, EnsembleRecord
 from idiomsearch.report.results import Results
 
@@ -17,14 +18,13 @@ def commands(results: Results) -> str:
     """A line for each. They run in the folder that has the report's copy of the search space."""
     manifest = results.manifest
     search = ["search", SPACE_FILE, "--out", results.name, "--trials", str(manifest.proposals)]
-    for file in dict.fromkeys(part.file for part in manifest.space.code if part.file):
-        search += ["--code", file]
-    lines = [search, *(_ensemble(results.name, each, {}) for each in results.ensembles.values())]
+    again = (_ensemble(results.name, each, {}) for each in results.ensembles.values())
     revised = "# The space was revised during the search. This searches only its last version.\n"
     moved = f"# First check that each data path in {SPACE_FILE} is right from this folder.\n"
     data = manifest.space.data
     paths = {data.path, *(corpus.path for corpus in data.corpora.values())} - {None, SAMPLE}
-    script = "".join(f"idiomsearch {shlex.join(words)}\n" for words in lines)
+    code = code_flags(manifest.space.code)
+    script = "".join(f"idiomsearch {shlex.join(words)}{code}\n" for words in (search, *again))
     return revised * bool(manifest.space_changes) + moved * bool(paths) + script
 
 
@@ -36,7 +36,7 @@ def rebuilding(results: Results, record: EnsembleRecord) -> str:
 
 
 def _ensemble(place: str, record: EnsembleRecord, left_out: _Options) -> list[str]:
-    others = [member.experiment for member in record.members if member.experiment]
+    others = record.lenders
     if not record.settings.members:  # otherwise --member names the files
         others += [member.name for member in record.members if member.file]
     words = ["ensemble", place, *dict.fromkeys(others)]

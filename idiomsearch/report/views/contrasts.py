@@ -10,7 +10,8 @@ from idiomsearch.config.parts import SEPARATOR
 from idiomsearch.data.examples import SELECT
 from idiomsearch.evaluation.scoring import caveats_of, difference
 from idiomsearch.evaluation.sets import Set
-from idiomsearch.report.lineup import Contrast, Lineup, differing
+from idiomsearch.experiment.standings import differing
+from idiomsearch.report.lineup import Contrast, Lineup
 from idiomsearch.report.plots import PALETTE, Plot, interval_plot
 from idiomsearch.tables.leaderboard import configuration_link
 from idiomsearch.tables.scores import differences_table

@@ -74,10 +74,8 @@ def _comparison_plot(results: Results, record: EnsembleRecord) -> Plot:
 
 
 def _reliability(results: Results, record: EnsembleRecord) -> Plot:
-    system, marks = (
-        results.system(ENSEMBLE + record.name),
-        [Marks("dashes", [(0.5, 0.5), (1, 1)], GREY)],
-    )
+    system = results.system(ENSEMBLE + record.name)
+    marks = [Marks("dashes", [(0.5, 0.5), (1, 1)], GREY)]
     for on, colour in zip(results.sets.values(), itertools.cycle(PALETTE)):
         if system.covers(on) and (record.calibration or not system.is_estimated(on)):
             given, true, rows = reliability(on.gold, system.probabilities(on))

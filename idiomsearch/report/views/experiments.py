@@ -67,6 +67,5 @@ def _systems(results: Results) -> Iterator[System]:
         system = results.system(ENSEMBLE + name)
         yield replace(system, name=f"{results.name}:{name}", sets=results.sets)
     if not results.ensembles and (runs := ranked_runs(results.trials, results.manifest.space)):
-        yield replace(
-            best_run(results.home, f"{results.name} (best trial)", runs), sets=results.sets
-        )
+        best = best_run(results.home, f"{results.name} (best trial)", runs)
+        yield replace(best, sets=results.sets)

@@ -104,10 +104,7 @@ def score_against_cost(results: Results) -> Plot:
     """A dot for each configuration, and a line through those that no cheaper one beats."""
     shown = [(s.cost.gflops, s.scored.dev_f1, s) for s in results.standings if s.is_ranked]
     dots = [(cost, f1, standing) for cost, f1, standing in shown if cost and f1 is not None]
-    front: list[tuple[float, float]] = []
-    for cost, f1, _ in sorted(dots, key=lambda dot: (dot[0], -dot[1])):
-        if not front or f1 > front[-1][1]:
-            front += [*([(cost, front[-1][1])] if front else []), (cost, f1)]
+    front = staircase([(cost, f1) for cost, f1, _ in dots])
     costs = [cost for cost, _, _ in dots]
     marks = [
         Marks("line", front if len(front) > 1 else [], INK, "highest F1 for the cost", size=0.7),
@@ -134,6 +131,15 @@ def score_against_cost(results: Results) -> Plot:
         wide=True,
         empty="This needs a configuration that trained to the end.",
     )
+
+
+def staircase(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """A line at the height of the highest point so far, from left to right."""
+    line: list[tuple[float, float]] = []
+    for x, y in sorted(points, key=lambda point: (point[0], -point[1])):
+        if not line or y > line[-1][1]:
+            line += [*([(x, line[-1][1])] if line else []), (x, y)]
+    return line
 
 
 def _axis(parameters: Parameters, name: str) -> Axis:

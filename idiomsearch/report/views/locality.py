@@ -12,7 +12,7 @@ from idiomsearch.evaluation.scoring import caveats_of
 from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.results import Results
-from idiomsearch.tables.table import Cell, Number, Table
+from idiomsearch.tables.table import Cell, Column, Number, Table
 
 _MISTAKES = 10
 
@@ -49,14 +49,10 @@ def _by_feature(split: Set, predictors: dict[str, Probabilities]) -> Table:
     for feature, name in FEATURES.items():
         if (kept := split.feature(feature)) is not None and kept.any():
             rows.append([name, int(kept.sum()), *(Number(each[kept].mean()) for each in right)])
-    title, note = (
-        f"Micro F1 by locality feature on {split.name}",
-        "Each score is on the rows that have the feature. Micro F1 equals accuracy here.",
-    )
+    name, title = f"features_{split.name}", f"Micro F1 by locality feature on {split.name}"
+    note = "Each score is on the rows that have the feature. Micro F1 equals accuracy here."
     columns, empty = ["Feature", "Rows", *predictors], "No row has a locality feature."
-    return Table(
-        f"features_{split.name}", title, columns, rows, note, wide=len(predictors) > 2, empty=empty
-    )
+    return Table(name, title, columns, rows, note, wide=len(predictors) > 2, empty=empty)
 
 
 def _confusion(split: Set, predictors: dict[str, Probabilities]) -> Table:
@@ -78,24 +74,14 @@ def _confusion(split: Set, predictors: dict[str, Probabilities]) -> Table:
 def _mistakes(split: Set, predictor: str, probabilities: Probabilities) -> Table:
     wrong = np.flatnonzero(labels_of(probabilities) != split.gold)
     worst = wrong[np.argsort(-abs(probabilities[wrong] - 0.5), kind="stable")][:_MISTAKES]
-    rows: list[list[Cell]] = [
-        [
-            row["id"],
-            row["mwe"],
-            row["target"],
-            LABEL_NAMES[row["label"]],
-            Number(float(probability)),
-        ]
-        for row, probability in zip(
-            split.rows.take(worst).to_pylist(), probabilities[worst], strict=True
-        )
+    rows, given = split.rows.take(worst).to_pydict(), probabilities[worst].tolist()
+    columns = [
+        *map(Column, ("ID", "Expression", "Sentence"), (rows["id"], rows["mwe"], rows["target"])),
+        Column("Gold", [LABEL_NAMES[label] for label in rows["label"]]),
+        Column("P(idiomatic)", list(map(Number, given))),
     ]
-    by_rule = predictor.endswith("+ rules") and bool(np.isin(probabilities[worst], (0, 1)).any())
-    return Table(
-        f"mistakes_{split.name}",
-        f"The most confident mistakes on {split.name}",
-        ["ID", "Expression", "Sentence", "Gold", "P(idiomatic)"],
-        rows,
-        f"The system is {predictor}." + " A rule gives a probability of 0 or 1." * by_rule,
-        empty="The system makes no mistake.",
-    )
+    name, title = f"mistakes_{split.name}", f"The most confident mistakes on {split.name}"
+    note = f"The system is {predictor}."
+    if predictor.endswith("+ rules") and {0, 1}.intersection(given):
+        note += " A rule gives a probability of 0 or 1."
+    return Table.of(name, title, columns, note, empty="The system makes no mistake.")

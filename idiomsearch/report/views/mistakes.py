@@ -80,11 +80,8 @@ def _by_language(system: System, split: Set, given: NDArray[np.int8]) -> Table:
         found = score(system, split.only(kept))
         errors = _errors((given != split.gold)[kept], {"language": language})
         rows.append([Drill(language, {"language": language}), *errors, interval(found)])
-    columns = ["Language", "Rows", "Wrong", "Macro F1"]
-    empty = "The rows name no language."
-    return Table(
-        "by_language", "By language", columns, rows, INTERVAL_NOTE, wide=False, empty=empty
-    )
+    columns, empty = ["Language", "Rows", "Wrong", "Macro F1"], "The rows name no language."
+    return Table("by_language", "By language", columns, rows, INTERVAL_NOTE, (), False, empty)
 
 
 def _confusion(split: Set, given: NDArray[np.int8]) -> Table:
@@ -111,9 +108,7 @@ def _by_feature(split: Set, given: NDArray[np.int8]) -> Table:
         errors = _errors(gold != said, {"feature": feature})
         rows.append([Drill(name, {"feature": feature}), *errors, *scores])
     columns = ["Feature", "Rows", "Wrong", "Accuracy", "Macro F1"]
-    note = (
-        "A locality feature is a clue beside the expression, such as capitals or quotation marks."
-    )
+    note = "A locality feature is a clue at the expression, such as capitals or quotation marks."
     return Table("by_locality", "By locality feature", columns, rows, note, wide=False)
 
 
@@ -125,9 +120,7 @@ def _roc(split: Set, probabilities: Probabilities) -> Plot:
         false, true, _ = roc_curve(idiomatic, probabilities)
         kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).astype(int))
         marks.append(Marks("line", list(zip(false[kept], true[kept], strict=True)), size=1.2))
-        note = (
-            f"Area under the curve: {auc(false, true):.3f}. Guessing gives 0.5, and the best is 1."
-        )
+        note = f"Area under the curve: {auc(false, true):.3f}. Guessing gives 0.5, and 1 is best."
     x = linear_axis("Literal uses called idiomatic", [0, 1])
     y = linear_axis("Idiomatic uses found", [0, 1])
     empty = "The rows have one label only."
@@ -135,10 +128,9 @@ def _roc(split: Set, probabilities: Probabilities) -> Plot:
 
 
 def _by_expression(split: Set, given: NDArray[np.int8]) -> Table:
-    groups = np.unique(split.rows["expression"].to_numpy(), return_inverse=True)[1]
-    firsts = split.rows.select(["expression", "mwe", "language"]).take(
-        np.unique(groups, return_index=True)[1]
-    )
+    keys = split.rows["expression"].to_numpy()
+    _, places, groups = np.unique(keys, return_index=True, return_inverse=True)
+    firsts = split.rows.select(["expression", "mwe", "language"]).take(places)
     sizes, wrong = np.bincount(groups), np.bincount(groups, given != split.gold)
     idiomatic = np.bincount(groups, split.gold == IDIOMATIC)
     rows: list[list[Cell]] = [

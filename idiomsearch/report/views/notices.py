@@ -40,7 +40,7 @@ def about_all(results: Results, *, named: bool = False) -> list[Note]:
 
 
 def about(results: Results, record: EnsembleRecord) -> Iterator[str]:
-    if later := results.ended_after(record):
+    if later := record.missed(results.trials):
         own = {m.config_id for m in record.members if not m.experiment}
         best = next((s for s in results.standings if s.is_ranked), None)
         is_new = best and best.config_id not in own and any(t in later for t in best.trials)

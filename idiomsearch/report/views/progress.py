@@ -13,9 +13,10 @@ from idiomsearch.report.blocks import Note, Tile
 from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis, y_axis
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import score_tile
+from idiomsearch.report.views.landscape import staircase
 from idiomsearch.report.views.stability import status_dots
 from idiomsearch.tables.ensemble import named
-from idiomsearch.tables.table import Cell, Number, Seconds, Table, duration, number, trial_link
+from idiomsearch.tables.table import Column, Seconds, Table, duration, number, trial_link
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
@@ -102,19 +103,17 @@ def _tiles(results: Results, work: WorkLeft) -> Iterator[Tile]:
     else:
         yield Tile(label, f"{best.score:.3f}", best.runs[0].name, results.selected)
     for record in list(results.ensembles.values())[:1]:
+        rules = " + rules" if record.rules.applied else ""
         for words, score in list(named(record.scores).items())[:1]:
-            yield score_tile(
-                f"Ensemble{' + rules' if record.rules.applied else ''}, F1 {words}", score
-            )
+            yield score_tile(f"Ensemble{rules}, F1 {words}", score)
 
 
 def _best_against_compute(results: Results) -> Plot:
-    ended = sorted(
-        (t for t in results.trials if t.status not in UNDER_WAY), key=lambda t: t.ended_at or 0
-    )
+    ended = [trial for trial in results.trials if trial.status not in UNDER_WAY]
+    ended.sort(key=lambda trial: trial.ended_at or 0)
     total = sum(trial.outcome.seconds for trial in ended)
     unit, length = ("hours", 3600) if total > 14400 else ("minutes", 60)
-    spent, best, ends = 0.0, list[tuple[float, float]](), {}
+    spent, ends = 0.0, {}
     for trial in ended:
         ends[trial.trial_id] = spent = spent + trial.outcome.seconds / length
     done = [
@@ -122,12 +121,9 @@ def _best_against_compute(results: Results) -> Plot:
         for s in results.standings
         if s.is_ranked and s.score is not None
     ]
-    for end, score in sorted(done):
-        if not best or score > best[-1][1]:
-            best += [*([(end, best[-1][1])] if best else []), (end, score)]
-    marks = [
-        Marks("line", best and [*best, (spent, best[-1][1])], INK, "best configuration so far")
-    ]
+    best = staircase(done)
+    line = best and [*best, (spent, best[-1][1])]
+    marks = [Marks("line", line, INK, "best configuration so far")]
     marks += status_dots(
         ended,
         lambda trial: (ends[trial.trial_id], trial.outcome.score),
@@ -149,25 +145,21 @@ def _best_against_compute(results: Results) -> Plot:
 
 
 def _running(results: Results, live: bool) -> Table:
-    rows: list[list[Cell]] = []
-    for trial in (t for t in results.trials if t.status in UNDER_WAY):
-        curve = trial.outcome.curve
-        rows.append(
-            [
-                trial_link(trial.trial_id),
-                f"{curve[-1].epoch if curve else 0:.1f} of {trial.configuration.epochs}",
-                number(max((f1 for _, f1 in trial.outcome.f1_curve), default=None)),
-                number(curve[-1].loss if curve else None),
-                Seconds(_running_for(trial) if live else trial.outcome.seconds),
-                trial.attempts,
-                *results.parameters.cells(trial.configuration),
-            ]
-        )
-    columns = ["Trial", "Epoch", "Best F1", "Loss", "Time", "Attempt"]
+    trials = [trial for trial in results.trials if trial.status in UNDER_WAY]
+    curves = [trial.outcome.curve for trial in trials]
+    done = (f"{curve[-1].epoch if curve else 0:.1f}" for curve in curves)
+    best = (max((f1 for _, f1 in t.outcome.f1_curve), default=None) for t in trials)
+    columns = [
+        Column("Trial", [trial_link(trial.trial_id) for trial in trials]),
+        Column("Epoch", [f"{next(done)} of {trial.configuration.epochs}" for trial in trials]),
+        Column("Best F1", list(map(number, best))),
+        Column("Loss", [number(curve[-1].loss if curve else None) for curve in curves]),
+        Column("Time", [Seconds(_running_for(t) if live else t.outcome.seconds) for t in trials]),
+        Column("Attempt", [trial.attempts for trial in trials]),
+        *results.parameters.columns([trial.configuration for trial in trials]),
+    ]
     title = "Running now" if live else "Interrupted"
-    return Table(
-        "running", title, columns + results.parameters.headers, rows, caveats=results.selected
-    )
+    return Table.of("running", title, columns, caveats=results.selected)
 
 
 def _running_for(trial: Trial) -> float:
@@ -176,19 +168,17 @@ def _running_for(trial: Trial) -> float:
 
 
 def _failures(results: Results) -> Table:
-    causes = defaultdict(list)
+    found = defaultdict(list)
     for trial in results.trials:
         if trial.status == "failed":
-            causes[results.reason(trial)].append(trial)
-    rows: list[list[Cell]] = [
-        [
-            cause or "not recorded",
-            len(trials),
-            trial_link(trials[0].trial_id),
-            trial_link(trials[-1].trial_id),
-            Number(len(trials) / len(results.trials), ".0%"),
-        ]
-        for cause, trials in sorted(causes.items(), key=lambda item: -len(item[1]))
+            found[results.reason(trial)].append(trial_link(trial.trial_id))
+    causes = dict(sorted(found.items(), key=lambda item: -len(item[1])))
+    share = [number(len(own) / len(results.trials), ".0%") for own in causes.values()]
+    columns = [
+        Column("Cause", [cause or "not recorded" for cause in causes]),
+        Column("Trials", list(map(len, causes.values()))),
+        Column("First", [own[0] for own in causes.values()]),
+        Column("Latest", [own[-1] for own in causes.values()]),
+        Column("Share of all", share),
     ]
-    columns = ["Cause", "Trials", "First", "Latest", "Share of all"]
-    return Table("failures", "Failures, by cause", columns, rows, empty="No trial has failed.")
+    return Table.of("failures", "Failures, by cause", columns, empty="No trial has failed.")

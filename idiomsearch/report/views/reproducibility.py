@@ -10,13 +10,13 @@ import yaml
 from idiomsearch.config.domain import Domain
 from idiomsearch.errors import count_of
 from idiomsearch.evaluation.resampling import BOOTSTRAP_SAMPLES
-from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, Member
+from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.report.blocks import Listing
 from idiomsearch.report.plots import STATUS_COLOURS, Block
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.commands import SPACE_FILE, commands
 from idiomsearch.report.views.stability import collapse_rate
-from idiomsearch.tables.ensemble import method
+from idiomsearch.tables.ensemble import members, method
 from idiomsearch.tables.table import Cell, Table, cell_text, duration
 
 
@@ -41,6 +41,8 @@ def _tables(results: Results) -> Iterator[Table]:
         yield code
     if results.ensembles:
         yield _ensembles(results)
+    for name, record in results.ensembles.items():
+        yield replace(members(record), name=f"members_{name}", title=f"Members of ensemble {name}")
     yield _data(results)
     yield _environment(results)
 
@@ -152,38 +154,15 @@ def _ensembles(results: Results) -> Table:
 
 def _facts(record: EnsembleRecord) -> Iterator[tuple[str, str]]:
     yield "Method", f"{method(record)}. {record.reason}".rstrip()
-    yield "Members", ", ".join(member.name for member in record.members)
     yield "Chosen from", f"{count_of(record.candidates, 'candidate')}, on {_utc(record.created_at)}"
     settings = record.settings.model_dump()
     settings["neighbours"] = tuple(map("=".join, record.settings.neighbours.items()))
     listed = {name: v if isinstance(v, tuple) else (v,) for name, v in settings.items()}
     yield "Settings", "; ".join(f"{n}: {_values(v, ', ') or 'none'}" for n, v in listed.items())
-    for member in record.members:
-        yield f"Member {member.name}", _origin(member)
-    by_language = record.combiners_by_label
-    for language, combiner in by_language.items():
-        yield f"Weights, {language}" if len(by_language) > 1 else "Weights", _weights(combiner)
     if fit := record.calibration:
         yield "Calibration", f"slope {fit.slope:.6g}, shift {fit.shift:.6g}"
     for caveat in record.caveats:
         yield "Caveat", caveat
-
-
-def _origin(member: Member) -> str:
-    if member.file:
-        return f"a file of predictions, copied to {member.file}"
-    text = f"configuration {member.config_id}, seed {member.seed}"
-    text += f", trials {', '.join(member.trial_ids)}" * (len(member.trial_ids) > 1)
-    return f"{text}, in {member.experiment}" if member.experiment else text
-
-
-def _weights(combiner: FittedCombiner) -> str:
-    text = ", ".join(f"{name}: {weight:.6g}" for name, weight in combiner.weights.items())
-    if combiner.kind in ("logistic", "ridge"):
-        text += (
-            f"; intercept {combiner.intercept:.6g}; {combiner.kind} regression on {combiner.reads}"
-        )
-    return text
 
 
 def _data(results: Results) -> Table:

@@ -24,17 +24,10 @@ def sentence_browser(
 
     # The page loads the data again when the setup changes, as it must after a rebuild.
     stored = "".join(record.model_dump_json() for record in results.ensembles.values())
-    return Sentences(
-        {
-            "rows": query(),
-            "system": query(system=predictor),
-            "rivals": [
-                [s, label, query(system=s)] for s, label in predictors.items() if s != predictor
-            ],
-            "features": FEATURES,
-            "version": zlib.crc32(f"{stored} {sorted(results.gone)}".encode()),
-        }
-    )
+    version = zlib.crc32(f"{stored} {sorted(results.gone)}".encode())
+    rivals = [[s, label, query(system=s)] for s, label in predictors.items() if s != predictor]
+    queries = {"rows": query(), "system": query(system=predictor), "rivals": rivals}
+    return Sentences(queries | {"features": FEATURES, "version": version})
 
 
 def data_queries(browser: Sentences, rivals: int | None = None, also: str = "") -> list[str]:
@@ -61,11 +54,8 @@ def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
         data["members"] = []
         for member in record.members:
             probabilities = results.home.of_member(member).probabilities(split)
-            unheard = [
-                language
-                for language in ("", *split.named_languages)
-                if member.name not in record.combiner_for(language).weights
-            ]
+            languages = ("", *split.named_languages)
+            unheard = [k for k in languages if member.name not in record.combiner_for(k).weights]
             probabilities[np.isin(split.languages, unheard)] = np.nan
             data["members"].append([member.name, _percent(probabilities)])
     return data
@@ -73,6 +63,5 @@ def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
 
 def _percent(probabilities: Probabilities) -> list[int]:
     """Rounded down, so that 0.499 stays literal; -1 where there is none."""
-    return list(
-        np.nan_to_num(np.floor(100 * probabilities.astype(float)), nan=-1).astype(int).tolist()
-    )
+    percent = np.floor(100 * probabilities.astype(float))
+    return list(map(int, np.nan_to_num(percent, nan=-1)))

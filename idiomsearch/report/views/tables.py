@@ -10,16 +10,16 @@ from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System
 from idiomsearch.experiment.caveats import merged
 from idiomsearch.experiment.ensembles import ESTIMATED
-from idiomsearch.experiment.scores import Score
 from idiomsearch.report.blocks import Note
+from idiomsearch.report.comparison import best_run
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.plots import Block, Plot
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
 from idiomsearch.report.views.stability import by_model, success, success_note
 from idiomsearch.tables.ensemble import member_cell, method
-from idiomsearch.tables.scores import INTERVAL_NOTE
-from idiomsearch.tables.table import Cell, Column, Table, interval, number
+from idiomsearch.tables.scores import INTERVAL_NOTE, part_columns
+from idiomsearch.tables.table import Column, Table, interval
 
 _MODELS_WITHOUT_ENSEMBLE = 7
 
@@ -55,12 +55,12 @@ def _blocks(results: Results) -> Iterator[Block]:
 def _predictors(lineup: Lineup) -> Table:
     """Hitachi's Table 4."""
     results, run = lineup.results, lineup.runs[0]
-    best = results.home.of_runs(f"best trial ({run.name})", [run.trials])
-    records = lineup.ensembles.values()
-    systems = [best, *lineup.ensembles]
+    best = best_run(results.home, f"best trial ({run.name})", lineup.runs)
+    records, on = lineup.ensembles.values(), results.home.select
+    systems = [best.fitted, *lineup.ensembles]
     by_set = {s.title: [score(one, s) for one in systems] for s in results.sets.values()}
     estimates = [(r.scores if rules else r.without_rules).get(ESTIMATED) for r, rules in records]
-    estimates.insert(0, _estimate_of_best(lineup))
+    estimates.insert(0, score(best, on) if on and best.estimate else None)
     by_set[f"{results.chosen_on.capitalize()}, estimated"] = estimates
     columns = [
         Column("System", [system.name for system in systems]),
@@ -76,25 +76,12 @@ def _predictors(lineup: Lineup) -> Table:
     return Table.of("systems", "Systems", columns, note, merged(caveats))
 
 
-def _estimate_of_best(lineup: Lineup) -> Score | None:
-    """The cross-validated score of picking the best trial by F1, if an ensemble has measured it."""
-    for record in lineup.results.ensembles.values():
-        own = not any(member.experiment or member.file for member in record.members)
-        plain = not record.rules.applied and lineup.results.manifest.space.search.objective == "f1"
-        if own and plain and record.candidates == len(lineup.runs):
-            return next((row.estimated for row in record.comparison if row.method == "best"), None)
-    return None
-
-
 def _f1_columns(systems: list[System], on: Set, prefix: str = "") -> list[Column]:
     """On all rows, by language, and on seen and unseen expressions if the set has both."""
     scores = [score(system, on) for system in systems]
-    parts = [{"all": s.f1} | s.by_language | s.by_exposure if s else {} for s in scores]
-    return [
-        Column(f"{prefix} {key}".strip() if prefix or key != "all" else "All", cells)
-        for key in dict.fromkeys(key for part in parts for key in part)
-        for cells in [[number(part.get(key)) for part in parts]]
-    ]
+    whole = "all" if prefix else "All"
+    parts = [{whole: s.f1} | s.by_language | s.by_exposure if s else {} for s in scores]
+    return [c._replace(name=f"{prefix} {c.name}".strip()) for c in part_columns(parts)]
 
 
 def _by_language(lineup: Lineup, on: Set) -> Table:
@@ -113,15 +100,10 @@ def _models(lineup: Lineup) -> Table:
     best = (member_of(run.trials) for run in lineup.runs[:_MODELS_WITHOUT_ENSEMBLE])
     members, parameters = list(named.values() or best), results.parameters
     systems = [home.of_member(member) for member in members]
-    values = [
-        parameters.cells(trials[0].configuration)
-        if (trials := home.trials_of(member)) and not member.experiment
-        else [None] * len(parameters.varied)
-        for member in members
-    ]
+    own = [() if member.experiment else home.trials_of(member) for member in members]
     columns = [
         Column("Model", list(map(member_cell, members))),
-        *map(Column, parameters.headers, zip(*values, strict=True)),
+        *parameters.columns([trials[0].configuration if trials else None for trials in own]),
         Column("Seed", [None if member.file else str(member.seed) for member in members]),
         *(c for on in results.sets.values() for c in _f1_columns(systems, on, on.title)),
     ]
@@ -132,8 +114,6 @@ def _models(lineup: Lineup) -> Table:
 
 def _success(results: Results) -> Table:
     """NEAMER's Table 4."""
-    rows: list[list[Cell]] = [[model, success(own)] for model, own in by_model(results).items()]
-    columns, empty = ["Model", "Success"], "No trial has finished training."
-    return Table(
-        "success", "Training success", columns, rows, success_note(results), (), False, empty
-    )
+    rows = [(model, success(own)) for model, own in by_model(results).items()]
+    note, empty = success_note(results), "No trial has finished training."
+    return Table("success", "Training success", ["Model", "Success"], rows, note, (), False, empty)

@@ -70,15 +70,8 @@ def _curves(results: Results, trial: Trial) -> Iterator[Plot]:
     yield Plot("trial_f1", "Learning curve", epochs, f1, marks, caveats=results.selected)
     losses = [(p.epoch, p.loss) for p in curve if p.loss is not None]
     axis = linear_axis("Loss", (y for _, y in losses))
-    line = [Marks("line", losses)]
-    yield Plot(
-        "trial_loss",
-        "Training loss",
-        epochs,
-        axis,
-        line,
-        empty="The loss was never a finite number.",
-    )
+    empty = "The loss was never a finite number."
+    yield Plot("trial_loss", "Training loss", epochs, axis, [Marks("line", losses)], empty=empty)
 
 
 def _parameters(results: Results, trial: Trial) -> Table:

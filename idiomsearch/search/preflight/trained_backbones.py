@@ -64,10 +64,8 @@ def with_own_copies(manifest: Manifest, root: Location, models: Mapping[str, Bac
     """Copy into the experiment those of these folders that hold a trained model."""
     kept = dict(manifest.trained)
     for name, model in models.items():
-        if (
-            is_folder(model.source)
-            and ((source := Location(model.source)) / EXPOSURE_FILE).exists()
-        ):
+        source = Location(model.source)
+        if is_folder(model.source) and (source / EXPOSURE_FILE).exists():
             if name not in kept:
                 kept[name] = TrainedBackbone(folder=f"backbones/trained-{model.revision[:12]}")
                 source.copy_to(root / kept[name].folder)

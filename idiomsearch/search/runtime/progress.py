@@ -108,10 +108,8 @@ class Progress:
         self._stages = read()
         self._stages_due = now + max(_STAGE_SECONDS, 20 * (time.monotonic() - now))
         for stage in self._stages if not self._console.is_terminal else ():
-            if (
-                now - self._logged_at.get(key := stage.trial_id + stage.name, -math.inf)
-                >= _LOG_SECONDS
-            ):
+            key = stage.trial_id + stage.name
+            if now - self._logged_at.get(key, -math.inf) >= _LOG_SECONDS:
                 self._logged_at[key] = now
                 self.note(str(stage))
         self._redraw()
