@@ -11,6 +11,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from idiomsearch.evaluation.calibration import calibrated
+from idiomsearch.experiment.ensembles import Calibration
+
 pytestmark = pytest.mark.cluster
 
 ROOT = Path(__file__).parents[1]
@@ -54,7 +57,8 @@ def test_a_combiner_is_one_file_and_one_line(copy, monkeypatch):
     members = [member["name"] for member in record["members"]]
     stored = stored[(stored.split == "test") & stored.trial_id.isin(members)]
     medians = stored.groupby("id").idiomatic_probability.median()[found.ID.astype(str)]
-    assert list(found.IdiomaticProbability) == pytest.approx(list(medians), abs=1e-4)
+    expected = calibrated(Calibration(**record["calibration"]), medians.to_numpy())
+    assert list(found.IdiomaticProbability) == pytest.approx(list(expected), abs=1e-4)
 
 
 def test_a_view_is_one_file_and_one_line(copy):

@@ -41,7 +41,7 @@ def test_score_and_compare_read_files(tmp_path):
         (lambda: idiomsearch.run_search("demo", overrides=["epochs=2"]), 'argument "overrides"'),
         (lambda: idiomsearch.run_search({"parameters": {"epoch": 1}}), 'Did you mean "epochs"'),
         (lambda: idiomsearch.Experiment(None), 'argument "path"'),
-        (lambda: idiomsearch.build_ensemble([3]), 'argument "path"'),
+        (lambda: idiomsearch.build_ensemble([3]), "3: no experiment here"),
         (lambda: idiomsearch.build_ensemble("a", "b"), "Give 'b' as NAME=VALUE, or several"),
         (lambda: idiomsearch.Predictor.load(None), 'argument "path"'),
         (lambda: idiomsearch.score("ours.csv"), 'argument "gold"'),

@@ -26,6 +26,6 @@ def test_the_notebook_goes_from_a_dataframe_to_an_export(tmp_path):
         for output in cell.get("outputs", ())
         if output.output_type == "execute_result" and "text/html" in output.data
     ]
-    assert "finished" in results[1] and "learning_rate" in results[1]
+    assert "finished" in results[1] and "Learning rate" in results[1]
     assert re.search("idiomatic|literal", results[-1])
     assert (tmp_path / "models/notebook/export.json").exists()

@@ -1,7 +1,7 @@
 """An experiment in one screen: the best configurations, the score to quote, and next commands."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,18 +30,19 @@ def print_summary(overview: Overview, console: Console, lines: int = SCREEN_LINE
 
 
 def _forms(overview: Overview) -> Iterator[list[RenderableType]]:
-    """Ever shorter: first with fewer and shorter rows, and then with fewer warnings."""
-    warnings = _warnings(overview)
+    """Ever shorter: with fewer and shorter rows, then with fewer commands, and then warnings."""
+    warnings, commands = _warnings(overview), list(_next_commands(overview))
     for rows, whole_rows in ((5, 5), (4, 4), (3, 3), (3, 1), (2, 1)):
-        yield _form(overview, rows, whole_rows, warnings)
-    for kept in reversed(range(len(warnings))):
-        more = f"{count_of(len(warnings) - kept, 'more warning')}: see --details."
+        yield _form(overview, rows, whole_rows, warnings, commands)
+    for kept in range(len(warnings), -1, -1):
+        left = len(warnings) - kept
+        more = [f"{count_of(left, 'more warning')}: see --details."] if left else []
         for rows in (3, 2, 1):
-            yield _form(overview, rows, 1, [*warnings[:kept], more])
+            yield _form(overview, rows, 1, warnings[:kept] + more, commands[:1])
 
 
 def _form(
-    overview: Overview, rows: int, whole_rows: int, warnings: Sequence[str]
+    overview: Overview, rows: int, whole_rows: int, warnings: list[str], commands: list[str]
 ) -> list[RenderableType]:
     table, parts = overview.leaderboard, list[RenderableType](overview.heading())
     if table.rows and not overview.manifest.refit_of:
@@ -50,7 +51,7 @@ def _form(
     if overview.ensemble is not None:
         parts += ["", *styled_headline(overview.ensemble)]
     parts += [Text(warning, "yellow") for warning in warnings]
-    return [*parts, "", *(Text(line, overflow="fold") for line in _next_commands(overview))]
+    return [*parts, "", *(Text(line, overflow="fold") for line in commands)]
 
 
 def _warnings(overview: Overview) -> list[str]:

@@ -17,7 +17,7 @@ from tests.own_code import write_examples
 
 # As much of the format as a small search can show. Paths are relative, and models have hub names.
 SPACE = {
-    "data": {"path": "task", "setting": "one_shot", "holdout": 0.3},
+    "data": {"path": "task", "setting": "one_shot", "holdout": 0.3, "tests": ["news.csv"]},
     "parameters": {
         "backbone": "tiny/encoder",
         "learning_rate": 1e-2,
@@ -73,6 +73,7 @@ def main():
             text = [row[name] for name in ("language", "mwe", "previous", "target", "next")]
             label = "literal" if row["label"] else "idiomatic"
             csv.writer(file).writerow([f"s{row['id']}", *text, label])
+    shutil.copy(Path(__file__).parent / "folds-2" / "news.csv", folder)
     (folder / "space.yaml").write_text(json.dumps(SPACE, indent=1) + "\n")
     code = " ".join(f"--code {file.name}" for file in write_examples(folder))
     environment = os.environ | {"HF_HUB_CACHE": str(folder / "hub"), "HF_HUB_OFFLINE": "1"}

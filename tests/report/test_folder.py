@@ -69,7 +69,7 @@ def test_it_has_each_kind_of_table_in_three_formats_and_figures_in_two(out):
     assert (out / "figures" / "by_head_test.pdf").read_bytes().startswith(b"%PDF")
     assert (out / "figures" / "progress.png").read_bytes().startswith(b"\x89PNG")
     captions = (out / "figures" / "captions.md").read_text(encoding="utf-8")
-    assert "took part in selection" in next(c for c in captions.splitlines() if "progress" in c)
+    assert "chose on these rows" in next(c for c in captions.splitlines() if "progress" in c)
 
 
 def test_gold_scores_are_joined_by_id_and_agree_with_scikit_learn(finished, out):
@@ -150,13 +150,17 @@ def test_several_experiments_get_a_folder_each_even_empty_or_failed(tmp_path, no
 @pytest.mark.parametrize(
     ("split", "change", "message"),
     [
-        ("test", lambda rows: rows[2:], 'no label for 2 of the 160 rows of test: IDs "0"'),
-        ("test", lambda rows: [*rows, ("999", "EN", "literal")], 'row 162: ID "999" is not in'),
-        ("test", lambda rows: [("0", "PT", "literal"), *rows[1:]], "is PT here and EN in test"),
+        ("test", lambda rows: rows[2:], 'no label for the IDs "0", "1" of test'),
+        (
+            "test",
+            lambda rows: [*rows, ("999", "EN", "literal")],
+            'test has no row for the IDs "999"',
+        ),
+        ("test", lambda rows: [("0", "PT", "literal"), *rows[1:]], 'or language for the IDs "0"'),
         ("test", lambda rows: [*rows, ("0", "EN", "literal")], "is also in row 2"),
         ("test", lambda rows: [("0", "EN", "maybe")], "neither idiomatic nor literal"),
         ("tset", list, 'Did you mean "test"'),
-        ("dev", list, 'no held-out split "dev"'),
+        ("dev", list, 'no held-out set "dev"'),
         ("", list, "write SPLIT=FILE"),
     ],
 )
@@ -199,4 +203,4 @@ def test_each_ensemble_and_split_has_its_figures_and_their_captions_say_whose(
     expected = {f"{name}{suffix}.pdf" for name in names for suffix in ("", "-voted")}
     assert {f.name for f in figures.iterdir() if f.name.startswith(("comb", "roc"))} == expected
     captions = (figures / "captions.md").read_text(encoding="utf-8")
-    assert "for ensemble voted, on hold-out (experiment run)" in captions
+    assert "for ensemble voted, on holdout (experiment run)" in captions

@@ -75,7 +75,7 @@ def test_damaged_predictions_block_no_ensemble_and_are_made_again(
 ):
     damage(out / "predictions" / "t0002.parquet")
     ensemble = idiomsearch.build_ensemble(out)
-    assert "t0002" not in ensemble.members and "t0002 are damaged" in ensemble.caveats[0]
+    assert "t0002" not in ensemble.members and "t0002 are damaged" in " ".join(ensemble.caveats)
     with pytest.raises(StorageError, match="t0002 are damaged"):
         idiomsearch.build_ensemble(out, name="named", members=["t0002"])
     follow(ensemble.caveats[0])

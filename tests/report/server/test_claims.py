@@ -35,14 +35,14 @@ def test_no_collapsed_configuration_is_marked_as_best(browser, tmp_path):
     with served(collapsed) as url, opened(browser, f"{url}#view=leaderboard") as page:
         expect(page.locator("#plot-parallel_coordinates .tip").first).to_be_attached()
         assert page.locator(".legend span").all_text_contents() == []
-        expect(page.locator("main")).to_contain_text("no configuration can be called the best")
+        expect(page.locator("main")).to_contain_text("No configuration can be called the best")
         expect(page.locator("#plot-learning_curves")).not_to_contain_text("best")
 
 
 def test_an_ensemble_that_is_older_than_a_better_trial_says_so(browser, experiment):
     with served(experiment) as url, opened(browser, url) as page:
         expect(page.locator("main")).not_to_contain_text("was built before")
-        late = experiment.trials()[0].model_copy(update={"trial_id": "t0003", "proposal": 3})
+        late = experiment.trials()[0].model_copy(update={"trial_id": "t0003", "config_id": "new"})
         stored = experiment.predictions_file("t0000").read_bytes()
         experiment.predictions_file("t0003").write_bytes(stored)
         rewrite(experiment, late.model_copy(update={"ended_at": time.time()}), dev_f1=0.99)
@@ -50,7 +50,7 @@ def test_an_ensemble_that_is_older_than_a_better_trial_says_so(browser, experime
         for tab in WITH_AN_ENSEMBLE:
             visit(page, tab)
             expect(page.locator("main")).to_contain_text(
-                "was built before 1 trial ended. Trial t0003 now scores higher"
+                "was built before 1 trial ended. t0003 now leads the search"
             )
         with_ensemble(experiment)
         refresh(page)

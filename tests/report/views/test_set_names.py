@@ -17,11 +17,10 @@ def captions(blocks):
 
 
 def test_folds_of_train_and_dev_are_called_cross_validation(tmp_path):
-    found = captions(view(make_experiment(tmp_path, folds=2, **SMALL), "tables"))
+    found = captions(view(make_experiment(tmp_path / "run", folds=2, **SMALL), "tables"))
     for name in ("systems", "by_head", "languages_cross-validation", "models"):
-        assert "cross-validation: A search chose" in found[name] and "dev" not in found[
-            name
-        ].replace("deviation", "")
+        assert "cross-validation: A search chose" in found[name]
+        assert "dev" not in found[name].replace("deviation", "")
 
 
 def test_a_trials_score_is_given_as_that_of_its_fold(tmp_path):
@@ -35,7 +34,7 @@ def test_a_trials_score_is_given_as_that_of_its_fold(tmp_path):
 @pytest.mark.parametrize(("folds", "name"), [(2, "Cross-validation"), (None, "Validation")])
 def test_training_rows_are_called_cross_validation_only_with_folds(tmp_path, folds, name):
     experiment = make_experiment(tmp_path, folds=folds, hold_out_dev=True, holdout=4, **SMALL)
-    assert list(table(view(experiment, "tables"), "systems")[0])[-2:] == [name, "Dev"]
+    assert list(table(view(experiment, "tables"), "systems")[0])[-3:-1] == [name, "Dev"]
 
 
 def test_an_ensemble_that_is_called_dev_keeps_its_name(tmp_path):

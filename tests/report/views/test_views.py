@@ -302,7 +302,8 @@ def test_retraining_a_member_does_not_lower_the_collapse_rate(tmp_path):
     assert facts["Collapse rate"] == "50.0% (1 of 2)"
 
 
-def test_the_best_trial_has_an_estimate_to_set_beside_the_ensembles(finished):
+def test_the_best_trial_has_an_estimate_to_set_beside_the_ensembles(tmp_path):
+    finished = with_ensemble(make_experiment(tmp_path, proposals=6), estimate_folds=10)
     best = next(row for row in read_ensemble(finished).comparison if row.method == "best")
     row = table(view(finished, "tables"), "systems")[0]
     assert row["Dev"].value == pytest.approx(best.fitted.f1)
