@@ -78,7 +78,7 @@ def test_damaged_predictions_block_no_ensemble_and_are_made_again(
     assert "t0002" not in ensemble.members and "t0002 are damaged" in " ".join(ensemble.caveats)
     with pytest.raises(StorageError, match="t0002 are damaged"):
         idiomsearch.build_ensemble(out, name="named", members=["t0002"])
-    follow(ensemble.caveats[0])
+    follow(next(caveat for caveat in ensemble.caveats if "damaged" in caveat))
     caplog.clear()
     with caplog.at_level(logging.WARNING):
         assert probabilities(out) == probabilities(sound.path)
