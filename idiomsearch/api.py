@@ -97,16 +97,14 @@ class Experiment:
         scores = {key: score for key, score in record.scores.items() if score}
         fitted, estimated = scores.get(ensembles.FITTED), scores.get(ensembles.ESTIMATED)
         tests = (score for key, score in scores.items() if key == score.set)
-        interval = None
-        if estimated and estimated.low is not None and estimated.high is not None:
-            interval = estimated.low, estimated.high
+        ends: Any = (estimated.low, estimated.high) if estimated else (None,)
         return Ensemble(
             name=record.name,
             method=record.method,
             members=tuple(member.name for member in record.members),
             fitted_f1=fitted.f1 if fitted else None,
             estimated_f1=estimated.f1 if estimated else None,
-            estimated_interval=interval,
+            estimated_interval=None if None in ends else ends,
             holdout_f1=next((score.f1 for score in tests), None),
             scores={key: score.model_dump() for key, score in scores.items()},
             quote=record.quote,

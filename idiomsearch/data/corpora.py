@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from idiomsearch.config.data import Corpus, DataSettings, Reading
 from idiomsearch.data.arguments import Tables, corpus_name
@@ -28,6 +29,7 @@ def load_corpora(
     settings: DataSettings,
     tables: Tables | None = None,
     numbers: Sequence[str] = (),
+    tests: Sequence[str] | None = None,
     *,
     arrange: bool = True,
 ) -> pa.Table:
@@ -38,7 +40,8 @@ def load_corpora(
 
     With more than one corpus, each example has its corpus's name. Those after the first have it
     before their IDs too, and before a split to predict whose name is taken. `numbers` names the
-    numeric columns that every file must have. Without `arrange`, no dev or folds are made.
+    numeric columns that every file must have. Without `arrange`, no dev or folds are made. If
+    `tests` is given, no other test files are read.
     """
     tables, corpora = tables or {}, _corpora(settings)
     several, opened = len(corpora) > 1, {}
@@ -58,8 +61,8 @@ def load_corpora(
         if several and corpus.use == "splits":
             files = [_split_by_its_name(file, name) for file in files]
         opened[name] = own, files
-    tests = {path: _open_test(path, settings) for path in settings.tests}
-    check_columns([*(f for _, files in opened.values() for f in files), *tests.values()], settings)
+    extra = [_open_test(path, settings) for path in (settings.tests if tests is None else tests)]
+    check_columns([*(file for _, files in opened.values() for file in files), *extra], settings)
 
     examples: list[Example] = []
     for name, (own, files) in opened.items():
@@ -74,10 +77,28 @@ def load_corpora(
         examples = arrange_splits(examples, settings, place)
     else:
         give_roles(examples, settings)
-    for path, file in tests.items():
-        rows = usable(examples_in([file], settings, need_labels=False, numbers=numbers), settings)
-        examples += _as_test(path, rows, {example["split"] for example in examples})
-    return to_table(examples)
+    return to_table(examples + _tests(extra, settings, numbers, {e["split"] for e in examples}))
+
+
+def with_tests(
+    stored: pa.Table, settings: DataSettings, numbers: Sequence[str], tests: Sequence[str]
+) -> pa.Table:
+    """Stored examples with these test files, each in the place of an earlier one of its name."""
+    if not tests:
+        return stored
+    taken = set(stored.filter(pc.field("corpus") != TEST_FILES)["split"].unique().to_pylist())
+    new = to_table(_tests([_open_test(path, settings) for path in tests], settings, numbers, taken))
+    kept = stored.filter(~pc.field("split").isin(new["split"].unique()))
+    return pa.concat_tables([kept, new], promote_options="permissive")
+
+
+def with_tests_of(source: pa.Table, examples: pa.Table) -> pa.Table:
+    """The examples with the sets that `--test` gave to `source`, whose files may be gone."""
+    rows = source.filter(pc.field("corpus") == TEST_FILES)
+    taken = set(examples["split"].to_pylist())
+    names = [f"test_{name}" if name in taken else name for name in rows["split"].to_pylist()]
+    rows = rows.select(examples.column_names).set_column(0, "split", pa.array(names, pa.string()))
+    return pa.concat_tables([examples, rows])
 
 
 def _open_test(path: str, settings: DataSettings) -> OpenFile:
@@ -89,16 +110,24 @@ def _open_test(path: str, settings: DataSettings) -> OpenFile:
     return open_sources([source], settings.model_copy(update={"columns": columns}))[0]
 
 
-def _as_test(path: str, rows: list[Example], taken: set[str]) -> list[Example]:
-    if all(row["label"] is None for row in rows):
-        raise InputError(
-            f"--test {path}: no row has a label. Name their column with --column label=NAME, or "
-            'label this file with "idiomsearch predict" after the search.'
-        )
-    names = (corpus_name(path, with_folder=longer).lower() for longer in (False, True))
-    if (name := next((n for n in names if n not in taken.union(RESERVED)), None)) is None:
-        raise InputError(f"--test {path}: another set has this file's name. Rename the file.")
-    return [row | {"split": name, "role": TEST, "corpus": TEST_FILES} for row in rows]
+def _tests(
+    files: Sequence[OpenFile], settings: DataSettings, numbers: Sequence[str], taken: set[str]
+) -> list[Example]:
+    examples, taken = [], taken.union(RESERVED)
+    for file in files:
+        rows = usable(examples_in([file], settings, need_labels=False, numbers=numbers), settings)
+        path = str(file.source.file)
+        if all(row["label"] is None for row in rows):
+            raise InputError(
+                f"--test {path}: no row has a label. Name their column with --column label=NAME, "
+                'or label this file with "idiomsearch predict" after the search.'
+            )
+        names = (corpus_name(path, with_folder=longer).lower() for longer in (False, True))
+        if (name := next((n for n in names if n not in taken), None)) is None:
+            raise InputError(f"--test {path}: another set has this file's name. Rename the file.")
+        taken.add(name)
+        examples += [row | {"split": name, "role": TEST, "corpus": TEST_FILES} for row in rows]
+    return examples
 
 
 def _corpora(settings: DataSettings) -> dict[str, Corpus]:

@@ -8,7 +8,7 @@ from typing import Any
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.corpus import OpenFile, examples_in, open_files, require_complete
 from idiomsearch.data.dataset import language_advice, require_unique_ids, without_lost
-from idiomsearch.data.examples import IDIOMATIC, LITERAL, PREDICT, TRAIN, Example
+from idiomsearch.data.examples import IDIOMATIC, LITERAL, PREDICT, TRAIN, Example, rows_of
 from idiomsearch.data.spans.locator import count_occurrences
 from idiomsearch.data.splits.arrangement import arrange_splits
 from idiomsearch.data.splits.groups import sentence_key, spelling_families
@@ -171,18 +171,11 @@ def _sentence_leaks(examples: list[Example]) -> list[Example]:
     for example in examples:
         splits[sentence_key(example)].add(example["split"])
     unlabelled = {example["split"] for example in examples if example.get("role") == PREDICT}
-    return [
-        example
-        for example in examples
-        if len(found := splits[sentence_key(example)]) > 1
-        and not found <= unlabelled
-        and example["split"] != TRAIN
-    ]
+    leaks = {key for key, found in splits.items() if len(found) > 1 and not found <= unlabelled}
+    return [e for e in examples if e["split"] != TRAIN and sentence_key(e) in leaks]
 
 
 def _expression_leaks(examples: list[Example]) -> list[Example]:
     family = spelling_families(examples)
-    trained = {
-        family[e["expression"]] for e in examples if e["split"] == TRAIN and not e["one_shot"]
-    }
+    trained = {family[e["expression"]] for e in rows_of(examples, TRAIN) if not e["one_shot"]}
     return [e for e in examples if e["split"] != TRAIN and family[e["expression"]] in trained]

@@ -9,10 +9,10 @@ import pyarrow as pa
 from idiomsearch.data.examples import IDIOMATIC, SELECT, TRAINED_ON, labels_of
 from idiomsearch.ensemble.combiners import combine
 from idiomsearch.ensemble.rules import MODEL, available_rules, calibrate, decide, make_rules
-from idiomsearch.evaluation.scoring import corrected, difference, score
+from idiomsearch.evaluation.scoring import caveats_of, corrected, difference, score
 from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.evaluation.systems import Reader, System, Systems
-from idiomsearch.experiment.caveats import caveat, distinct
+from idiomsearch.experiment.caveats import are_fit, caveat, distinct
 from idiomsearch.experiment.ensembles import (
     DEFAULT,
     ENSEMBLE_PREDICTION_SCHEMA,
@@ -166,7 +166,8 @@ def _baselines(home: Systems, ours: System) -> Iterator[Baseline]:
         replace(fixed, name="majority_class", read=lambda on: np.full(len(on), majority)),
         with_rules(replace(fixed, name="rules_only", read=lambda on: np.ones(len(on))), rules),
     ]
-    leads = corrected([difference(ours, system, sets[0]) for system in systems])
+    best = next((on for on in sets if are_fit(caveats_of([ours], on))), sets[0])
+    leads = corrected([difference(ours, system, best) for system in systems])
     for system, lead in zip(systems, leads, strict=True):
         scores = {on.name: score(system, on) for on in sets}
         yield Baseline(name=system.name, scores=scores, lead=lead)

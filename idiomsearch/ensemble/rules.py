@@ -73,9 +73,7 @@ def pool_expressions(rules: Rules, expressions: ArrayLike, decisions: pa.Table) 
     probability = decisions["idiomatic_probability"].to_numpy().copy()
     decided_by = decisions["decided_by"].to_numpy().copy()
     rows = np.flatnonzero(decided_by == MODEL)
-    _, groups, sizes = np.unique(
-        np.asarray(expressions)[rows], return_inverse=True, return_counts=True
-    )
+    sizes = np.bincount(groups := np.unique(np.asarray(expressions)[rows], return_inverse=True)[1])
     probability[rows] = (np.bincount(groups, probability[rows]) / sizes)[groups]
     decided_by[rows[sizes[groups] > 1]] = POOL
     return _decisions(probability, decided_by)

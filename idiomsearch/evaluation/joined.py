@@ -15,6 +15,7 @@ from idiomsearch.data.files.sources import split_name
 from idiomsearch.errors import InputError, count_of, some
 from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.evaluation.systems import System
+from idiomsearch.experiment.caveats import caveat
 
 Places = NDArray[np.intp]
 """For each row of a set, its place among other rows, or -1."""
@@ -111,10 +112,8 @@ def file_system(
                 "one with the expressions. In compare, --split settles it too."
             )
     if not whole:
-        causes = (
-            f"for {key} it has {why_not_joined(on, offered[key], places[key], 'prediction')}"
-            for key, on in sets.items()
-        )
+        why = (why_not_joined(sets[k], offered[k], places[k], "prediction") for k in sets)
+        causes = map("for {} it has {}".format, sets, why)
         raise InputError(
             f"{rows.name}: {'; '.join(causes)}. Give a file that predicts a whole set, or give "
             "compare's --gold a file with just the rows to compare on."
@@ -126,14 +125,21 @@ def file_system(
         found = join(on, offered[on.name])
         return np.where(found < 0, np.nan, offered[on.name].rows["probability"].to_numpy()[found])
 
-    system = System(name, {key: sets[key] for key in whole}, functools.cache(read))
-    labelled = [on.labelled for on in system.sets.values() if len(on.labelled)]
-    if predictions.doubtful and any((labels_of(read(on)) == on.gold).all() for on in labelled):
+    own = {key: sets[key] for key in whole}
+    labelled = [on.labelled for on in own.values() if len(on.labelled)]
+    if predictions.doubtful and any(np.mean(labels_of(read(s)) == s.gold) > 0.95 for s in labelled):
         raise InputError(
-            f'{rows.name}: its column "{predictions.doubtful}" equals the true labels on every '
-            "row, so it may hold those. Name the predictions with --column prediction=NAME."
+            f'{rows.name}: its column "{predictions.doubtful}" is so like the true labels that it '
+            "may hold those. Name the predictions with --column prediction=NAME."
         )
-    return system
+    by_id_alone = rows.keys.keys().isdisjoint(["expression", "sentence"])
+    notes = tuple(caveat("row_numbers", k) for k in own if by_id_alone and _counts_up(own[k]))
+    return System(name, own, functools.cache(read), notes=notes)
+
+
+def _counts_up(on: Set) -> bool:
+    """Whether an experiment's set has the IDs that rows get if they have none."""
+    return "target" in on.rows.column_names and on.keys["id"] == [*map(str, range(1, len(on) + 1))]
 
 
 def _offered(rows: Set, on: Set, sets: Mapping[str, Set]) -> Set:

@@ -115,15 +115,17 @@ def _caveats(system: System, on: Set) -> Iterator[Caveat]:
     if system.exposure is None:
         yield caveat("outside")
     else:
+        instead = {"selected": "estimated"} if system.is_estimated(on) else {}
+        if any(note.kind == "file" for note in system.notes):
+            instead["held_out"] = "outside"
         for each in system.exposure().caveats(on, system.setting):
-            is_estimate = each.kind == "selected" and system.is_estimated(on)
-            yield caveat("estimated", on.name) if is_estimate else each
+            yield caveat(instead[each.kind], on.name) if each.kind in instead else each
     if "expression" in on.keys and (count := int(on.groups.max()) + 1) < MIN_EXPRESSIONS:
         yield caveat("few_expressions", on.name, count=count, least=MIN_EXPRESSIONS)
     for label, name in LABEL_NAMES.items():
         if (count := int((on.gold == label).sum())) < MIN_ROWS_OF_A_LABEL:
             yield caveat("few_rows", on.name, count=count, label=name, least=MIN_ROWS_OF_A_LABEL)
-    yield from system.notes
+    yield from (note for note in system.notes if note.kind != "row_numbers" or note.set == on.name)
 
 
 def _new_rows(system: System, on: Set) -> NDArray[np.bool_]:

@@ -87,12 +87,8 @@ class Set:
 
 def sets_of(examples: pa.Table) -> dict[str, Set]:
     """All but train: the tests, dev or the hold-out first; the set that chooses; the unlabelled."""
-    found = examples.group_by(["split", "role"], use_threads=False).aggregate([]).to_pylist()
-    found.sort(
-        key=lambda s: (s["role"] == PREDICT, s["role"] == SELECT, s["split"] not in (DEV, HOLDOUT))
-    )
-    return {
-        name: Set(name, role, examples.filter(pc.field("split") == name).combine_chunks())
-        for name, role in ((each["split"], each["role"]) for each in found)
-        if role != TRAIN
-    }
+    roles = dict(zip(examples["split"].to_pylist(), examples["role"].to_pylist(), strict=True))
+    names = [name for name, role in roles.items() if role != TRAIN]
+    names.sort(key=lambda n: (roles[n] == PREDICT, roles[n] == SELECT, n not in (DEV, HOLDOUT)))
+    rows = {name: examples.filter(pc.field("split") == name).combine_chunks() for name in names}
+    return {name: Set(name, roles[name], rows[name]) for name in names}

@@ -50,6 +50,8 @@ _WARNINGS = {
     "close_leaders": "It is too small to rank the configurations: the best one's lead of "
     "{lead:.3f} may be luck. To rank them on more data, search again with --set folds=5 "
     "--set hold_out_dev=true and a new --out.",
+    "row_numbers": "Its IDs may be only row numbers, and the file has nothing else to join by. If "
+    "the file's rows are in another order, its score is wrong. A column MWE would show that.",
     "named": "You named the members. If you went by their scores, those of the ensemble are too "
     "high.",
     "threshold": "No trial reaches the threshold of {threshold:g}, so only the best one is used.",
@@ -105,18 +107,22 @@ def caveat(kind: str, set: str = "", **facts: float | str) -> Caveat:
     return Caveat(kind=kind, set=set, facts=facts)
 
 
+def are_fit(caveats: Iterable[Caveat]) -> bool:
+    """Whether a score that has these can be quoted."""
+    unfit = ("trained", "selected", "few_expressions", "few_rows")
+    return not any(each.kind in unfit for each in caveats)
+
+
 def merged(by_system: Mapping[str, Iterable[Caveat]]) -> tuple[Caveat, ...]:
     """Each caveat once. One that only some of the systems have names those."""
     systems, found = defaultdict[str, dict[str, None]](dict), {}
     for name, caveats in by_system.items():
         for each in caveats:
             systems[str(each)][name], found[str(each)] = None, each
-    return tuple(
-        each.model_copy(update={"system": ", ".join(systems[words])})
-        if len(systems[words]) < len(by_system)
-        else each
-        for words, each in found.items()
-    )
+    for words, names in systems.items():
+        if len(names) < len(by_system):
+            found[words] = found[words].model_copy(update={"system": ", ".join(names)})
+    return tuple(found.values())
 
 
 def distinct(caveats: Iterable[Caveat]) -> tuple[Caveat, ...]:

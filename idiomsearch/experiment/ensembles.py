@@ -126,7 +126,7 @@ class Baseline(Record):
     scores: Scores = Field(default_factory=dict)
     """By set."""
     lead: Difference
-    """The ensemble's F1 minus the baseline's, on the first of those sets."""
+    """The ensemble's F1 minus the baseline's, on the set of the score to quote."""
 
 
 class EnsembleRecord(Record):
@@ -267,13 +267,8 @@ def member_trials(experiment: ExperimentFolder) -> set[str]:
 
     An experiment that can't be found may only have moved, so its file in `loans/` still counts.
     """
-    own = {
-        trial_id
-        for name in list_ensembles(experiment)
-        for member in read_ensemble(experiment, name).members
-        if member.experiment is None
-        for trial_id in member.trial_ids
-    }
+    members = (m for n in list_ensembles(experiment) for m in read_ensemble(experiment, n).members)
+    own = {key for member in members if not member.experiment for key in member.trial_ids}
     loans = [read_json(file, Loan) for file in (experiment.root / "loans").children()]
     return own.union(*(loan.trial_ids for loan in loans))
 

@@ -160,9 +160,8 @@ class ExperimentFolder:
     def has_weights(self, trial: Trial) -> bool:
         """Whether the trial is complete and its weights were not deleted to save space."""
         steps = {checkpoint.step for checkpoint in trial.outcome.checkpoints.values()}
-        return trial.status == "complete" and all(
-            self.weights_file(trial, step).exists() for step in steps
-        )
+        files = (self.weights_file(trial, step) for step in steps)
+        return trial.status == "complete" and all(file.exists() for file in files)
 
     def write_manifest(self, manifest: Manifest) -> None:
         """An older experiment becomes one of this format, as what follows is written in it."""
@@ -193,9 +192,7 @@ class ExperimentFolder:
             if spare := _sound_record(spares / name):
                 self.write_trial(spare)
                 continue
-            self._warn(
-                f"{records / name}: it is damaged, so trial {trial_id} will be trained again."
-            )
+            self._warn(f"{records / name}: it is damaged, so {trial_id} will be trained again.")
             for file in (self.attempts_folder(trial_id), spares / name, records / name):
                 file.delete()
 
@@ -235,7 +232,8 @@ class ExperimentFolder:
             return trial
         with suppress(FileNotFoundError, StorageError):
             said = self.read_predictions(self.predictions_file(trial.trial_id))
-            rows = self._first_examples.filter(CHOSEN_ON).drop_columns("spans")
+            rows = self._first_examples.filter(CHOSEN_ON)
+            rows = rows.select(["split", "id", "label", "language", "corpus"])
             rows = rows.join(said, ["split", "id"], join_type="inner", right_suffix=" said")
             counts = counted(rows, rows["label said"])
             outcome = trial.outcome.model_copy(update={"counts": counts})

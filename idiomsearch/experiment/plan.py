@@ -96,9 +96,8 @@ class Plan:
         """Only a proposal's first seed and fold can be pruned at a rung, and never a reseed."""
         if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
             return False
-        return (trial.planned_seed, trial.fold, None) == next(
-            iter(self._groups[trial.proposal, "search"])
-        )
+        first = next(iter(self._groups[trial.proposal, "search"]))
+        return (trial.planned_seed, trial.fold, None) == first
 
     def new_trial(self, **fields: Any) -> Trial:
         fields.setdefault("planned_seed", fields["seed"])

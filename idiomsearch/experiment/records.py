@@ -178,8 +178,5 @@ def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str
 def counted(rows: pa.Table, predicted: ArrayLike) -> dict[str, Counts]:
     """An outcome's `counts`, from its labels for these rows."""
     groups = {"": ["all"] * len(rows), "language:": rows["language"], "corpus:": rows["corpus"]}
-    return {
-        kind + name: counts
-        for kind, names in groups.items()
-        for name, counts in counts_by(rows["label"], predicted, names).items()
-    }
+    parts = {kind: counts_by(rows["label"], predicted, names) for kind, names in groups.items()}
+    return {kind + name: counts for kind, part in parts.items() for name, counts in part.items()}

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from idiomsearch.experiment.caveats import Caveat
+from idiomsearch.experiment.caveats import Caveat, are_fit
 from idiomsearch.experiment.records import Record
 
 LEVEL = 0.05
@@ -39,8 +39,7 @@ class Score(Record):
 
     @property
     def is_quotable(self) -> bool:
-        unfit = ("trained", "selected", "few_expressions", "few_rows")
-        return not any(caveat.kind in unfit for caveat in self.caveats)
+        return are_fit(self.caveats)
 
 
 class Difference(Record):

@@ -49,9 +49,7 @@ class LoadedEnsemble:
         tables = [apply_rules(rules, EXAMPLE_SCHEMA.empty_table(), [])]
         for start in range(0, len(examples), BATCH_ROWS):
             tables.append(self.predict_unpooled(examples.slice(start, BATCH_ROWS), progress))
-        pooled = pool_expressions(
-            rules, examples["expression"].to_numpy(), pa.concat_tables(tables)
-        )
+        pooled = pool_expressions(rules, examples["expression"], pa.concat_tables(tables))
         return calibrate(self.spec.ensemble.calibration, pooled)
 
     def predict_unpooled(self, batch: pa.Table, progress: Progress | None = None) -> pa.Table:

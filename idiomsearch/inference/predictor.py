@@ -105,6 +105,7 @@ class Predictor:
         examples = self._examples(rows)
         warn_of_known("predict", self._loaded.count_known(examples))
         decisions = mark_fallbacks(self._loaded.predict_examples(examples), examples["spans"])
+        rows = examples.select(["target", "spans"]).to_pylist()
         return [
             Prediction(
                 usage="idiomatic" if decision["label"] == IDIOMATIC else "literal",
@@ -112,9 +113,7 @@ class Predictor:
                 sentence=example["target"],
                 **decision,
             )
-            for example, decision in zip(
-                examples.select(["target", "spans"]).to_pylist(), decisions.to_pylist(), strict=True
-            )
+            for example, decision in zip(rows, decisions.to_pylist(), strict=True)
         ]
 
     def _examples(self, rows: Any) -> pa.Table:

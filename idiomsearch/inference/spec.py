@@ -123,9 +123,7 @@ class Training(Record):
     @property
     def reading(self) -> DataSettings:
         """How the training files were read. Files to predict are read alike by default."""
-        return DataSettings(
-            columns=self.columns, language=self.language, span_format=self.span_format
-        )
+        return DataSettings(**self.model_dump(include={"columns", "language", "span_format"}))
 
 
 class Spec(Record):

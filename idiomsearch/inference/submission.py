@@ -166,10 +166,8 @@ def _read_split(file: Location, settings: DataSettings, trained: DataSettings) -
 
 
 def _official_order(file: Location, examples: pa.Table) -> list[_Line]:
-    ids, languages = examples["id"].to_pylist(), examples["language"].to_pylist()
-    ours = [
-        _Line(*row, setting) for setting in SETTINGS for row in zip(ids, languages, strict=True)
-    ]
+    named = examples.select(["id", "language"]).to_pylist()
+    ours = [_Line(**row, setting=setting) for setting in SETTINGS for row in named]
     form = file.parent / f"{file.name.rpartition('.')[0]}_submission_format.csv"
     if not form.exists():
         logger.warning(f"{form}: no such file, so the rows are in the order of {file.name}.")

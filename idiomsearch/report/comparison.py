@@ -1,11 +1,12 @@
 """Compares systems that are given by name, on a set or against a gold file."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pydantic import field_serializer
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import IDIOMATIC, SELECT
@@ -20,7 +21,7 @@ from idiomsearch.evaluation.joined import described_by, file_rows, file_system, 
 from idiomsearch.evaluation.scoring import corrected, difference
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System, Systems
-from idiomsearch.experiment.caveats import caveat, distinct
+from idiomsearch.experiment.caveats import are_fit, caveat, distinct
 from idiomsearch.experiment.ensembles import list_ensembles
 from idiomsearch.experiment.fold_sets import FoldSet, ranked_runs
 from idiomsearch.experiment.folder import ExperimentFolder
@@ -33,6 +34,10 @@ class Compared(Record):
     pairs: tuple[Difference, ...]
     caveats: tuple[str, ...]
     """All the pairs' caveats, each once."""
+
+    @field_serializer("pairs")
+    def _in_words(self, pairs: Sequence[Difference]) -> list[dict[str, Any]]:
+        return [pair.model_dump() | {"caveats": list(map(str, pair.caveats))} for pair in pairs]
 
 
 def compare(
@@ -112,7 +117,7 @@ def best_run(home: Systems, name: str, runs: Sequence[FoldSet]) -> System:
     return best.estimated(lambda rows: estimate[join(rows, on)], len(sound), settings)
 
 
-def pairs_of(first: System, second: System) -> Iterator[Difference]:
+def pairs_of(first: System, second: System) -> list[Difference]:
     """A test for each set of labelled rows that the two share, the most trustworthy first."""
     shared, has_a_file = [], None in (first.exposure, second.exposure)
     for a, b in itertools.product(_predicted(first).values(), _predicted(second).values()):
@@ -122,10 +127,11 @@ def pairs_of(first: System, second: System) -> Iterator[Difference]:
         places = np.flatnonzero(a.rows["label"].is_valid()) if a is b else join(sides[0], sides[1])
         if (places >= 0).any():
             ours, theirs = sides[0].only(places >= 0), sides[1].take(places[places >= 0])
-            worth = SELECT not in (a.role, b.role), a.name == b.name
-            shared.append((worth, (a, b), (ours, theirs) if len(a.labelled) else (theirs, ours)))
-    for _, wholes, (a, b) in sorted(shared, key=lambda each: each[0], reverse=True):
-        yield _tested(first, second, wholes, a, b)
+            rows = (ours, theirs) if len(a.labelled) else (theirs, ours)
+            pair = _tested(first, second, (a, b), *rows)
+            worth = are_fit(pair.caveats), SELECT not in (a.role, b.role), a.name == b.name
+            shared.append((worth, pair))
+    return [pair for _, pair in sorted(shared, key=lambda each: each[0], reverse=True)]
 
 
 def _tested(first: System, second: System, wholes: tuple[Set, Set], a: Set, b: Set) -> Difference:
@@ -137,17 +143,18 @@ def _tested(first: System, second: System, wholes: tuple[Set, Set], a: Set, b: S
             f'{a.name}. Give "idiomsearch compare" the right ones with --gold FILE.'
         )
     found = difference(first, second, a, b.with_column("label", a.rows["label"]))
+    sizes = [len(on.labelled) or len(on) for on in wholes]
     parts = [
-        caveat("part", on.name, count=len(a), rows=len(on)).model_copy(update={"system": one.name})
-        for one, on in zip((first, second), wholes, strict=True)
-        if len(a) < len(on)
+        caveat("part", on.name, count=len(a), rows=size).model_copy(update={"system": one.name})
+        for one, on, size in zip((first, second), wholes, sizes, strict=True)
+        if len(a) < size
     ]
     return found.model_copy(update={"caveats": (*found.caveats, *parts)})
 
 
 def _best(first: System, second: System) -> Difference:
-    if pair := next(pairs_of(first, second), None):
-        return pair
+    if pairs := pairs_of(first, second):
+        return pairs[0]
     for system in (first, second):
         if (sets := _predicted(system)) and not any(len(on.labelled) for on in sets.values()):
             raise InputError(

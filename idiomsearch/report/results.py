@@ -88,12 +88,8 @@ class Results:
     @functools.cached_property
     def ranked(self) -> list[Trial]:
         """The trials that have predictions: the complete ones, then the rest, best first."""
-        scored = [
-            trial
-            for trial in self.trials
-            if trial.status == "complete"
-            or (trial.status in ("pruned", "collapsed") and trial.outcome.dev_f1 is not None)
-        ]
+        ended = (t for t in self.trials if t.status in ("complete", "pruned", "collapsed"))
+        scored = (trial for trial in ended if trial.outcome.has_predictions)
         return sorted(scored, key=lambda t: (t.status != "complete", -t.outcome.score))
 
     @property
@@ -104,13 +100,6 @@ class Results:
     @property
     def gold(self) -> Mapping[str, Gold]:
         return self.options.gold.get(str(self.experiment.root), {})
-
-    @property
-    def warning(self) -> str:
-        """That dev can't tell the leaders apart. Later trials may have changed who they are."""
-        record = next(iter(self.ensembles.values()), None)
-        notes = record.notes if record and not record.missed(self.trials) else ()
-        return "".join(str(note) for note in notes if note.kind == "close_leaders")
 
     @property
     def lack(self) -> str:

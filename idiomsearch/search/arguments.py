@@ -53,16 +53,19 @@ def open_search(
             f"--revise: there is no experiment in {experiment.root}. Give its folder as --out."
         )
     settings, tables = with_data(reading(loaded.data), data)
-    tests = (*settings.tests, *(tests or ()))
-    changes: dict[str, Any] = {"tests": tuple(dict.fromkeys(map(str, tests)))}
-    if experiment.exists():  # or its sets would be drawn otherwise than they were
-        changes["balance_labels"] = experiment.manifest().space.data.balance_labels
-    settings = settings.model_copy(update=changes)
+    given = map(str, (*(() if goes_on else settings.tests), *(tests or ())))
+    to_read = tuple(dict.fromkeys(given))
+    stored = experiment.manifest().space.data if experiment.exists() else settings
+    every = {"tests": tuple(dict.fromkeys(stored.tests + to_read))}
+    stored = stored.model_copy(update=every)
+    # An experiment's sets must be drawn as they were.
+    settings = settings.model_copy(update=every | {"balance_labels": stored.balance_labels})
     earlier = (str(entry[EXPERIMENT]) for entry in loaded.search.try_first if EXPERIMENT in entry)
-    options = replace(options, tables=tables, inherited=tuple(map(_chosen_on, earlier)))
+    options = replace(
+        options, tables=tables, tests=to_read, inherited=tuple(map(_chosen_on, earlier))
+    )
     names_files = settings.path or any(corpus.path for corpus in settings.corpora.values())
     if data is None and (goes_on or (experiment.exists() and not names_files)):
-        stored = experiment.manifest().space.data
         same = settings == (stored if goes_on else stored.model_copy(update={"path": None}))
         if options.revise and not goes_on:  # what the new space leaves out stays as it was
             named = {*settings.model_dump(exclude_defaults=True), *overrides}

@@ -45,6 +45,8 @@ class RunOptions:
     """Go on with the examples in the experiment, and don't read the data again."""
     tables: "Tables" = field(default_factory=dict)
     """The data that was given from Python."""
+    tests: tuple[str, ...] = ()
+    """The test files to read. The experiment has the rows of any earlier ones."""
     inherited: "tuple[Exposure, ...]" = ()
     """What the configurations that `try_first` takes from other experiments were chosen on."""
     code: Code = NO_CODE

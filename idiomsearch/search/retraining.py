@@ -8,7 +8,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.config.space_file import overridden
 from idiomsearch.data.arguments import with_data
-from idiomsearch.data.corpora import load_corpora
+from idiomsearch.data.corpora import load_corpora, with_tests_of
 from idiomsearch.data.numbers import require_own_columns
 from idiomsearch.data.splits.roles import all_as_train, describe_sets, without_dev
 from idiomsearch.ensemble.build import build_ensemble
@@ -74,11 +74,10 @@ def refit(
         originals, stands_for = _originals(source, record.members), dict[str, str]()
         _require_code(space, originals, options)
         columns = sorted({c for _, t in originals.values() for c in t.configuration.columns})
-        examples = (
-            source.examples()
-            if data is None
-            else load_corpora(settings, tables, columns, arrange=not all_data)
-        )
+        examples = source.examples()
+        if data is not None:
+            new = load_corpora(settings, tables, columns, (), arrange=not all_data)
+            examples = with_tests_of(examples, new)
         require_own_columns(examples, columns)
         if all_data:
             examples = all_as_train(examples, settings)

@@ -39,10 +39,10 @@ def run_search(
         with Lease(experiment.root) as lease:
             experiment.recover()
             plan, change = plan_search(space, experiment, options)
-            announce(f"Data: {describe_sets(examples)}.")
             manifest = open_experiment(
                 experiment, space, examples, models, options.inherited, plan.proposals, change
             )
+            announce(f"Data: {describe_sets(experiment.examples())}.")
             problem, all_trained = None, False
             try:
                 all_trained = execute(experiment, manifest, lease, options)

@@ -57,7 +57,7 @@ def headline(record: EnsembleRecord) -> list[str]:
             )
         elif score.seen_rows:
             lines.append("  All its expressions are in training.")
-        elif key not in (ESTIMATED, FITTED) and not score.seen_sentences:
+        elif not score.seen_sentences and any(each.kind == "held_out" for each in score.caveats):
             lines.append("  It shares no expression and no sentence with training.")
         if copies := score.seen_sentences:
             lines.append(f"  Training has the very sentence of {count_of(copies, 'row')}.")
@@ -141,8 +141,9 @@ def baselines(record: EnsembleRecord) -> Table:
         Column("Baseline", [baseline.name.replace("_", " ") for baseline in record.baselines]),
         *test_columns("The ensemble's lead", leads),
     ]
-    title = f"Against the baselines, on {leads[0].split if leads else ''}"
-    caveats = next(iter(named(record.scores).values())).caveats if leads else ()
+    on = leads[0].split if leads else ""
+    caveats = next((s.caveats for s in record.scores.values() if s and s.set == on), ())
+    title = f"Against the baselines, on {on}"
     return Table.of("baselines", title, columns, TEST_NOTE, caveats, wide=False)
 
 

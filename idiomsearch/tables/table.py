@@ -104,10 +104,8 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         """For each column, whether it is aligned to the right."""
-        return [
-            any(_is_numeric(row[column]) for row in self.rows[:50])
-            for column in range(len(self.columns))
-        ]
+        columns = zip(self.columns, *self.rows[:50], strict=True)
+        return [any(map(_is_numeric, cells)) for cells in columns]
 
 
 def number(value: float | None, style: str = ".3f", spread: float | None = None) -> Number | None:

@@ -9,6 +9,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import idiomsearch
+from idiomsearch.experiment.caveats import Caveat
 from idiomsearch.inference.model_card import model_card
 from idiomsearch.inference.spec import Spec, Training, TrialModel
 from idiomsearch.report.site import Site
@@ -64,7 +65,7 @@ def test_every_place_agrees(seed, tmp_path, monkeypatch):
     (home, record), _ = random_experiments(tmp_path, seed)
     command("report", "a", "b", "--out", "report")
     site, ensemble = Site(["a", "b"]), idiomsearch.Experiment("a").ensemble()
-    key, score = next(iter(ensemble.scores.items()))
+    score = ensemble.scores[key := ensemble.quote or next(iter(ensemble.scores))]
 
     stored = ensemble.predictions.to_pandas()
     joined = (
@@ -88,7 +89,9 @@ def test_every_place_agrees(seed, tmp_path, monkeypatch):
         assert shown in place
     for place in map(words, (*places[:2], places[3])):
         assert all(caveat in place for caveat in ensemble.caveats)
-    in_report = rows(tmp_path / "report/experiments/a/tables/scores.csv")[0]
+    in_report = rows(tmp_path / "report/experiments/a/tables/scores.csv")[
+        list(ensemble.scores).index(key)
+    ]
     assert float(in_report["Macro F1"]) == score["f1"]
     assert (ensemble.quote is not None) == ("The score to quote" in command("status", "a"))
 
@@ -108,8 +111,7 @@ def test_every_place_agrees(seed, tmp_path, monkeypatch):
     page = Parsed(site.view({"view": "experiments"})).text
     for place in map(words, (terminal, page, (tmp_path / f"report/tables/{name}.md").read_text())):
         assert all(text in place for text in (pair["verdict"], *compared["caveats"]))
-    own = {caveat["kind"] for caveat in score["caveats"]}
-    assert own <= {caveat["kind"] for caveat in pair["caveats"]}
+    assert all(Caveat(**own).sentence in " ".join(pair["caveats"]) for own in score["caveats"])
 
 
 def test_a_member_has_one_weight(tmp_path):

@@ -192,3 +192,17 @@ def test_copies_of_a_sentence_are_refused_only_if_their_order_would_matter(tmp_p
     unlike = write(tmp_path / "b.csv", "sentence,pred", "A fish.,literal", "A fish.,idiomatic")
     with pytest.raises(InputError, match="several times with different predictions"):
         score_file(unlike, theirs)
+
+
+@pytest.mark.parametrize("answer", ["literal", "It is literal, I think."])
+def test_true_labels_are_not_scored_against_a_corrected_copy_of_them(tmp_path, answer):
+    words = ["idiomatic", "literal"] * 30
+    lines = [f'{n},{word},"{answer}"' for n, word in enumerate(words)]
+    (ours := tmp_path / "ours.csv").write_text("\n".join(["id,label,output", *lines]))
+    lines = [f"{n},{word}" for n, word in enumerate(["literal", *words[1:]])]
+    (gold := tmp_path / "gold.csv").write_text("\n".join(["id,label", *lines]))
+    with pytest.raises(InputError, match="--column prediction=NAME"):
+        score_file(ours, gold)
+    ours.write_text(ours.read_text().replace(",idiomatic,", ",literal,", 20))
+    if answer != "literal":  # a column of reasons, beside labels that are plainly a system's
+        assert score_file(ours, gold)[0]["accuracy"] == pytest.approx(41 / 60)

@@ -177,3 +177,44 @@ def test_a_rare_label_gives_no_score_to_quote(here):
     assert experiment.examples().to_pandas().query("split == 'dev'").label.sum() in (3, 4)
     assert (experiment.ensemble().quote, experiment.ensemble().estimated_interval) == (None, None)
     assert "The score to quote" not in printed and "fewer than 10 literal rows" in printed
+
+
+def flipped(source, target):
+    rows = pd.read_csv(source)
+    other = {"literal": "idiomatic", "idiomatic": "literal"}
+    rows.assign(label=rows.label.map(other)).to_csv(target, index=False)
+
+
+def test_a_test_is_its_stored_rows_and_never_another_file_of_its_name(here, monkeypatch, capsys):
+    first = run_inline("space.yaml", out="own", test="News.csv").ensemble().holdout_f1
+    flipped("News.csv", "News.csv")
+    for space, out in (("own", None), ("space.yaml", "own")):
+        with pytest.raises(idiomsearch.InputError, match="news data has changed"):
+            run_inline(space, out=out, test="News.csv")
+    capsys.readouterr()
+    again = run_inline("space.yaml", out="own")
+    assert "news (a test): 60 rows" in capsys.readouterr().err
+    assert again.refit("refit", data="task", executor="inline").ensemble().holdout_f1 == first
+    shutil.copy("News.csv", "task/corrected.csv")
+    monkeypatch.chdir("task")
+    scores = run_inline("../own", test="corrected.csv").ensemble().scores
+    assert scores["news"]["f1"] == first and scores["corrected"]["f1"] < 0.5 < first
+
+
+def test_tests_keep_the_order_in_which_they_were_given(here):
+    names = ["z", "fitted_2", "b", "y", "a", "test_c"]
+    files = [shutil.copy("News.csv", f"{name}.csv") for name in names]
+    assert list(run_inline("out", test=files).ensemble().scores)[:-2] == ["news", "web", *names]
+
+
+def test_row_numbers_are_not_taken_for_ids(here):
+    gold = pd.read_csv("News.csv").assign(id=range(1, 61))
+    gold[["id", "label"]].to_csv("gold.csv", index=False)
+    gold.sort_values("target").drop(columns="id").to_csv("input.csv", index=False)
+    command("predict", "out", "input.csv", "--out", "said.csv")
+    with pytest.raises(idiomsearch.InputError, match="neither IDs nor sentences in common"):
+        idiomsearch.score("said.csv", "gold.csv")
+    run_inline("out", test="input.csv")
+    gold.rename(columns={"label": "prediction"})[["id", "prediction"]].to_csv("b.csv", index=False)
+    compared = idiomsearch.compare("out", "b.csv", split="input")
+    assert "b.csv on input: Its IDs may be only row numbers" in " ".join(compared["caveats"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import huggingface_hub.constants
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from sklearn.metrics import f1_score
 
@@ -24,6 +25,9 @@ def written(tmp_path, monkeypatch):
 
 
 def test_its_sets_are_told_apart_and_no_file_changes(written):
+    examples = pd.read_parquet(file := "experiment/examples.parquet")
+    cosines = [[0.5, 0.25]] * len(examples)  # as relatedness would have left them
+    pq.write_table(pq.read_table(file).append_column("relatedness:encoder", [cosines]), file)
     before = {file: file.read_bytes() for file in Path().rglob("*.*")}
     experiment = idiomsearch.Experiment("experiment")
     ensemble, by_corpus = experiment.ensemble(), written["scores"]["holdout"]["by_corpus"]

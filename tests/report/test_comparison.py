@@ -19,6 +19,7 @@ from idiomsearch.experiment.standings import standings
 from idiomsearch.report.comparison import compare
 from idiomsearch.report.site import Site
 from tests.data.helpers import write
+from tests.ensemble.helpers import build
 from tests.report.helpers import predicted, rows_of, table, with_ensemble
 from tests.synthetic import make_experiment
 
@@ -254,3 +255,11 @@ def test_a_configuration_is_compared_with_all_its_seeds(tmp_path):
     first, second = standings(experiment.trials(), experiment.manifest().space)[:2]
     pair = only(*(f"{experiment.root}:{each.config_id}" for each in (first, second)), split="dev")
     assert (pair.first_f1, pair.second_f1) == pytest.approx((first.score, second.score))
+
+
+def test_a_set_that_is_too_small_to_quote_is_not_the_one_to_compare_on(tmp_path):
+    shape = {"proposals": 2, "statuses": ["complete"], "holdout": 5}
+    ours, theirs = (make_experiment(tmp_path / name, seed=ord(name), **shape) for name in "ab")
+    record, _ = build(ours), build(theirs)
+    assert (record.quote, record.baselines[0].lead.split) == ("estimated", "dev")
+    assert compare([ours.root, theirs.root]).pairs[0].split == "dev"

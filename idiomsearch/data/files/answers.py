@@ -23,7 +23,8 @@ from idiomsearch.storage import Location
 
 ROLES = ("id", "language", "mwe", "target", "split", "label")
 CHECKSUM = "SentenceChecksum"
-"""The column by which the output of `predict` is joined, if its input has no IDs."""
+"""The column by which the output of `predict` is joined, if its input has no IDs.
+Its IDs are then only row numbers."""
 
 _TEXTS = ("id", "language", "mwe", "expression", "sentence", "split", "corpus")
 SCHEMA = pa.schema(
@@ -84,7 +85,7 @@ def as_table(rows: Rows, answers: Iterable[tuple[Row, dict[str, Any]]]) -> pa.Ta
             )
         sentence = sentence_digest(row["target"]) if "target" in rows.roles else ""
         described = {
-            "id": row.id if "id" in rows.roles else "",
+            "id": row.id if "id" in rows.roles and checksum is None else "",
             "language": language_code(row["language"]),
             "mwe": row["mwe"],
             "expression": text_key(row["mwe"]),

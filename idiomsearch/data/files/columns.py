@@ -38,7 +38,7 @@ SPAN_NAMES = {
     "text": "surface surfaceform surfacetext spantext idiomwords",
 }
 """The usual names of a column of spans in each of these forms."""
-PREDICTION_NAMES = "prediction predicted predictedlabel pred predlabel ypred"
+PREDICTION_NAMES = "prediction predictions predicted predictedlabel pred preds predlabel ypred"
 PROBABILITY_NAMES = {
     usage: " ".join(f"{usage}{w} {w}{usage}" for w in ("probability", "proba", "prob", "p"))
     for usage in ("idiomatic", "literal")

@@ -25,6 +25,7 @@ from idiomsearch.data.files.columns import (
     missing_column,
     plain_name,
 )
+from idiomsearch.data.files.label_words import label_key, label_word
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import MAX_LOADED_BYTES
 from idiomsearch.data.files.table import Row, Rows, read_rows
@@ -69,10 +70,13 @@ def read_predictions(
             roles = {role: place for role, place in rows.roles.items() if role != "label"}
             roles |= {} if columns.label is None else {"label": columns.label}
             rows, used = replace(rows, roles=roles), settings
+        spare = [] if columns.is_certain or columns.probability is not None else _spare(rows)
+        groups = _by_setting(rows)
+        _refuse_other_labels(rows, [row for group in groups.values() for row in group], spare)
         read_label = LabelReader(rows, used.labels)
         entered = {
             setting: as_table(rows, _answers(rows, group, columns, read_label))
-            for setting, group in _by_setting(rows).items()
+            for setting, group in groups.items()
             if columns.probability is not None or any(row["label"] for row in group)
         }
         read_label.finish()
@@ -82,8 +86,7 @@ def read_predictions(
             entered[setting] = table.set_column(0, "id", [ids])
     if not entered:
         raise InputError(f"{rows.file}: no row has a label or a probability. Check the file.")
-    is_doubtful = not columns.is_certain and columns.probability is None and _spare(rows)
-    return Predictions(file, entered, rows.header[columns.label or 0] if is_doubtful else "")
+    return Predictions(file, entered, rows.header[columns.label or 0] if spare else "")
 
 
 def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
@@ -117,10 +120,18 @@ def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
     return _Columns(label, probability, idiomatic is None, bool(named))
 
 
-def _spare(rows: Rows) -> bool:
-    """Whether the file has a column whose meaning isn't known."""
+def _spare(rows: Rows) -> list[int]:
+    """The columns whose meaning isn't known."""
     known = {*rows.roles.values(), rows.column("setting")}
-    return any(name for place, name in enumerate(rows.header) if place not in known)
+    return [place for place, name in enumerate(rows.header) if name and place not in known]
+
+
+def _refuse_other_labels(rows: Rows, read: list[Row], columns: list[int]) -> None:
+    for place in columns:
+        cells = {label_key(row.cells[place]) for row in read} - {""}
+        if cells and all(cell in ("0", "1") or label_word(cell) is not None for cell in cells):
+            both = some([rows.header[rows.roles["label"]], rows.header[place]])
+            raise InputError(f"{rows.file}: the columns {both} both look like labels. {_NAME_IT}")
 
 
 def _answers(

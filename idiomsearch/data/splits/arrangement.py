@@ -181,10 +181,8 @@ def _leave_one_shot_examples(scored: list[Example], examples: list[Example], see
     copies = Counter(map(sentence_key, scored))
     candidates = defaultdict(list)
     for example in scored:
-        if family[example["expression"]] not in served:
-            candidates[family[example["expression"]], example["label"]].append(
-                sentence_key(example)
-            )
+        if (key := family[example["expression"]]) not in served:
+            candidates[key, example["label"]].append(sentence_key(example))
     chosen = {
         min(sentences, key=lambda sentence: (copies[sentence], shuffle_key(seed, sentence)))
         for sentences in candidates.values()

@@ -38,9 +38,8 @@ def spelling_families(examples: Sequence[Example]) -> dict[str, str]:
     """
     groups = _Groups(examples)
     first: dict[str, str] = {}
-    for expression, mwe, language in sorted(
-        {(e["expression"], e["mwe"], e["language"]) for e in examples}
-    ):
+    spellings = {(e["expression"], e["mwe"], e["language"]) for e in examples}
+    for expression, mwe, language in sorted(spellings):
         lemmatiser = lemmatiser_for(language or "en")
         keys = [expression.replace(" ", "")] + [
             "".join(lemma(word, lemmatiser) for word in words)

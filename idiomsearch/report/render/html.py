@@ -136,9 +136,7 @@ def _tag(tag: Tag, href: Href) -> str:
 
 @functools.cache
 def _asset(name: str) -> str:
-    return (resources.files("idiomsearch.report.render") / "assets" / name).read_text(
-        encoding="utf-8"
-    )
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
 def _digest(text: str) -> str:

@@ -15,7 +15,7 @@ from idiomsearch.report.lineup import Contrast, Lineup
 from idiomsearch.report.plots import PALETTE, Plot, interval_plot
 from idiomsearch.tables.leaderboard import configuration_link
 from idiomsearch.tables.scores import differences_table
-from idiomsearch.tables.table import Cell, Table
+from idiomsearch.tables.table import Column, Table
 
 _PAIRED_LEVELS = 7
 _DRAWN_LEVELS = 12
@@ -69,28 +69,24 @@ def _plot(lineup: Lineup, name: str, contrast: Contrast, split: Set) -> Plot:
 
 def _means(lineup: Lineup, name: str, contrast: Contrast) -> Table:
     splits = lineup.results.sets.values()
-    rows: list[list[Cell]] = [
-        [
-            level,
-            *(lineup.mean(standing, split) for split in splits),
-            len(standing.runs),
-            standing.count("collapsed"),
-            configuration_link(standing),
-        ]
-        for level, standing in contrast.levels.items()
-    ]
     shown = contrast.levels.values()
     note = f"{lineup.means_note(shown)} {_what_else_differs(lineup, name, contrast)}"
-    if len(rows) > 1 and any(len(standing.runs) == 1 for standing in shown):
+    if len(shown) > 1 and any(len(standing.runs) == 1 for standing in shown):
         note += " A row with a single run may be better or worse by the luck of its seed."
     for level, trials in contrast.missing.items():
         counts = Counter(trial.status for trial in trials)
         endings = ", ".join(f"{count} {status}" for status, count in counts.items())
         note += f" No run of {level} is complete (trials: {endings})."
-    columns = [name.capitalize(), *(s.title for s in splits), "Runs", "Collapsed", "Configuration"]
+    columns = [
+        Column(name.capitalize(), list(contrast.levels)),
+        *(Column(on.title, [lineup.mean(standing, on) for standing in shown]) for on in splits),
+        Column("Runs", [len(standing.runs) for standing in shown]),
+        Column("Collapsed", [standing.count("collapsed") for standing in shown]),
+        Column("Configuration", list(map(configuration_link, shown))),
+    ]
     slug = f"by_{name.replace(' ', '_')}"
     caveats = caveats_of(map(lineup.seeds, shown), *splits)
-    return Table(slug, f"By {name}", columns, rows, note, caveats, wide=len(splits) > 1)
+    return Table.of(slug, f"By {name}", columns, note, caveats, wide=len(splits) > 1)
 
 
 def _what_else_differs(lineup: Lineup, name: str, contrast: Contrast) -> str:

@@ -43,7 +43,7 @@ def build(experiments: Sequence[Results]) -> Iterator[Table | Note]:
                 scores[on.name][system.name] = found
     for first, second in itertools.combinations(systems, 2):
         try:
-            shared = list(pairs_of(first, second))
+            shared = pairs_of(first, second)
         except InputError as error:
             unpaired.append(str(error))
             continue

@@ -18,8 +18,6 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if not results.trials:
         yield Note("No trial has started yet, so there is nothing to rank.")
         return
-    if results.warning:
-        yield Note(results.warning, "warning")
     if results.lack:
         yield Note(f"No configuration can be called the best, as {results.lack}.", "warning")
     yield leaderboard(results.manifest.space, results.trials)
@@ -54,9 +52,7 @@ def _curves(results: Results) -> Plot:
     def line(trial: Trial, colour: str, legend: str, width: float) -> Marks:
         points = [(e.epoch, e.score) for e in trial.outcome.curve if e.dev_f1 is not None]
         tip, route = f"{trial.trial_id}, {trial.status}", trial_link(trial.trial_id).route
-        return Marks(
-            "line", points, colour, legend, [tip], [route], width, 1 if width >= 1 else 0.6
-        )
+        return Marks("line", points, colour, legend, [tip], [route], width, min(width, 1))
 
     drawn = [trial for trial in results.ranked if trial.outcome.curve]
     running = [t for t in results.trials if t.status in UNDER_WAY and t.outcome.curve]

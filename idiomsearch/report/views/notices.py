@@ -1,4 +1,4 @@
-"""Warnings that an ensemble on a page is out of date, or has lost a member."""
+"""Warnings that an ensemble on a page is out of date, has lost a member, or had close rivals."""
 
 from collections.abc import Iterator, Mapping
 
@@ -15,11 +15,11 @@ def for_page(
     """The notices about a page's ensembles, and its route without any that has been deleted."""
     if view in ("tables", "reproducibility"):
         return route, about_all(results)
-    if view not in ("progress", "ensemble", "mistakes"):
+    if view not in ("progress", "leaderboard", "ensemble", "mistakes"):
         return route, []
     key, prefix = ("system", ENSEMBLE) if view == "mistakes" else ("ensemble", "")
     name, notes = next(iter(results.ensembles), ""), []
-    if view != "progress" and key in route:
+    if (of_one := view in ("ensemble", "mistakes")) and key in route:
         if not route[key].startswith(prefix):
             return route, []  # the page is about a trial
         if (asked := route[key].removeprefix(prefix)) in results.ensembles:
@@ -30,6 +30,8 @@ def for_page(
             notes.append(Note(text, "warning"))
     if record := results.ensembles.get(name):
         notes += [Note(text, "warning") for text in about(results, record)]
+        if not of_one and not record.missed(results.trials):  # later ones may have other leaders
+            notes += [Note(str(n), "warning") for n in record.notes if n.kind == "close_leaders"]
     return route, notes
 
 

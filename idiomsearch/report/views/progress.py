@@ -22,15 +22,12 @@ from idiomsearch.tables.table import Column, Seconds, Table, duration, number, t
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     work = work_left(results.experiment)
     live = work.state == "running"
-    if results.warning:
-        yield Note(results.warning, "warning")
     yield from _tiles(results, work)
     for stage in current_stages(results.experiment):
         yield Note(str(stage), progress=stage.share)
     if str(work):
-        yield Note(
-            "The search was interrupted. " * (work.state == "interrupted") + str(work), "warning"
-        )
+        cause = "The search was interrupted. " if work.state == "interrupted" else ""
+        yield Note(f"{cause}{work}", "warning")
     if not results.trials:
         yield Note("No trial has started yet." + " The first will appear here." * live)
         return

@@ -74,7 +74,7 @@ def _search(results: Results) -> Table:
     facts = {
         "Setting": data.setting.replace("_", "-"),
         "Selection on": results.chosen_on + (f", in {data.folds} folds" if data.folds else ""),
-        "Objective": "macro F1" if search.objective == "f1" else search.objective,
+        "Objective": results.objective,
         "Sampler": f"{search.sampler}, seed {search.sampler_seed}",
         "Budget": count_of(manifest.proposals, "proposal"),
         "Configurations": f"{len(results.standings):,}",

@@ -32,11 +32,8 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     unstable = sum(standing.status == "unstable" for standing in results.standings)
     share = f"{collapsed:,} of {count_of(len(trials), 'trial')}"
     yield Tile("Collapse rate", f"{collapsed / len(trials):.1%}", share)
-    yield Tile(
-        "Reseeds",
-        f"{sum(len(chain) - 1 for chain in chains):,}",
-        "collapsed trials run again on a new seed",
-    )
+    reseeds = sum(len(chain) - 1 for chain in chains)
+    yield Tile("Reseeds", f"{reseeds:,}", "collapsed trials run again on a new seed")
     yield Tile("Recovered", f"{recovered:,} of {len(chains):,}", "collapses that a new seed mended")
     yield Tile("Unstable", f"{unstable:,}", "configurations with a collapse that no seed mended")
     yield _by_backbone_and_rate(results, trials)
@@ -131,17 +128,14 @@ def _scatter(results: Results, trials: list[Trial]) -> Plot:
         opacity=0.85,
     )
     # With room under the threshold, or the axis itself would hide the line.
-    y = y_axis(
-        results.heading("macro F1"), [*marks, Marks("dots", [(x.low, max(threshold - 0.01, 0))])]
-    )
+    room = Marks("dots", [(x.low, max(threshold - 0.01, 0))])
+    y, title = y_axis(results.heading("macro F1"), [*marks, room]), "Score by learning rate"
     note = f"Each dot is a trial. The dashed line is the collapse threshold, {threshold:g}."
     if len(rated) < len(trials):
         note += " Heads that use no learning rate are left out."
     if unscored := sum(t.status == "collapsed" and t.outcome.dev_f1 is None for t in rated):
         note += f" Not drawn: {count_of(unscored, 'trial')} that collapsed before any score."
-    return Plot(
-        "stability", "Score by learning rate", x, y, marks, note, results.selected, wide=True
-    )
+    return Plot("stability", title, x, y, marks, note, results.selected, wide=True)
 
 
 def _chains(results: Results) -> list[list[Trial]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.corpora import load_corpora
+from idiomsearch.data.corpora import load_corpora, with_tests
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import EXPOSURE_FILE, checksums
 from idiomsearch.data.numbers import own_names, require_own_columns, with_own_columns
@@ -40,18 +40,18 @@ def check_search(
     known: Known = {}
     if experiment.exists():
         space, known = match_moved_models(space, experiment.manifest(), experiment.root)
-    examples = (
-        experiment.examples()
-        if options.stored_examples
-        else load_corpora(space.data, options.tables, space.feature_columns)
-    )
+    columns = space.feature_columns
+    if options.stored_examples:
+        examples = with_tests(experiment.examples(), space.data, columns, options.tests)
+    else:
+        examples = load_corpora(space.data, options.tables, columns, options.tests)
     stored = check_experiment(experiment, space, examples, revise=options.revise)
     if stored and stored.refit_of:
         raise InputError(
             f"{experiment.root}: it holds a refit. Go on with the same refit command, or give "
             "another --out."
         )
-    require_own_columns(examples, space.feature_columns)
+    require_own_columns(examples, columns)
     staged = {c.backbone for c in configurations(space) if c.ner_stage}
     if options.stored_examples and stored:
         staged -= stored.ner_stages.keys()
@@ -60,7 +60,7 @@ def check_search(
     models = find_models(space, known)
     if stored is None or options.revise:
         check_models(space, models, examples)
-    if stored is None or options.revise or not options.stored_examples:
+    if stored is None or options.revise or options.tests or not options.stored_examples:
         inherited = Exposure.joined([Exposure.read(experiment.root), *options.inherited])
         report_exposure(examples, space.data.setting, models, inherited)
     if space.parts_in_use:

@@ -89,9 +89,8 @@ def _binding(space: SearchSpace) -> dict[str, Any]:
 
 
 def _data_differences(before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
-    for split in {**before, **now}:
-        may_come_and_go = split not in (TRAIN, DEV, HOLDOUT, VALIDATION, CROSS_VALIDATION)
-        if before.get(split) != now.get(split) and (
-            not may_come_and_go or (split in before and split in now)
-        ):
+    for split in (name for name in {**before, **now} if before.get(name) != now.get(name)):
+        if split in (TRAIN, DEV, HOLDOUT, VALIDATION, CROSS_VALIDATION):
             yield f"the {split} data has changed"
+        elif split in before and split in now:
+            yield f"the {split} data has changed (under another name, --test can add it)"
