@@ -10,7 +10,7 @@ from idiomsearch.tables.table import Column, Number, Table, interval, number
 INTERVAL_NOTE = "Macro F1 with a 95% bootstrap interval over whole expressions."
 TEST_NOTE = (
     "The 95% interval and the two-sided p are from a permutation test over whole expressions. "
-    "The corrected p allows for the number of rows, by Holm's method."
+    "The corrected p allows for this table's number of tests, by Holm's method."
 )
 
 

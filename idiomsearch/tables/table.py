@@ -129,7 +129,7 @@ def rate(count: int, total: int, *, shaded: bool = False) -> Number | None:
 def interval(score: Score | Difference | None) -> Number | None:
     if isinstance(score, Difference):
         low, high = score.interval or (None, None)
-        return Number(score.difference, "+.3f", low=low, high=high)
+        return Number(score.difference, "+z.3f", low=low, high=high)
     return None if score is None else Number(score.f1, low=score.low, high=score.high)
 
 

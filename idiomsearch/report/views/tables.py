@@ -10,8 +10,8 @@ from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System
 from idiomsearch.experiment.caveats import merged
 from idiomsearch.experiment.ensembles import ESTIMATED
+from idiomsearch.experiment.scores import Score
 from idiomsearch.report.blocks import Note
-from idiomsearch.report.comparison import best_run
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.plots import Block, Plot
 from idiomsearch.report.results import Results
@@ -55,12 +55,11 @@ def _blocks(results: Results) -> Iterator[Block]:
 def _predictors(lineup: Lineup) -> Table:
     """Hitachi's Table 4."""
     results, run = lineup.results, lineup.runs[0]
-    best = best_run(results.home, f"best trial ({run.name})", lineup.runs)
-    records, on = lineup.ensembles.values(), results.home.select
-    systems = [best.fitted, *lineup.ensembles]
+    best = results.home.of_runs(f"best trial ({run.name})", [run.trials])
+    systems, records = [best, *lineup.ensembles], lineup.ensembles.values()
     by_set = {s.title: [score(one, s) for one in systems] for s in results.sets.values()}
     estimates = [(r.scores if rules else r.without_rules).get(ESTIMATED) for r, rules in records]
-    estimates.insert(0, score(best, on) if on and best.estimate else None)
+    estimates.insert(0, _estimate_of_best(lineup))
     by_set[f"{results.chosen_on.capitalize()}, estimated"] = estimates
     columns = [
         Column("System", [system.name for system in systems]),
@@ -74,6 +73,16 @@ def _predictors(lineup: Lineup) -> Table:
     }
     note = f"{INTERVAL_NOTE} The best trial is the best {lineup.ranked_by}."
     return Table.of("systems", "Systems", columns, note, merged(caveats))
+
+
+def _estimate_of_best(lineup: Lineup) -> Score | None:
+    """That of picking the best trial by F1, if an ensemble has it: it takes seconds to work out."""
+    for record in lineup.results.ensembles.values():
+        own = not any(member.experiment or member.file for member in record.members)
+        plain = not record.rules.applied and lineup.results.manifest.space.search.objective == "f1"
+        if own and plain and record.candidates == len(lineup.runs):
+            return next((row.estimated for row in record.comparison if row.method == "best"), None)
+    return None
 
 
 def _f1_columns(systems: list[System], on: Set, prefix: str = "") -> list[Column]:

@@ -34,7 +34,7 @@ def test_a_trials_score_is_given_as_that_of_its_fold(tmp_path):
 @pytest.mark.parametrize(("folds", "name"), [(2, "Cross-validation"), (None, "Validation")])
 def test_training_rows_are_called_cross_validation_only_with_folds(tmp_path, folds, name):
     experiment = make_experiment(tmp_path, folds=folds, hold_out_dev=True, holdout=4, **SMALL)
-    assert list(table(view(experiment, "tables"), "systems")[0])[-3:-1] == [name, "Dev"]
+    assert list(table(view(experiment, "tables"), "systems")[0])[-2:] == [name, "Dev"]
 
 
 def test_an_ensemble_that_is_called_dev_keeps_its_name(tmp_path):
