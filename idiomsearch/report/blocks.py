@@ -1,7 +1,7 @@
 """What a view is made of, beside tables and plots. Every string is text, which is escaped."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from idiomsearch.experiment.caveats import Caveat
@@ -45,4 +45,4 @@ class Picker:
 class Sentences:
     """The sentence browser. It is drawn in the page, from the data that `setup` names."""
 
-    setup: Mapping[str, Any] = field(default_factory=dict)
+    setup: Mapping[str, Any]

@@ -26,10 +26,9 @@ class Contrast:
     """A configuration for each value of one parameter."""
 
     levels: Mapping[str, Standing]
-    controlled: bool
-    """Whether they match in the other parameters. If not, each is its value's best."""
     rivals: Mapping[str, Sequence[Configuration]]
-    """If matched, all the configurations that each value's was the best of, itself included."""
+    """If they match in the other parameters, all the configurations that each value's was the best
+    of, itself included. Otherwise this is empty, and each is its value's best."""
     missing: Mapping[str, Sequence[Trial]]
     """The trials of each value that has no complete one."""
 
@@ -94,11 +93,11 @@ class Lineup:
                 missing[name].append(trial)
         whole = [key for key, levels in alike.items() if len(levels) == len(best)]
         if not whole or len(best) == 1:
-            return Contrast(best, controlled=False, rivals={}, missing=missing)
+            return Contrast(best, rivals={}, missing=missing)
         shared = max(whole, key=lambda key: min(len(s.runs) for s in alike[key].values()))
         tried = [s.configuration for s in self.results.standings if rest(s.configuration) == shared]
         rivals = {name: [c for c in tried if level(c) == name] for name in alike[shared]}
-        return Contrast(alike[shared], controlled=True, rivals=rivals, missing=missing)
+        return Contrast(alike[shared], rivals=rivals, missing=missing)
 
     @property
     def ranked_by(self) -> str:

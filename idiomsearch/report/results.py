@@ -82,10 +82,6 @@ class Results:
         return Parameters(self.manifest.space, self.trials)
 
     @functools.cached_property
-    def by_id(self) -> dict[str, Trial]:
-        return {trial.trial_id: trial for trial in self.trials}
-
-    @functools.cached_property
     def ranked(self) -> list[Trial]:
         """The trials that have predictions: the complete ones, then the rest, best first."""
         ended = (t for t in self.trials if t.status in ("complete", "pruned", "collapsed"))

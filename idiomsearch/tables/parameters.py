@@ -24,7 +24,7 @@ class Parameters:
         }
         """Each parameter's values. Only trials that use one of the user's parts have its own."""
         self.varied = differing(list({t.config_id: t.configuration for t in trials}.values()))
-        ends = [_last_part(name) for name in self.seen["backbone"]]
+        ends = [str(name).rstrip("/").rpartition("/")[2] for name in self.seen["backbone"]]
         self._backbones = {
             name: end if ends.count(end) == 1 else str(name)
             for name, end in zip(self.seen["backbone"], ends, strict=True)
@@ -72,10 +72,6 @@ class Parameters:
 def heading(name: str) -> str:
     words = name.replace("__", ": ").replace("_", " ").capitalize()
     return words.replace("Ner ", "NER ").replace("Lora ", "LoRA ")
-
-
-def _last_part(name: Value) -> str:
-    return str(name).rstrip("/").rpartition("/")[2]
 
 
 def _order(value: Value) -> tuple[bool, bool, float, str]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.config.parts import SEPARATOR
 from idiomsearch.data.examples import SELECT
+from idiomsearch.errors import and_more
 from idiomsearch.evaluation.scoring import caveats_of, difference
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.experiment.standings import differing
@@ -98,7 +99,7 @@ def _what_else_differs(lineup: Lineup, name: str, contrast: Contrast) -> str:
     compared = _OF_THE_BACKBONE if name == "backbone" else [name.replace(" ", "_")]
     shown = [standing.configuration for standing in contrast.levels.values()]
     others = [parameter for parameter in differing(shown) if parameter not in compared]
-    if not contrast.controlled:
+    if not contrast.rivals:
         too = f", so other hyperparameters differ too: {_listed(others)}" if others else ""
         return f"Each row is that {name}'s {best}{too}."
     sentences = []
@@ -118,8 +119,7 @@ def _what_else_differs(lineup: Lineup, name: str, contrast: Contrast) -> str:
 
 
 def _listed(parameters: Sequence[str]) -> str:
-    more = f" and {len(parameters) - 8} more" if len(parameters) > 8 else ""
-    return ", ".join(parameters[:8]) + more
+    return ", ".join(parameters[:8]) + and_more(len(parameters) - 8)
 
 
 def _differences(lineup: Lineup, name: str, contrast: Contrast, split: Set) -> Table:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import yaml
 
 from idiomsearch.config.domain import Domain
+from idiomsearch.config.safe_yaml import as_yaml
 from idiomsearch.errors import count_of
 from idiomsearch.evaluation.resampling import BOOTSTRAP_SAMPLES
 from idiomsearch.experiment.ensembles import EnsembleRecord
@@ -21,18 +22,6 @@ from idiomsearch.tables.table import Cell, Table, cell_text, duration
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
-    for table in _tables(results):
-        yield replace(table, experiment=results.name)
-    if not results.manifest.refit_of:
-        yield Listing("commands.sh", "The commands that repeat it", commands(results))
-    space = results.manifest.space.model_dump(mode="json")
-    written = results.manifest.space.model_dump(mode="json", exclude_defaults=True)
-    space |= {key: written.get(key, {}) for key in ("parameters", "variants")}
-    text = yaml.safe_dump(space, sort_keys=False, allow_unicode=True, default_flow_style=None)
-    yield Listing(SPACE_FILE, "The search space, with every setting", text)
-
-
-def _tables(results: Results) -> Iterator[Table]:
     yield _search(results)
     yield _space(results)
     if results.manifest.space_changes:
@@ -45,6 +34,13 @@ def _tables(results: Results) -> Iterator[Table]:
         yield replace(members(record), name=f"members_{name}", title=f"Members of ensemble {name}")
     yield _data(results)
     yield _environment(results)
+    if not results.manifest.refit_of:
+        yield Listing("commands.sh", "The commands that repeat it", commands(results))
+    space = results.manifest.space.model_dump(mode="json")
+    written = results.manifest.space.model_dump(mode="json", exclude_defaults=True)
+    space |= {key: written.get(key, {}) for key in ("parameters", "variants")}
+    text = yaml.safe_dump(space, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    yield Listing(SPACE_FILE, "The search space, with every setting", text)
 
 
 def _search(results: Results) -> Table:
@@ -133,8 +129,7 @@ def _domain(domain: Domain) -> str:
 
 
 def _values(values: tuple[object, ...], between: str) -> str:
-    words = {"None": "null", "True": "true", "False": "false"}
-    return between.join(words.get(str(value), str(value)) for value in values)
+    return between.join(map(as_yaml, values))
 
 
 def _code(results: Results) -> Table:

@@ -1,7 +1,6 @@
 """The page "Paper tables": the tables of the Hitachi and NEAMER papers, for this experiment."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 
 from idiomsearch.data.examples import SELECT
 from idiomsearch.ensemble.candidates import member_of
@@ -13,7 +12,7 @@ from idiomsearch.experiment.ensembles import ESTIMATED
 from idiomsearch.experiment.scores import Score
 from idiomsearch.report.blocks import Note
 from idiomsearch.report.lineup import Lineup
-from idiomsearch.report.plots import Block, Plot
+from idiomsearch.report.plots import Block
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
 from idiomsearch.report.views.stability import by_model, success, success_note
@@ -25,11 +24,6 @@ _MODELS_WITHOUT_ENSEMBLE = 7
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
-    for block in _blocks(results):
-        yield replace(block, experiment=results.name) if isinstance(block, Table | Plot) else block
-
-
-def _blocks(results: Results) -> Iterator[Block]:
     lineup = Lineup(results)
     if not lineup.runs or not results.sets:
         yield Note(f"There are no tables of scores, as {results.lack or 'no set has labels'}.")

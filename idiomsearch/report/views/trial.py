@@ -30,7 +30,7 @@ def routes(results: Results) -> list[dict[str, str]]:
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
-    trial = pick("trial", route.get("trial"), results.by_id)
+    trial = pick("trial", route.get("trial"), {each.trial_id: each for each in results.trials})
     outcome = trial.outcome
     origin = f"reseed of {trial.reseed_of}" if trial.reseed_of else f"{trial.purpose} trial"
     yield Tile("Trial", trial.trial_id, f"{trial.status}, seed {trial.seed}, {origin}")

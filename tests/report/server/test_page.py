@@ -1,6 +1,7 @@
 """The page in a browser: its address, the reader's place, filters, copying, themes and phones."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -111,7 +112,8 @@ def test_a_paper_table_is_copied_and_downloaded(browser, url, experiment):
     with opened(browser, f"{url}#view=tables", permissions=["clipboard-read"]) as page:
         card = page.locator("#table-systems")
         card.get_by_label("Copy LaTeX").click()
-        assert page.evaluate("navigator.clipboard.readText()") == to_latex(table)
+        copied = page.evaluate("navigator.clipboard.readText()")
+        assert copied == to_latex(replace(table, experiment="mine"))
         with page.expect_download() as download:
             card.get_by_label("Download CSV").click()
         assert download.value.suggested_filename == "systems.csv"

@@ -10,6 +10,7 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
 from idiomsearch.experiment.ensembles import ensemble_folder, read_ensemble
 from idiomsearch.experiment.manifest import SpaceChange
+from idiomsearch.report.captions import captioned
 from idiomsearch.report.site import Site
 from idiomsearch.tables.render import caption, to_latex
 from idiomsearch.tables.table import cell_text
@@ -53,11 +54,16 @@ def test_the_users_own_heads_and_parameters_are_in_the_tables(tmp_path):
 
 
 def test_a_caption_names_the_experiment_and_nothing_that_is_not_shown(tmp_path):
-    blocks = view(configured(tmp_path / "my_run", {}, {"head": "first_token"}), "tables")
-    assert SAME in named(blocks, "by_head").note
-    assert r"\label{tab:my-run-by-head}" in to_latex(named(blocks, "by_head"))
-    for name in ("by_head", "by_head_dev", "success"):
-        words = caption(named(blocks, name))
+    site = Site([str(configured(tmp_path / "my_run", {}, {"head": "first_token"}).root)])
+    route, results = {"view": "tables"}, site.watchers["my_run"].results()
+    blocks = site.blocks(route)
+    exported = {
+        name: captioned(named(blocks, name), results, route, blocks)
+        for name in ("by_head", "by_head_dev", "success")
+    }
+    assert SAME in exported["by_head"].note
+    assert r"\label{tab:my-run-by-head}" in to_latex(exported["by_head"])
+    for words in map(caption, exported.values()):
         assert "(experiment my_run)" in words
         assert not any(absent in words for absent in ("deviation", "pruned", "failed"))
 
