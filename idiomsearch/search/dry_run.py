@@ -1,7 +1,7 @@
 """Checking a search without running it, and estimating its time and disk."""
 
 import statistics
-import time
+import timeit
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -96,9 +96,5 @@ def _models_at_hand(warnings: list[str], space: SearchSpace, known: Known) -> di
 
 def _cpu_flops() -> float:
     matrix = np.ones((1024, 1024), np.float32)
-    timings = []
-    for _ in range(5):
-        began = time.perf_counter()
-        matrix @ matrix
-        timings.append(time.perf_counter() - began)
+    timings = timeit.repeat(lambda: matrix @ matrix, number=1, repeat=5)
     return 2 * 1024**3 / min(timings)

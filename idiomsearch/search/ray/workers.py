@@ -114,7 +114,7 @@ def check_model_access(
     """Raise if a node can't get a model. One that lacks it downloads it now, into its cache."""
     asked = itertools.product(nodes_with("CPU", *custom), models)
     for name, answer in [
-        (node["NodeName"], start_on(node, _fetch, model)) for node, model in asked
+        (node["NodeName"], start_on(node, Backbone.folder, model)) for node, model in asked
     ]:
         try:
             result_of(answer, meanwhile)
@@ -158,10 +158,6 @@ def start_on(
     there = NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)
     task: Any = ray.remote(num_cpus=0, **options)(function)
     return task.options(scheduling_strategy=there).remote(*arguments)
-
-
-def _fetch(model: Backbone) -> None:
-    model.folder()
 
 
 def _last_worker_error(node: Mapping[str, Any]) -> str:

@@ -44,26 +44,18 @@ def _capture(stack: ExitStack, log: TextIO) -> TextIO:
     if terminal is sys.__stderr__:
         terminal = os.fdopen(os.dup(2), "w", buffering=1, errors="replace")
         stack.callback(_close, terminal)
+    _flush()
     for descriptor in (1, 2):  # Ray's C++ writes to them directly
-        stack.enter_context(_redirected(descriptor, log.fileno()))
+        saved = os.dup(descriptor)
+        stack.callback(os.close, saved)
+        stack.callback(os.dup2, saved, descriptor)
+        os.dup2(log.fileno(), descriptor)
+    stack.callback(_flush)
     # Never closed: handlers that libraries set up meanwhile keep hold of this stream.
     stream = open(2, "w", buffering=1, errors="replace", closefd=False)  # noqa: SIM115
     stack.enter_context(redirect_stdout(stream))
     stack.enter_context(redirect_stderr(stream))
     return terminal
-
-
-@contextmanager
-def _redirected(descriptor: int, to: int) -> Iterator[None]:
-    _flush()
-    saved = os.dup(descriptor)
-    os.dup2(to, descriptor)
-    try:
-        yield
-    finally:
-        _flush()
-        os.dup2(saved, descriptor)
-        os.close(saved)
 
 
 def _flush() -> None:

@@ -1,6 +1,5 @@
 """The work that is done once for an experiment, before its trials: tags, relatedness and NER."""
 
-import functools
 import pkgutil
 from collections.abc import Mapping
 from contextlib import suppress
@@ -88,16 +87,15 @@ class Preprocessing:
     def _on_worker(self, function: str, *arguments: Any) -> Any:
         """The function is given by name, since its module imports torch."""
 
+        def step(gpus: float) -> Any:
+            return pkgutil.resolve_name(f"idiomsearch.{function}")(*arguments, gpus=gpus)
+
         def meanwhile() -> None:
             self.options.check_time()
             self.progress.show_stages(lambda: stages_of(self.experiment, []))
 
         try:
-            return self.executor.call(functools.partial(_call, function, arguments), meanwhile)
+            return self.executor.call(step, meanwhile)
         finally:
             with suppress(StorageError):
                 (self.experiment.root / PULSES).delete()
-
-
-def _call(function: str, arguments: tuple[Any, ...], gpus: float) -> Any:
-    return pkgutil.resolve_name(f"idiomsearch.{function}")(*arguments, gpus=gpus)
