@@ -5,6 +5,7 @@ A field that a record lacks, such as a trial's `gflops`, needs nothing here: it 
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -28,8 +29,8 @@ from idiomsearch.data.words import text_key
 OLD_DIGESTS = (["*"], ["*[!d]", "*[!m]d", "*[!.]md"])
 """What 0.1.0 took into a model folder's digest: every file, less a README that came later."""
 
-TYPES_MARK = "saw_token_types"
-"""A tensor that weights hold from format 2 on."""
+MODEL_FORMAT = 3
+"""What a model's weights and statistics say under `format`. It tells how its backbone was run."""
 
 NAMED_SETS = {b"format": b"3"}
 """The metadata of predictions that call each set by its own name."""
@@ -100,10 +101,19 @@ def trained_on(expressions: Iterable[str], languages: list[str]) -> list[dict[st
     return [{"mwe": mwe, "language": language, "role": TRAIN} for mwe in expressions]
 
 
-def learnt_without_token_types(weights: Mapping[str, Any], backbone: Any) -> bool:
-    """Format 1 gave token types only if the tokenizer lists them. RemBERT's and ALBERT's don't."""
-    if TYPES_MARK in weights or not backbone.has_token_types:
-        return False
-    tokenizer = backbone.tokenizer()
-    makes_types = any(tokenizer.backend_tokenizer.encode("a", "a").type_ids)
-    return makes_types and "token_type_ids" not in tokenizer.model_input_names
+def weights_format(weights: Mapping[str, Any]) -> int:
+    return int(weights.get("format", 2 if "saw_token_types" in weights else 1))
+
+
+def as_it_was_run(backbone: Any, stored_format: int) -> Any:
+    """The backbone of stored weights or statistics. It is equal to today's for most models.
+
+    Formats 1 and 2 gave type 0 to models that need no token types, and left an adapter unmerged.
+    Format 1 gave true types only if the tokenizer lists them. RemBERT's and ALBERT's don't.
+    """
+    if stored_format >= MODEL_FORMAT:
+        return backbone
+    zeros = backbone.misreads_token_types
+    if stored_format == 1 and backbone.has_token_types and not backbone.lists_token_types:
+        zeros = any(backbone.tokenizer().backend_tokenizer.encode("a", "a").type_ids)
+    return replace(backbone, zero_types=zeros, unmerged=backbone.has_adapter)

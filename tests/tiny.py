@@ -2,6 +2,7 @@
 
 import csv
 import random
+import string
 
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.experiment.folder import ExperimentFolder
@@ -25,10 +26,19 @@ _EXTRA = {
     "qwen2": {"num_key_value_heads": 1, "max_position_embeddings": 256},
     "qwen3": {"num_key_value_heads": 1, "head_dim": 16},
 }
+_UNIGRAM = {
+    "xlm-roberta": "XLMRobertaTokenizer",
+    "camembert": "CamembertTokenizer",
+    "deberta-v2": "DebertaV2Tokenizer",
+    "rembert": "RemBertTokenizer",
+}
 
 
-def make_backbone(folder, family="xlm-roberta", *, tags=None, words=WORDS, **changes):
-    """Save a random model with a word-level tokenizer. With `tags` it is a token classifier."""
+def make_backbone(folder, family="xlm-roberta", *, tags=None, words=WORDS, own=False, **changes):
+    """Save a random model with a word-level tokenizer, or with its family's `own` kind.
+
+    With `tags` it is a token classifier.
+    """
     import tokenizers
     import torch
     import transformers
@@ -50,12 +60,10 @@ def make_backbone(folder, family="xlm-roberta", *, tags=None, words=WORDS, **cha
         model_input_names=["input_ids", *["token_type_ids"] * has_types, "attention_mask"],
     ).save_pretrained(folder)
 
-    if family == "qwen2":  # transformers gives it a tokenizer of bytes, whatever was saved
-        alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
-        vocabulary = {token: i for i, token in enumerate(["<unk>", "<|endoftext|>", *alphabet])}
-        transformers.Qwen2Tokenizer(vocab=vocabulary, merges=[]).save_pretrained(folder)
-
     settings = {"vocab_size": len(vocabulary), "pad_token_id": 1, "initializer_range": 0.1}
+    if own or family == "qwen2":  # transformers gives Qwen its own, whatever was saved
+        (tokenizer := _own_tokenizer(family, words if own else [])).save_pretrained(folder)
+        settings |= {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     settings |= {"max_position_embeddings": 66, "intermediate_size": 48}
     settings |= _SHAPE | _EXTRA.get(family, {}) | changes
     if tags:
@@ -65,6 +73,34 @@ def make_backbone(folder, family="xlm-roberta", *, tags=None, words=WORDS, **cha
     transformers.logging.disable_progress_bar()
     auto.from_config(transformers.AutoConfig.for_model(family, **settings)).save_pretrained(folder)
     return str(folder)
+
+
+def _own_tokenizer(family, words):
+    """Of the class that the family's published models have. It spells out what isn't in `words`."""
+    import tokenizers
+    import transformers
+
+    def numbered(*tokens):
+        return {token: i for i, token in enumerate(dict.fromkeys(tokens))}
+
+    letters = [*string.ascii_letters, *string.punctuation, *"éçã\u0301\u0327\u0303魚"]
+    if family == "bert":
+        pieces = [*words, *letters, *(f"##{letter}" for letter in letters)]
+        vocabulary = numbered("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pieces)
+        return transformers.BertTokenizer(vocab=vocabulary, do_lower_case=False)
+    if name := _UNIGRAM.get(family):
+        special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+        if family in ("deberta-v2", "rembert"):
+            special = ["[PAD]", "[CLS]", "[UNK]", "[SEP]", "[MASK]", "<pad>", "<unk>"]
+        pieces = numbered(*special, "▁", *(f"▁{word}" for word in words), *letters)
+        return getattr(transformers, name)(vocab=[(piece, -1.0) for piece in pieces])
+    merges = list(numbered(*(("Ġ" + w[:n], w[n]) for w in words for n in range(len(w)))))
+    special = ["<unk>", "<|endoftext|>"]
+    name = {"qwen2": "Qwen2", "qwen3": "Qwen2", "gpt2": "GPT2", "llama": "GPT2"}.get(family)
+    special = special if name else ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
+    vocabulary = numbered(*special, *alphabet, *map("".join, merges))
+    return getattr(transformers, f"{name or 'Roberta'}Tokenizer")(vocab=vocabulary, merges=merges)
 
 
 def make_rows(split, count, nouns, seed=0):

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from idiomsearch import upgrade
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.numbers import relatedness_column, with_column
 from idiomsearch.errors import IdiomSearchError
@@ -25,6 +26,7 @@ from idiomsearch.models.ner.tagger import with_entities
 from idiomsearch.models.relatedness import cosines, vectors_of
 from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.tokens import Recipe
+from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
 
 _ONE_THREAD = threading.Lock()  # an encoder holds a batch's frozen output while it runs
@@ -56,6 +58,7 @@ class Members:
         # By backbone first, since a process keeps only a few of them loaded.
         self._trials = sorted(spec.trials, key=lambda t: (self._stack(t), _frozen_height(t)))
         self._sharers = Counter(self._stack(t) for t in self._trials if _frozen_height(t))
+        self._taggers = [self._tagger(trial) for trial in self._trials]
         self._models = KeptModels(code)
 
     def probabilities(
@@ -68,15 +71,14 @@ class Members:
         """
         languages = examples["language"].to_pylist()
         folds = examples["fold"].fill_null(-1).to_numpy()
-        taggers = dict.fromkeys(trial.tagger for trial in self._trials if trial.tagger)
-        tagged = {tagger: self._tagged(examples, tagger) for tagger in taggers}
+        tagged = {each: self._tagged(examples, each) for each in set(self._taggers) if each}
         related = {each: self._related(examples, each) for each in self._statistics}
         shares = Counter(trial.member for trial in self._trials)
         totals = {name: np.zeros(len(examples)) for name in shares}
         counts = {name: np.zeros(len(examples)) for name in shares}
         encoded: dict[object, Inputs] = {}
         frozen = _Frozen()
-        for trial in self._trials:
+        for trial, tagger in zip(self._trials, self._taggers, strict=True):
             backbone, configuration = self._pinned[trial.backbone], trial.configuration
             read = np.array(
                 [trial.member in self._ensemble.combiner_for(code).weights for code in languages]
@@ -87,10 +89,10 @@ class Members:
             recipe = self._recipe(configuration, backbone)
             own = configuration.own_features and configuration  # they may have parameters
             features = configuration.features, configuration.columns, own
-            key = backbone, recipe, features, trial.tagger, trial.relatedness
+            key = backbone, recipe, features, tagger, trial.relatedness
             for step in np.unique(steps[read]):
                 if key not in encoded:
-                    table = tagged[trial.tagger] if trial.tagger else examples
+                    table = tagged[tagger] if tagger else examples
                     if trial.relatedness and (name := configuration.relatedness):
                         column = related[trial.relatedness]
                         table = with_column(table, relatedness_column(name), column)
@@ -115,18 +117,28 @@ class Members:
         precision = configuration.precision, bool(configuration.lora_rank)
         return repr((trial.backbone.revision, recipe, precision))
 
-    def _tagged(self, examples: pa.Table, tagger: Pretrained) -> pa.Table:
-        backbone, gpus = self._pinned[tagger], int(self._models.device.is_gpu)
+    def _tagger(self, trial: TrialModel) -> Backbone | None:
+        """As it tagged the trial's training rows. Only for a few must the weights be asked."""
+        tagger = self._pinned[trial.tagger] if trial.tagger else None
+        if tagger and (tagger.misreads_token_types or tagger.has_adapter):
+            with trial.explaining_damage(self._ensemble.name):
+                weights = read_tensors(Location(min(trial.weights.values())))
+            tagger = upgrade.as_it_was_run(tagger, upgrade.weights_format(weights))
+        return tagger
+
+    def _tagged(self, examples: pa.Table, tagger: Backbone) -> pa.Table:
+        gpus = int(self._models.device.is_gpu)
         return self._models.within_memory(
-            "The tagger", lambda: with_entities(examples, backbone, cache=False, gpus=gpus)
+            "The tagger", lambda: with_entities(examples, tagger, cache=False, gpus=gpus)
         )
 
     def _related(self, examples: pa.Table, relatedness: Relatedness) -> pa.Array:
-        encoder, gpus = self._pinned[relatedness.encoder], int(self._models.device.is_gpu)
+        statistics, gpus = self._statistics[relatedness], int(self._models.device.is_gpu)
+        encoder = upgrade.as_it_was_run(self._pinned[relatedness.encoder], statistics.format)
         chunks = self._models.within_memory(
             "Relatedness", lambda: list(vectors_of(examples, encoder, cache=False, gpus=gpus))
         )
-        return cosines(chunks, examples, self._statistics[relatedness])
+        return cosines(chunks, examples, statistics)
 
     def _score(
         self, trial: TrialModel, file: str, inputs: Inputs, rows: NDArray[np.intp], frozen: _Frozen

@@ -43,11 +43,8 @@ class KeptModels:
         device = Device.choose(configuration.precision, gpu=self.device.is_gpu)
         room = self._limit if self._limit is not None else self._room()
         # Loaded on the CPU first, so that only what the card lacks is copied to it.
-        with device.keeping_random_state():
-            on_cpu = replace(device, place=torch.device("cpu"))
-            model = Classifier.load(
-                backbone, configuration, read_tensors(Location(file)), on_cpu, self._code
-            )
+        on_cpu, weights = replace(device, place=torch.device("cpu")), read_tensors(Location(file))
+        model = Classifier.load(backbone, configuration, weights, on_cpu, self._code)
         tensors = _move(model, device, self._tensors())
         size = _size(self._tensors() | tensors)
         if self._limit is None:

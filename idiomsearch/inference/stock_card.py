@@ -10,23 +10,40 @@ from huggingface_hub.repocard import metadata_load
 
 from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.experiment.records import ANY_LANGUAGE
-from idiomsearch.inference.members import pin
 from idiomsearch.inference.model_card import changed_parameters
 from idiomsearch.inference.spec import Spec, TrialModel
-from idiomsearch.models.backbone import is_folder
+from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.models.tokens import BEFORE_REPEAT, Recipe
 from idiomsearch.tables.render import markdown, to_markdown
 from idiomsearch.tables.table import Table
 
-_TASKS = {
-    "AutoModelForTokenClassification": "token-classification",
-    "AutoModelForSequenceClassification": "text-classification",
-    "AutoModel": "feature-extraction",
+_TASKS = {  # each class's task, and the answer in its output
+    "AutoModelForTokenClassification": (
+        "token-classification",
+        "logits[0, in_span].mean(0).softmax(0)[0].item()",
+    ),
+    "AutoModelForSequenceClassification": ("text-classification", "logits[0].softmax(0)[0].item()"),
+    "AutoModel": ("feature-extraction", "last_hidden_state[0, in_span]"),
 }
 _ONLY_ENCODER = (
     "**This is the trained encoder alone, and it gives no label.** transformers has no class for "
     'its head. To predict, use "idiomsearch export" without --format.'
 )
+_CLEANING = r"""
+def normalise(text):
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return unicodedata.normalize("NFC", text)
+
+def clean(text):
+    return normalise(text).strip().strip(" \0\t\n\ufeff\u200b").strip()
+
+def clean_spans(sentence, spans):  # in clean(sentence): trimmed, and joined across spaces
+    cut = normalise(sentence).find(text := clean(sentence))
+    place = lambda at: len(normalise(sentence[:at])) - cut
+    inside = {i for start, end in spans for i in range(place(start), place(end))}
+    marks = (" " if c.isspace() else "x" if i in inside else "." for i, c in enumerate(text))
+    return [match.span() for match in re.finditer("x( *x)*", "".join(marks))]
+"""
 
 
 def index_card(spec: Spec, written: Iterable[tuple[str, str, str]]) -> str:
@@ -43,20 +60,14 @@ def index_card(spec: Spec, written: Iterable[tuple[str, str, str]]) -> str:
     )
 
 
-def member_card(
-    spec: Spec,
-    trial: TrialModel,
-    step: int,
-    auto: str,
-    recipe: Recipe,
-    *,
-    has_types: bool,
-) -> str:
-    base, licence = trial.configuration.backbone, _licence(trial)
+def member_card(spec: Spec, trial: TrialModel, step: int, auto: str, backbone: Backbone) -> str:
+    base, recipe = trial.configuration.backbone, Recipe.of(trial.configuration, backbone)
+    licence = _licence(base, backbone)
+    has_types = (recipe.token_types or backbone.lists_token_types) and not backbone.zero_types
     codes = [code.lower() for code in spec.training.rows_by_language]
     metadata = ModelCardData(
         library_name="transformers",
-        pipeline_tag=_TASKS[auto],
+        pipeline_tag=_TASKS[auto][0],
         base_model=None if is_folder(base) or ":" in base else base,
         language=[code for code in codes if re.fullmatch("[a-z]{2,3}", code)] or None,
         tags=["idiom-detection", "idiomsearch"],
@@ -94,17 +105,15 @@ def member_card(
         else "Says whether an expression is used idiomatically.",
         "## Use",
         "```python\n" + "\n".join(_lines(auto, recipe, has_types)) + "\n```",
-        f"In training, an input of over {recipe.max_length} tokens was cut round its expression. "
-        "These lines cut nothing, so give them shorter ones.",
         "## Training",
         "\n".join(f"- {fact}" for fact in facts if fact),
     ]
     return "\n\n".join(blocks) + "\n"
 
 
-def _licence(trial: TrialModel) -> dict[str, Any]:
+def _licence(name: str, backbone: Backbone) -> dict[str, Any]:
     """From the backbone's own card: in its folder, or else on the hub. Empty if it has none."""
-    name, card = trial.configuration.backbone, pin(trial.backbone).folder() / "README.md"
+    card = backbone.folder() / "README.md"
     found: dict[str, Any] = {}
     with suppress(Exception):  # the hub's client raises many kinds, and so may a damaged card
         if card.exists():
@@ -116,45 +125,52 @@ def _licence(trial: TrialModel) -> dict[str, Any]:
 
 
 def _lines(auto: str, recipe: Recipe, has_types: bool) -> Iterator[str]:
-    """Python that gives the model the tokens that it was trained on."""
-    yield f"import torch\nfrom transformers import {auto}, AutoTokenizer\n"
+    """Python that does what `data.words.clean`, `to_spans` and `tokens.tokenise` do."""
+    yield f"import re, unicodedata\nimport torch\nfrom transformers import {auto}, AutoTokenizer\n"
     yield 'folder = "."  # where this model is'
     yield "tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)"
-    yield f"model = {auto}.from_pretrained(folder)\n\n"
+    yield f"model = {auto}.from_pretrained(folder)\n{_CLEANING}"
     name = "vectors" if auto == "AutoModel" else "idiomatic_probability"
     yield f'def {name}(sentence, expression, spans, previous="", following=""):'
     yield '    """`spans` are the expression\'s [start, end) characters in the sentence."""'
-    yield "    spans = spans or [(0, len(sentence))]  # if it isn't there"
+    yield "    if not (spans := clean_spans(sentence, spans)):\n        return None  # not found"
+    yield "    sentence, expression = clean(sentence), clean(expression)"
     if recipe.context:
+        yield "    previous, following = clean(previous), clean(following)"
         yield '    before, after = previous and previous + " ", following and " " + following'
-        yield "    spans = [(start + len(before), end + len(before)) for start, end in spans]"
-        yield "    text = before + sentence + after"
     else:
-        yield "    text = sentence" + f' + "{BEFORE_REPEAT}" + expression' * recipe.repeat
-    second = ", expression" * recipe.expression
-    wanted = "return_offsets_mapping=True, return_token_type_ids=True"
-    yield f"    found = tokenizer(text{second}, {wanted})"
-    yield "\n    def within(spans):"
-    yield "        return ["
-    yield "            segment == 0 and any(a < end and b > start for start, end in spans)"
-    yield "            for segment, (a, b) in zip(found.sequence_ids(), found.offset_mapping)"
-    yield "        ]\n"
-    read = "[(len(text) - len(expression), len(text))]" if recipe.repeat else "spans"
-    yield f"    tokens = list(zip(found.input_ids, found.token_type_ids, within({read})))"
+        after = f'"{BEFORE_REPEAT}" + expression' if recipe.repeat else '""'
+        yield f'    before, after = "", {after}'
+    yield "    text = before + sentence + after"
+    second = ", expression" if recipe.expression else ""
+    wanted = "return_offsets_mapping=True, return_token_type_ids=True, verbose=False"
+    yield f"    found = tokenizer(text{second}, {wanted})\n"
+    yield "    # Ranks: the expression 0, the sentence 2, the context 3, special tokens -2."
+    yield "    parts = [(0, *span) for span in spans] + [(2, 0, len(sentence))]"
+    if recipe.repeat:
+        yield "    parts.append((-1, len(text) - len(expression), len(text)))  # the repeat"
+    yield "    tokens, segments = [], found.sequence_ids()"
+    yield "    for i, (a, b) in enumerate(found.offset_mapping):"
+    yield "        ranks = [r for r, x, y in parts if a < len(before) + y and b > len(before) + x]"
+    yield "        rank = min(ranks, default=3) if segments[i] == 0 else -2"
+    yield f"        if segments[i] != 1 or i < segments.index(1) + {recipe.max_length // 4}:"
+    yield "            tokens.append((found.input_ids[i], found.token_type_ids[i], rank))"
+    yield "    if all(rank != 0 for _, _, rank in tokens):  # the tokenizer drops the expression"
+    yield "        tokens = [(n, kind, 0 if rank == 2 else rank) for n, kind, rank in tokens]"
     if recipe.markers:
-        yield "    marked = [False, *within(spans), False]"
+        yield "    marked = [False, *(rank == 0 for _, _, rank in tokens), False]"
         yield "    for place in reversed(range(len(tokens) + 1)):"
         yield "        if marked[place] != marked[place + 1]:"
         yield '            bracket = " ]" if marked[place] else " ["'
         yield "            marker = tokenizer.encode(bracket, add_special_tokens=False)[-1]"
-        yield "            tokens.insert(place, (marker, 0, 0))"
-    yield "    ids, types, in_span = torch.tensor(tokens).T"
+        yield "            tokens.insert(place, (marker, 0, 1))"
+    yield "\n    # A long input keeps its lowest ranks, and of equals those nearest the expression."
+    yield "    span = [i for i, (_, _, rank) in enumerate(tokens) if rank == 0]"
+    yield "    need = lambda i: (tokens[i][2], min(abs(i - place) for place in span))"
+    yield f"    kept = sorted(sorted(range(len(tokens)), key=need)[:{recipe.max_length}])"
+    yield "    ids, types, ranks = torch.tensor(tokens)[kept].T"
+    yield "    in_span = ranks == ranks[ranks > -2].min()"
     yield "    with torch.no_grad():"
-    yield f"        output = model(ids[None]{', token_type_ids=types[None]' * has_types})"
-    result = {
-        "token-classification": "logits[0, in_span.bool()].mean(0).softmax(0)[0].item()",
-        "text-classification": "logits[0].softmax(0)[0].item()",
-        "feature-extraction": "last_hidden_state[0, in_span.bool()]",
-    }
-    yield f"    return output.{result[_TASKS[auto]]}"
+    yield f"        output = model(ids[None]{', token_type_ids=types[None]' if has_types else ''})"
+    yield f"    return output.{_TASKS[auto][1]}"
     yield f'\n\nprint({name}("He is a big fish in banking.", "big fish", [(8, 16)]))'

@@ -20,7 +20,6 @@ from idiomsearch.inference.members import pin
 from idiomsearch.inference.spec import Spec, TrialModel
 from idiomsearch.inference.stock_card import index_card, member_card
 from idiomsearch.models.classifier import Classifier
-from idiomsearch.models.tokens import Recipe
 from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
 
@@ -59,12 +58,9 @@ def _write(spec: Spec, trial: TrialModel, step: int, folder: Path) -> str:
         weights = read_tensors(Location(trial.weights[step]))
     encoder = Classifier.load_encoder(backbone, configuration, weights)
     auto, model = _with_head(encoder, configuration, weights) or ("AutoModel", encoder)
-    model.save_pretrained(folder)
-    backbone.tokenizer().save_pretrained(folder)
-    recipe = Recipe.of(configuration, backbone)
-    has_types = recipe.token_types and not upgrade.learnt_without_token_types(weights, backbone)
-    card = member_card(spec, trial, step, auto, recipe, has_types=has_types)
-    (folder / "README.md").write_text(card, "utf-8")
+    backbone.save(model, folder)
+    backbone = upgrade.as_it_was_run(backbone, upgrade.weights_format(weights))
+    (folder / "README.md").write_text(member_card(spec, trial, step, auto, backbone), "utf-8")
     return auto
 
 

@@ -1,8 +1,8 @@
 """A trained model as a backbone: `EXPERIMENT:TRIAL` or `EXPORT:MEMBER`, saved as an encoder."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
 from pathlib import Path
+from typing import NamedTuple
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import EXPOSURE_FILE
@@ -23,8 +23,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
 
-@dataclass(frozen=True)
-class _Trained:
+class _Trained(NamedTuple):
     configuration: Configuration
     start: Pretrained
     weights: Location
@@ -45,8 +44,7 @@ def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
     from idiomsearch.models.classifier import Classifier  # imports torch
     from idiomsearch.models.weights import read_tensors
 
-    trained = _find(name)
-    start, configuration = trained.start, trained.configuration
+    configuration, start, weights, exposure = _find(name)
     if configuration.train_layers == 0:
         raise InputError(
             f"{name}: this trial trained only its head, and a backbone is taken without its head. "
@@ -58,14 +56,14 @@ def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
             "code. If you trust it, add --set trust_remote_code=true."
         )
     backbone = Backbone.pin(start.source, start.revision, trust_remote_code=start.runs_own_code)
-    model = Classifier.load_encoder(backbone, configuration, read_tensors(trained.weights))
-    model.save_pretrained(out)
-    backbone.tokenizer().save_pretrained(out)
-    Location(out / EXPOSURE_FILE).write_table(trained.exposure.rows)
+    backbone.save(Classifier.load_encoder(backbone, configuration, read_tensors(weights)), out)
+    Location(out / EXPOSURE_FILE).write_table(exposure.rows)
 
 
 def _find(name: str) -> _Trained:
-    for root, trial_id in _readings(name):
+    """Any colon may be the one: a folder's name may have another, as a borrowed member's has."""
+    for colon in re.finditer(":(?!//)", name):
+        root, trial_id = Location(name[: colon.start()]), name[colon.end() :]
         if holds_trials(root):
             home = as_experiment(root)
             return _of_experiment(home, trial_id) if home else _of_export(root, trial_id)
@@ -74,13 +72,6 @@ def _find(name: str) -> _Trained:
         "A trained backbone is written EXPERIMENT:TRIAL or EXPORT:MEMBER, "
         "as in experiments/quick:t0003."
     )
-
-
-def _readings(name: str) -> Iterator[tuple[Location, str]]:
-    """A folder's name may have a colon, and so has that of a borrowed member."""
-    for place, letter in enumerate(name):
-        if letter == ":" and not name[place:].startswith("://"):
-            yield Location(name[:place]), name[place + 1 :]
 
 
 def _of_experiment(experiment: ExperimentFolder, trial_id: str) -> _Trained:

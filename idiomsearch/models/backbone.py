@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from idiomsearch.errors import InputError
 from idiomsearch.models.cache import cache_folder
 from idiomsearch.storage import Location
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes"]  # configuration and tokenizer
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes", "adapter_model.*"]
 # Some models exist only in PyTorch's own format, which transformers reads with `weights_only`.
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
 _LOADED_FILES = [  # what transformers reads of a folder: other files may come and go
@@ -39,6 +40,10 @@ class Backbone:
     trust_remote_code: bool = False
     with_weights: bool = True
     """False fetches only the configuration and the tokenizer, which is all that checks need."""
+    zero_types: bool = False
+    """Give every token type 0. This and the next serve `upgrade.as_it_was_run`."""
+    unmerged: bool = False
+    """Leave an adapter in its folder to transformers, which loads it only if PEFT is installed."""
 
     @classmethod
     def pin(
@@ -85,9 +90,24 @@ class Backbone:
     def config(self) -> Any:
         return _load(self, "AutoConfig")
 
+    @functools.lru_cache(maxsize=2)  # noqa: B019
     def tokenizer(self) -> Any:
         """It is shared within the process, so don't change it."""
-        return _tokenizer(self)
+        tokenizer = _load(self, "AutoTokenizer")
+        if not hasattr(tokenizer, "backend_tokenizer"):
+            raise InputError(
+                f'Model "{self.source}" has no fast tokenizer, so the expression can\'t be traced '
+                "to its tokens. Choose another model, or add a tokenizer.json to it."
+            )
+        backend = tokenizer.backend_tokenizer
+        if backend.get_vocab_size() <= len(tokenizer.all_special_tokens) + 1:
+            raise InputError(
+                f'Model "{self.source}" has no tokenizer files. Save its tokenizer beside it.'
+            )
+        backend.no_truncation()  # some come with a limit of their own
+        backend.no_padding()
+        backend.encode_special_tokens = True  # "[SEP]" in a sentence is text
+        return tokenizer
 
     def count_tokens(self, texts: Sequence[str]) -> list[int]:
         encoded = self.tokenizer()(list(texts), add_special_tokens=False, verbose=False)
@@ -97,13 +117,24 @@ class Backbone:
         """The encoder, with no head. It is shared too, so don't change it."""
         return _model(self, dtype)
 
+    @functools.lru_cache(maxsize=2)  # noqa: B019
     def skeleton(self) -> Any:
         """The encoder's modules without their weights, to look at its architecture."""
-        return _skeleton(self)
+        import torch
+
+        config, trusted = self.config(), self.trust_remote_code
+        with _loading(self) as transformers, torch.device("meta"):
+            return transformers.AutoModel.from_config(config, trust_remote_code=trusted)
 
     def token_classifier(self) -> Any:
         """The model with the tagging head that it was published with."""
         return _load_whole(self, "AutoModelForTokenClassification")
+
+    def save(self, model: Any, folder: str | Path) -> None:
+        """Write a model that was made from this one, and the tokenizer."""
+        # After loading an adapter, transformers would give every weight a name of PEFT's.
+        model.save_pretrained(folder, save_original_format=not self.has_adapter)
+        self.tokenizer().save_pretrained(folder)
 
     @property
     def has_token_types(self) -> bool:
@@ -112,6 +143,26 @@ class Backbone:
         The model decides: RemBERT's and ALBERT's tokenizers make types, but don't list them.
         """
         return (getattr(self.config(), "type_vocab_size", None) or 0) > 1
+
+    @property
+    def lists_token_types(self) -> bool:
+        return "token_type_ids" in self.tokenizer().model_input_names
+
+    @property
+    def misreads_token_types(self) -> bool:
+        """Whether it accepts types that neither it nor its tokenizer asks for.
+
+        GPT-2 and its kin take a type for a word, and add that word's embedding to every token.
+        """
+        return (
+            not hasattr(self.config(), "type_vocab_size")
+            and "token_type_ids" in inspect.signature(self.skeleton().forward).parameters
+            and not self.lists_token_types
+        )
+
+    @property
+    def has_adapter(self) -> bool:
+        return (self.folder() / "adapter_config.json").exists()
 
     @property
     def max_tokens(self) -> int:
@@ -207,34 +258,6 @@ def _load(backbone: Backbone, auto_class: str, **options: Any) -> Any:
 
 
 @functools.lru_cache(maxsize=2)
-def _skeleton(backbone: Backbone) -> Any:
-    import torch
-
-    config, trusted = backbone.config(), backbone.trust_remote_code
-    with _loading(backbone) as transformers, torch.device("meta"):
-        return transformers.AutoModel.from_config(config, trust_remote_code=trusted)
-
-
-@functools.lru_cache(maxsize=2)
-def _tokenizer(backbone: Backbone) -> Any:
-    tokenizer = _load(backbone, "AutoTokenizer")
-    if not hasattr(tokenizer, "backend_tokenizer"):
-        raise InputError(
-            f'Model "{backbone.source}" has no fast tokenizer, so the expression can\'t be traced '
-            "to its tokens. Choose another model, or add a tokenizer.json to it."
-        )
-    backend = tokenizer.backend_tokenizer
-    if backend.get_vocab_size() <= len(tokenizer.all_special_tokens) + 1:
-        raise InputError(
-            f'Model "{backbone.source}" has no tokenizer files. Save its tokenizer beside it.'
-        )
-    backend.no_truncation()  # some come with a limit of their own
-    backend.no_padding()
-    backend.encode_special_tokens = True  # "[SEP]" in a sentence is text
-    return tokenizer
-
-
-@functools.lru_cache(maxsize=2)
 def _model(backbone: Backbone, dtype: str) -> Any:
     model = _load_whole(backbone, "AutoModel", dtype)
     if getattr(model, "pooler", None) is not None:
@@ -243,6 +266,10 @@ def _model(backbone: Backbone, dtype: str) -> Any:
 
 
 def _load_whole(backbone: Backbone, auto_class: str, dtype: str = "float32") -> Any:
+    from idiomsearch.models.encoders.lora import merge_adapters, require_peft  # imports torch
+
+    if merges := backbone.has_adapter and not backbone.unmerged:
+        require_peft(f'The adapter in "{backbone.source}"')  # or it would be left out in silence
     # On a card, transformers would otherwise fetch kernels from the hub: code that nobody pinned.
     model, report = _load(
         backbone, auto_class, dtype=dtype, use_kernels=False, output_loading_info=True
@@ -252,6 +279,9 @@ def _load_whole(backbone: Backbone, auto_class: str, dtype: str = "float32") -> 
             f'Model "{backbone.source}" lacks weights that this use needs, such as {missing[0]}, '
             "and they would be random. Choose a checkpoint that has them."
         )
+    if merges:
+        with _loading(backbone):
+            merge_adapters(model)
     return model.requires_grad_(False).eval()
 
 

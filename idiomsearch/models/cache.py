@@ -22,7 +22,7 @@ Chunks = tuple[tuple[int, ...], Iterable[NDArray[Any]]]
 """An array's shape, and its rows a few at a time."""
 
 _HEADER_BYTES = 128
-_VERSION = 1  # raise it when the code that fills the cache changes its results
+_VERSION = 2  # raise it when the code that fills the cache changes its results
 
 
 def cache_folder() -> Path:
@@ -39,13 +39,15 @@ def cache_limit() -> int:
         raise InputError(f"IDIOMSEARCH_CACHE_SIZE={written}: write a size such as 5GB.") from error
 
 
-def cached_array(key: object, dtype: Any, make: Callable[[], Chunks]) -> NDArray[Any] | None:
-    """The array stored under `repr(key)`, made now if it is missing or damaged.
+def cached_array(key: object, dtype: Any, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+    """The array stored under `repr(key)`, computed now if it is missing or damaged.
 
     Processes that want the same array wait for the first. The arrays used longest ago make room.
-    None means that it doesn't fit the limit or the disk, and the caller must do without.
+    One that doesn't fit the limit or the disk is returned without being stored.
     """
-    return _fetch(key, np.dtype(dtype), make, -1)
+    once = functools.cache(compute)
+    stored = _fetch(key, np.dtype(dtype), lambda: (once().shape, [once()]), -1)
+    return once() if stored is None else stored
 
 
 def cached_arrays(
@@ -54,7 +56,7 @@ def cached_arrays(
     """As `cached_array`, in pieces, so that processes that want one array share the work.
 
     Each makes the pieces that no other is making, and only then waits for the rest.
-    `count` is told how many pieces exist, whoever made them.
+    `count` is told how many pieces exist, whoever made them. None means that they don't fit.
     """
     kind = np.dtype(dtype)
     sizes = [math.prod(shape) * kind.itemsize + _HEADER_BYTES for shape, _ in pieces]

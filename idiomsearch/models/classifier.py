@@ -54,17 +54,26 @@ class Classifier(nn.Module):
         self.backbone, self.configuration, self.device = backbone, configuration, device
         self.code, self.pretrained_dtype = code, _frozen_dtype(backbone, configuration, device)
         pretrained = backbone.model(self.pretrained_dtype)
+        gives_types = backbone.zero_types or not backbone.misreads_token_types
         device.seed(seed)  # after loading, which draws numbers only the first time
         encoder = PackedEncoder if can_pack(pretrained) else Encoder
         self.encoder = encoder(pretrained, configuration, torch.tensor(vocabulary))
+        self.encoder.gives_token_types = gives_types
         dropout = configuration.dropout
         if dropout is None:
             dropout = getattr(pretrained.config, "hidden_dropout_prob", 0.1)
         make_head = make_head or _head_class(configuration, code)
         self.head = make_head(configuration, self.encoder.hidden_size, dropout)
         self.to(device.place, None if self.encoder.has_half_weights else device.weight_dtype).eval()
-        self._hides_token_types = self._is_checked = False
+        self._is_checked = False
         self.stopwatch = Stopwatch()
+
+    @classmethod
+    def frozen(cls, backbone: Backbone, device: Device, head: Callable[..., Head]) -> "Classifier":
+        """A model that is only run. The caller's random state is left alone."""
+        configuration = Configuration(backbone=backbone.source, train_layers=0)
+        with device.keeping_random_state():
+            return cls(backbone, configuration, np.arange(0), device, seed=0, make_head=head)
 
     @classmethod
     def load(
@@ -76,11 +85,9 @@ class Classifier(nn.Module):
         code: Code = NO_CODE,
     ) -> "Classifier":
         """The model that `weights()` was taken from. The caller's random state is left alone."""
-        ids = [tensor.numpy() for name, tensor in weights.items() if name.endswith("trained_ids")]
+        backbone = upgrade.as_it_was_run(backbone, upgrade.weights_format(weights))
         with device.keeping_random_state():
-            model = cls(
-                backbone, configuration, ids[0] if ids else np.arange(0), device, seed=0, code=code
-            )
+            model = cls(backbone, configuration, _vocabulary(weights), device, seed=0, code=code)
         model.set_weights(weights)
         return model
 
@@ -89,13 +96,16 @@ class Classifier(nn.Module):
         cls, backbone: Backbone, configuration: Configuration, weights: Mapping[str, Tensor]
     ) -> Any:
         """The trained encoder alone, as transformers holds it. The head's code isn't needed."""
-        ids = [tensor for name, tensor in weights.items() if name.endswith("trained_ids")]
+        backbone = upgrade.as_it_was_run(backbone, upgrade.weights_format(weights))
         with torch.random.fork_rng([]):
-            encoder = Encoder(backbone.model(), configuration, ids[0] if ids else torch.arange(0))
+            encoder = Encoder(backbone.model(), configuration, torch.tensor(_vocabulary(weights)))
         for name, parameter in encoder.named_parameters("encoder"):
             if parameter.requires_grad:
                 parameter.data.copy_(weights[name])
-        return encoder.stock_model()
+        model = encoder.stock_model()
+        if backbone.zero_types:
+            _absorb_type_zero(model)
+        return model
 
     def forward(self, batch: Batch) -> Tensor:
         scores: Tensor = self.head(self.encode(batch), batch)
@@ -111,7 +121,7 @@ class Classifier(nn.Module):
 
     def batch(self, inputs: Inputs, rows: Ints) -> Batch:
         batch = inputs.batch(rows, sum(self.head.reads), self.device.place)
-        if self._hides_token_types:
+        if self.backbone.zero_types:
             return replace(batch, types=torch.zeros_like(batch.types), frozen=None)
         return batch
 
@@ -157,8 +167,7 @@ class Classifier(nn.Module):
         ids = {name: b for name, b in self.named_buffers() if name.endswith("trained_ids")}
         remembered = dict(self.head.named_buffers("head"))
         tensors: dict[str, Tensor] = {**self._own_parameters(), **ids, **remembered}
-        if not self._hides_token_types:
-            tensors[upgrade.TYPES_MARK] = torch.tensor(True)
+        tensors["format"] = torch.tensor(upgrade.MODEL_FORMAT)
         return {name: t.detach().to("cpu", copy=True).contiguous() for name, t in tensors.items()}
 
     @torch.no_grad()
@@ -177,7 +186,6 @@ class Classifier(nn.Module):
             owner, _, last = name.rpartition(".")
             stored = weights[f"head.{name}"].to(buffer, copy=True)
             setattr(self.head.get_submodule(owner), last, stored)
-        self._hides_token_types = upgrade.learnt_without_token_types(weights, self.backbone)
 
     @torch.no_grad()
     def probabilities(self, inputs: Inputs, rows: Ints | None = None) -> NDArray[np.float32]:
@@ -209,33 +217,24 @@ class Classifier(nn.Module):
         `inputs` has the output of the lowest `done` layers.
         """
         size = len(inputs.tokens) * self.encoder.hidden_size * self.device.weight_dtype.itemsize
-        if size > HELD_BYTES or self._with_frozen_layers(inputs) is None:
+        if size > HELD_BYTES or not self._can_skip_frozen_layers(inputs):
             return None
         return inputs.by_row(self._frozen_outputs(inputs, np.arange(len(inputs)), done))
 
     @torch.no_grad()
-    def _with_frozen_layers(self, inputs: Inputs) -> Encoder | None:
-        """The encoder, if it has frozen layers whose output it can be given."""
+    def _can_skip_frozen_layers(self, inputs: Inputs) -> bool:
+        """Whether the encoder has frozen layers whose output it can be given."""
         self.check_fast_path(inputs)
-        usable = (
-            len(inputs)
-            and self.encoder.frozen_layers
-            and not (self.fallback or self._hides_token_types)
-        )
-        return self.encoder if usable else None
+        runs_whole = self.fallback or self.backbone.zero_types
+        return bool(len(inputs) and self.encoder.frozen_layers and not runs_whole)
 
     def _frozen_outputs(self, inputs: Inputs, rows: Ints, done: int = 0) -> Iterator[NDArray[Any]]:
         """For rows in rising order. `inputs` has the output of the lowest `done` layers."""
 
         @torch.no_grad()
         def compute(batch: Batch) -> NDArray[Any]:
-            encoder = self.encoder
             with self.stopwatch, self.device.computing():
-                out = (
-                    encoder.frozen_output_from(done, batch)
-                    if done
-                    else encoder.frozen_output(batch)
-                )
+                out = self.encoder.frozen_output(batch, done)
                 return out.to(self.device.weight_dtype).cpu().numpy()
 
         if isinstance(self.encoder, PackedEncoder):
@@ -246,16 +245,16 @@ class Classifier(nn.Module):
         yield found[np.argsort(inputs.token_indices(by_length))]
 
     def _cache_tokens(self, inputs: Inputs, name: str) -> None:
-        if (encoder := self._with_frozen_layers(inputs)) is None:
+        if not self._can_skip_frozen_layers(inputs):
             return
-        key, dtype = self._cache_key(inputs), self._cached_dtype
+        encoder, key, dtype = self.encoder, self._cache_key(inputs), self._cached_dtype
         chunks = list(inputs.chunks(np.arange(len(inputs)), SCORING_TOKENS))
         size = -(-len(chunks) // _CACHE_PIECES)
         pieces = [chunks[start : start + size] for start in range(0, len(chunks), size)]
 
         lower, done = copy.copy(inputs), 0  # go on from the highest layer that is cached
         for layers in range(encoder.frozen_layers, 0, -1):
-            if stored := stored_arrays(key("frozen", layers), dtype, len(pieces)):
+            if stored := stored_arrays((key, "frozen", layers), dtype, len(pieces)):
                 lower.frozen, done = inputs.by_row(stored), layers
                 break
         if done == encoder.frozen_layers:
@@ -267,7 +266,7 @@ class Classifier(nn.Module):
             return shape, self._frozen_outputs(lower, np.concatenate(chunks), done)
 
         with pulse.stage(f"Frozen layers for {name}", len(pieces)) as count:
-            wanted = key("frozen", encoder.frozen_layers)
+            wanted = key, "frozen", encoder.frozen_layers
             arrays = cached_arrays(wanted, dtype, list(map(piece, pieces)), count)
         inputs.frozen = arrays and inputs.by_row(arrays)
 
@@ -279,34 +278,41 @@ class Classifier(nn.Module):
 
         self.check_fast_path(inputs)
         what = "means", self.head.reads, bool(self.fallback)
-        key, dtype = self._cache_key(inputs)(what, self.encoder.frozen_layers), self._cached_dtype
+        key, dtype = (self._cache_key(inputs), what, self.encoder.frozen_layers), self._cached_dtype
         if (found := stored_arrays(key, dtype, 1)) is None:
             self._cache_tokens(inputs, name)  # trials that train the layers above can use it too
             shape = len(inputs), len(self.head.reads), self.encoder.hidden_size
             parts = functools.partial(self.in_parts, inputs, np.arange(len(inputs)), compute)
             with pulse.stage(f"Span vectors for {name}", len(inputs), of_rows=True):
-                found = cached_arrays(key, dtype, [(shape, parts())]) or [
-                    np.concatenate([*parts()])
-                ]
+                found = cached_arrays(key, dtype, [(shape, parts())])
+                found = found or [np.concatenate([*parts()])]
         inputs.means, inputs.frozen = found[0], None
 
-    def _cache_key(self, inputs: Inputs) -> Callable[[object, int], object]:
-        """Makes the key of some output of so many layers."""
+    def _cache_key(self, inputs: Inputs) -> object:
+        """All that a frozen layer's output depends on."""
         tokens = hashlib.sha256(inputs.tokens.tobytes()).hexdigest()
         attention = getattr(self.encoder, "attention", None)
         how = self.device.name, self.device.precision, attention, torch.__version__
-        return lambda what, layers: (
-            what,
-            self.backbone.revision,
-            self.pretrained_dtype,
-            layers,
-            tokens,
-            how,
-        )
+        return self.backbone.revision, self.pretrained_dtype, tokens, how
 
     @property
     def _cached_dtype(self) -> np.dtype[Any]:
         return torch.empty(0, dtype=self.device.weight_dtype).numpy().dtype
+
+
+def _vocabulary(weights: Mapping[str, Tensor]) -> Ints:
+    ids = (tensor.numpy() for name, tensor in weights.items() if name.endswith("trained_ids"))
+    return next(ids, np.arange(0))
+
+
+@torch.no_grad()
+def _absorb_type_zero(model: Any) -> None:
+    """If the model looks a type up among its words, add word 0 to each, so that it needs none."""
+    table, zero, lookups = model.get_input_embeddings(), torch.tensor([[0] * 8]), []
+    with table.register_forward_hook(lambda module, ids, words: lookups.append(ids)):
+        model(input_ids=zero, token_type_ids=zero)
+    if len(lookups) > 1:
+        table.weight.data = table.weight + table.weight[0]
 
 
 def _head_class(configuration: Configuration, code: Code) -> Callable[..., Head]:

@@ -16,17 +16,7 @@ from idiomsearch.config.heads import ANY, SPAN
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.numbers import head_inputs
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.tokens import (
-    EXAMPLE,
-    FLAGS,
-    ID,
-    POSITION,
-    TYPE,
-    Ints,
-    Recipe,
-    cached_tokens,
-    tokenise,
-)
+from idiomsearch.models.tokens import EXAMPLE, FLAGS, ID, POSITION, TYPE, Ints, Recipe, tokens_of
 
 
 @dataclass(frozen=True)
@@ -88,12 +78,7 @@ class Inputs:
         cache: bool,
         code: Code = NO_CODE,
     ) -> "Inputs":
-        recipe = Recipe.of(configuration, backbone)
-        tokens = (
-            cached_tokens(examples, backbone, recipe)
-            if cache
-            else tokenise(examples, backbone.tokenizer(), recipe)
-        )
+        tokens = tokens_of(examples, backbone, Recipe.of(configuration, backbone), cache=cache)
         inputs = cls(tokens, head_inputs(examples, configuration, code))
         inputs.expressions = digests(examples["expression"].to_pylist())
         inputs.languages = digests(examples["language"].to_pylist())

@@ -4,9 +4,8 @@ An idiom's words have little to do with each other or with the sentence round th
 """
 
 import functools
-import hashlib
-import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -53,9 +52,10 @@ def vectors_of(
         for start in split[::_CHUNK_ROWS]:
             chunk = examples.slice(start, min(_CHUNK_ROWS, split[-1] + 1 - start))
             rows = chunk.select(["mwe", "target", "spans"]).to_pylist()
+            compute = functools.partial(_vectors, rows, encoder, device)
+            key = "relatedness", replace(encoder, source=""), rows, device.name
             with device.explaining_memory("Relatedness", "Raise gpus, or name a smaller encoder."):
-                found = _cached(rows, encoder, device) if cache else None
-                found = loaded_encoder(encoder, device).vectors(rows) if found is None else found
+                found = cached_array(key, np.float32, compute) if cache else compute()
             yield found
 
 
@@ -115,11 +115,7 @@ class _Means(Head):
 
 class _SentenceEncoder:
     def __init__(self, backbone: Backbone, device: Device) -> None:
-        frozen = Configuration(backbone=backbone.source, train_layers=0)
-        with device.keeping_random_state():
-            self._model = Classifier(
-                backbone, frozen, np.arange(0), device, seed=0, make_head=_Means
-            )
+        self._model = Classifier.frozen(backbone, device, _Means)
         self._tokenizer = backbone.tokenizer().backend_tokenizer
         self._template = Template(backbone.tokenizer(), pair=False)
         self._room = min(_MAX_TOKENS, backbone.max_tokens) - self._template.special_tokens
@@ -184,10 +180,5 @@ def _outer_words(mwe: str) -> tuple[str, str]:
     return words[0], words[-1]
 
 
-def _cached(rows: Sequence[Any], encoder: Backbone, device: Device) -> Vectors | None:
-    def make() -> Any:
-        vectors = loaded_encoder(encoder, device).vectors(rows)
-        return vectors.shape, [vectors]
-
-    digest = hashlib.sha256(json.dumps(rows).encode()).hexdigest()
-    return cached_array(("relatedness", encoder.revision, digest, device.name), np.float32, make)
+def _vectors(rows: Sequence[Any], encoder: Backbone, device: Device) -> Vectors:
+    return loaded_encoder(encoder, device).vectors(rows)

@@ -1,5 +1,6 @@
 """Standardising by language, with the training rows' statistics. No other row takes part."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from idiomsearch.storage import Location
+from idiomsearch.upgrade import MODEL_FORMAT
 
 _MIN_EXPRESSIONS = 10  # with fewer, a language's mean would say more about them than about it
 _ROUNDING = 1e-6  # of a value's size. A smaller deviation is no variation
@@ -40,24 +42,23 @@ class Standardiser:
     centre: NDArray[Any]
     """[1 + languages, ...]. The first is that of all rows, and serves every other language."""
     spread: NDArray[Any]
+    format: int = MODEL_FORMAT
 
     @classmethod
     def fit(cls, vectors: NDArray[Any], groups: Groups) -> "Standardiser":
-        found = [
-            centre_and_spread(vectors),
-            *(centre_and_spread(vectors[r]) for r in groups.values()),
-        ]
-        centres, spreads = zip(*found, strict=True)
+        parts = itertools.chain([vectors], (vectors[rows] for rows in groups.values()))
+        centres, spreads = zip(*map(centre_and_spread, parts), strict=True)
         return cls(tuple(groups), np.stack(centres), np.stack(spreads))
 
     @classmethod
     def read(cls, file: Location) -> "Standardiser":
         columns = file.read_table().to_pydict()
         centre, spread = np.array(columns["centre"]), np.array(columns["spread"])
-        return cls(tuple(columns["language"][1:]), centre, spread)
+        return cls(tuple(columns["language"][1:]), centre, spread, columns.get("format", [2])[0])
 
     def write(self, file: Location) -> None:
         columns = {"centre": self.centre.tolist(), "spread": self.spread.tolist()}
+        columns["format"] = [self.format] * len(self.centre)
         file.write_table(pa.table({"language": [None, *self.languages], **columns}))
 
     def __call__(self, vectors: NDArray[Any], languages: Sequence[str]) -> NDArray[np.float64]:

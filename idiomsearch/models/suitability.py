@@ -11,14 +11,14 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import FIRST
 from idiomsearch.errors import InputError
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.encoders.encoder import count_layers
+from idiomsearch.models.encoders.encoder import layer_names
 from idiomsearch.models.encoders.lora import require_peft
 
 
 def check_backbone(backbone: Backbone, configuration: Configuration) -> None:
     """Raise an InputError if it can't. The backbone may be pinned `with_weights=False`."""
     model = backbone.skeleton()
-    check_layer_counts(configuration, count_layers(model))
+    check_layer_counts(configuration, len(layer_names(model)))
     if configuration.reads == (FIRST,) and _is_causal(model):
         raise InputError(
             f'The {configuration.head} head reads the first token, and in "{backbone.source}" a '

@@ -1,7 +1,5 @@
 """From examples to tokens: input forms, markers, truncation and the span's place."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import ALONE, ANY, FIRST, SPAN
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.cache import Chunks, cached_array
+from idiomsearch.models.cache import cached_array
 
 Ints = NDArray[np.integer[Any]]
 
@@ -52,17 +50,12 @@ class Recipe:
         )
 
 
-def cached_tokens(examples: pa.Table, backbone: Backbone, recipe: Recipe) -> Ints:
-    """As `tokenise`, but cached on this machine. Reading the cache doesn't load the tokenizer."""
-
-    def make() -> Chunks:
-        table = tokenise(examples, backbone.tokenizer(), recipe)
-        return table.shape, [table]
-
-    text = json.dumps(examples.select(_TEXT_COLUMNS).to_pydict()).encode()
-    key = ("tokens", backbone.revision, recipe, hashlib.sha256(text).hexdigest())
-    table = cached_array(key, np.int32, make)
-    return tokenise(examples, backbone.tokenizer(), recipe) if table is None else table
+def tokens_of(examples: pa.Table, backbone: Backbone, recipe: Recipe, *, cache: bool) -> Ints:
+    """As `tokenise`. Reading this machine's cache doesn't load the tokenizer."""
+    if not cache:
+        return tokenise(examples, backbone.tokenizer(), recipe)
+    key = "tokens", backbone.revision, recipe, examples.select(_TEXT_COLUMNS).to_pydict()
+    return cached_array(key, np.int32, lambda: tokens_of(examples, backbone, recipe, cache=False))
 
 
 def tokenise(examples: pa.Table, tokenizer: Any, recipe: Recipe) -> Ints:

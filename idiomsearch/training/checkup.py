@@ -13,7 +13,6 @@ from idiomsearch.config.heads import ANY, SPAN
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
-from idiomsearch.models.encoders.packed import PackedEncoder
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.tokens import EXAMPLE, FLAGS, ID, POSITION
 from idiomsearch.training.learner import Learner
@@ -56,7 +55,6 @@ def check_training(device: Device) -> TrainingCheckup:
         objective = IdiomObjective(inputs, rows % 2 == 0, np.ones(len(rows)))
         learner = Learner(model, objective, Schedule(configuration, rows, 0), Team())
         fallback, ours = model.fallback, _step_seconds(learner)
-        assert isinstance(model.encoder, PackedEncoder)
         model.encoder.fallback = "to be timed"
         stock = _step_seconds(learner)
     return TrainingCheckup(device.name, device.precision, fallback, ours, stock)

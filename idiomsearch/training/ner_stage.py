@@ -75,14 +75,9 @@ def _fine_tune(
         for sentence, words in zip(corpus.train, seen, strict=True)
     ]
     rows = np.arange(len(inputs))
-    model = Classifier(
-        backbone,
-        configuration,
-        inputs.vocabulary(rows),
-        device,
-        seed=0,
-        make_head=functools.partial(TaggingHead, len(names)),
-    )
+    head = functools.partial(TaggingHead, len(names))
+    vocabulary = inputs.vocabulary(rows)
+    model = Classifier(backbone, configuration, vocabulary, device, seed=0, make_head=head)
     model.check_fast_path(inputs)
     model.cache_frozen_layers(inputs, "the NER stage")
     schedule = Schedule(configuration, rows, seed=0)
@@ -103,8 +98,7 @@ def _fine_tune(
 
     folder = f"backbones/ner-{hashlib.sha256(backbone.source.encode()).hexdigest()[:12]}"
     with tempfile.TemporaryDirectory() as scratch:
-        model.encoder.stock_model().cpu().save_pretrained(scratch)
-        tokenizer.save_pretrained(scratch)
+        backbone.save(model.encoder.stock_model().cpu(), scratch)
         revision = Backbone.pin(scratch).revision
         Location(scratch).copy_to(root / folder)
     return NerStage(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from idiomsearch import upgrade
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.data.numbers import relatedness_column, with_column
 from idiomsearch.models import pulse
@@ -26,6 +27,7 @@ def with_relatedness(
     Given the statistics, only the rows that have no cosines get them.
     """
     column = relatedness_column(name)
+    encoder = upgrade.as_it_was_run(encoder, statistics.format) if statistics else encoder
     values = [None] * len(examples)
     if statistics and column in examples.column_names:
         values = examples[column].to_pylist()

@@ -4,10 +4,10 @@ import logging
 
 import torch
 
+from idiomsearch import upgrade
 from idiomsearch.errors import DamagedFileError
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.models.weights import read_tensors, write_tensors
-from idiomsearch.storage import Location
 from idiomsearch.training.job import STATE_FILE, Job
 from idiomsearch.training.learner import Learner, subtree
 from idiomsearch.training.selection import Selection
@@ -23,7 +23,9 @@ def save_state(job: Job, learner: Learner, selection: Selection, outcome: Outcom
 
 def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
     """Go back to the latest state that an attempt saved, and return how far it had come."""
-    for file in learner.team.agree(_state_files(job)):
+    attempts = job.experiment.attempts_folder(job.trial.trial_id).children()  # named in order
+    files = [attempt / STATE_FILE for attempt in reversed(attempts)]
+    for file in learner.team.agree([file for file in files if file.exists()]):
         try:
             state = read_tensors(file)
         except (DamagedFileError, FileNotFoundError) as error:
@@ -31,13 +33,11 @@ def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
             continue
         if subtree(state, "code").keys() != {part.checksum for part in job.trial.code}:
             continue  # the user's code has been revised, and one trial must not mix two versions
+        stored_format = upgrade.weights_format(subtree(state, "model"))
+        if upgrade.as_it_was_run(job.backbone, stored_format) != job.backbone:
+            continue  # nor two ways of running its backbone
         outcome = Outcome.model_validate_json(state["outcome"].numpy().tobytes())
         learner.restore(state)
         selection.restore(outcome.curve, state)
         return outcome
     return Outcome()
-
-
-def _state_files(job: Job) -> list[Location]:
-    attempts = job.experiment.attempts_folder(job.trial.trial_id).children()  # named in order
-    return [a / STATE_FILE for a in reversed(attempts) if (a / STATE_FILE).exists()]

@@ -50,7 +50,7 @@ class Selection:
             chosen = {ANY_LANGUAGE: max(sound.values(), key=lambda e: e.score)}
             if self.per_language:
                 for language in chosen[ANY_LANGUAGE].f1_by_language:
-                    chosen[language] = _best_for(language, list(sound.values()))
+                    chosen[language] = max(sound.values(), key=lambda e: e.f1_by_language[language])
                 chosen = {a: chosen[b] for a, b in self.neighbours.items() if b in chosen} | chosen
         return {name: Checkpoint(step=e.step, epoch=e.epoch) for name, e in chosen.items()}
 
@@ -65,7 +65,3 @@ class Selection:
         for step, probabilities in subtree(state, "dev").items():
             self.dev_probabilities[int(step)] = probabilities.numpy()
             self.weights[int(step)] = subtree(state, f"checkpoint/{step}")
-
-
-def _best_for(language: str, evaluations: list[Evaluation]) -> Evaluation:
-    return max(evaluations, key=lambda evaluation: evaluation.f1_by_language[language])

@@ -19,6 +19,7 @@ class Splits:
         """Train and dev in one table, which all folds share in the cache."""
         self.to_predict = examples.filter(pc.invert(is_labelled))
         self.labels = self.labelled["label"].to_numpy()
+        self.idiomatic: NDArray[np.bool_] = self.labels == IDIOMATIC
         scored = pc.equal(self.labelled["role"], SELECT)
         if fold is not None:
             scored = pc.and_(scored, pc.equal(self.labelled["fold"], fold).fill_null(False))
@@ -38,7 +39,3 @@ class Splits:
             weights /= np.bincount(self.labels, weights, minlength=2)[self.labels]
         weights /= weights[self.train_rows].mean()
         return weights
-
-    @property
-    def idiomatic(self) -> NDArray[np.bool_]:
-        return np.asarray(self.labels == IDIOMATIC)

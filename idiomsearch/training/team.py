@@ -42,9 +42,8 @@ class Team:
             if tensor is tensors[-1] or sum(held.nbytes for held in bucket) >= _BUCKET_BYTES:
                 joined = torch.cat([held.flatten() for held in bucket])
                 distributed.all_reduce(joined)
-                for held, part in zip(
-                    bucket, joined.split([t.numel() for t in bucket]), strict=True
-                ):
+                parts = joined.split([held.numel() for held in bucket])
+                for held, part in zip(bucket, parts, strict=True):
                     held.copy_(part.view_as(held))
                 bucket = []
 
@@ -57,7 +56,4 @@ class Team:
 
     def agree(self, value: T) -> T:
         """The leader's value, for decisions that rest on a clock or a file."""
-        box = [value]
-        if self.size > 1:
-            distributed.broadcast_object_list(box)
-        return box[0]
+        return self.gather(value)[0]

@@ -23,7 +23,7 @@ def fetch(key, made, rows=1000):
     def make():
         made.append(key)
         time.sleep(0.02)
-        return (rows,), np.split(np.full(rows, key), 2)
+        return np.full(rows, key)
 
     return cached_array(key, np.int64, make)
 
@@ -67,10 +67,10 @@ def test_frozen_layers_in_many_pieces_and_little_memory_equal_uncached(
     expected = logits(make_learner(tiny_examples, backbone, train_layers=1, cache=False))
     frozen_output = PackedEncoder.frozen_output
 
-    def with_room_for_two(encoder, batch):
+    def with_room_for_two(encoder, batch, done=0):
         if len(batch.lengths) > 2:
             raise torch.OutOfMemoryError
-        return frozen_output(encoder, batch)
+        return frozen_output(encoder, batch, done)
 
     monkeypatch.setattr(PackedEncoder, "frozen_output", with_room_for_two)
     monkeypatch.setattr("idiomsearch.models.classifier.SCORING_TOKENS", 40)
@@ -85,7 +85,8 @@ def test_least_recently_used_array_makes_room_and_its_readers_go_on(folder, monk
     assert made == [1, 2, 3, 2]
     assert sum(file.stat().st_size for file in folder.iterdir()) <= 20_000
     assert arrays[3].sum() == 3000
-    assert fetch(4, made, rows=4000) is None
+    assert [fetch(4, made, rows=4000).sum() for _ in range(2)] == [16000] * 2
+    assert made[4:] == [4, 4]  # too large to be stored
 
 
 def test_damaged_array_is_made_again(folder):

@@ -97,7 +97,7 @@ class Stock(torch.nn.Module):
     def optimiser(self, steps):
         configuration = self.configuration
         trained = {name: p for name, p in self.named_parameters() if p.requires_grad}
-        spared = [n for n in trained if "bias" in n.rpartition(".")[2] or "norm" in n.lower()]
+        spared = [n for n in trained if re.search(r"bias[^.]*$|norm|\.ln_", n.lower())]
         adamw = torch.optim.AdamW(
             [
                 {"params": [p for n, p in trained.items() if n not in spared]},

@@ -32,6 +32,8 @@ CASES = [
     ("llama", {"input_form": "repeat", "train_layers": 1, "keep_layers": 2}),
     ("qwen2", {"input_form": "repeat", "train_layers": 1}),
     ("qwen3", {"input_form": "repeat", "train_layers": 2}),
+    ("gpt2", {"input_form": "repeat"}),
+    ("gpt2", {"input_form": "both", "train_layers": 1}),
     ("distilbert", {"head": "first_token"}),
     ("albert", {}),
 ]

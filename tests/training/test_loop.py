@@ -17,7 +17,7 @@ from idiomsearch.experiment.rungs import write_cutoffs
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs
-from idiomsearch.models.weights import read_tensors
+from idiomsearch.models.weights import read_tensors, write_tensors
 from idiomsearch.training import team
 from idiomsearch.training.job import STATE_FILE
 from idiomsearch.training.loop import train
@@ -89,6 +89,18 @@ def test_damaged_state_starts_the_trial_again(backbone, tiny_examples, tmp_path)
     first = next(train(job, tiny_examples))
     (job.folder / STATE_FILE).write_bytes((job.folder / STATE_FILE).read_bytes()[:999])
     assert [e.loss for e in next(train(job, tiny_examples)).curve] == [first.curve[0].loss]
+
+
+@pytest.mark.parametrize(("family", "evaluations"), [("bert", 2), ("gpt2", 1)])
+def test_state_of_0_2_0_is_resumed_only_if_its_backbone_still_runs_as_it_did(
+    family, evaluations, backbones, tiny_examples, tmp_path
+):
+    job = tiny.make_job(tmp_path, backbones(family), epochs=1, space=ALWAYS_SAVE)
+    next(train(job, tiny_examples))
+    state = read_tensors(job.folder / STATE_FILE) | {"model/saw_token_types": torch.tensor(True)}
+    del state["model/format"]
+    write_tensors(job.folder / STATE_FILE, state)
+    assert len(next(train(job, tiny_examples)).curve) == evaluations
 
 
 def test_trial_sees_nothing_of_the_one_before_and_leaves_nothing(backbone, tiny_examples, tmp_path):

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any, Self
@@ -15,7 +14,7 @@ from transformers.pytorch_utils import Conv1D
 from idiomsearch.config.checks import check_layer_counts
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.models.encoders.embedding import PartialEmbedding
-from idiomsearch.models.encoders.lora import add_adapters
+from idiomsearch.models.encoders.lora import add_adapters, merge_adapters
 from idiomsearch.models.inputs import Batch, to_device
 
 _DEVIATION = 0.02
@@ -30,6 +29,7 @@ class Encoder(nn.Module):
 
     fallback: str | None = None
     """Why it runs transformers' own forward pass with no shortcut, if it does."""
+    gives_token_types = True
 
     def __init__(self, pretrained: Any, configuration: Configuration, vocabulary: Tensor) -> None:
         """`vocabulary` has the ids of the tokens that training will meet."""
@@ -42,7 +42,7 @@ class Encoder(nn.Module):
         self.model = copy.deepcopy(pretrained, shared)
         self.hidden_size = int(self.model.config.hidden_size)
         self.padding_id = int(getattr(self.model.config, "pad_token_id", None) or 0)
-        check_layer_counts(configuration, count_layers(self.model))
+        check_layer_counts(configuration, len(_layer_list(self.model)))
 
         if configuration.keep_layers is not None:
             del _layer_list(self.model)[configuration.keep_layers :]
@@ -58,9 +58,8 @@ class Encoder(nn.Module):
             ids = torch.cat([vocabulary.long(), torch.tensor([self.padding_id])]).unique()
             self.model.set_input_embeddings(PartialEmbedding(table, ids))
         self._layers_give_tuples: bool | None = None
-        self._merge_adapters: Callable[[], object] = lambda: None
         if rank := configuration.lora_rank:
-            self._merge_adapters = add_adapters(self.model, self._trained_modules(), rank)
+            add_adapters(self.model, self._trained_modules(), rank)
         for module in self._trained_modules() if not rank else ():
             for parameter in module.parameters():
                 if not parameter.requires_grad:
@@ -86,14 +85,10 @@ class Encoder(nn.Module):
         hidden = self._run(batch, grid, 0 if batch.frozen is None else self.frozen_layers)
         return hidden.flatten(0, 1)[grid.places[batch.read]]
 
-    def frozen_output(self, batch: Batch) -> Tensor:
-        """What the highest frozen layer gives: [T, hidden]."""
-        return self.frozen_output_from(0, batch)
-
-    def frozen_output_from(self, layers: int, batch: Batch) -> Tensor:
-        """The same, for a batch whose `frozen` is the output of fewer layers."""
+    def frozen_output(self, batch: Batch, done: int = 0) -> Tensor:
+        """The highest frozen layer's output: [T, hidden]. `batch` has that of `done` layers."""
         grid = _Grid(batch)
-        output = self._output_of(self.layers[self.frozen_layers - 1], batch, grid, layers)
+        output = self._output_of(self.layers[self.frozen_layers - 1], batch, grid, done)
         hidden: Tensor = output if isinstance(output, Tensor) else output[0]
         return hidden.flatten(0, 1)[grid.places]
 
@@ -132,7 +127,7 @@ class Encoder(nn.Module):
             "attention_mask": to_device(grid.real.astype(np.int64), batch.ids.device),
         }
         taken = inspect.signature(self.model.forward).parameters
-        if "token_type_ids" in taken:
+        if "token_type_ids" in taken and self.gives_token_types:
             inputs["token_type_ids"] = grid.padded(batch.types)
         if "use_cache" in taken:
             inputs["use_cache"] = False
@@ -173,7 +168,7 @@ class Encoder(nn.Module):
 
     def stock_model(self) -> Any:
         """The trained model as transformers would hold it. Don't use this encoder afterwards."""
-        self._merge_adapters()
+        merge_adapters(self.model)
         table = self.model.get_input_embeddings()
         if isinstance(table, PartialEmbedding):
             self.model.set_input_embeddings(nn.Embedding.from_pretrained(table.whole_table()))
@@ -210,10 +205,6 @@ def layer_names(model: Any) -> list[str]:
     """What the names of each layer's weights begin with."""
     names = {module: name for name, module in model.named_modules()}
     return [f"{names[layer]}." for layer in _layer_list(model)]
-
-
-def count_layers(model: Any) -> int:
-    return len(_layer_list(model))
 
 
 def initialise(module: nn.Module, deviation: float = _DEVIATION) -> None:

@@ -1,7 +1,8 @@
 """LoRA through PEFT, after Hu et al., "LoRA: Low-Rank Adaptation of Large Language Models"."""
 
 import importlib.util
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from torch import nn
@@ -10,13 +11,13 @@ from transformers.pytorch_utils import Conv1D
 from idiomsearch.errors import InputError
 
 
-def require_peft() -> None:
+def require_peft(user: str = "lora_rank") -> None:
     if importlib.util.find_spec("peft") is None:
-        raise InputError('lora_rank needs PEFT, which isn\'t installed. Run "pip install peft".')
+        raise InputError(f'{user} needs PEFT, which isn\'t installed. Run "pip install peft".')
 
 
-def add_adapters(model: Any, layers: Sequence[nn.Module], rank: int) -> Callable[[], None]:
-    """Adapt every linear map of these layers. Returns the function that merges the adapters in."""
+def add_adapters(model: Any, layers: Sequence[nn.Module], rank: int) -> None:
+    """Adapt every linear map of these layers."""
     require_peft()
     import peft
 
@@ -27,14 +28,28 @@ def add_adapters(model: Any, layers: Sequence[nn.Module], rank: int) -> Callable
         target_modules=[name for name, module in model.named_modules() if module in maps],
         fan_in_fan_out=any(isinstance(module, Conv1D) for module in maps),
     )
-    adapted = peft.LoraModel(model, settings, "default")
+    peft.LoraModel(model, settings, "default")
     for parameter in model.parameters():
         if parameter.requires_grad:  # PEFT gives an adapter the precision of its frozen weights
             parameter.data = parameter.data.float()
 
-    def merge() -> None:
-        for module in maps:  # PEFT merges in place, and other trials share these weights
-            module.weight.data = module.weight.data.clone()
-        adapted.merge_and_unload()
 
-    return merge
+def merge_adapters(model: Any) -> None:
+    """Leave a plain model that computes the same, whether we or transformers added the adapters."""
+    if names := list(getattr(model, "peft_config", ())):
+        _merge_within(model)
+        with suppress(ValueError):  # if it added them, transformers would go on saving only those
+            model.delete_adapter(names)
+
+
+def _merge_within(parent: Any) -> None:
+    for name, module in list(parent.named_children()):
+        if hasattr(module, "unload_and_optionally_merge_module"):  # such as a head, saved whole
+            setattr(parent, name, module.unload_and_optionally_merge_module(True, False, None))
+        elif hasattr(module, "get_base_layer"):
+            for parameter in module.get_base_layer().parameters():
+                parameter.data = parameter.data.clone()  # PEFT merges in place, and trials share it
+            module.merge()
+            setattr(parent, name, module.get_base_layer())
+        else:
+            _merge_within(module)

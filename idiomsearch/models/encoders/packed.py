@@ -44,7 +44,12 @@ class PackedEncoder(Encoder):
         attention = self._attention(batch.read_lengths, batch)
         return _run_layer(last, hidden[batch.read], hidden, attention)
 
-    def frozen_output(self, batch: Batch) -> Tensor:
+    def frozen_output(self, batch: Batch, done: int = 0) -> Tensor:
+        hidden = batch.frozen if done else self._embedded(batch)
+        assert hidden is not None
+        return self._run_layers(self.layers[done : self.frozen_layers], hidden, batch, _run_layer)
+
+    def _embedded(self, batch: Batch) -> Tensor:
         embeddings = self.model.embeddings
         words = embeddings.word_embeddings(batch.ids)
         if batch.nudge is not None:
@@ -55,13 +60,7 @@ class PackedEncoder(Encoder):
             + embeddings.token_type_embeddings(batch.types)
             + embeddings.position_embeddings(batch.positions + first_position)
         )
-        hidden = dropout(embeddings.LayerNorm(hidden), _rate(embeddings.dropout))
-        return self._run_layers(self.layers[: self.frozen_layers], hidden, batch, _run_layer)
-
-    def frozen_output_from(self, layers: int, batch: Batch) -> Tensor:
-        assert batch.frozen is not None
-        rest = self.layers[layers : self.frozen_layers]
-        return self._run_layers(rest, batch.frozen, batch, _run_layer)
+        return dropout(embeddings.LayerNorm(hidden), _rate(embeddings.dropout))
 
     def compile_layers(self, **options: Any) -> None:
         """Train the inner layers through `torch.compile`: one graph for all layers and sizes.

@@ -1,8 +1,6 @@
 """NEAMER's Entity feature, from a published named-entity tagger."""
 
 import functools
-import hashlib
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.entities import entities
 from idiomsearch.errors import InputError
 from idiomsearch.models import pulse
@@ -39,8 +36,9 @@ def with_entities(
     with device.explaining_memory("The tagger", remedy), pulse.stage("Tagging", len(rows)) as count:
         for start in range(0, len(rows), _CHUNK_ROWS):
             chunk = rows[start : start + _CHUNK_ROWS]
-            found = _cached_flags(chunk, tagger, device) if cache else None
-            flags += (_flags(chunk, tagger, device) if found is None else found).tolist()
+            compute = functools.partial(_flags, chunk, tagger, device)
+            key = "entity", tagger.revision, chunk
+            flags += (cached_array(key, bool, compute) if cache else compute()).tolist()
             count.done = len(flags)
     column = examples.schema.get_field_index("entity")
     return examples.set_column(column, "entity", pa.array(flags, pa.bool_()))
@@ -54,13 +52,6 @@ def tag_names(tagger: Backbone) -> dict[int, str]:
             "Name a token classifier such as dslim/bert-base-NER."
         )
     return names
-
-
-def _cached_flags(
-    rows: Sequence[Any], tagger: Backbone, device: Device
-) -> NDArray[np.bool_] | None:
-    key = ("entity", tagger.revision, hashlib.sha256(json.dumps(rows).encode()).hexdigest())
-    return cached_array(key, bool, lambda: ((len(rows),), [_flags(rows, tagger, device)]))
 
 
 def _flags(rows: Sequence[Any], tagger: Backbone, device: Device) -> NDArray[np.bool_]:
@@ -88,13 +79,7 @@ def loaded_tagger(tagger: Backbone, device: Device) -> Classifier:
             f'"{tagger.source}" has more than a linear layer for a tagging head. '
             "Name a tagger built on BERT, RoBERTa, XLM-R or DeBERTa."
         )
-    model = Classifier(
-        tagger,
-        Configuration(backbone=tagger.source, train_layers=0),
-        np.arange(0),
-        device,
-        seed=0,
-        make_head=functools.partial(TaggingHead, published.classifier.out_features),
-    )
+    head = functools.partial(TaggingHead, published.classifier.out_features)
+    model = Classifier.frozen(tagger, device, head)
     model.head.get_submodule("output").load_state_dict(published.classifier.state_dict())
     return model

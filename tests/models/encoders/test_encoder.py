@@ -45,6 +45,5 @@ def test_token_types_that_the_tokenizer_does_not_list_reach_new_weights_only(
 
     assert_close(loaded(weights), logits(listed))
     assert not torch.allclose(without_types, logits(listed), atol=1e-3)
-    del weights["saw_token_types"]  # as 0.1.0 wrote them
+    del weights["format"]  # as 0.1.0 wrote them
     assert_close(loaded(weights), without_types)
-    assert learner.model.weights().keys() == weights.keys()
