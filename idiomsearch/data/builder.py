@@ -2,7 +2,8 @@
 
 import logging
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -14,19 +15,17 @@ from idiomsearch.data.features import locality_features
 from idiomsearch.data.files.columns import missing_column
 from idiomsearch.data.files.limits import MAX_CELL_CHARACTERS, MAX_EXPRESSION_CHARACTERS
 from idiomsearch.data.files.lists import are_sentences, as_list, joined
-from idiomsearch.data.files.numeric import number_reader
+from idiomsearch.data.files.numeric import number_reader, with_points_checked
 from idiomsearch.data.files.table import Row, Rows
 from idiomsearch.data.languages import language_code
 from idiomsearch.data.numbers import own_column, own_names
-from idiomsearch.data.spans.given import pair_up, parse_spans, to_spans
+from idiomsearch.data.spans.given import UnitCheck, character_ranges, parse_spans, to_spans, within
 from idiomsearch.data.spans.inline import MARKUP, choose_tag, marked_ranges, untag
 from idiomsearch.data.spans.locator import locate
 from idiomsearch.data.words import clean, text_key
 from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")
-
-"""The split of examples that were given none."""
 
 _TEXTS = ("mwe", "previous", "target", "next")
 _SAMPLE_ROWS = 500
@@ -38,7 +37,7 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
     What is given is kept. By default the split is `predict`, IDs count from 1, and the spans are
     located (empty if the expression isn't found). `label` is 0, 1 or None.
     """
-    examples = []
+    examples, units = [], UnitCheck()
     for position, row in enumerate(rows, 1):
         example = {name: value for name, value in row.items() if value is not None}
         for name in (*_TEXTS, "language"):
@@ -50,8 +49,9 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
         example["id"] = str(example.get("id", position))
         example["language"] = language_code(example["language"])
         if "spans" in example:
-            example["spans"] = _checked(example["spans"], example["target"], f"Example {position}")
+            example["spans"] = _checked(example, units, f"Example {position}")
         examples.append(_completed(example, f"Example {position}"))
+    units.finish()
     return to_table(examples)
 
 
@@ -66,22 +66,21 @@ class ExampleBuilder:
         rows: Rows,
         settings: DataSettings,
         read_ahead: int = _SAMPLE_ROWS,
-        numbers: Iterable[str] = (),
+        numbers: Sequence[str] = (),
     ) -> None:
         """`numbers` names the numeric columns to read too."""
         self._file, self._settings, self._numbers = rows, settings, number_reader(rows, numbers)
-        remaining = iter(rows)
+        remaining, self._units = with_points_checked(rows, numbers), UnitCheck()
         sample = list(islice(remaining, min(read_ahead, _SAMPLE_ROWS)))
-        self.rows: Iterator[Row] = chain(sample, remaining)
+        self.rows = self._with_units_checked(chain(sample, remaining))
         lists = [items for row in sample if (items := as_list(row["target"]))]
         self._lists = len(lists) > len(sample) / 2
         self._has_context_lists = self._lists and are_sentences(lists)
         self._markup_reported = False
-        self._tag = None
         named = rows.span_format == "inline"
-        if named or not (rows.span_format or settings.columns.get("spans") == ""):
-            pairs = [(texts["mwe"], texts["target"]) for texts in map(self._texts, sample)]
-            self._tag = choose_tag(pairs, plainly=not named)
+        may_tag = named or not (rows.span_format or settings.columns.get("spans") == "")
+        pairs = ((texts["mwe"], texts["target"]) for texts in map(self._texts, sample))
+        self._tag = choose_tag(list(pairs), plainly=not named) if may_tag else ""
         if self._tag and not named:
             logger.warning(
                 f'{rows.file}: the tag "{self._tag}" marks the expression, so it gives the spans '
@@ -98,8 +97,8 @@ class ExampleBuilder:
         """Where the row gives no spans, they are located."""
         example: Example = self._texts(row)
         if self._tag or self._file.span_format == "inline":
-            untagged = untag(example["target"], self._tag or "")
-            ranges = marked_ranges(untagged, self._tag or "", example["mwe"])
+            untagged = untag(example["target"], self._tag)
+            ranges = marked_ranges(untagged, self._tag, example["mwe"])
             spans, example["target"] = to_spans(ranges, untagged.text), untagged.text
             example |= {name: untag(example[name]).text for name in ("previous", "next")}
         else:
@@ -134,24 +133,30 @@ class ExampleBuilder:
                 )
         return texts
 
+    def _with_units_checked(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for row in rows:
+            if self._file.span_format == "characters":
+                with suppress(ValueError, InputError):  # it is reported if the row is used
+                    texts, ranges = self._texts(row), character_ranges(*_span_cells(row))
+                    self._units.note(ranges, texts["target"], texts["mwe"], self._file.place(row))
+            yield row
+        self._units.finish()
+
     def _given_spans(self, row: Row, sentence: str) -> list[list[int]]:
-        form = self._file.span_format
-        cell = row["spans"] or f"{row['start']} {row['end']}".strip()
-        if not form or cell in ("", "-1 -1"):
+        form, (first, ends) = self._file.span_format, _span_cells(row)
+        if not form or (cell := f"{first} {ends or ''}".strip()) in ("", "-1 -1"):
             return []
-        tokens = as_list(row["tokens"]) or row["tokens"].split()
-        if not tokens and self._lists and not self._has_context_lists:
-            tokens = as_list(row["target"]) or []
+        listed = row["target"] if self._lists and not self._has_context_lists else ""
+        tokens = as_list(row["tokens"]) or row["tokens"].split() or as_list(listed) or []
         if form != "characters" and not row["spans"]:
             raise InputError(
                 f"{self._file.file}: start and end columns must count characters. If yours count "
                 "tokens, leave them out, and the expression will be located in the sentence."
             )
         try:
-            return parse_spans(
-                row["spans"] or pair_up(row["start"], row["end"]), sentence, form, tokens
-            )
+            return parse_spans(first, sentence, form, tokens, ends)
         except ValueError as error:
+            self._units.finish()
             raise InputError(
                 f'{self._file.place(row)}: the span "{cell[:40]}" does not fit the format {form}: '
                 f"{error}. Mend it, or leave out --span-format to have the expression located."
@@ -170,26 +175,25 @@ class ExampleBuilder:
 
 def to_table(examples: list[Example]) -> pa.Table:
     """In EXAMPLE_SCHEMA, followed by any numeric columns of the user's."""
-    numbers = [
-        (own_column(name), pa.float64()) for name in own_names(examples[0] if examples else ())
-    ]
+    numbers = [(own_column(n), pa.float64()) for n in own_names(examples[0] if examples else ())]
     return pa.Table.from_pylist(examples, schema=pa.schema([*EXAMPLE_SCHEMA, *numbers]))
 
 
-def _checked(spans: Any, sentence: str, place: str) -> list[list[int]]:
+def _span_cells(row: Row) -> tuple[str, str | None]:
+    return (row["spans"], None) if row["spans"] else (row["start"], row["end"])
+
+
+def _checked(example: Example, units: UnitCheck, place: str) -> list[list[int]]:
     try:
-        ranges = sorted([operator.index(start), operator.index(end)] for start, end in spans)
-    except (TypeError, ValueError):
+        ranges = sorted((operator.index(a), operator.index(b)) for a, b in example["spans"])
+        units.note(ranges, example["target"], example["mwe"], place)
+        return list(map(list, within(example["target"], ranges)))
+    except (TypeError, ValueError) as error:
+        units.finish()
         raise InputError(
-            f"{place}: spans is {spans!r:.60}. Give pairs of whole numbers, as in [(4, 12)]."
+            f"{place}: spans is {example['spans']!r:.60}: {error}. Give pairs of whole numbers, "
+            "as in [(4, 12)], that count characters from 0 and leave out the end."
         ) from None
-    for start, end in ranges:
-        if not 0 <= start < end <= len(sentence):
-            raise InputError(
-                f"{place}: the span [{start}, {end}) is not a range in a sentence of "
-                f"{len(sentence)} characters. Count characters from 0, and leave out the end."
-            )
-    return ranges
 
 
 def _completed(example: Example, place: str) -> Example:

@@ -78,7 +78,8 @@ def examples_in(
         before, split = len(examples), file.source.split
         build = ExampleBuilder(file.rows, settings, numbers=numbers)
         examples.extend(_examples(file, build, settings, need_labels, readers))
-        if len(examples) == before and split in (None, *LABELLED_SPLITS) and not _unknown(readers):
+        is_empty = len(examples) == before and not any(reader.unknown for reader in readers)
+        if is_empty and split in (None, *LABELLED_SPLITS):
             raise InputError(
                 f"{file.rows.file}: no rows under the header, or all are skipped. Add examples."
             )
@@ -86,9 +87,9 @@ def examples_in(
             for example in examples[before:]:
                 example["id"] = f"{file.rows.file.name}:{example['id']}"
     readers[0].finish(*readers[1:])
-    if any(file.rows.span_format == "characters" for file in files) and (
-        cut := [e for e in examples if not e["located"] and cuts_a_word(e["target"], e["spans"])]
-    ):
+    counted = any(file.rows.span_format == "characters" for file in files)
+    given = [example for example in examples if counted and not example["located"]]
+    if cut := [example for example in given if cuts_a_word(example["target"], example["spans"])]:
         logger.warning(
             f"{name_rows(cut)}: a span begins or ends inside a word. Ranges must count characters "
             "from 0 and leave out their end."
@@ -99,9 +100,8 @@ def examples_in(
 def require_complete(examples: Sequence[Example]) -> None:
     """Refuse a row of train, dev or the holdout with no sentence, expression or label."""
     for name, what in (("target", "sentence"), ("mwe", "expression"), ("label", "label")):
-        if empty := [
-            e for e in examples if e[name] in ("", None) and e["split"] in LABELLED_SPLITS
-        ]:
+        empty = [e for e in examples if e[name] in ("", None) and e["split"] in LABELLED_SPLITS]
+        if empty:
             raise InputError(
                 f"{name_rows(empty)}: no {what}. Fill it in or delete the row; if it is in "
                 f"another column, name that with --column {name}=NAME."
@@ -135,17 +135,10 @@ def _open(source: Source, settings: DataSettings) -> OpenFile | None:
     return OpenFile(source, rows, labels, reader, labels_by_id(gold, reader))
 
 
-def _unknown(readers: Sequence[LabelReader]) -> bool:
-    return any(reader.unknown for reader in readers)
-
-
 def _report_unused_spans(files: list[OpenFile], settings: DataSettings) -> None:
+    ignored = settings.columns.get("spans") == ""
     for rows in (file.rows for file in files):
-        if (
-            rows.span_format is None
-            and settings.columns.get("spans") != ""
-            and (unused := _unused_spans(rows))
-        ):
+        if not (ignored or rows.span_format) and (unused := _unused_spans(rows)):
             message = f"{rows.file}: its spans are used only if you give their form: {unused}."
             if "spans" in settings.columns:
                 raise InputError(message)
@@ -179,30 +172,24 @@ def _examples(
         refuse_if_large(rows.file, size)
         split = _split_of(source, rows, row)
         label = opened.labels(row, optional=split not in LABELLED_SPLITS)
-        if label == SKIP or _unknown(readers):  # the rest is read only to count the unknown labels
+        if label == SKIP or any(r.unknown for r in readers):  # read on, to count unknown labels
             continue
-        if gold and (answer := gold.get(row.id)) is not None:
-            if answer != SKIP and label not in (None, answer):
-                raise InputError(
-                    f'{rows.place(row)}: ID "{row.id}" has the other label in {source.gold}. '
-                    "Keep the labels in one of the two files."
-                )
-            if (label := answer) == SKIP:
-                continue
+        if (answer := gold.get(row.id, label) if gold else label) == SKIP:
+            continue
+        if label not in (None, answer):
+            raise InputError(
+                f'{rows.place(row)}: ID "{row.id}" has the other label in {source.gold}. '
+                "Keep the labels in one of the two files."
+            )
         if split in LABELLED_SPLITS and need_labels:
-            if gold is not None and label is None:
+            if gold is not None and answer is None:
                 raise InputError(
                     f'{rows.place(row)}: ID "{row.id}" has no label in {source.gold}. Add it there.'
                 )
             if gold is None and "label" not in rows.roles:
                 raise missing_column(file, "label", rows.header, settings.columns.get("label"))
-        yield build(row) | {
-            "split": split,
-            "label": label,
-            "one_shot": source.one_shot,
-            "file": file,
-            "row": row.number,
-        }
+        origin = {"split": split, "one_shot": source.one_shot, "file": file, "row": row.number}
+        yield build(row) | origin | {"label": answer}
 
 
 def _split_of(source: Source, rows: Rows, row: Row) -> str:

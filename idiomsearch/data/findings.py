@@ -63,8 +63,9 @@ def check_data(
     files = open_files(path, settings)
     examples = examples_in(files, settings, need_labels=False)
     duplicates, conflicts = _repeats(examples)
-    repeated = [example for example in examples if _occurs_twice(example)]
-    sentence_cut, context_cut = _truncated(examples, max_length, count_tokens)
+    firsts = ((e, e["expression"].partition(" ")[0]) for e in examples)  # for a cheaper test
+    likely = [e for e, first in firsts if sentence_key(e).replace(" ", "").count(first) > 1]
+    sentence_cut, context_cut = _truncated(examples, max_length - _SPECIAL_TOKENS, count_tokens)
     obstacles, arranged = [], examples
     try:
         require_complete(examples)
@@ -76,7 +77,7 @@ def check_data(
     parts = defaultdict(list)
     for example in arranged:
         parts[example["split"], example["language"]].append(example)
-    splits = list(dict.fromkeys(split for split, _ in parts))
+    splits = [split for split, _ in parts]
     return DataCheck(
         files=list(map(_describe, files)),
         totals=_count(examples),
@@ -86,7 +87,7 @@ def check_data(
         ],
         findings={
             "span_not_found": [example for example in examples if not example["spans"]],
-            "span_repeated": repeated,
+            "span_repeated": [e for e in likely if count_occurrences(e["mwe"], e["target"]) > 1],
             "sentence_truncated": sentence_cut,
             "context_truncated": context_cut,
             "duplicate": duplicates,
@@ -129,12 +130,6 @@ def _not_found(examples: list[Example]) -> list[dict[str, Any]]:
     return [{"mwe": mwe[key], "not_found": n, "rows": rows[key]} for key, n in lost.most_common()]
 
 
-def _occurs_twice(example: Example) -> bool:
-    letters = example["expression"].replace(" ", "")
-    might = sentence_key(example).replace(" ", "").count(letters) > 1  # the cheaper test
-    return might and count_occurrences(example["mwe"], example["target"]) > 1
-
-
 def _repeats(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     """Duplicates within a split, and conflicts anywhere. Another span makes another example."""
     copies: dict[Hashable, list[Example]] = defaultdict(list)
@@ -149,21 +144,16 @@ def _repeats(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     return duplicates, conflicts
 
 
-def _truncated(
-    examples: list[Example], max_length: int, count_tokens: TokenCounter
-) -> tuple[list[Example], list[Example]]:
+def _truncated(examples: list[Example], room: int, count: TokenCounter) -> list[list[Example]]:
     sentence_cut, context_cut = [], []
-    room = max_length - _SPECIAL_TOKENS
     for start in range(0, len(examples), 1024):
         batch = examples[start : start + 1024]
-        sentences = count_tokens([example["target"] for example in batch])
-        contexts = count_tokens([f"{e['previous']} {e['next']}".strip() for e in batch])
-        for example, sentence, context in zip(batch, sentences, contexts, strict=True):
-            if sentence > room:
-                sentence_cut.append(example)
-            if context and sentence + context > room:
-                context_cut.append(example)
-    return sentence_cut, context_cut
+        sentences = count([example["target"] for example in batch])
+        contexts = count([f"{e['previous']} {e['next']}".strip() for e in batch])
+        lengths = list(zip(batch, sentences, contexts, strict=True))
+        sentence_cut += [e for e, own, _ in lengths if own > room]
+        context_cut += [e for e, own, context in lengths if context and own + context > room]
+    return [sentence_cut, context_cut]
 
 
 def _sentence_leaks(examples: list[Example]) -> list[Example]:

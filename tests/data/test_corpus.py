@@ -308,7 +308,7 @@ NUMBERS = {"no_header": True, "columns": {"mwe": "2", "label": "3", "target": "4
 
 
 def test_file_with_no_header_is_named_and_then_read():
-    with pytest.raises(InputError, match=r"four tab-separated columns and no header.*--no-header"):
+    with pytest.raises(InputError, match=r"4 tab-separated columns and no header.*--no-header"):
         read("no-header.tsv")
     examples = read("no-header.tsv", **NUMBERS)
     assert (column(examples, "row"), column(examples, "label")) == ([1, 2], [0, 1])
@@ -335,7 +335,7 @@ def test_other_formats_with_no_header(tmp_path, name):
         jsonl(path, *BARE)
     else:
         write(path, BARE if name == "a.csv" else json.dumps(BARE))
-    with pytest.raises(InputError, match=r"four .*columns and no header"):
+    with pytest.raises(InputError, match=r"4 .*columns and no header"):
         read(path)
     assert column(read(path, **NUMBERS), "label") == [0, 1]
 

@@ -2,14 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 Records = Iterator[tuple[int, list[str]]]
 """What each format's reader yields: the header, then the rows, each with its number."""
+HeaderScore = Callable[[Sequence[str]], int]
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")
+_JSON = json.JSONEncoder(ensure_ascii=False, default=lambda v: getattr(v, "tolist", v.__str__)())
+
+
+class Typed(str):
+    """The text of a cell that was not stored as text, so that its point is a decimal point."""
 
 
 def as_text(value: Any) -> str:
@@ -17,15 +23,17 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         # JSON can spell half a surrogate pair, which Arrow can't store.
         return value if value.isascii() else value.encode("utf-8", "replace").decode()
+    if hasattr(value, "tolist"):  # NumPy's arrays and numbers
+        return as_text(value.tolist())
     if value is None or value != value:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, bytes):
         return value.decode("utf-8", "replace")
-    if isinstance(value, list | dict | bool):
-        return as_text(json.dumps(value, ensure_ascii=False, default=str))
-    return str(value)
+    if isinstance(value, list | tuple | dict | bool):
+        return as_text(_JSON.encode(value))
+    return Typed(value)
 
 
 def inert(cell: str, *, may_be_number: bool = True) -> str:

@@ -46,17 +46,13 @@ PROBABILITY_NAMES = {
 """The names of a column with the probability of each usage, such as `p_idiomatic`."""
 ROLES = (*_SYNONYMS, "start", "end", "tokens", "prediction")
 _KNOWN = {*_SYNONYMS, *" ".join(_SYNONYMS.values()).split()}
-_COUNTS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _MEANING = {"mwe": "the expression", "target": "the sentence"}
 
 OWN_LAYOUT = {"id", "label", "usage", "idiomaticprobability"}
 """What `predict` writes."""
 # The shared task's training and labelled dev files.
-_TASK_LAYOUTS = (
-    {"dataid", "language", "mwe", "previous", "target", "next"},
-    {"id", "language", "mwe", "previous", "target", "next"},
-    OWN_LAYOUT,
-)
+_TASK_COLUMNS = {"language", "mwe", "previous", "target", "next"}
+_TASK_LAYOUTS = ({"dataid", *_TASK_COLUMNS}, {"id", *_TASK_COLUMNS}, OWN_LAYOUT)
 # Its gold and submission files. Any corpus may have these few names, so it must have no others.
 _ANSWER_LAYOUTS = ({"id", "dataid", "language"}, {"id", "language", "setting"})
 _BESIDE_ANSWERS = {"id", "dataid", "language", "mwe", "setting", "label", "", "unnamed0"}
@@ -100,20 +96,15 @@ def looks_like_data(cells: Sequence[str], below: Iterable[Sequence[str]]) -> boo
     return (
         any(f" {one} " in f" {other} " for one, other in permutations(phrases[:20], 2))
         or any(len(cell.split()) > 4 or re.search(r"\w.{6}[.!?。]\W*$", cell) for cell in cells)
-        or any(
-            one.strip() and one == other
-            for row in below
-            for one, other in zip(cells, row, strict=False)
-        )
+        or any(a.strip() and a == b for row in below for a, b in zip(cells, row, strict=False))
     )
 
 
 def no_header_error(place: str, cells: Sequence[str], kind: str = "") -> InputError:
-    count = _COUNTS[len(cells)] if len(cells) < len(_COUNTS) else len(cells)
     shown = ", ".join(f'{i} "{cell[:30]}"' for i, cell in enumerate(cells[:12], 1))
     return InputError(
-        f"{place}: {count} {kind}columns and no header. The first row has {shown}. Read it with "
-        "--no-header --column mwe=NUMBER --column target=NUMBER --column label=NUMBER."
+        f"{place}: {len(cells)} {kind}columns and no header. The first row has {shown}. Read it "
+        "with --no-header --column mwe=NUMBER --column target=NUMBER --column label=NUMBER."
     )
 
 
@@ -127,7 +118,6 @@ def is_task_layout(header: Sequence[str]) -> bool:
 def assign_roles(
     header: Sequence[str],
     chosen: Mapping[str, str],
-    *,
     wanted: Collection[str],
     place: str,
     span_format: str | None,

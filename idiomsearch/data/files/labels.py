@@ -72,10 +72,8 @@ class LabelReader:
                 f"--label VALUE=literal, or leave its rows out with --label VALUE=skip.{many}"
             )
         for reader in readers:
-            if reader._skipped:
-                logger.warning(
-                    f"{reader._rows.file}: skipped by label: {_counted(reader._skipped)}."
-                )
+            if skipped := reader._skipped:
+                logger.warning(f"{reader._rows.file}: skipped by label: {_counted(skipped)}.")
 
 
 def _counted(values: Counter[str], limit: int = 20) -> str:

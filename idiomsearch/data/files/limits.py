@@ -1,7 +1,6 @@
 """How much the reader accepts. Each limit is far above real use, and stops a wrong file early."""
 
 from idiomsearch.errors import InputError
-from idiomsearch.storage import Location
 
 MAX_CELL_CHARACTERS = 100_000
 MAX_LINE_CHARACTERS = 2_000_000
@@ -14,6 +13,7 @@ MAX_LOADED_BYTES = 1 << 30
 
 MAX_DOCUMENT_BYTES = 256 << 20
 """For JSON, unpacked xlsx and CoNLL files, which are not read a part at a time."""
+STREAM_IT = "Save it as CSV, JSON Lines or Parquet."
 
 HEADER_SEARCH_ROWS = 30
 
@@ -23,7 +23,3 @@ def refuse_if_large(
 ) -> None:
     if size > limit:
         raise InputError(f"{file}: its content is over the limit of {limit >> 20:,} MB. {remedy}")
-
-
-def refuse_large_document(file: Location, size: int) -> None:
-    refuse_if_large(file, size, MAX_DOCUMENT_BYTES, "Save it as CSV, JSON Lines or Parquet.")

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from idiomsearch.data.spans.unspaced import is_unspaced
 
@@ -16,14 +17,11 @@ def as_list(cell: str) -> list[str] | None:
     """The texts in a list as JSON, Python or NumPy prints it, or None for any other cell."""
     if not _LIST.fullmatch(cell):
         return None
-    try:
+    with suppress(ValueError):
         return list(json.loads(cell))
-    except ValueError:
-        try:
-            with warnings.catch_warnings(action="ignore"):  # about unknown escapes
-                return [ast.literal_eval(item) for item in _ITEM.findall(cell)]
-        except (ValueError, SyntaxError):
-            return None
+    with suppress(ValueError, SyntaxError), warnings.catch_warnings(action="ignore"):
+        return [ast.literal_eval(item) for item in _ITEM.findall(cell)]  # warns of unknown escapes
+    return None
 
 
 def are_sentences(lists: Iterable[Sequence[str]]) -> bool:

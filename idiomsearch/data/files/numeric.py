@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
+from idiomsearch.data.files.cells import Typed
 from idiomsearch.data.files.table import Row, Rows
 from idiomsearch.data.numbers import own_column
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError, did_you_mean
 
-_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _LARGEST = 1e30  # float32 must hold it
 
 
@@ -22,14 +23,33 @@ def number_reader(rows: Rows, names: Iterable[str]) -> Callable[[Row], dict[str,
     }
 
 
+def with_points_checked(rows: Rows, names: Iterable[str]) -> Iterator[Row]:
+    """The rows. After the last, a column is refused if all its points may separate thousands."""
+    places, doubts = {name: _place(rows, name) for name in names}, dict[str, str]()
+    for row in rows:
+        for name, place in places.items():
+            if not isinstance(cell := row.cells[place], Typed) and re.search(r"\.\d", cell):
+                if not _THOUSANDS_OR_DECIMALS.fullmatch(text := clean(cell)):
+                    doubts[name] = ""  # one 3.5 settles it
+                doubts.setdefault(name, _doubt(text, f'{rows.place(row)}, column "{name}"'))
+        yield row
+    if doubt := next(filter(None, doubts.values()), ""):
+        raise InputError(doubt)
+
+
+def _doubt(text: str, place: str) -> str:
+    return (
+        f'{place}: the {"comma" if "," in text else "point"} in "{text}" may mark decimals or '
+        f"thousands. Write {text[:-4]}.{text[-3:]}0 for decimals, or else write all such numbers "
+        f"like {text[:-4]}{text[-3:]}."
+    )
+
+
 def as_number(value: object, place: str) -> float:
     """A decimal comma is read too, unless it may separate thousands."""
     text = "" if value is None else clean(str(value)).replace("\N{MINUS SIGN}", "-")
-    if _THOUSANDS_OR_DECIMALS.fullmatch(text):
-        raise InputError(
-            f'{place}: the comma in "{text}" may mark decimals or thousands. '
-            f"Write {text.replace(',', '.')} or {text.replace(',', '')}."
-        )
+    if "," in text and _THOUSANDS_OR_DECIMALS.fullmatch(text):
+        raise InputError(_doubt(text, place))
     try:
         number = float(text.replace(",", "."))
     except ValueError:

@@ -81,11 +81,12 @@ def find_sources(path: str | Location, *, one_shot: bool) -> list[Source]:
     files = _data_files(root)
     if not any(TRAIN in named_splits(stem) for stem in files):  # else they are NER files, say
         files |= _data_files(root, _TOKEN_SUFFIXES)
-    sources = [
-        _source(stem, file, files)
-        for stem, file in files.items()
-        if _has_examples(stem) or (stem.endswith("_gold") and stem[:-5] not in files)
-    ]
+    sources = []
+    for stem, file in files.items():
+        if _has_examples(stem) or (stem.endswith("_gold") and stem[:-5] not in files):
+            split = split_name(re.sub(r"(?<=.)-\d{5}-of-\d{5}.*", "", stem))  # of a shard, too
+            labels = files.get(f"{stem}_gold") if split in (TRAIN, DEV) else None
+            sources.append(Source(file, split, labels))
     for file in root.children():
         stem, suffix = file.name.lower().partition(".")[0], file.name.lower().rpartition(".")[2]
         if suffix in _UNREADABLE and named_splits(stem) and stem not in files:
@@ -111,8 +112,7 @@ def find_sources(path: str | Location, *, one_shot: bool) -> list[Source]:
 
 def _official_sources(data: Location, test_data: Location, *, one_shot: bool) -> list[Source]:
     sources = [Source(data / "train_zero_shot.csv", TRAIN)]
-    needed = ["dev.csv", "train_one_shot.csv"] if one_shot else ["dev.csv"]
-    for name in needed:
+    for name in ["dev.csv", "train_one_shot.csv"] if one_shot else ["dev.csv"]:
         if not (data / name).exists():
             raise InputError(
                 f"{data / name}: no such file. Restore it with: idiomsearch data fetch DIR"
@@ -145,9 +145,3 @@ def _data_files(folder: Location, suffixes: tuple[str, ...] = _SUFFIXES) -> dict
 
 def _has_examples(stem: str) -> bool:
     return not stem.endswith(("_gold", "_submission_format"))
-
-
-def _source(stem: str, file: Location, files: dict[str, Location]) -> Source:
-    shard = re.fullmatch(r"(.+)-\d{5}-of-\d{5}.*", stem)
-    split = split_name(shard[1] if shard else stem)
-    return Source(file, split, files.get(f"{stem}_gold") if split in (TRAIN, DEV) else None)

@@ -7,17 +7,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from idiomsearch.config.data import DataSettings, SpanFormat
+from idiomsearch.data.files import columns
 from idiomsearch.data.files.cells import Records
-from idiomsearch.data.files.columns import (
-    ROLES,
-    assign_roles,
-    count_known,
-    looks_like_data,
-    missing_column,
-    no_header_error,
-    numbers_for,
-    plain_name,
-)
 from idiomsearch.data.files.formats.delimited import read_delimited
 from idiomsearch.data.files.formats.json_rows import read_json, read_json_lines
 from idiomsearch.data.files.formats.memory import MemoryTable
@@ -31,7 +22,6 @@ from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
-
 
 SPAN_ROLES = ("spans", "start", "end", "tokens")
 
@@ -54,9 +44,7 @@ class Row:
     @property
     def id(self) -> str:
         """The row's ID, or its position if the file has no IDs."""
-        if "id" not in self.roles:
-            return str(self.position)
-        return self["id"] or f"row-{self.position}"
+        return (self["id"] or f"row-{self.position}") if "id" in self.roles else str(self.position)
 
 
 @dataclass(frozen=True)
@@ -81,8 +69,7 @@ class Rows:
 
     def column(self, name: str) -> int | None:
         """The position of a column that has no role, such as `Setting`, in any case."""
-        names = [plain_name(cell) for cell in self.header]
-        return names.index(plain_name(name)) if plain_name(name) in names else None
+        return columns.first_named(self.header, columns.plain_name(name))
 
     def __iter__(self) -> Iterator[Row]:
         width, position = len(self.header), 0
@@ -95,9 +82,7 @@ class Rows:
             if len(cells) <= last_role and len(short) < 5 and not _is_workbook(self.file):
                 short.append(number)
             cells = cells[:width] + [""] * (width - len(cells))
-            if [clean(cell) for cell in cells[:1]] == self.header[:1] and self.header == [
-                clean(cell) for cell in cells
-            ]:
+            if clean(cells[0]) == self.header[0] and list(map(clean, cells)) == self.header:
                 logger.warning(f"{self.file}, row {number}: skipped, as it repeats the header.")
                 continue
             position += 1
@@ -135,7 +120,7 @@ def read_rows(
     settings: DataSettings | None = None,
     *,
     required: Collection[str] = ("mwe", "target"),
-    wanted: Collection[str] = ROLES,
+    wanted: Collection[str] = columns.ROLES,
 ) -> Rows:
     """Open a CSV, TSV, JSON Lines, JSON, Parquet, xlsx or token-a-line file and find its header.
 
@@ -150,18 +135,13 @@ def read_rows(
     if not names:
         raise InputError(f"{file}: it is empty. It needs a header, and one row for each example.")
     header = [clean(name) for name in names]
-    if settings.no_header and number and count_known(header, {}) < 2:  # a workbook, or JSON lists
+    if settings.no_header and number and columns.count_known(header, {}) < 2:  # xlsx, JSON lists
         top = [(number, names), *islice(records, HEADER_SEARCH_ROWS)]
-        header, records = numbers_for(max(len(cells) for _, cells in top)), chain(top, records)
+        header, records = columns.numbers_for(max(len(row) for _, row in top)), chain(top, records)
     place = f"{file}, row {number}" if number else str(file)
     span_format = settings.span_format or ("characters" if settings.columns.get("start") else None)
-    roles = assign_roles(
-        header,
-        settings.columns,
-        wanted=[role for role in ROLES if role in wanted or role in required],
-        place=place,
-        span_format=span_format,
-    )
+    sought = [role for role in columns.ROLES if role in wanted or role in required]
+    roles = columns.assign_roles(header, settings.columns, sought, place, span_format)
     only_tags = "label" in wanted and roles.keys().isdisjoint({"mwe", "label", "split"})
     if only_tags and (tokens := read_token_lists(file, header, records, settings)):
         return _of_tokens(file, tokens)
@@ -170,13 +150,10 @@ def read_rows(
         # Given spans say which words are the expression.
         marked = role == "mwe" and (span_format == "inline" or (span_format and rows.has_spans))
         if role not in roles and not marked:
-            if (
-                number
-                and len(roles) < 2
-                and looks_like_data(header, (c for _, c in islice(records, 20)))
-            ):
-                raise no_header_error(str(file), header)
-            raise missing_column(place, role, header, settings.columns.get(role))
+            below = (cells for _, cells in islice(records, 20))
+            if number and len(roles) < 2 and columns.looks_like_data(header, below):
+                raise columns.no_header_error(str(file), header)
+            raise columns.missing_column(place, role, header, settings.columns.get(role))
     return rows
 
 
@@ -193,8 +170,9 @@ def _records(
     file: Location | MemoryTable, settings: DataSettings, *, need_labels: bool
 ) -> Records | TokenRows:
     def score_header(cells: Sequence[str]) -> int:
-        score = count_known(cells, settings.columns)
-        return 0 if settings.no_header and (score < 2 or looks_like_data(cells, [])) else score
+        score = columns.count_known(cells, settings.columns)
+        is_data = settings.no_header and (score < 2 or columns.looks_like_data(cells, []))
+        return 0 if is_data else score
 
     if isinstance(file, MemoryTable):
         return file.records()
@@ -225,7 +203,7 @@ def _records(
 
 def check_chosen_columns(rows: Rows, chosen: Mapping[str, str], *others: Rows) -> None:
     """Refuse a name that no file has: a typing mistake must not pass as an absent column."""
-    names = {plain_name(name) for file in (rows, *others) for name in file.header}
+    names = {columns.plain_name(name) for file in (rows, *others) for name in file.header}
     for role, name in chosen.items():
-        if name and plain_name(name) not in names:
-            raise missing_column(str(rows.file), role, rows.header, name)
+        if name and columns.plain_name(name) not in names:
+            raise columns.missing_column(str(rows.file), role, rows.header, name)

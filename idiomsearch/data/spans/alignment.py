@@ -17,7 +17,7 @@ from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.words import WORD
 
 # Dictionaries write these where a sentence has any noun or pronoun. No lemmatiser relates the two.
-_PLACEHOLDER = regex.compile(
+PLACEHOLDER = regex.compile(
     r"(?i)\b(?:(?:some(?:one|body|thing)|sb|sth|smb|smth)(?:['’]s)?|one['’]s|oneself|your|yourself"
     r"|alguém|alguén|alguien|algo|qualcuno|qualcosa|quelqu['’]un|quelque chose|jemand(?:e[mns])?"
     r"|etwas)\b|\[[^\]]*\]|<[^>]*>|\{[^}]*\}|\([^)]*\)"
@@ -46,6 +46,8 @@ class _Word(NamedTuple):
     """An article or the like that may be absent, and that the sentence may have elsewhere."""
 
 
+_Pattern = tuple[_Word, ...]
+_Places = list[dict[int, float]]
 _Placing = dict[int, int]
 """The position in the sentence of each placed word of the pattern."""
 
@@ -77,8 +79,8 @@ def telling_words(mwe: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _pattern(mwe: str, lemmatiser: str | None) -> tuple[_Word, ...]:
-    parts = [WORD.findall(part) for part in _PLACEHOLDER.split(mwe)]
+def _pattern(mwe: str, lemmatiser: str | None) -> _Pattern:
+    parts = [WORD.findall(part) for part in PLACEHOLDER.split(mwe)]
     words = [(w, n > 0 and i == 0) for n, part in enumerate(parts) for i, w in enumerate(part)]
     function_words = {text for text, _ in words if is_function_word(text, lemmatiser)}
     long_words = [text for text, _ in words if _is_long(text) and text not in function_words]
@@ -90,9 +92,8 @@ def _pattern(mwe: str, lemmatiser: str | None) -> tuple[_Word, ...]:
             weight = 0.4 if text in function_words else 0.7
         else:  # without two long words, the short ones at the ends carry it: "on the go"
             weight = 1 if len(long_words) < 2 else 0.7
-        pattern.append(
-            _Word(text, weight, after_placeholder, weight < 1 and text in function_words)
-        )
+        may_stray = weight < 1 and text in function_words
+        pattern.append(_Word(text, weight, after_placeholder, may_stray))
     return tuple(pattern)
 
 
@@ -101,10 +102,7 @@ def _is_long(word: str) -> bool:
 
 
 def _add_resemblances(
-    pattern: tuple[_Word, ...],
-    places: list[dict[int, float]],
-    words: list[str],
-    lemmatiser: str | None,
+    pattern: _Pattern, places: _Places, words: list[str], lemmatiser: str | None
 ) -> None:
     """Add to `places` the words that only resemble a form, if near a word that surely matches."""
     verbs = (0, len(pattern) - 1) if lemmatiser in VERB_LAST else (0,)
@@ -119,9 +117,7 @@ def _add_resemblances(
                     places[i][position] = 0.5
 
 
-def _best_placings(
-    pattern: tuple[_Word, ...], places: list[dict[int, float]]
-) -> list[tuple[float, _Placing]]:
+def _best_placings(pattern: _Pattern, places: _Places) -> list[tuple[float, _Placing]]:
     """The best ways to place the words, by a beam search. Ties go to the earliest place."""
     long_words = sum(_is_long(word.text) for word in pattern)
     reach = max(len(pattern), 3 + _GAP_WORDS_PER_LONG_WORD * min(long_words, 3))
@@ -132,15 +128,14 @@ def _best_placings(
             taken = placing.values()
             low, high = min(taken, default=0), max(taken, default=0)
             for at in sorted(places[i]):
-                near = not taken or low - reach <= at <= high + reach
-                if near and at not in taken:
+                if not taken or (low - reach <= at <= high + reach and at not in taken):
                     longer = placing | {i: at}
                     grown.append((_score(pattern, places, longer), longer))
         beam = sorted(grown, key=lambda entry: -entry[0])[:_BEAM]
     return beam
 
 
-def _score(pattern: tuple[_Word, ...], places: list[dict[int, float]], placing: _Placing) -> float:
+def _score(pattern: _Pattern, places: _Places, placing: _Placing) -> float:
     score = sum(pattern[i].weight * places[i][at] for i, at in placing.items())
     score -= _GAP_COST * (max(placing.values()) - min(placing.values()) + 1 - len(placing))
     for (i, at), (k, following) in pairwise(sorted(placing.items())):
@@ -159,7 +154,7 @@ def _strays(at: int, following: int, next_word: _Word, placing: _Placing) -> boo
     return (following < at and next_word.weight > 0.5) or nearest > _FUNCTION_WORD_REACH
 
 
-def _fillers(pattern: tuple[_Word, ...], placing: _Placing, words: list[str]) -> set[int]:
+def _fillers(pattern: _Pattern, placing: _Placing, words: list[str]) -> set[int]:
     """The few words that stand where the expression has a placeholder or an absent short word."""
     fillers: set[int] = set()
     for (i, at), (k, following) in pairwise(sorted(placing.items())):

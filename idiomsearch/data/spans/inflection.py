@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product, starmap
 
 import simplemma
 from simplemma.strategies.dictionaries.dictionary_factory import (
@@ -23,6 +24,15 @@ VERB_LAST = ("de", "nl")
 _SEPARABLE = re.compile(
     "(?:zusammen|zurück|heraus|hinaus|herunter|durch|nach|fest|über|unter|weg|auf|aus|bei|ein|her"
     "|hin|los|mit|vor|ab|an|um|zu|terug|door|voor|over|aan|uit|mee|bij|toe|af|in|om|op)(?=.{4})"
+)
+
+# A Turkish or Azerbaijani verb has thousands of forms, so a dictionary lacks many. After `fold`:
+_TURKIC_INFINITIVE = re.compile("(.{2,})m[aeə][kq]")
+_TURKIC_SUFFIXES = (
+    "(?:[iu]?[lns]|[dt][iu]r){0,2}(?:y?[aeə]bil|(?:y?[aeə])?m[aeəiu])?"  # voice; can, not
+    "(?:[dt][iu]|m[iu]s|[iu]?yor|y?[aeə]c[aeə][gkq]|m[aeəz]|s[aeə]|s[iu]n"  # tense or mood
+    "|y?(?:[iu][bp]|[aeə]r[aeə][kq]|[iu]nc[aeə]|[aeə]n|[aeə][ly][iu]m|[iu]n$)"
+    "|(?:y?[aeəiu])?[rz](?:$|[iu][kmqz]|s[aeəiu]|l[aeə]r|d[iu]|m[iu]s|ken)|$)"  # the aorist
 )
 
 
@@ -58,18 +68,16 @@ def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[
         return {i: 1 if word == wanted else 0.9 for i, word in forms.items()}
     contractions = CONTRACTIONS.get(fold(wanted), "").split()
     folded, ones = fold(wanted), _forms(wanted, lemmatiser)
-    beginnings = {one[:3] for one in ones}
+    beginnings, conjugated = {one[:3] for one in ones}, _turkic_verb(folded, lemmatiser)
     found = {}
     for position, word in enumerate(words):
-        others = _forms(word, lemmatiser)
+        bare, others = fold(word), _forms(word, lemmatiser)
         if not ones.isdisjoint(others):
-            found[position] = 1 if fold(word) == folded else 0.9
-        elif fold(word) in contractions:
+            found[position] = 1 if bare == folded else 0.9
+        elif bare in contractions or (conjugated and conjugated.match(bare)):
             found[position] = 0.9
-        elif fold(word)[:3] in beginnings and any(
-            _share_a_stem(one, other) for one in ones for other in others
-        ):
-            found[position] = 0.8 if fold(word).startswith(folded) else 0.7
+        elif bare[:3] in beginnings and any(starmap(_share_a_stem, product(ones, others))):
+            found[position] = 0.8 if bare.startswith(folded) else 0.7
     return found
 
 
@@ -86,10 +94,8 @@ def resembles_irregular_form(wanted: str, word: str, lemmatiser: str | None) -> 
     A lemmatiser gives one lemma a spelling, so it misses a form that is also another word:
     "broke" and the Italian "prese". It does know their neighbours, "broken" and "preso".
     """
-    if lemmatiser is None:
-        return False
     word = fold(word)
-    forms = _irregular_forms(lemmatiser).get(lemma(wanted, lemmatiser), ())
+    forms = _irregular_forms(lemmatiser).get(lemma(wanted, lemmatiser), []) if lemmatiser else []
     least = max(2 if len(word) == 3 else 3, len(word) - 2)
     return any(_shared(word, form) >= max(least, len(form) - 2) for form in forms)
 
@@ -98,9 +104,7 @@ def resembles_verb_form(wanted: str, word: str) -> bool:
     """Whether it only adds an ending ("gone") or changes vowels or voicing ("rose", "left")."""
     if fold(word).startswith(fold(wanted)) and 2 <= len(wanted) < len(word) <= len(wanted) + 4:
         return True
-    one, other = (
-        re.sub(r"(?<=.)[aeiou]", "", fold(text)).replace("v", "f") for text in (wanted, word)
-    )
+    one, other = (re.sub("(?<=.)[aeiou]", "", fold(w)).replace("v", "f") for w in (wanted, word))
     return min(len(wanted), len(word)) >= 3 and len(one) > 1 and other in (one, f"{one}t")
 
 
@@ -112,6 +116,15 @@ def _forms(word: str, lemmatiser: str | None) -> frozenset[str]:
     if lemmatiser in VERB_LAST and re.match("ge.{5}", word):  # "gefallen" is also a lemma itself
         forms.add(lemma(word[2:], lemmatiser))
     return frozenset(forms)
+
+
+def _turkic_verb(word: str, lemmatiser: str | None) -> re.Pattern[str] | None:
+    """How its forms begin. The stem's end may change: etmek and eder, yemek and yiyor."""
+    verb = _TURKIC_INFINITIVE.fullmatch(word)
+    if not verb or lemmatiser not in ("tr", None, *_GUESSED_LANGUAGES):
+        return None
+    changed = {"t": "|d(?=[aeəiu])", "a": "|[iu](?=y)", "e": "|[iu](?=y)"}.get(verb[1][-1], "")
+    return re.compile(f"{verb[1][:-1]}(?:{verb[1][-1]}{changed}){_TURKIC_SUFFIXES}")
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from idiomsearch.data.words import text_key
@@ -50,7 +51,7 @@ def untag(tagged: str, name: str = "") -> Untagged:
     return Untagged(text, {tag: found for tag, found in ranges.items() if found})
 
 
-def choose_tag(rows: Sequence[tuple[str, str]], *, plainly: bool) -> str | None:
+def choose_tag(rows: Sequence[tuple[str, str]], *, plainly: bool) -> str:
     """The name of the tag that marks the expression in these pairs of expression and sentence.
 
     `plainly` asks that nearly every row has it, mostly round words like the expression's.
@@ -61,10 +62,10 @@ def choose_tag(rows: Sequence[tuple[str, str]], *, plainly: bool) -> str | None:
         common = sum(bool(brackets.search(text)) for _, text in rows) >= _NEARLY_ALL * len(rows)
         if common and _most_telling(rows, name, plainly) == "brackets":
             return name
-    return None
+    return ""
 
 
-def _most_telling(rows: Sequence[tuple[str, str]], brackets: str, plainly: bool) -> str | None:
+def _most_telling(rows: Sequence[tuple[str, str]], brackets: str, plainly: bool) -> str:
     present, alike, whole = Counter[str](), Counter[str](), Counter[str]()
     for mwe, sentence in rows:
         untagged = untag(sentence, brackets)
@@ -73,11 +74,9 @@ def _most_telling(rows: Sequence[tuple[str, str]], brackets: str, plainly: bool)
         alike.update({_family(tag) for tag in words if _likeness(mwe, words[tag]) >= 0.4})
         whole.update({_family(t) for t in words if text_key(words[t]) == text_key(untagged.text)})
     names = [name for name in present if whole[name] <= present[name] / 2]  # not a <p>
-    name = max(sorted(names), key=lambda name: (alike[name], present[name]), default=None)
-    if name is None or not plainly:
-        return name
+    name = max(sorted(names), key=lambda name: (alike[name], present[name]), default="")
     plain = present[name] >= _NEARLY_ALL * len(rows) and alike[name] >= present[name] / 2
-    return name if plain else None
+    return name if plain or not plainly else ""
 
 
 def marked_ranges(untagged: Untagged, name: str, mwe: str) -> list[tuple[int, int]]:
@@ -110,8 +109,5 @@ def _words(untagged: Untagged, tag: str) -> str:
 
 def _likeness(one: str, other: str) -> float:
     """The share of letter pairs in common, which needs no lemmas and ignores word order."""
-    a, b = (
-        {key[i : i + 2] for i in range(len(key) - 1)}
-        for key in (f" {text_key(t)} " for t in (one, other))
-    )
+    a, b = (set(pairwise(f" {text_key(text)} ")) for text in (one, other))
     return 2 * len(a & b) / (len(a) + len(b))

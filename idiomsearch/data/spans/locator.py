@@ -1,11 +1,11 @@
 """Find an expression in a sentence."""
 
 from collections.abc import Collection, Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import regex
 
-from idiomsearch.data.spans.alignment import align
+from idiomsearch.data.spans.alignment import PLACEHOLDER, align
 from idiomsearch.data.spans.inflection import guess_lemmatiser, lemmatiser_for, separated
 from idiomsearch.data.spans.unspaced import find_unspaced, is_unspaced
 from idiomsearch.data.words import WORD, fold
@@ -26,14 +26,17 @@ def locate(mwe: str, sentence: str, language: str = "") -> Spans:
     matches = list(WORD.finditer(sentence))
     words = [match[0] for match in matches]
     positions: Collection[int] = _as_written(mwe, words)
-    if not positions and is_unspaced(mwe) and (pieces := find_unspaced(mwe, sentence)):
-        return pieces
+    if not positions and is_unspaced(mwe):
+        pieces = find_unspaced(PLACEHOLDER.sub("", mwe), sentence)
+        # Any sentence has a few of its letters, so only a long saying is aligned letter by letter.
+        if pieces or (len(regex.findall(r"\p{Han}", mwe)) < 5 and len(mwe) <= 16):
+            return pieces
     positions = positions or _inflected(mwe, words, language)
     if not positions:
         return _inside_a_word(mwe, sentence)
     covered = sentence[matches[min(positions)].end() : matches[max(positions)].start()]
     if _SENTENCE_END.search(covered) and not _SENTENCE_END.search(mwe):
-        positions = _in_one_sentence(mwe, sentence, matches, language, len(positions)) or positions
+        positions = _in_one_sentence(mwe, sentence, language, len(positions)) or positions
     spans: Spans = []
     for position in sorted(positions):
         if position - 1 in positions:
@@ -55,40 +58,27 @@ def _occurrences(mwe: str, words: list[str]) -> Iterator[range]:
         return
     taken = 0
     for start, joined in enumerate(folded):
-        if start < taken or not letters.startswith(joined):
-            continue
         end = start + 1
         while end < len(folded) and joined != letters and letters.startswith(joined):
             joined += folded[end]
             end += 1
-        if joined == letters:
+        if joined == letters and start >= taken:
             taken = end
             yield range(start, end)
 
 
 def _as_written(mwe: str, words: list[str]) -> range:
     """The first occurrence that is spaced as the expression is, or else the first of all."""
-    wanted, respaced = list(map(fold, WORD.findall(mwe))), range(0)
-    for run in _occurrences(mwe, words):
-        if [fold(words[i]) for i in run] == wanted:
-            return run
-        respaced = respaced or run
-    return respaced
+    wanted, runs = list(map(fold, WORD.findall(mwe))), _occurrences(mwe, words)
+    return min(runs, key=lambda run: [fold(words[i]) for i in run] != wanted, default=range(0))
 
 
-def _in_one_sentence(
-    mwe: str, text: str, matches: list[regex.Match], language: str, words_found: int
-) -> Collection[int]:
+def _in_one_sentence(mwe: str, text: str, language: str, words_found: int) -> Collection[int]:
     """The first match within one sentence of the text: as written, or else inflected."""
-    starts = [
-        i
-        for i, (before, word) in enumerate(pairwise(matches), 1)
-        if _SENTENCE_END.search(text, before.end(), word.start())
-    ]
-    sentences = [
-        (start, [match[0] for match in matches[start:end]])
-        for start, end in pairwise([0, *starts, len(matches)])
-    ]
+    matches = list(WORD.finditer(text))
+    gaps = enumerate((text[one.end() : other.start()] for one, other in pairwise(matches)), 1)
+    edges = [0, *(i for i, gap in gaps if _SENTENCE_END.search(gap)), len(matches)]
+    sentences = [(start, [m[0] for m in matches[start:end]]) for start, end in pairwise(edges)]
     for start, words in sentences:
         if run := _as_written(mwe, words):
             return range(start + run.start, start + run.stop)
@@ -119,9 +109,7 @@ def _compounded(mwe: str, words: list[str]) -> range:
     """An inflected form written as one word ("nightowls"), or as two for one ("book worms")."""
     letters = fold("".join(WORD.findall(mwe)))
     for start in range(len(words) if len(letters) > 5 else 0):
-        joined = ""
-        for end, word in enumerate(words[start : start + 2], start + 1):
-            joined += fold(word)
+        for end, joined in enumerate(accumulate(map(fold, words[start : start + 2])), start + 1):
             if joined.startswith(letters) and len(joined) <= len(letters) + 3:
                 return range(start, end)
     return range(0)

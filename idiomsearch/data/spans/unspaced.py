@@ -7,11 +7,18 @@ import regex
 
 from idiomsearch.data.words import UNSPACED, WORD
 
-_GAP = r"\w{1,8}?"  # no punctuation, so the pieces stay in one clause
+_GAP = r"(?:\w{1,8}?|、)"  # no other punctuation, so the pieces stay in one clause
 _PARTICLE = "[をがはのもにへ]"
-_ENDING = r"(?:\p{Hiragana}(?:なかった|かった|った|って|ない|ます|ました|ません|[たてだで])?)?"
+# The kana that ends a Japanese verb, then those that replace it before an ending.
+_STEMS = ["うわいえおっ", "くかきけこいっ", "ぐがぎげごい", "すさしせそ", "つたちてとっ"]
+_STEMS += ["ぬなにねのん", "ぶばびべぼん", "むまみめもん", "るらりれろっ"]
+_NOT = "(?:[な無](?:かった|ければ|くて|[いくきしさ])|(?:あり|ござい)?ません(?:でした)?|[ずぬ])"
+_ENDING = f"(?:[らさ]?[れせ]る?){{0,2}}(?:{_NOT}|ま(?:す|し[たて]|しょう)|たい|よ?う|[たてだでば])?"
+_IRREGULAR = {"す": "す[るれ]|[さしせ]", "く": "く[るれ]|[きこ]|来る?", "あ": "あ[るりれっ]"}
+_ADVERB = "全く|まったく|全然|あまり|ほとんど|まるで|少しも|とても"
 _SCRIPT = regex.compile(f"[{UNSPACED}]")
-_HAN = regex.compile(r"\p{Han}|\p{Katakana}")
+_HAN = regex.compile(r"[\p{Han}\p{Katakana}]")
+_WITH_ITS_KANA = regex.compile(r"[\p{Han}\p{Katakana}]\p{Hiragana}")
 _MOST_CHARACTERS = 16
 
 
@@ -21,12 +28,39 @@ def is_unspaced(mwe: str) -> bool:
 
 def find_unspaced(mwe: str, sentence: str) -> list[list[int]]:
     """The expression in the fewest pieces, at most three, and with the least between them."""
+    skipped = rf'[\s"\p{{Ps}}\p{{Pe}}\p{{Pi}}\p{{Pf}}{regex.escape(WORD.sub("", mwe))}]'
+    kept = [i for i, letter in enumerate(sentence) if not regex.match(skipped, letter)]
+    text = "".join(sentence[i] for i in kept)
     for patterns in _patterns(mwe):
-        matches = [m for pattern in patterns for m in pattern.finditer(sentence, overlapped=True)]
-        if matches:
+        if matches := [m for pattern in patterns for m in pattern.finditer(text, overlapped=True)]:
             best = min(matches, key=lambda m: (len(m[0]) - sum(map(len, m.groups())), m.start()))
-            return [list(best.span(i + 1)) for i in range(len(best.groups()))]
+            return [[kept[start], kept[end - 1] + 1] for start, end in best.regs[1:]]
     return []
+
+
+def _units(letters: list[str]) -> list[str]:
+    """A pattern for each letter, which allows what varies in Japanese."""
+    units, text = list(map(regex.escape, letters)), "".join(letter[0] for letter in letters)
+    if len(text) < 3:
+        return units
+    if text.endswith("ない"):  # 上がらない, 上がりません
+        units[-3] = next((f"[{row[1:3]}]" for row in _STEMS if row[1] == text[-3]), units[-3])
+    for i in range(1, len(text) - 1):
+        if _HAN.match(text[i - 1]) and regex.match(_PARTICLE, text[i]):  # 顔が広い, 顔の広い
+            units[i] = rf"(?:{_PARTICLE}|{units[i]}|(?!\p{{Han}})|(?={units[i + 1]}))"
+        elif regex.match(r"\p{Han}[いきしちみりっえけめれ]\p{Han}", text[i - 1 :]):
+            units[i] += "?"  # okurigana may be left out: 取り越し苦労, 取越苦労
+    if text.endswith("ない"):  # only an adverb may part it: 目がない is not in 目が見えない
+        units[-2:] = [f"(?<={''.join(units[-4:-2])}|{_ADVERB}){_PARTICLE}?", _NOT]
+    elif text.endswith("い"):
+        units[-1] = f"(?:く(?:て|{_NOT})?|かった|ければ|そう|[いきさ]|(?=すぎ))"
+    elif regex.search("する$|[にがて]くる$|[がもの]ある$", text):
+        absent = f"|(?<={_PARTICLE})(?={_NOT})" if text[-2] == "あ" else ""  # ある, ない
+        units[-2:] = [f"(?:{_IRREGULAR[text[-2]]}{absent})", _ENDING]
+    elif stems := next((row for row in _STEMS if row[0] == text[-1]), ""):
+        bare = r"|(?!\p{Han})" if text[-1] == "る" else ""  # 立てる, 立てた
+        units[-1] = f"(?:[{stems}]{bare}){_ENDING}"
+    return units
 
 
 @functools.lru_cache(maxsize=1024)
@@ -35,12 +69,7 @@ def _patterns(mwe: str) -> list[list[regex.Pattern]]:
     letters = WORD.findall(mwe)
     if not 1 < len(letters) <= _MOST_CHARACTERS:
         return []
-    units = list(map(regex.escape, letters))
-    for i in range(1, len(letters) - 1):  # a particle after a noun varies: 顔が広い, 顔の広い
-        if regex.match(_PARTICLE, letters[i]) and _HAN.match(letters[i - 1]):
-            units[i] = f"{_PARTICLE}?"
-    if len(letters) > 2 and regex.match("[うくぐすつぬぶむるい]", letters[-1]):  # Japanese inflects
-        units[-2:] = ["[さしすせ]" if letters[-2:] == ["す", "る"] else units[-2], _ENDING]
+    units = _units(letters)
 
     def cut(*places: int) -> list[str]:
         """The pieces, or none if one is too slight: a letter that is no word, or only an ending."""
@@ -49,7 +78,7 @@ def _patterns(mwe: str) -> list[list[regex.Pattern]]:
             return []
         return [f"({''.join(units[start:end])})" for start, end in edges]
 
-    inner = [i for i in range(1, len(units)) if units[i] != f"{_PARTICLE}?"]
+    inner = [i for i, (a, b) in enumerate(pairwise(letters), 1) if not _WITH_ITS_KANA.match(a + b)]
     halves = [cut(place) for place in inner]
     thirds = [cut(*places) for places in combinations(inner, 2)]
     return [

@@ -10,6 +10,7 @@ from idiomsearch.data.spans.given import parse_spans
         ("characters", "14-21; 3-9"),
         ("token_marks", "0 1 0 1"),
         ("token_marks", "['O', 'B-IDIOM', 'O', 'I-IDIOM']"),
+        ("token_marks", '["O", "IDIOM", "O", "IDIOM"]'),
         ("token_indices", "[1, 3]"),
     ],
 )
@@ -29,7 +30,7 @@ def test_ranges_follow_the_sentence_through_trimming_and_composed_accents():
     ("form", "cell", "cause"),
     [
         ("characters", "[2, 99]", "not a range"),
-        ("characters", "[2]", "odd count"),
+        ("characters", "[2]", "each start needs one end"),
         ("characters", "[-1, 2]", "whole numbers"),
         ("token_marks", "0 1", "2 marks for 3 tokens"),
         ("token_marks", "0 1 2", "none of"),

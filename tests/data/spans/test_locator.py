@@ -66,6 +66,54 @@ from tests.data.helpers import pieces
         ("KO", "미역국을 먹다", "시험에서 미역국 먹었어.", ["미역국 먹었어"]),
         ("KO", "발이 넓다", "방이 넓어요.", []),
         ("TH", "หัวเสีย", "เขาหัวไม่เสียเลย", ["หัว", "เสีย"]),
+        ("TR", "kafayı yemek", "Gürültüden sonunda kafayı yedi.", ["kafayı yedi"]),
+        ("TR", "kafayı yemek", "Beklerken kafayı yediğimi sandım.", ["kafayı yediğimi"]),
+        ("", "kafayı yemek", "Bu gidişle kafayı yiyeceğim.", ["kafayı yiyeceğim"]),
+        ("TR", "kafayı yemek", "KAFAYI YİYORUM!", ["KAFAYI YİYORUM"]),
+        ("TR", "kafayı yemek", "Sakın kafayı yeme.", ["kafayı yeme"]),
+        ("TR", "kafayı yemek", "Kafayı yeni yastığa koydu.", []),
+        ("TR", "kafayı yemek", "Kafayı yere vurdu.", []),
+        ("TR", "göz atmak", "Rapora bir göz atabilir misin?", ["göz atabilir"]),
+        ("TR", "göze almak", "Bunu göze alamadıklarını söyledi.", ["göze alamadıklarını"]),
+        ("TR", "pes etmek", "Asla pes etmez.", ["pes etmez"]),
+        ("TR", "etekleri zil çalmak", "Etekleri zil çalıyordu.", ["Etekleri zil çalıyordu"]),
+        ("TR", "kulak asmak", "Kimseye kulak asmazdı.", ["kulak asmazdı"]),
+        ("TR", "kulak asmak", "Kulak askerde de ağrır.", []),
+        ("AZ", "baş çəkmək", "Dünən nənəmə baş çəkdim.", ["baş çəkdim"]),
+        ("AZ", "dilə tutmaq", "Onu dilə tuturdular.", ["dilə tuturdular"]),
+        (
+            "FI",
+            "heittää lusikka nurkkaan",
+            "Hän heitti lusikan nurkkaan.",
+            ["heitti lusikan nurkkaan"],
+        ),
+        ("HU", "kosarat ad", "Tegnap kosarat adtak neki.", ["kosarat adtak"]),
+        ("JA", "目がない", "祖母は甘い物に目がありません。", ["目がありません"]),
+        ("JA", "目がない", "昔は酒に目がありませんでした。", ["目がありませんでした"]),
+        ("JA", "目がない", "甘い物には目が無かった。", ["目が無かった"]),
+        ("JA", "目がない", "猫には目が全くない。", ["目が", "ない"]),
+        ("JA", "目がない", "暗くて目が見えない。", []),
+        ("JA", "目がない", "朝から目が痛い。", []),
+        ("JA", "目がない", "目がなかなか覚めません。", []),
+        ("JA", "目がない", "家に目薬がない。", []),
+        ("JA", "頭が上がらない", "妻には頭が上がりません。", ["頭が上がりません"]),
+        ("JA", "歯が立たない", "まるで歯が立たず、負けた。", ["歯が立たず"]),
+        ("JA", "手に負えない", "もう手に負えませんでした。", ["手に負えませんでした"]),
+        ("JA", "仕方ない", "それは仕方がなかった。", ["仕方がなかった"]),
+        ("JA", "気がある", "彼には気がありません。", ["気がありません"]),
+        ("JA", "気がある", "彼には気がなかった。", ["気がなかった"]),
+        ("JA", "顔が広い", "私は顔が広くありません。", ["顔が広くありません"]),
+        ("JA", "足を洗う", "まだ足を洗いませんでした。", ["足を洗いませんでした"]),
+        ("JA", "足を洗う", "彼 は 足 を 洗っ た 。", ["足 を 洗っ た"]),
+        ("JA", "足を洗う", "足を洗面器に入れた。", []),
+        ("JA", "手を焼く", "その子には手を焼かされた。", ["手を焼かされた"]),
+        ("JA", "手を焼く", "古い手紙を焼いた。", []),
+        ("JA", "腹を立てる", "すぐ腹を立てました。", ["腹を立てました"]),
+        ("JA", "頭にくる", "本当に頭にきた。", ["頭にきた"]),
+        ("JA", "取り越し苦労", "それは取越苦労だ。", ["取越苦労"]),
+        ("ZH", "一模一样", "这是一种花样。", []),
+        ("ZH", "给[某人]穿小鞋", "老板给他穿了小鞋。", ["给", "穿", "小鞋"]),
+        ("ZH", "不入虎穴，焉得虎子", "不入虎穴，安得虎子。", ["不入虎穴，安得虎子"]),
         ("EN", "kick the bucket", "He kicked the ball.", []),
         ("EN", "black sheep", "A blue sheep.", []),
         ("EN", "red tape", "He ordered tapestries.", []),
@@ -116,3 +164,13 @@ def test_spans_are_ordered_apart_and_inside_the_sentence(mwe, sentence):
     edges = [edge for span in locate(mwe, sentence, "EN") for edge in span]
     assert edges == sorted(set(edges))
     assert all(0 <= edge <= len(sentence) for edge in edges)
+
+
+KANA = st.text(alphabet="目上がのにあるないませんすくたり 、「", max_size=8)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(KANA, KANA, st.sampled_from(["", "ない", "がある", "にくる", "する", "る", "い"]))
+def test_japanese_spans_are_never_empty(start, sentence, ending):
+    sentence = start + sentence
+    assert all(pieces(sentence, locate(start + ending, sentence, "JA")))

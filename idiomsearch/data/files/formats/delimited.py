@@ -7,14 +7,14 @@ rows that follow, and corpora are full of such quotes.
 import logging
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from idiomsearch.data.files.cells import Records
+from idiomsearch.data.files.cells import HeaderScore, Records
 from idiomsearch.data.files.columns import looks_like_data, no_header_error, numbers_for
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
 from idiomsearch.data.files.text import is_blank, read_lines
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, count_of
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -59,7 +59,7 @@ class _Dialect:
 
 
 def read_delimited(
-    file: Location, encoding: str, score_header: Callable[[Sequence[str]], int], no_header: bool
+    file: Location, encoding: str, score_header: HeaderScore, no_header: bool
 ) -> Records:
     """The header, then each row, numbered as a spreadsheet numbers them."""
     top = list(islice(read_lines(file, encoding), HEADER_SEARCH_ROWS))
@@ -78,15 +78,12 @@ def read_delimited(
     if score_header(header) < 2:  # a label such as "idiom" may have scored
         first, regular, cells, below = _most_regular(readings)
         if no_header:
-            position, dialect, header, height = first, regular, numbers_for(len(cells)), 0
+            position, dialect, header, height = 0, regular, numbers_for(len(cells)), 0
         elif looks_like_data(cells, below):
             raise no_header_error(str(file), cells, f"{_DELIMITERS[regular.delimiter]}-separated ")
         elif not score_header(header):
             position, dialect, header = first, regular, cells
-    if height:
-        report_rows_above(file, top[:position])
-    else:
-        position = 0
+    report_rows_above(file, top[:position])
     if height and dialect.standard(top[position])[1]:  # a name with a line break in it
         for end in range(position + 2, len(top) + 1):
             names, is_open = dialect.standard("\n".join(top[position:end]))
@@ -129,7 +126,7 @@ def report_rows_above(file: Location, rows: Sequence[str]) -> None:
     if filled:
         logger.warning(
             f"{file}: row {len(rows) + 1} is the header, so the text above it is skipped "
-            f'({len(filled)} row{"s" * (len(filled) > 1)}, from "{filled[0][:40]}").'
+            f'({count_of(len(filled), "row")}, from "{filled[0][:40]}").'
         )
 
 
@@ -168,8 +165,8 @@ def _records(
             if '"' in more:
                 cells, is_open = dialect.standard("\n".join(taken))
         if cells is not None and (fits(cells) or len(taken) == 1):
-            alone = [fits(dialect.lenient(part)) for part in taken] if len(taken) > 1 else [False]
-            if alone[0] and any(alone[1:]):
+            alone = (fits(dialect.lenient(part)) for part in taken)
+            if len(taken) > 1 and next(alone) and any(alone):
                 logger.warning(
                     f"{file}, row {number}: quotes join {len(taken)} lines into this row, though "
                     'they look like rows. If they are rows, write each quote in the text as "".'
@@ -182,12 +179,10 @@ def _records(
                 f"{file}, row {number}: the file ends inside a quoted cell, so it may be cut "
                 "short. Copy it again, or close the quote."
             )
-        for cells in (dialect.lenient(line), dialect.lenient(line, inner_quotes=True)):
-            if fits(cells):
-                yield number, cells
-                break
-        else:
+        readings = (dialect.lenient(line, inner_quotes=inner) for inner in (False, True))
+        if (cells := next(filter(fits, readings), None)) is None:
             raise InputError(
                 f"{file}, row {number}: a quote is not closed, or not doubled inside a quoted "
                 'cell. Put the cell in quotes, and write each quote inside it as "".'
             )
+        yield number, cells

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from idiomsearch.data.files.cells import Records, as_text
-from idiomsearch.data.files.limits import refuse_large_document
+from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, STREAM_IT, refuse_if_large
 from idiomsearch.data.files.sources import named_splits
 from idiomsearch.data.files.text import is_blank, read_lines
 from idiomsearch.errors import InputError
@@ -25,7 +25,6 @@ _JSON = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeats)
 
 
 def read_json_lines(file: Location, encoding: str) -> Records:
-
     def objects() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(read_lines(file, encoding), 1):
             if not is_blank(line):
@@ -42,16 +41,12 @@ def read_json_lines(file: Location, encoding: str) -> Records:
 
 def read_json(file: Location, encoding: str) -> Records:
     """A list of objects, alone or as an object's only list; or pandas' columns; or JSON Lines."""
-    refuse_large_document(file, file.size())
+    refuse_if_large(file, file.size(), MAX_DOCUMENT_BYTES, STREAM_IT)
     try:
         document = _JSON.decode(file.read_bytes().decode(encoding).lstrip("\ufeff"))
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data" or not error.doc.strip():
-            return read_json_lines(file, encoding)
-        raise InputError(
-            f"{file}, line {error.lineno}: not valid JSON ({error.msg}). Mend it or export again."
-        ) from None
     except (ValueError, RecursionError) as error:
+        if str(error).startswith("Extra data") or not getattr(error, "doc", "?").strip():
+            return read_json_lines(file, encoding)
         raise InputError(f"{file}: not valid JSON ({error}). Mend it or export again.") from None
     rows = _rows_of(file, document) if isinstance(document, dict) else document
     return _tabulate(file, lambda: enumerate(rows if isinstance(rows, list) else [rows], 1))
@@ -62,11 +57,8 @@ def _rows_of(file: Location, document: dict[str, Any]) -> list[Any]:
     lists = {key: v for key, v in document.items() if v and isinstance(v, list)}
     splits = [key for key in lists if named_splits(key) and isinstance(lists[key][0], list | dict)]
     tables = [key for key in lists if key in splits or isinstance(lists[key][0], dict)]
-    if (
-        len(document) > 1
-        and all(named_splits(k) and isinstance(document[k], dict) for k in document)
-        and not any(k[-1].isdigit() for k in document)
-    ):
+    by_split = (named_splits(k) and not k[-1].isdigit() for k in document)
+    if len(document) > 1 and all(by_split) and all(isinstance(v, dict) for v in values):
         splits = tables = list(document)
     if len(tables) > 1:
         what = "splits as its keys" if len(splits) > 1 else "several lists of rows"

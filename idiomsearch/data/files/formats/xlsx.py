@@ -3,28 +3,26 @@
 import logging
 import warnings
 import zipfile
-from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
-from idiomsearch.data.files.cells import Records, as_text
+from idiomsearch.data.files import limits
+from idiomsearch.data.files.cells import HeaderScore, Records, as_text
 from idiomsearch.data.files.formats.delimited import report_rows_above
-from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, refuse_large_document
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
 
-def read_workbook(file: Location, score_header: Callable[[Sequence[str]], int]) -> Records:
+def read_workbook(file: Location, score_header: HeaderScore) -> Records:
     """The visible sheet with the best header. Formulas give their saved values."""
     import openpyxl
 
     with file.open() as stream:
         try:
-            refuse_large_document(
-                file, sum(i.file_size for i in zipfile.ZipFile(stream).infolist())
-            )
+            size = sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
+            limits.refuse_if_large(file, size, limits.MAX_DOCUMENT_BYTES, limits.STREAM_IT)
             with warnings.catch_warnings(action="ignore"):  # about styles, which play no part
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             if chosen := _choose_sheet(file, book.worksheets, score_header):
@@ -37,22 +35,19 @@ def read_workbook(file: Location, score_header: Callable[[Sequence[str]], int]) 
             ) from None
 
 
-def _choose_sheet(
-    file: Location, sheets: list[Any], score_header: Callable[[Sequence[str]], int]
-) -> tuple[Any, int] | None:
+def _choose_sheet(file: Location, sheets: list[Any], rate: HeaderScore) -> tuple[Any, int] | None:
     """The sheet to read, and the number of its header's row."""
     headers = [
         ((min(score, 2), sheet.sheet_state == "visible", score), sheet, number)
         for sheet in sheets
-        for number, cells in islice(_sheet_rows(sheet), HEADER_SEARCH_ROWS)
+        for number, cells in islice(_sheet_rows(sheet), limits.HEADER_SEARCH_ROWS)
         if any(cells)
-        for score in [score_header(cells)]
+        for score in [rate(cells)]
     ]
     if not headers:
         return None
     best, sheet, first = max(headers, key=lambda header: header[0])
-    others = [(rank, s.title) for rank, s, _ in headers if rank[0] == 2 and s is not sheet]
-    if others:
+    if others := [(rank, s.title) for rank, s, _ in headers if rank[0] == 2 and s is not sheet]:
         names = ", ".join(sorted({title for _, title in others}))
         remedy = "Save each sheet that you need as its own file, or join them into one."
         if any(rank == best for rank, _ in others):
@@ -64,4 +59,4 @@ def _choose_sheet(
 def _sheet_rows(sheet: Any) -> Records:
     sheet.reset_dimensions()  # some writers record a wrong size, which would cut rows off
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield number, [as_text(value).replace("_x000D_", "\r") for value in values]
+        yield number, [as_text(v.replace("_x000D_", "\r") if type(v) is str else v) for v in values]
