@@ -24,6 +24,7 @@ _S3 = "s3://"
 _READS = 3
 _PART = ".idiomsearch-"
 _STALE_SECONDS = 3600
+_LARGEST_MOVE = 5 * 10**9  # S3 moves by copying, and copies no more in one request
 
 
 class Location:
@@ -197,6 +198,18 @@ class Location:
             return
         with self.open() as source, destination.writer() as sink:
             shutil.copyfileobj(source, sink, 1 << 23)
+
+    def move_to(self, destination: "Location") -> None:
+        """Move this file within its disk or bucket, in place of any that is there."""
+        destination._ask_guard()
+        if not self.is_local and self.size() > _LARGEST_MOVE:
+            self.copy_to(destination)
+            self.delete()
+            return
+        with destination._explained("write"):
+            if self.is_local:
+                Path(destination._path).parent.mkdir(parents=True, exist_ok=True)
+            self._fs.move(self._path, destination._path)
 
     def delete(self) -> None:
         """Remove this file or folder, if it exists."""

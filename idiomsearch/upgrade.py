@@ -80,6 +80,8 @@ def content(stored: dict[str, Any]) -> dict[str, Any]:
             kept = [stored.get("warning"), *stored["caveats"][: stored["retrained"]]]
             notes = [{"kind": "warning", "facts": {"text": text}} for text in kept if text]
             stored["notes"] = [*notes, {"kind": "earlier_version"}]
+            for member in () if stored["retrained"] else stored["members"]:
+                member["begun_before"] = stored["created_at"]
     return stored
 
 

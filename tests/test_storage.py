@@ -4,6 +4,7 @@ import os
 import pyarrow as pa
 import pytest
 
+from idiomsearch.commit import Commit
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.storage import Location
 
@@ -43,6 +44,17 @@ class TestLocation:
             sink.write(b"half of the n")
             raise KeyboardInterrupt
         assert file.read_bytes() == b"old"
+
+    def test_a_commit_replaces_adds_and_removes_files_together(self, root):
+        for name in ("index", "a/old", "mine"):
+            (root / name).write_bytes(b"old")
+        with Commit(root, lambda name: name != "index").writing(["a/old"]) as staged:
+            for name in ("index", "b/c/new"):
+                (staged / name).write_bytes(b"new")
+            assert (root / "index").read_bytes() == b"old" and not (root / "b").exists()
+        found = [(root / name).read_bytes() for name in ("index", "b/c/new", "mine")]
+        assert found == [b"new", b"new", b"old"]
+        assert not (root / "a/old").exists() and not staged.exists()
 
     def test_children_are_in_order_and_not_hidden(self, root):
         for name in ("b", ".hidden", "a/deep", "c"):

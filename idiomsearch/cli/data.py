@@ -7,7 +7,7 @@ import typer
 
 from idiomsearch.cli.data_options import CorpusFlags
 from idiomsearch.cli.option_groups import with_groups
-from idiomsearch.cli.options import JsonOption
+from idiomsearch.cli.options import ForceOption, JsonOption
 
 app = typer.Typer(no_args_is_help=True, help="Download, check and convert data.")
 
@@ -86,6 +86,7 @@ def convert(
     one_shot: Annotated[
         bool, typer.Option("--one-shot", help="Include the shared task's one-shot files.")
     ] = False,
+    force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write a corpus as it is read, with its spans. Label 0 is idiomatic.
@@ -97,5 +98,5 @@ def convert(
 
     settings = reading.settings(DataSettings(setting="one_shot" if one_shot else "zero_shot"))
     missing_span = settings.missing_span if reading.missing_span else None
-    rows = convert_examples(path, out, settings, missing_span)
+    rows = convert_examples(path, out, settings, missing_span, force=force)
     print(json.dumps({"out": out, "rows": rows}) if as_json else f"Wrote {rows:,} rows to {out}.")

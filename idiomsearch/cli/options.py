@@ -23,6 +23,7 @@ ReviseOption = Annotated[
     bool, typer.Option("--revise", help="Change an experiment's space, and keep its trials.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace the file of --out.")]
 EnsembleOption = Annotated[
     str, typer.Option("--ensemble", metavar="NAME", help="Which of the experiment's ensembles.")
 ]

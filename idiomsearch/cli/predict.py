@@ -4,12 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Annotated
 
 import typer
 
 from idiomsearch.cli.data_options import SentenceFlags
-from idiomsearch.cli.options import CodeOption, TrustOption
+from idiomsearch.cli.options import CodeOption, ForceOption, TrustOption
 from idiomsearch.errors import count_of
 
 _LOG_SECONDS = 10
@@ -29,6 +30,7 @@ def predict(
         bool, typer.Option("--keep-columns", help="Also write the input's other columns.")
     ] = False,
     *,
+    force: ForceOption = False,
     reading: SentenceFlags,
     code: CodeOption = None,
     trust_remote_code: TrustOption = False,
@@ -46,8 +48,11 @@ def predict(
     from idiomsearch.data.files.table import SPAN_ROLES, read_rows
     from idiomsearch.inference.files import predict_file
     from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
-    from idiomsearch.inference.spec import open_spec
+    from idiomsearch.inference.spec import open_spec, training_files
+    from idiomsearch.inference.writers import WRITERS
+    from idiomsearch.outputs import output_file
 
+    output_file(out, WRITERS, chain([file], training_files(model)), force=force)
     spec = open_spec(model, ensemble)
     # The training language is assumed only later, with a warning.
     settings = reading.settings(spec.training.reading.model_copy(update={"language": None}))
@@ -60,8 +65,10 @@ def predict(
     if as_json:
         print(result.model_dump_json(indent=1))
         return
-    literal = result.rows - result.idiomatic
-    print(f"Wrote {out}: {result.idiomatic:,} idiomatic and {literal:,} literal.")
+    lost = (
+        f" In {result.not_found:,} more, the expression is not found." if result.not_found else ""
+    )
+    print(f"Wrote {out}: {result.idiomatic:,} idiomatic and {result.literal:,} literal.{lost}")
     if result.decided_by:
         print("Decided by " + ", ".join(f"{by} ({n:,})" for by, n in result.decided_by.items()))
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli.data_options import TableFlags
-from idiomsearch.cli.options import CodeOption, JsonOption, TrustOption
+from idiomsearch.cli.options import CodeOption, ForceOption, JsonOption, TrustOption
 from idiomsearch.cli.predict import row_progress
 
 _Model = Annotated[str | None, typer.Option(metavar="MODEL", help="An experiment or an export.")]
@@ -26,6 +26,7 @@ def submission(
     zero_shot_ensemble: _Ensemble = None,
     one_shot_ensemble: _Ensemble = None,
     *,
+    force: ForceOption = False,
     reading: TableFlags,
     code: CodeOption = None,
     trust_remote_code: TrustOption = False,
@@ -42,7 +43,9 @@ def submission(
     """
     from idiomsearch.config.own_code import Code
     from idiomsearch.inference.submission import Entry, write_submission
+    from idiomsearch.outputs import output_file
 
+    output_file(out, [".zip"], [data], force=force)
     given = {
         "zero_shot": (zero_shot, zero_shot_ensemble),
         "one_shot": (one_shot, one_shot_ensemble),
@@ -65,6 +68,11 @@ def submission(
         print(result.model_dump_json(indent=1))
         return
     print(f"Wrote and checked {out}: {result.rows:,} rows.")
+    if result.guessed:
+        print(
+            f"Guessed the labels of {result.guessed:,} of {result.examples:,} examples from the "
+            "whole sentence, as their expression is not found."
+        )
     for setting in given:
         if (entry := result.entries.get(setting)) is None:
             print(f"{setting}: not entered, so its labels are empty")

@@ -4,7 +4,6 @@ import bdb
 import functools
 import hashlib
 import inspect
-import logging
 import shlex
 import sys
 import traceback
@@ -53,9 +52,9 @@ class Code:
         traced = {*files, *(f.__code__.co_filename for made in objects for f in _functions(made))}
         return cls(tuple(parts), tuple(files.items()), _pickle(objects), frozenset(traced))
 
-    def require(self, needed: Iterable[Part], *, same: bool = False) -> None:
-        """Raise an InputError if a part is missing. With `same`, warn of one that has changed."""
-        given = {(part.kind, part.name): part for part in self.parts}
+    def require(self, needed: Iterable[Part]) -> list[Part]:
+        """Raise an InputError if a part is missing. Returns those that have been edited."""
+        given, edited = {(part.kind, part.name): part for part in self.parts}, []
         for part in {(part.name, part.checksum): part for part in needed}.values():
             if (found := given.get((part.kind, part.name))) is None:
                 remedy = (
@@ -67,12 +66,9 @@ class Code:
                     f'This needs your own {part.kind} "{part.name}", and no code is run unless you '
                     f"name it. {remedy}"
                 )
-            if same and found.checksum != part.checksum:
-                logging.getLogger("idiomsearch").warning(
-                    f'The code of the {part.kind} "{part.name}" has changed since it was trained '
-                    f"(checksum {part.checksum[:12]}, now {found.checksum[:12]}). If it computes "
-                    "something else now, the stored scores don't hold for it."
-                )
+            if found.checksum != part.checksum:
+                edited.append(part)
+        return edited
 
     def get(self, name: str, configuration: Configuration | None = None) -> Callable[..., Any]:
         """A part, with its own parameters set as in this configuration."""

@@ -49,7 +49,8 @@ def make_examples(rows: Iterable[Mapping[str, Any]]) -> pa.Table:
         example["id"] = str(example.get("id", position))
         example["language"] = language_code(example["language"])
         if "spans" in example:
-            example["spans"] = _checked(example, units, f"Example {position}")
+            ranges, target = _checked(example, units, f"Example {position}"), example["target"]
+            example |= {"spans": to_spans(ranges, target), "target": clean(target)}
         examples.append(_completed(example, f"Example {position}"))
     units.finish()
     return to_table(examples)
@@ -183,11 +184,11 @@ def _span_cells(row: Row) -> tuple[str, str | None]:
     return (row["spans"], None) if row["spans"] else (row["start"], row["end"])
 
 
-def _checked(example: Example, units: UnitCheck, place: str) -> list[list[int]]:
+def _checked(example: Example, units: UnitCheck, place: str) -> Sequence[Sequence[int]]:
     try:
         ranges = sorted((operator.index(a), operator.index(b)) for a, b in example["spans"])
         units.note(ranges, example["target"], example["mwe"], place)
-        return list(map(list, within(example["target"], ranges)))
+        return within(example["target"], ranges)
     except (TypeError, ValueError) as error:
         units.finish()
         raise InputError(

@@ -8,8 +8,8 @@ from idiomsearch.data.builder import to_table
 from idiomsearch.data.corpus import read_examples
 from idiomsearch.data.dataset import language_advice, settle_missing_spans
 from idiomsearch.data.examples import TRAIN, name_rows
-from idiomsearch.data.files.sources import data_location
-from idiomsearch.errors import InputError
+from idiomsearch.data.files.sources import find_sources
+from idiomsearch.outputs import output_file
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -18,21 +18,22 @@ _COLUMNS = ["id", "language", "mwe", "previous", "target", "next", "label", "spa
 
 
 def convert(
-    path: str | Location, out: str | Location, settings: DataSettings, missing: MissingSpan | None
+    path: str | Location,
+    out: str | Location,
+    settings: DataSettings,
+    missing: MissingSpan | None,
+    *,
+    force: bool = False,
 ) -> int:
     """Write Parquet or JSON Lines, by `out`'s ending, and return how many rows.
 
     Rows keep their order and nothing is split off; `split` is added if the input has splits.
     Unless `missing` says otherwise, a row whose expression isn't found gets no spans.
     """
-    out = Location(out)
-    if not out.name.lower().endswith((".parquet", ".jsonl")) or out.is_dir():
-        raise InputError(f"{out}: give --out a file name that ends in .parquet or .jsonl.")
-    if out == data_location(path):
-        raise InputError(f"{out}: this is the input. Give --out another name.")
+    sources = find_sources(path, one_shot=settings.setting == "one_shot")
+    inputs = [file for source in sources for file in (source.file, source.gold) if file]
+    out = output_file(out, (".parquet", ".jsonl"), inputs, force=force)
     examples = read_examples(path, settings, need_labels=False)
-    if any(example["file"] == str(out) for example in examples):
-        raise InputError(f"{out}: this is one of the input's files. Give --out another name.")
     if missing:
         examples = settle_missing_spans(examples, missing)
         for example in examples:

@@ -15,6 +15,8 @@ from idiomsearch.errors import and_more
 
 IDIOMATIC = 0
 LITERAL = 1
+NOT_FOUND = "not_found"
+"""The usage of an expression that isn't in its sentence. It has no label."""
 
 TRAIN = "train"
 DEV = "dev"

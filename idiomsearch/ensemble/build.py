@@ -67,7 +67,7 @@ def build_ensemble(
             "Build the ensemble in an experiment that has some, and refit it."
         )
     files = [*files, *filter(candidates.is_file, settings.members)]
-    found = candidates.trial_candidates([first, *others])
+    found = candidates.trial_candidates([first, *others], are_named=bool(settings.members))
     found |= candidates.file_candidates(home, on, files, reading or DataSettings())
     named = candidates.pick_named(first, found, settings.members)
     members, evidence, notes = _evidence(home, on, named, settings)

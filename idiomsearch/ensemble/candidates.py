@@ -8,13 +8,14 @@ import pyarrow as pa
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import CROSS_VALIDATION, DEV, TRAIN, VALIDATION
 from idiomsearch.data.files.predictions import read_predictions
-from idiomsearch.errors import InputError, did_you_mean, some
+from idiomsearch.errors import InputError, count_of, did_you_mean, some
 from idiomsearch.evaluation.joined import file_system
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.ensembles import Member
 from idiomsearch.experiment.fold_sets import run_name, whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.storage import Location
 from idiomsearch.upgrade import NAMED_SETS
@@ -35,12 +36,18 @@ def open_given(names: Sequence[str]) -> tuple[list[ExperimentFolder], list[str]]
     return [ExperimentFolder.open(n) for n in names if n not in files], files
 
 
-def member_of(trials: Sequence[Trial], place: str | None = None, prefix: str = "") -> Member:
+def member_of(
+    trials: Sequence[Trial],
+    manifest: Manifest,
+    place: str | None = None,
+    prefix: str = "",
+) -> Member:
     """One complete trial, or one for each fold. `place` is the experiment that lends them."""
     return Member(
         name=prefix + run_name(trials),
         trial_ids=tuple(trial.trial_id for trial in trials),
         experiment=place,
+        digests=tuple(map(manifest.digest, trials)),
         config_id=trials[0].config_id,
         seed=trials[0].seed,
         dev_f1=None,
@@ -60,16 +67,23 @@ def check_same_data(home: ExperimentFolder, other: ExperimentFolder) -> None:
     raise InputError(f"{other.root}: {cause}. Combine experiments on the same data only.")
 
 
-def trial_candidates(experiments: Sequence[ExperimentFolder]) -> Candidates:
-    """In the order of launch. Those of later experiments are named `FOLDER:TRIAL`."""
+def trial_candidates(experiments: Sequence[ExperimentFolder], *, are_named: bool) -> Candidates:
+    """In the order of launch. Those of later experiments are named `FOLDER:TRIAL`.
+
+    Trials from before an edit of the user's code are left out, unless named or the only ones:
+    they need the earlier code to predict.
+    """
     folders, space = [each.root.name for each in experiments], experiments[0].manifest().space
     candidates = {}
     for number, (experiment, folder) in enumerate(zip(experiments, folders, strict=True)):
         if folder in folders[:number]:
             folder = f"{folder}~{number + 1}"
         prefixes = [f"{folder}:"] if number else ["", f"{folder}:"]
-        for run in whole_runs(experiment.trials(), space):
-            member = member_of(run.trials, str(experiment.root) if number else None, prefixes[0])
+        manifest, runs = experiment.manifest(), whole_runs(experiment.trials(), space)
+        current = [run for run in runs if not run.trials[0].has_earlier_code(manifest.space)]
+        for run in current if current and not are_named else runs:
+            place = str(experiment.root) if number else None
+            member = member_of(run.trials, manifest, place, prefixes[0])
             names = [run.name, member.config_id, *run.trial_ids]
             candidates[member] = {member.config_id, *(p + name for p in prefixes for name in names)}
     if not candidates:
@@ -98,6 +112,11 @@ def file_candidates(
                 f"{file}: it can't be a member, as it has no prediction for some rows of "
                 f"{select.name}, on which members are chosen. Add them, and a column named split. "
                 "Predict a training row by a model that didn't train on its expression."
+            )
+        if lost := next((note for note in system.notes if note.kind == "not_found"), None):
+            raise InputError(
+                f"{file}: it can't be a member, as {count_of(int(lost.facts['count']), 'row')} of "
+                f"{lost.set} are not_found. Give each of them a label or a probability."
             )
         given = [system.probabilities(on) for on in system.sets.values()]
         table = pa.concat_tables(on.rows.select(["split", "id"]) for on in system.sets.values())

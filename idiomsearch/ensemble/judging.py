@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from idiomsearch.data.examples import IDIOMATIC, SELECT, TRAINED_ON, labels_of
 from idiomsearch.ensemble.combiners import combine
-from idiomsearch.ensemble.rules import MODEL, available_rules, calibrate, decide, make_rules
+from idiomsearch.ensemble.rules import available_rules, calibrate, decide, make_rules
 from idiomsearch.evaluation.scoring import caveats_of, corrected, difference, score
 from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.evaluation.systems import Reader, System, Systems
@@ -144,7 +144,7 @@ def _rule_effects(home: Systems, record: EnsembleRecord, plain: System) -> Itera
     gains = corrected([difference(system, plain, on) for system in systems])
     for alone, gain in zip(rules, gains, strict=True):
         decisions = decide(alone, on.rows, plain.probabilities(on))
-        decided = decisions["decided_by"].to_numpy() != MODEL
+        decided = decisions["decided_by"].to_numpy() == f"rule:{alone.applied[0]}"
         yield RuleEffect(
             rule=alone.applied[0],
             applied=alone.applied[0] in record.rules.applied,

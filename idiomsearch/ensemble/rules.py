@@ -18,6 +18,8 @@ from idiomsearch.evaluation.calibration import calibrated
 from idiomsearch.experiment.ensembles import Calibration, Rules
 
 MODEL, POOL = "model", "rule:pool"
+GUESS = "fallback:whole_sentence"
+"""The expression isn't found, and the row belongs to a set that must be labelled whole."""
 
 
 def available_rules(setting: str) -> tuple[Rule, ...]:
@@ -52,6 +54,7 @@ def apply_rules(rules: Rules, examples: pa.Table, combined: ArrayLike) -> pa.Tab
     """Each example's `idiomatic_probability`, `label` and `decided_by`, without `pool`."""
     probability = np.array(combined, dtype=np.float32)
     decided_by = np.full(len(probability), MODEL, dtype=object)
+    decided_by[pc.list_value_length(examples["spans"]).to_numpy() == 0] = GUESS
     if "capitalised" in rules.applied:
         names = examples["capitalised"].fill_null(False).to_numpy()
         probability[names], decided_by[names] = 0, "rule:capitalised"
@@ -87,7 +90,7 @@ def decide(rules: Rules, split: pa.Table, combined: ArrayLike) -> pa.Table:
 
 def are_open(decisions: pa.Table) -> NDArray[np.bool_]:
     """The rows whose probability is the members', and not a rule's 1 or 0."""
-    return np.isin(decisions["decided_by"].to_numpy(), [MODEL, POOL])
+    return np.isin(decisions["decided_by"].to_numpy(), [MODEL, POOL, GUESS])
 
 
 def calibrate(calibration: Calibration | None, decisions: pa.Table) -> pa.Table:

@@ -9,7 +9,7 @@ from idiomsearch.errors import InputError
 from idiomsearch.evaluation.scoring import score
 from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.caveats import caveat
-from idiomsearch.experiment.ensembles import ESTIMATED, EnsembleRecord, Member, member_experiment
+from idiomsearch.experiment.ensembles import ESTIMATED, EnsembleRecord, Member, trials_of
 from idiomsearch.experiment.folder import ExperimentFolder
 
 
@@ -57,16 +57,9 @@ def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]
     replaced = {i: keys[k] for i, k in zip(member.trial_ids, member.keys, strict=True) if k in keys}
     if member.experiment and 0 < len(replaced) < len(member.trial_ids):
         raise InputError(f"{target.root}: replace all the folds of member {member.name}, or none.")
-    source = target if replaced else member_experiment(target, member)
-    check_same_data(target, source)
-    complete = {trial.trial_id: trial for trial in source.trials() if trial.status == "complete"}
-    trials = {}
-    for old in member.trial_ids:
-        trial = complete.get(replaced.get(old, old))
-        if trial is None or (old not in replaced and trial.config_id != member.config_id):
-            raise InputError(
-                f"{source.root}: no complete trial stands for {old} of member {member.name}. "
-                "Train it again, or build an ensemble without it."
-            )
-        trials[trial.trial_id] = trial
-    return member_of(list(trials.values())) if source is target else member
+    if not replaced:
+        check_same_data(target, trials_of(target, member)[0])
+        return member
+    trials = target.by_id()
+    ids = dict.fromkeys(replaced.get(key, key) for key in member.trial_ids)
+    return member_of([trials[key] for key in ids], target.manifest())

@@ -1,5 +1,6 @@
 """What a system was trained on and chosen on, and how much of a set that is."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from idiomsearch import upgrade
 from idiomsearch.config.data import Setting
-from idiomsearch.data.examples import CHOSEN_ON, EXPOSURE_FILE, SELECT, TRAIN, TRAINED_ON
+from idiomsearch.data.examples import CHOSEN_ON, EXPOSURE_FILE, PREDICT, SELECT, TRAIN, TRAINED_ON
 from idiomsearch.data.files.answers import sentence_digest
 from idiomsearch.data.splits.groups import spelling_families
 from idiomsearch.data.words import text_key
@@ -87,9 +88,16 @@ class Exposure:
             self._seen[on, role] = Seen(np.array(expressions, bool), _among(on, known))
         return self._seen[on, role]
 
-    def sentences(self, on: Set, role: str) -> NDArray[np.bool_]:
-        """The second half of `seen`, for new rows that there is no need to remember."""
-        return _among(on, self._known(role, True))
+    def doubtful_rows(self, examples: pa.Table) -> Counter[str]:
+        """Of rows to predict: under `train` and `select`, how many have a sentence that it knows,
+        and under each language that it was never trained on, how many are in that."""
+        on = Set("", PREDICT, examples)
+        trained, chosen = (_among(on, self._known(role, True)) for role in (TRAIN, SELECT))
+        counts = Counter({TRAIN: int(trained.sum()), SELECT: int((chosen & ~trained).sum())})
+        codes = self._known(TRAIN, True)["language"].unique().to_pylist()
+        if all(known := {code.partition("-")[0] for code in codes}):  # else it can't be told
+            counts.update(c for c in on.languages.tolist() if c and c.split("-")[0] not in known)
+        return +counts
 
     def caveats(self, on: Set, setting: Setting) -> Iterator[Caveat]:
         """What a score on this set is worth, the gravest first."""

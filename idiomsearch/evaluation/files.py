@@ -43,6 +43,8 @@ def score_file(
         found = score(file_system(rows.name, read, {on.name: on}, setting), on)
         assert found is not None
         counts = {name: n for name, n in sorted(Counter(on.languages.tolist()).items()) if name}
-        more = {"rows_by_language": counts, "caveats": list(map(str, found.caveats))}
+        lost = next((c.facts["count"] for c in found.caveats if c.kind == "not_found"), 0)
+        caveats = list(map(str, found.caveats))
+        more = {"rows_by_language": counts, "not_found": lost, "caveats": caveats}
         scores.append({"setting": setting, **found.model_dump(), **more})
     return scores

@@ -9,7 +9,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from idiomsearch.data.examples import DEV, HOLDOUT, PREDICT, SELECT, TEST, TRAIN, labels_of
+from idiomsearch.data.examples import (
+    DEV,
+    HOLDOUT,
+    IDIOMATIC,
+    LITERAL,
+    PREDICT,
+    SELECT,
+    TEST,
+    TRAIN,
+    labels_of,
+)
 from idiomsearch.data.files.predictions import Predictions
 from idiomsearch.data.files.sources import split_name
 from idiomsearch.errors import InputError, count_of, some
@@ -99,6 +109,8 @@ def file_system(
 
     IDs repeat across sets. So without sentences or a column of splits, a row serves one set only:
     the one with just the file's IDs, if there is one.
+
+    A row that is `not_found` gets the wrong label, so that leaving hard rows out gains nothing.
     """
     rows = file_rows(predictions, setting)
     offered = {key: _offered(rows, on, sets) for key, on in sets.items()}
@@ -123,7 +135,9 @@ def file_system(
         if on.name not in whole:
             return np.full(len(on), np.nan, np.float32)
         found = join(on, offered[on.name])
-        return np.where(found < 0, np.nan, offered[on.name].rows["probability"].to_numpy()[found])
+        given = offered[on.name].rows["probability"].to_numpy()[found]
+        wrong = np.select([on.gold == IDIOMATIC, on.gold == LITERAL], [0.4999, 0.5], np.nan)
+        return np.where(found < 0, np.nan, np.where(np.isnan(given), wrong, given))
 
     own = {key: sets[key] for key in whole}
     labelled = [on.labelled for on in own.values() if len(on.labelled)]
@@ -133,8 +147,11 @@ def file_system(
             "may hold those. Name the predictions with --column prediction=NAME."
         )
     by_id_alone = rows.keys.keys().isdisjoint(["expression", "sentence"])
-    notes = tuple(caveat("row_numbers", k) for k in own if by_id_alone and _counts_up(own[k]))
-    return System(name, own, functools.cache(read), notes=notes)
+    notes = [caveat("row_numbers", k) for k in own if by_id_alone and _counts_up(own[k])]
+    for key in own:
+        if lost := int(np.isnan(offered[key].rows["probability"].to_numpy()[places[key]]).sum()):
+            notes.append(caveat("not_found", key, count=lost, rows=len(own[key])))
+    return System(name, own, functools.cache(read), notes=tuple(notes))
 
 
 def _counts_up(on: Set) -> bool:

@@ -23,6 +23,7 @@ from idiomsearch.experiment.scores import (
 from idiomsearch.metrics import macro_f1
 
 Metric = Callable[[NDArray[np.bool_], Probabilities, NDArray[np.str_]], float]
+_OF_ONE_SET = ("row_numbers", "not_found")
 
 
 def score(system: System, on: Set) -> Score | None:
@@ -125,7 +126,9 @@ def _caveats(system: System, on: Set) -> Iterator[Caveat]:
     for label, name in LABEL_NAMES.items():
         if (count := int((on.gold == label).sum())) < MIN_ROWS_OF_A_LABEL:
             yield caveat("few_rows", on.name, count=count, label=name, least=MIN_ROWS_OF_A_LABEL)
-    yield from (note for note in system.notes if note.kind != "row_numbers" or note.set == on.name)
+    yield from (
+        note for note in system.notes if note.kind not in _OF_ONE_SET or note.set == on.name
+    )
 
 
 def _new_rows(system: System, on: Set) -> NDArray[np.bool_]:

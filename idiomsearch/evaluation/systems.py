@@ -112,10 +112,10 @@ class Systems:
         return self.system(name, read, lambda: self.exposure(trials), *self.notes(trials))
 
     def of_member(self, member: Member) -> System:
-        """It has no predictions if its experiment is gone, or has other rows in a set."""
+        """It has no predictions if its trials are gone, or their experiment has other rows."""
         if member.file:
             return System(member.name, self.sets, _column(self._file(member)))
-        theirs = self.lender(member.experiment)
+        theirs = self.lender(member.experiment) if self.trials_of(member) else None
 
         def read(on: Set) -> ArrayLike:
             checksum = self.manifest.checksums.get(on.name)
@@ -158,12 +158,12 @@ class Systems:
         return notes
 
     def trials_of(self, member: Member) -> list[Trial]:
-        """Empty if its experiment is gone."""
+        """Empty if they are gone, or others have taken their place."""
         if (theirs := self.lender(member.experiment)) is None:
             return []
-        if not all(key in theirs._trials for key in member.trial_ids):
+        if not member.trials_among(theirs._trials, theirs.manifest):
             theirs._trials = theirs.experiment.by_id()
-        return [theirs._trials[key] for key in member.trial_ids if key in theirs._trials]
+        return member.trials_among(theirs._trials, theirs.manifest)
 
     def exposure_of(self, members: Iterable[Member]) -> Exposure:
         """A lender has the same sets as this experiment, but may have inherited more."""
@@ -173,7 +173,8 @@ class Systems:
 
     def exposure_of_ensemble(self, record: EnsembleRecord) -> Exposure:
         """As it was stored, since a lender may be gone. Formats 1 and 2 didn't store it."""
-        stored = Exposure.read(ensembles.ensemble_folder(self.experiment, record.name))
+        file = ensembles.ensemble_file(self.experiment, record.name, EXPOSURE_FILE)
+        stored = Exposure.read(file.parent)
         return stored if len(stored.rows) else self.exposure_of(record.members)
 
     def left_to_a_refit(self, record: EnsembleRecord) -> list[Exposure]:

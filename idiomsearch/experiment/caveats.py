@@ -52,6 +52,8 @@ _WARNINGS = {
     "--set hold_out_dev=true and a new --out.",
     "row_numbers": "Its IDs may be only row numbers, and the file has nothing else to join by. If "
     "the file's rows are in another order, its score is wrong. A column MWE would show that.",
+    "not_found": "{count:,} of the {rows:,} rows have no prediction, as their expression was not "
+    "found. Each counts as a wrong label.",
     "named": "You named the members. If you went by their scores, those of the ensemble are too "
     "high.",
     "threshold": "No trial reaches the threshold of {threshold:g}, so only the best one is used.",

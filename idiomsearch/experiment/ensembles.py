@@ -9,27 +9,30 @@ loans/*.json                        the trials that other experiments' ensembles
 """
 
 import hashlib
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
 
 import pyarrow as pa
 from pydantic import Field, computed_field
 
+from idiomsearch.commit import Commit
 from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
 from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_you_mean
 from idiomsearch.experiment.caveats import Caveat, distinct
 from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
-from idiomsearch.experiment.manifest import FORMAT_VERSION
+from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
 from idiomsearch.experiment.records import ANY_LANGUAGE, Record, Trial
 from idiomsearch.experiment.scores import Difference, Score
 from idiomsearch.storage import Location
 from idiomsearch.upgrade import NAMED_SETS
 
 DEFAULT = "default"
+_RECORD, _PREDICTIONS = "ensemble.json", "predictions.parquet"
 
 Kind = Literal[Method, "logistic", "ridge"]
 """A formula for combining. One that a combiner brings has that combiner's name."""
@@ -40,7 +43,7 @@ ENSEMBLE_PREDICTION_SCHEMA = pa.schema(
         ("id", pa.string()),
         ("idiomatic_probability", pa.float32()),  # 1 or 0 where a rule gave the label
         ("label", pa.int8()),  # 0, idiomatic, from a probability of 0.5 up
-        ("decided_by", pa.string()),  # model, rule:one_shot, rule:capitalised or rule:pool
+        ("decided_by", pa.string()),  # model, rule:NAME or fallback:whole_sentence
         ("estimated_label", pa.int8()),  # behind the estimated score, on the set that chooses
         ("estimated_probability", pa.float32()),
     ],
@@ -62,6 +65,10 @@ class Member(Record):
     """For a file of predictions, which has no trials: its copy, within the experiment."""
     experiment: str | None = None
     """Where its trials are. None is the experiment that stores the ensemble."""
+    digests: tuple[str, ...] = ()
+    """`Manifest.digest` of each trial, since an experiment may be made again in the same place."""
+    begun_before: float | None = Field(default=None, exclude=True)
+    """Formats 1 and 2 have no digests, but know that its trials are older than the ensemble."""
     config_id: str
     seed: int
     dev_f1: float | None
@@ -71,6 +78,17 @@ class Member(Record):
     def keys(self) -> list[str]:
         """Its trials as another trial's `retrain_of` names them: `t0003`, or `EXPERIMENT:t0003`."""
         return [f"{self.experiment}:{key}" if self.experiment else key for key in self.trial_ids]
+
+    def trials_among(self, trials: Mapping[str, Trial], manifest: Manifest) -> list[Trial]:
+        """Its own very trials. Empty if one is gone, or another trial now has its number."""
+        own = [trials[key] for key in self.trial_ids if key in trials]
+        if not own or [trial.status for trial in own] != ["complete"] * len(self.trial_ids):
+            return []
+        if self.digests:
+            return own if tuple(map(manifest.digest, own)) == self.digests else []
+        first, ids = own[0], (own[0].config_id, own[0].configuration.config_id)
+        is_later = first.started_at > (self.begun_before or math.inf)
+        return own if self.config_id in ids and self.seed == first.seed and not is_later else []
 
 
 class FittedCombiner(Record):
@@ -213,12 +231,12 @@ class Loan(Record):
 def list_ensembles(experiment: ExperimentFolder) -> list[str]:
     """The names of the stored ensembles, `default` first."""
     folders = (experiment.root / "ensembles").children()
-    names = [folder.name for folder in folders if (folder / "ensemble.json").exists()]
+    names = [f.name for f in folders if _current(experiment, f, _RECORD).exists()]
     return sorted(names, key=lambda name: (name != DEFAULT, name))
 
 
 def read_ensemble(experiment: ExperimentFolder, name: str = DEFAULT) -> EnsembleRecord:
-    file = ensemble_folder(experiment, name) / "ensemble.json"
+    file = ensemble_file(experiment, name, _RECORD)
     if not file.exists():
         known = list_ensembles(experiment)
         remedy = did_you_mean(name, known) if known else 'Build one with "idiomsearch ensemble".'
@@ -235,7 +253,7 @@ def earlier_ensemble(experiment: ExperimentFolder, name: str = DEFAULT) -> Ensem
 
 def read_ensemble_predictions(experiment: ExperimentFolder, name: str = DEFAULT) -> pa.Table:
     """A row for each example of the record's `splits`."""
-    file = ensemble_folder(experiment, name) / "predictions.parquet"
+    file = ensemble_file(experiment, name, _PREDICTIONS)
     if not file.exists():
         read_ensemble(experiment, name)
         raise StorageError(f'{file}: the file is missing. Run "idiomsearch ensemble" again.')
@@ -246,20 +264,33 @@ def write_ensemble(
     experiment: ExperimentFolder, record: EnsembleRecord, predictions: pa.Table, exposure: pa.Table
 ) -> None:
     """Store an ensemble, in place of any of the same name."""
-    folder = ensemble_folder(experiment, record.name)
-    lenders, before = record.lenders, earlier_ensemble(experiment, record.name)
-    key = hashlib.sha256(f"{experiment.root}\n{record.name}".encode()).hexdigest()[:16]
-    for lender in lenders:
-        ids = tuple(i for m in record.members if m.experiment == lender for i in m.trial_ids)
-        loan = Loan(borrower=str(experiment.root), ensemble=record.name, trial_ids=ids)
-        write_json(Location(lender) / "loans" / f"{key}.json", loan)
-    (folder / "predictions.parquet").write_table(predictions.cast(ENSEMBLE_PREDICTION_SCHEMA))
-    (folder / EXPOSURE_FILE).write_table(exposure)
-    if record.name == DEFAULT:
-        write_json(experiment.root / "summary.json", record)
-    write_json(folder / "ensemble.json", record)  # last: with it, the ensemble counts as built
-    for lender in set(before.lenders if before else ()).difference(lenders):
-        (Location(lender) / "loans" / f"{key}.json").delete()
+    commit = _commit(experiment, ensemble_folder(experiment, record.name))
+    commit.finish()
+    before = earlier_ensemble(experiment, record.name)
+    both = (*record.members, *(before.members if before else ()))
+    _borrow(experiment, record.name, both, both)
+    with commit.writing() as staged:
+        folder = staged / "ensembles" / record.name
+        (folder / _PREDICTIONS).write_table(predictions.cast(ENSEMBLE_PREDICTION_SCHEMA))
+        (folder / EXPOSURE_FILE).write_table(exposure)
+        write_json(folder / _RECORD, record)
+        if record.name == DEFAULT:
+            write_json(staged / "summary.json", record)
+    _borrow(experiment, record.name, both, record.members)
+
+
+def _borrow(
+    home: ExperimentFolder, name: str, asked: Iterable[Member], needed: Sequence[Member]
+) -> None:
+    """Tell the experiments of the `asked` members which of their trials this ensemble needs."""
+    key = hashlib.sha256(f"{home.root}\n{name}".encode()).hexdigest()[:16]
+    for lender in {member.experiment for member in asked if member.experiment}:
+        file = Location(lender) / "loans" / f"{key}.json"
+        ids = {i: None for m in needed if m.experiment == lender for i in m.trial_ids}
+        if ids and ExperimentFolder(lender).exists():
+            write_json(file, Loan(borrower=str(home.root), ensemble=name, trial_ids=tuple(ids)))
+        else:
+            file.delete()
 
 
 def member_trials(experiment: ExperimentFolder) -> set[str]:
@@ -273,16 +304,20 @@ def member_trials(experiment: ExperimentFolder) -> set[str]:
     return own.union(*(loan.trial_ids for loan in loans))
 
 
-def member_experiment(home: ExperimentFolder, member: Member) -> ExperimentFolder:
-    """The experiment that has the trials of a member of one of `home`'s ensembles."""
-    if member.experiment is None:
-        return home
-    if not (lender := ExperimentFolder(member.experiment)).exists():
+def trials_of(home: ExperimentFolder, member: Member) -> tuple[ExperimentFolder, list[Trial]]:
+    """The trials of a member of one of `home`'s ensembles, and the experiment that has them."""
+    if not (theirs := ExperimentFolder(member.experiment) if member.experiment else home).exists():
         raise InputError(
             f"{home.root}: member {member.name} is in {member.experiment}, which is gone. "
             'Put it back, or run "idiomsearch ensemble" again with its new place.'
         )
-    return lender
+    if not (trials := member.trials_among(theirs.by_id(), theirs.manifest())) and not member.file:
+        raise InputError(
+            f"{theirs.root}: its {'+'.join(member.trial_ids)} is gone, or is not the trial that "
+            f"the ensemble in {home.root} was built on. Put the earlier experiment back, or run "
+            '"idiomsearch ensemble" again.'
+        )
+    return theirs, trials
 
 
 def ensemble_folder(experiment: ExperimentFolder, name: str) -> Location:
@@ -292,3 +327,16 @@ def ensemble_folder(experiment: ExperimentFolder, name: str) -> Location:
             "Use up to 100 letters, digits, dots, dashes and underscores, a letter or digit first."
         )
     return experiment.root / "ensembles" / name
+
+
+def ensemble_file(experiment: ExperimentFolder, name: str, file: str) -> Location:
+    """Where to read one of an ensemble's files, even if the command that wrote it was killed."""
+    return _current(experiment, ensemble_folder(experiment, name), file)
+
+
+def _current(experiment: ExperimentFolder, folder: Location, file: str) -> Location:
+    return _commit(experiment, folder).current(f"ensembles/{folder.name}/{file}")
+
+
+def _commit(experiment: ExperimentFolder, folder: Location) -> Commit:
+    return Commit(experiment.root, lambda name: not name.endswith(_RECORD), within=folder)

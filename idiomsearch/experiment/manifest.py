@@ -1,7 +1,9 @@
 """`experiment.json`: what an experiment was run on, and with what."""
 
+import hashlib
 import importlib.metadata
 import itertools
+import json
 import os
 import platform
 from contextlib import suppress
@@ -11,7 +13,7 @@ from pydantic import Field
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.records import Record
+from idiomsearch.experiment.records import Record, Trial
 from idiomsearch.storage import Location
 
 FORMAT_VERSION = 3
@@ -75,6 +77,23 @@ class Manifest(Record):
     """The backbones that are trained models, by name."""
     refit_of: str | None = None
     runs: tuple[Run, ...] = ()
+
+    def digest(self, trial: Trial) -> str:
+        """What a complete trial is known by: all that it started from, and how its training went.
+
+        The losses stand for whatever else shaped it, such as the data and the order of its rows.
+        """
+        configuration, outcome = trial.configuration, trial.outcome
+        content = [
+            [trial.config_id, trial.seed, trial.fold, sorted(p.checksum for p in trial.code)],
+            [
+                self.revisions.get(n or "")
+                for n in (configuration.backbone, configuration.relatedness)
+            ],
+            [outcome.dev_f1, [evaluation.loss for evaluation in outcome.curve]],
+            sorted((language, each.epoch) for language, each in outcome.checkpoints.items()),
+        ]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
     def starting_model(self, configuration: Configuration, root: Location) -> tuple[str, str]:
         """The source and revision of the model that a trial of this experiment starts from."""

@@ -18,7 +18,8 @@ Slot = tuple[int, int | None, str | None]
 class Plan:
     """What is left to train. The search's `Planner` adds the proposals, which need a sampler.
 
-    A proposal that a revised space no longer holds keeps its trials, and gets no more.
+    A proposal that a revised space no longer holds keeps its trials, and gets no more. So does
+    one whose code has been edited.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Plan:
         self._seeds: dict[int, tuple[int, ...]] = {}  # by proposal; none if it has been dropped
         self._taken: set[tuple[str, int, int | None]] = set()  # configuration, seed and fold
         self._last_number = 0
+        self._versions: dict[str, list[str]] = {}
         for trial in trials:
             self.record(trial)
 
@@ -48,6 +50,7 @@ class Plan:
         """Take in a trial that is new, or has changed."""
         group = trial.proposal, trial.purpose
         if trial.trial_id not in self.trials:
+            trial.beside(self._versions)
             self._groups[group][trial.planned_seed, trial.fold, trial.retrain_of] = trial.trial_id
             self._seeds_used[trial.config_id, trial.fold].add(trial.seed)
             self._taken.add((trial.config_id, trial.planned_seed, trial.fold))
@@ -97,22 +100,29 @@ class Plan:
         if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
             return False
         first = next(iter(self._groups[trial.proposal, "search"]))
-        return (trial.planned_seed, trial.fold, None) == first
+        return (trial.planned_seed, trial.fold, None) == first and not trial.has_earlier_code(
+            self.space
+        )
 
     def new_trial(self, **fields: Any) -> Trial:
         fields.setdefault("planned_seed", fields["seed"])
-        return Trial(trial_id=f"t{self._last_number + 1:04d}", **fields)
+        named = {*fields["configuration"].part_names, self.space.search.objective}
+        fields.setdefault("code", tuple(part for part in self.space.code if part.name in named))
+        trial = Trial(trial_id=f"t{self._last_number + 1:04d}", **fields)
+        return trial.beside(dict(self._versions)) if trial.code else trial
 
     def like(self, trial: Trial, **changes: Any) -> Trial:
         """A new trial of the same configuration."""
         kept = ["purpose", "proposal", "point", "configuration", "config_id", "fold"]
-        kept += ["try_first", "retrain_of", "stop_at"]
+        kept += ["code", "try_first", "retrain_of", "repeats", "stop_at"]
         return self.new_trial(**{name: getattr(trial, name) for name in kept} | changes)
 
     def _place(self, trial: Trial) -> None:
         space, seeds = self.space, tuple[int, ...]()
         point = space.locate(trial.configuration, trial.planned_seed, trial.point)
-        if self._fits_its_entry(trial):
+        if trial.has_earlier_code(space):
+            point = None
+        elif self._fits_its_entry(trial):
             has_its_own = "seed" in (trial.try_first or {}) or space.domains("seed")
             seeds = (trial.planned_seed,) if has_its_own else space.search.seeds
         elif point is not None:

@@ -1,5 +1,6 @@
 """What an experiment records about each trial."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
-from idiomsearch.config.space import Point
+from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.metrics import Counts, counts_by, f1_of_counts
 from idiomsearch.upgrade import NAMED_SETS
 
@@ -140,7 +141,7 @@ class Trial(Record):
     config_id: str = Field(default_factory=lambda fields: fields["configuration"].config_id)
     """Stored, so that no later version renames it."""
     code: tuple[Part, ...] = ()
-    """The user's own parts that its latest attempt was given."""
+    """The user's own parts that it is trained and scored with."""
     seed: int
     planned_seed: int
     """Its own seed, or for a reseed the seed of the first trial that collapsed."""
@@ -148,6 +149,8 @@ class Trial(Record):
     reseed_of: str | None = None
     retrain_of: str | None = None
     """The trial that it repeats: in this experiment, or for a refit in the original one."""
+    repeats: str | None = None
+    """The `Manifest.digest` of that trial, whose number may be given out again."""
     stop_at: dict[str, float] | None = None
     """For a refit, the epoch at which each language's checkpoint is taken, whatever dev says."""
     attempt: str = ""
@@ -161,6 +164,19 @@ class Trial(Record):
     @property
     def status(self) -> Status:
         return self.outcome.status
+
+    def has_earlier_code(self, space: SearchSpace) -> bool:
+        """Whether one of its own parts has been edited since."""
+        now = {part.name: part.checksum for part in space.code}
+        return any(now.get(part.name, part.checksum) != part.checksum for part in self.code)
+
+    def beside(self, versions: dict[str, list[str]]) -> "Trial":
+        """Edited code makes another configuration. `versions` collects each ID's checksums."""
+        own = sorted(part.checksum for part in self.code)
+        if versions.setdefault(self.config_id, own) == own:
+            return self
+        digest = hashlib.sha256(repr([self.config_id, own]).encode()).hexdigest()
+        return self.model_copy(update={"config_id": f"c{digest[:9]}"})
 
     def interrupted(self) -> "Trial":
         """The trial as it is shown once its driver has gone."""

@@ -22,7 +22,8 @@ class Standing:
     runs: tuple[FoldSet, ...]
     """Those that are whole."""
     status: str
-    """A trial's status, `unstable` if no reseed made a collapse good, or `incomplete`."""
+    """A trial's status, `incomplete`, `outdated` if its code has been edited since, or `unstable`
+    if no reseed made a collapse good."""
     scored: Scored
     """The mean of its runs. With no run and no folds, that of its trials when they stopped."""
     spread: float | None
@@ -32,7 +33,7 @@ class Standing:
 
     @property
     def is_ranked(self) -> bool:
-        return bool(self.runs) and self.status != "unstable"
+        return bool(self.runs) and self.status not in ("unstable", "outdated")
 
     @property
     def score(self) -> float | None:
@@ -68,6 +69,7 @@ def _standing(trials: list[Trial], space: SearchSpace) -> Standing:
     endings = {trial.status for trial in latest if runs or trial.status != "complete"}
     order = (*UNDER_WAY, "collapsed", "complete", "pruned", "failed")
     status = next((ending for ending in order if ending in endings), "incomplete")
+    status = "outdated" if trials[0].has_earlier_code(space) else status
     stopped = [t.outcome for t in latest if t.fold is None and t.status in ("pruned", "collapsed")]
     return Standing(
         config_id=trials[0].config_id,

@@ -11,6 +11,7 @@ weights/        what training changed, for each checkpoint of each member
 from collections.abc import Callable
 from pathlib import Path
 
+from idiomsearch.commit import Commit
 from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import InputError, did_you_mean
@@ -31,6 +32,7 @@ from idiomsearch.inference.stock_export import write_members
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.weights import read_tensors
+from idiomsearch.outputs import check_output_folder
 from idiomsearch.storage import Location
 
 _FORMATS = ("idiomsearch", "transformers")
@@ -45,13 +47,15 @@ def export_ensemble(
     trust_remote_code: bool = False,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Spec:
-    """Write the export. `out` must be new or empty, and a failure leaves it empty."""
+    """Write the export. `out` must be new or empty, or hold only what a killed export left."""
     root, out = Location(experiment), Location(out)
     if format not in _FORMATS:
         raise InputError(f'--format: unknown "{format}". {did_you_mean(format, _FORMATS)}')
     if (home := as_experiment(root)) is None:
         raise InputError(f"{root}: this is an export already. Copy the folder to move it.")
-    if out.exists() and (not out.is_dir() or out.children()):
+    check_output_folder(out)
+    commit = Commit(out, lambda name: name == EXPORT_FILE)
+    if set(out.children()).difference(unfinished := commit.unfinished()):
         raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
     spec = open_spec(root, ensemble)
     for model in spec.pretrained:
@@ -59,18 +63,16 @@ def export_ensemble(
     warn_if_outdated(home, spec.ensemble)
     spec = spec.model_copy(update={"ensemble": open_ensemble(home, spec.ensemble.name)})
     exposure = exposure_of(spec).rows
-    try:
+    for part in unfinished:
+        part.delete()
+    with commit.writing() as staged:
         if format == "transformers":
-            write_members(spec, out, progress, exposure)
+            write_members(spec, staged, progress, exposure)
             return spec
-        exported = _copy(spec, out, progress)
-        (out / EXPOSURE_FILE).write_table(exposure)
-        (out / "README.md").write_bytes(model_card(exported).encode())
-        write_json(out / EXPORT_FILE, exported)
-    except BaseException:
-        for written in out.children() if out.exists() else ():
-            written.delete()
-        raise
+        exported = _copy(spec, staged, progress)
+        (staged / EXPOSURE_FILE).write_table(exposure)
+        (staged / "README.md").write_bytes(model_card(exported).encode())
+        write_json(staged / EXPORT_FILE, exported)
     return exported
 
 

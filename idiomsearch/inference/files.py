@@ -10,24 +10,24 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.batches import stream_examples
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC, SELECT, TRAIN
+from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC, LITERAL, NOT_FOUND, SELECT, TRAIN
 from idiomsearch.data.files.answers import CHECKSUM, sentence_digest
 from idiomsearch.data.files.columns import plain_name
 from idiomsearch.data.files.table import SPAN_ROLES, Rows, check_chosen_columns, read_rows
 from idiomsearch.ensemble.rules import calibrate, pool_expressions
-from idiomsearch.errors import InputError, and_more
+from idiomsearch.errors import and_more
 from idiomsearch.experiment.ensembles import Rules
 from idiomsearch.experiment.records import Record
 from idiomsearch.inference.loaded_ensemble import (
     BATCH_ROWS,
+    DECISIONS,
     LoadedEnsemble,
     Progress,
-    mark_fallbacks,
-    warn_of_known,
+    warn_of_exposure,
+    with_usage,
 )
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
@@ -35,9 +35,7 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 COLUMNS = ("ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy")
-NOT_FOUND = "the expression is not found, so the whole sentence is used."
 
-_DECISIONS = ["idiomatic_probability", "label", "decided_by"]
 _EXAMPLES = ["id", "language", "mwe", "expression", "spans"]
 _KEPT = "kept:"  # keeps the input's columns apart from ours on the way
 
@@ -46,12 +44,14 @@ class Predicted(Record):
     out: str
     rows: int
     idiomatic: int
+    literal: int
     decided_by: dict[str, int]
     not_found: int
     """The rows whose expression isn't in their sentence."""
     trained_on: int
     chosen_on: int
     """These two count the rows whose sentence the model knows."""
+    untrained_languages: dict[str, int]
 
 
 def predict_file(
@@ -70,10 +70,6 @@ def predict_file(
     file, out = Location(path), Location(out)
     trained, rules = loaded.spec.training.reading, loaded.spec.ensemble.rules
     settings = settings or trained.model_copy(update={"language": None})
-    # On macOS, names that differ in case or in how an accent is encoded are the same file.
-    both_on_disk = all(each.is_local and each.exists() for each in (out, file))
-    if out == file or (both_on_disk and Path(str(out)).samefile(str(file))):
-        raise InputError(f"{out}: this is the input. Give --out another name.")
     rows = read_rows(file, settings, wanted=["id", "language", *SPAN_ROLES])
     check_new_columns(rows, settings, trained)
     ours = {rows.roles.get(role) for role in ("id", "language", "mwe")}
@@ -88,7 +84,7 @@ def predict_file(
             lost.extend(compress(numbers, (not spans for spans in examples["spans"].to_pylist())))
             columns = _by_name(loaded.predict_unpooled(examples, progress))
             columns |= _by_name(examples.select(_EXAMPLES))
-            known.update(loaded.count_known(examples))
+            known.update(loaded.exposure.doubtful_rows(examples))
             if "id" not in rows.roles:  # or `score` would have only the rows' order to go by
                 columns[CHECKSUM] = [sentence_digest(s.as_py()) for s in raw[rows.roles["target"]]]
             yield pa.table(columns | {_KEPT + raw.column_names[i]: raw[i] for i in kept})
@@ -96,7 +92,7 @@ def predict_file(
     def output() -> Iterator[pa.Table]:
         for table in _pooled(rules, decided()) if "pool" in rules.applied else decided():
             table = _presented(calibrate(loaded.spec.ensemble.calibration, table))
-            decided_by.update(table["DecidedBy"].to_pylist())
+            decided_by.update(table["DecidedBy"].drop_null().to_pylist())
             labels.update(table["Label"].to_pylist())
             yield table
         if not labels:
@@ -106,20 +102,23 @@ def predict_file(
             yield _presented(pa.table(columns))
 
     write_tables(out, output())
-    warn_of_known(file, known)
+    warn_of_exposure(file, known)
     if lost:
         logger.warning(
             f"{file}, row{'s' * (len(lost) > 1)} {', '.join(map(str, lost[:10]))}"
-            f"{and_more(len(lost) - 10)}: {NOT_FOUND}"
+            f"{and_more(len(lost) - 10)}: the expression is not in the sentence, so the usage is "
+            f"{NOT_FOUND}. If it is there in another form, name the language or give its span."
         )
     return Predicted(
         out=str(out),
         rows=labels.total(),
         idiomatic=labels[IDIOMATIC],
+        literal=labels[LITERAL],
         decided_by=dict(decided_by.most_common()),
         not_found=len(lost),
-        trained_on=known[TRAIN],
-        chosen_on=known[SELECT],
+        trained_on=known.pop(TRAIN, 0),
+        chosen_on=known.pop(SELECT, 0),
+        untrained_languages=known,
     )
 
 
@@ -140,7 +139,7 @@ def _pooled(rules: Rules, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
                 writer.write_table(table)
                 keys = table["expression"].to_pylist()
                 groups.append(np.array([codes.setdefault(key, len(codes)) for key in keys]))
-                decisions.append(table.select(_DECISIONS))
+                decisions.append(table.select(DECISIONS))
         pooled = pool_expressions(rules, np.concatenate(groups), pa.concat_tables(decisions))
         spool.seek(0)
         for batch in pa.ipc.open_stream(spool):
@@ -149,12 +148,11 @@ def _pooled(rules: Rules, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
 
 
 def _presented(table: pa.Table) -> pa.Table:
-    table = mark_fallbacks(table, table["spans"])
-    usage = pc.if_else(pc.equal(table["label"], IDIOMATIC), "idiomatic", "literal")
+    probability, label, decided_by, usage = with_usage(table, table["spans"]).columns
     # By way of text, or 0.1 in single precision would be written as 0.10000000149.
-    probability = table["idiomatic_probability"].cast(pa.string()).cast(pa.float64())
-    values = [*table.select(["id", "language", "mwe", "label"]).columns, usage, probability]
-    columns = dict(zip(COLUMNS, [*values, table["decided_by"]], strict=True))
+    probability = probability.cast(pa.string()).cast(pa.float64())
+    values = [table["id"], table["language"], table["mwe"], label, usage, probability, decided_by]
+    columns = dict(zip(COLUMNS, values, strict=True))
     if CHECKSUM in table.column_names:
         columns[CHECKSUM] = table[CHECKSUM]
     for source in (name for name in table.column_names if name.startswith(_KEPT)):

@@ -8,15 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idiomsearch.config.own_code import NO_CODE, Code
-from idiomsearch.data.examples import EXAMPLE_SCHEMA, PREDICT, SELECT, TRAIN
+from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC, NOT_FOUND, SELECT, TRAIN
 from idiomsearch.ensemble.combiners import combine
-from idiomsearch.ensemble.rules import MODEL, apply_rules, calibrate, pool_expressions
+from idiomsearch.ensemble.rules import apply_rules, calibrate, pool_expressions
 from idiomsearch.errors import count_of
-from idiomsearch.evaluation.sets import Set
 from idiomsearch.inference.spec import Spec, exposure_of
 
+logger = logging.getLogger("idiomsearch")
+
 BATCH_ROWS = 2048
-WHOLE_SENTENCE = "fallback:whole_sentence"
+DECISIONS = ["idiomatic_probability", "label", "decided_by"]
 
 Progress = Callable[[float], None]
 """A function that is called with the number of rows that each step has done."""
@@ -30,15 +31,14 @@ class LoadedEnsemble:
 
         for model in spec.pretrained:
             model.require_trust(trust_remote_code)
-        code.require(spec.code, same=True)
+        for part in code.require(spec.code):
+            logger.warning(
+                f'The code of the {part.kind} "{part.name}" has changed since it was trained '
+                f"(its checksum was {part.checksum[:12]}). If it computes something else now, the "
+                "stored scores don't hold for it."
+            )
         self.spec, self._code = spec, code
-        self._members, self._exposure = Members(spec, code), exposure_of(spec)
-
-    def count_known(self, examples: pa.Table) -> Counter[str]:
-        """How many of these rows have a sentence that `train`ed it, or else served to `select`."""
-        on = Set("", PREDICT, examples)
-        trained, chosen = (self._exposure.sentences(on, role) for role in (TRAIN, SELECT))
-        return Counter({TRAIN: int(trained.sum()), SELECT: int((chosen & ~trained).sum())})
+        self._members, self.exposure = Members(spec, code), exposure_of(spec)
 
     def predict_examples(self, examples: pa.Table, progress: Progress | None = None) -> pa.Table:
         """`idiomatic_probability`, `label` and `decided_by` for a table of examples, in its order.
@@ -60,18 +60,25 @@ class LoadedEnsemble:
         return apply_rules(self.spec.ensemble.rules, batch, combined)
 
 
-def warn_of_known(place: object, known: Counter[str]) -> None:
-    for role, verb in ((TRAIN, "trained"), (SELECT, "chosen")):
-        if known[role]:
-            logging.getLogger("idiomsearch").warning(
-                f"{place}: the model was {verb} on the sentence of {count_of(known[role], 'row')} "
-                "here, so a score on these predictions would be too high."
+def warn_of_exposure(place: object, counts: Counter[str]) -> None:
+    """`counts` are from `Exposure.doubtful_rows`."""
+    for key, count in counts.items():
+        if key in (TRAIN, SELECT):
+            logger.warning(
+                f"{place}: the model was {'trained' if key == TRAIN else 'chosen'} on the sentence "
+                f"of {count_of(count, 'row')} here, so a score on these predictions would be too "
+                "high."
+            )
+        else:
+            logger.warning(
+                f"{place}: the model was never trained on {key}, the language of "
+                f"{count_of(count, 'row')} here, so it may do much worse on them."
             )
 
 
-def mark_fallbacks(decisions: pa.Table, spans: pa.ChunkedArray) -> pa.Table:
-    """Mark in `decided_by` the rows that the model decided without finding the expression."""
-    decided_by = decisions["decided_by"]
-    blind = pc.and_(pc.equal(decided_by, MODEL), pc.equal(pc.list_value_length(spans), 0))
-    column = decisions.schema.get_field_index("decided_by")
-    return decisions.set_column(column, "decided_by", pc.if_else(blind, WHOLE_SENTENCE, decided_by))
+def with_usage(decisions: pa.Table, spans: pa.ChunkedArray) -> pa.Table:
+    """Where the expression isn't in its sentence, the usage is `not_found` and the rest is null."""
+    found = pc.greater(pc.list_value_length(spans), 0)
+    columns = {name: pc.if_else(found, decisions[name], None) for name in DECISIONS}
+    usage = pc.if_else(pc.equal(columns["label"], IDIOMATIC), "idiomatic", "literal")
+    return pa.table(columns | {"usage": usage.fill_null(NOT_FOUND)})

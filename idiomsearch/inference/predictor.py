@@ -10,12 +10,11 @@ from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.data.batches import report_assumed_language, table_examples
 from idiomsearch.data.builder import make_examples
-from idiomsearch.data.examples import IDIOMATIC
 from idiomsearch.data.files.formats.memory import is_table
 from idiomsearch.data.files.numeric import as_number
 from idiomsearch.data.numbers import own_column
 from idiomsearch.errors import InputError
-from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, mark_fallbacks, warn_of_known
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, warn_of_exposure, with_usage
 from idiomsearch.inference.spec import open_spec
 
 _ROLES = {"sentence": "target", "expression": "mwe"} | {
@@ -27,13 +26,14 @@ _ROLES = {"sentence": "target", "expression": "mwe"} | {
 class Prediction:
     """What `Predictor.predict` returns, as in `predictor.predict(...).usage == "idiomatic"`."""
 
-    usage: Literal["idiomatic", "literal"]
-    """`literal` includes proper names, as in the shared task."""
-    label: int
+    usage: Literal["idiomatic", "literal", "not_found"]
+    """`literal` includes proper names, as in the shared task. With `not_found`, the expression
+    isn't in the sentence, and the next three are None."""
+    label: int | None
     """0 is idiomatic."""
-    idiomatic_probability: float
-    decided_by: str
-    """`model`, a rule such as `rule:one_shot`, or `fallback:whole_sentence`."""
+    idiomatic_probability: float | None
+    decided_by: str | None
+    """`model`, or a rule such as `rule:one_shot`."""
     spans: tuple[tuple[int, int], ...]
     """Where the expression was found in `sentence`; empty if it wasn't."""
     sentence: str
@@ -82,7 +82,7 @@ class Predictor:
         next: str = "",
         features: Mapping[str, float] | None = None,
     ) -> Prediction:
-        """How `expression` is used in `sentence`. If it isn't found, the whole sentence is used.
+        """How `expression` is used in `sentence`. If it isn't there, the usage is `not_found`.
 
         `language` helps to find inflected forms, and picks the members that serve that language.
         `previous` and `next` are the neighbouring sentences, for members that read context.
@@ -103,27 +103,19 @@ class Predictor:
         >>> predictor.predict_many([{"sentence": "We ate a big fish.", "expression": "big fish"}])
         """
         examples = self._examples(rows)
-        warn_of_known("predict", self._loaded.count_known(examples))
-        decisions = mark_fallbacks(self._loaded.predict_examples(examples), examples["spans"])
+        warn_of_exposure("predict", self._loaded.exposure.doubtful_rows(examples))
+        decisions = with_usage(self._loaded.predict_examples(examples), examples["spans"])
         rows = examples.select(["target", "spans"]).to_pylist()
         return [
-            Prediction(
-                usage="idiomatic" if decision["label"] == IDIOMATIC else "literal",
-                spans=tuple((start, end) for start, end in example["spans"]),
-                sentence=example["target"],
-                **decision,
-            )
-            for example, decision in zip(rows, decisions.to_pylist(), strict=True)
+            Prediction(spans=tuple(map(tuple, row["spans"])), sentence=row["target"], **decision)
+            for row, decision in zip(rows, decisions.to_pylist(), strict=True)
         ]
 
     def _examples(self, rows: Any) -> pa.Table:
         trained, numbers = self._loaded.spec.training.reading, self._loaded.spec.feature_columns
         if is_table(rows):
             settings = trained.model_copy(update={"language": None})
-            examples = table_examples(rows, settings, numbers, trained.language)
-            for number, row in enumerate(examples.select(["target", "mwe"]).to_pylist(), 1):
-                _check(number, {"sentence": row["target"], "expression": row["mwe"]})
-            return examples
+            return table_examples(rows, settings, numbers, trained.language)
         if isinstance(rows, str | Mapping) or not isinstance(rows, Iterable):
             raise InputError(
                 f"rows: this {type(rows).__name__} can't be read. Give a list of dictionaries, a "
@@ -135,7 +127,7 @@ class Predictor:
             example = {role: row.get(key) for key, role in _ROLES.items()}
             for name in numbers:
                 place = f'Example {number}, column "{name}"'
-                example[own_column(name)] = as_number(row.get(name), place)
+                example[own_column(name)] = as_number(row.get(name), place, alone=True)
             if not example["language"] and trained.language and not self._language_reported:
                 report_assumed_language("predict", trained.language, "Give language to change it.")
                 self._language_reported = True
@@ -150,7 +142,7 @@ def _check(number: int, row: Any) -> None:
             '{"sentence": ..., "expression": ...}.'
         )
     for name in ("sentence", "expression"):
-        if not isinstance(text := row.get(name), str) or not text.strip():
-            raise InputError(
-                f"Example {number}: the {name} is {text!r}. Give it as text that isn't empty."
-            )
+        if not isinstance(text := row.get(name), str):
+            raise InputError(f"Example {number}: the {name} is {text!r}. Give it as text.")
+    if not row["expression"].strip():
+        raise InputError(f"Example {number}: the expression is ''. Give one that isn't empty.")

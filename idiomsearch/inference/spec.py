@@ -3,7 +3,7 @@
 import logging
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +14,8 @@ from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings, SpanFormat
 from idiomsearch.config.parts import Part
-from idiomsearch.data.examples import TRAINED_ON
+from idiomsearch.data.examples import LABELLED_SPLITS, TRAINED_ON
+from idiomsearch.data.files.sources import find_sources
 from idiomsearch.ensemble.candidates import check_same_data
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.evaluation.exposure import Exposure
@@ -23,8 +24,8 @@ from idiomsearch.experiment.ensembles import (
     DEFAULT,
     EnsembleRecord,
     Member,
-    member_experiment,
     read_ensemble,
+    trials_of,
 )
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.records import Checkpoint, Record
@@ -199,6 +200,17 @@ def exposure_of(spec: Spec) -> Exposure:
     return Exposure.joined([Exposure(pa.Table.from_pylist(rows))])
 
 
+def training_files(model: str) -> Iterator[object]:
+    """The labelled files that an experiment was given, if they are still there."""
+    with suppress(InputError):
+        data = ExperimentFolder(model).manifest().space.data
+        yield from data.tests
+        for path in filter(None, [data.path, *(corpus.path for corpus in data.corpora.values())]):
+            for source in find_sources(path, one_shot=data.setting == "one_shot"):
+                if source.split in (None, *LABELLED_SPLITS):
+                    yield from filter(None, (source.file, source.gold))
+
+
 def _training(experiment: ExperimentFolder) -> Training:
     data = experiment.manifest().space.data
     rows = experiment.examples().filter(TRAINED_ON)
@@ -215,26 +227,19 @@ def _training(experiment: ExperimentFolder) -> Training:
 def _trial_models(
     home: ExperimentFolder, record: EnsembleRecord, member: Member
 ) -> list[TrialModel]:
-    experiment = member_experiment(home, member)
-    manifest, trials = experiment.manifest(), experiment.by_id()
-    own_code, models = manifest.space.resources.trust_remote_code, []
+    experiment, trials = trials_of(home, member)
+    manifest, models = experiment.manifest(), []
+    own_code = manifest.space.resources.trust_remote_code
     check_same_data(home, experiment)
-    first = trials.get(member.trial_ids[0])
-    if first and (first.config_id, first.seed) != (member.config_id, member.seed):
-        raise InputError(
-            f"{experiment.root}: its {first.trial_id} is not the trial that the ensemble "
-            f'"{record.name}" was built on. Put the earlier experiment back, or run '
-            '"idiomsearch ensemble" again.'
-        )
 
     def named(name: str) -> Pretrained:
         source, revision = manifest.model(name, experiment.root)
         return Pretrained(source=source, revision=revision, origin=name, runs_own_code=own_code)
 
-    for trial_id in member.trial_ids:
-        if (trial := trials.get(trial_id)) is None or not experiment.has_weights(trial):
+    for trial in trials:
+        if not experiment.has_weights(trial):
             raise InputError(
-                f"{experiment.root}: the weights of trial {trial_id}, which the ensemble "
+                f"{experiment.root}: the weights of trial {trial.trial_id}, which the ensemble "
                 f'"{record.name}" uses, are gone, as happens under a checkpoint budget. Train it '
                 f"again with: idiomsearch retrain {shlex.quote(str(home.root))} "
                 f"--ensemble {record.name}"

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.batches import stream_examples
-from idiomsearch.data.examples import IDIOMATIC, PREDICT, SELECT, TRAIN, checksums, labels_of
+from idiomsearch.data.examples import IDIOMATIC, PREDICT, TRAIN, checksums, labels_of
 from idiomsearch.data.files.cells import inert
 from idiomsearch.data.files.predictions import (
     SETTINGS,
@@ -31,8 +31,8 @@ from idiomsearch.evaluation.exposure import MANY
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.experiment.records import Record
-from idiomsearch.inference.files import NOT_FOUND, check_new_columns
-from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, Progress, warn_of_known
+from idiomsearch.inference.files import check_new_columns
+from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, Progress, warn_of_exposure
 from idiomsearch.inference.spec import as_experiment, exposure_of, open_spec, warn_if_outdated
 from idiomsearch.storage import Location
 
@@ -74,6 +74,8 @@ class Submitted(Record):
     out: str
     rows: int
     examples: int
+    guessed: int
+    """The examples whose expression isn't in their sentence. A submission must label those too."""
     entries: dict[str, Entered]
 
 
@@ -102,8 +104,6 @@ def write_submission(
     out = Location(out)
     if not entries or not set(entries) <= set(SETTINGS):
         raise InputError("Nothing to submit. Give --zero-shot MODEL, --one-shot MODEL or both.")
-    if not out.name.lower().endswith(".zip") or out.is_dir():
-        raise InputError(f"{out}: give --out a file name that ends in .zip.")
     file = _split_file(data if isinstance(data, str) else Location(data), split)
     trained = next(iter(entries.values())).training.reading
     examples = _read_split(file, reading(trained), trained)
@@ -130,7 +130,10 @@ def write_submission(
         )
     out.write_bytes(_zipped(lines, labels))
     _check_written(out, labels)
-    return Submitted(out=str(out), rows=len(lines), examples=len(examples), entries=entered)
+    if lost := examples.filter(pc.list_value_length(pc.field("spans")) == 0)["id"].to_pylist():
+        logger.warning(f"{file}, IDs {some(lost)}: the expression is not found.")
+    counts = {"rows": len(lines), "examples": len(examples), "guessed": len(lost)}
+    return Submitted(out=str(out), entries=entered, **counts)
 
 
 def _checksum(examples: pa.Table) -> list[str]:
@@ -160,8 +163,6 @@ def _read_split(file: Location, settings: DataSettings, trained: DataSettings) -
     examples = pa.concat_tables(batches)
     if twice := [name for name, n in Counter(examples["id"].to_pylist()).items() if n > 1]:
         raise InputError(f"{file}: the IDs {some(twice)} are on several rows. Make them unique.")
-    if lost := examples.filter(pc.list_value_length(pc.field("spans")) == 0)["id"].to_pylist():
-        logger.warning(f"{file}, IDs {some(lost)}: {NOT_FOUND}")
     return examples
 
 
@@ -220,8 +221,7 @@ def _check_setting(setting: str, entry: Entry, split: str, examples: pa.Table) -
         )
     if setting == "one_shot" and (unseen := sorted(expressions.difference(seen))):
         logger.warning(f"{entry.root}: it has seen no example of {some(unseen)} of {split}.")
-    chosen = entry.exposure.seen(on, SELECT).sentences
-    warn_of_known(split, Counter({TRAIN: trained.sentences.sum(), SELECT: chosen.sum()}))
+    warn_of_exposure(split, entry.exposure.doubtful_rows(examples))
 
 
 def _zipped(lines: list[_Line], labels: Mapping[str, Mapping[str, int]]) -> bytes:

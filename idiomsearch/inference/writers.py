@@ -17,25 +17,17 @@ from idiomsearch.storage import Location
 
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
-_UNWRITABLE = ("xls", "xlsm", "ods", "numbers", "zip", "gz", "bz2", "xz", "zst", "arrow", "feather")
 
 Tables = Iterator[pa.Table]
 
 
 def write_tables(out: Location, tables: Tables) -> None:
-    """CSV, unless the suffix names another format. There is at least one table, perhaps empty.
-
-    The name is checked before the first table is asked for, and a failure leaves `out` as it was.
-    """
-    suffix = out.name.lower().rpartition(".")[2]
-    if out.is_dir() or suffix in _UNWRITABLE:
-        raise InputError(
-            f"{out}: give --out a file name that ends in .csv, .tsv, .jsonl, .json, .parquet or "
-            ".xlsx."
-        )
+    """There is at least one table, perhaps empty. A failure leaves `out` as it was."""
     with out.writer() as file:
         first = next(tables)
-        _WRITERS.get(suffix, _delimited)(file, first.schema, chain([first], tables))
+        WRITERS["." + out.name.lower().rpartition(".")[2]](
+            file, first.schema, chain([first], tables)
+        )
 
 
 def _rows(tables: Tables) -> Iterator[tuple[Any, ...]]:
@@ -94,10 +86,11 @@ def _workbook(file: Any, schema: pa.Schema, tables: Tables) -> None:
     book.save(file)
 
 
-_WRITERS: dict[str, Callable[[Any, pa.Schema, Tables], None]] = {
-    **dict.fromkeys(["tsv", "tab"], functools.partial(_delimited, separator="\t")),
-    **dict.fromkeys(["jsonl", "ndjson"], _json_lines),
-    **dict.fromkeys(["parquet", "pq"], _parquet),
-    "json": _json,
-    "xlsx": _workbook,
+WRITERS: dict[str, Callable[[Any, pa.Schema, Tables], None]] = {
+    ".csv": _delimited,
+    **dict.fromkeys([".tsv", ".tab"], functools.partial(_delimited, separator="\t")),
+    **dict.fromkeys([".jsonl", ".ndjson"], _json_lines),
+    ".json": _json,
+    **dict.fromkeys([".parquet", ".pq"], _parquet),
+    ".xlsx": _workbook,
 }

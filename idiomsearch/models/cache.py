@@ -5,6 +5,7 @@ import hashlib
 import logging
 import math
 import os
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -120,7 +121,7 @@ def _fetch(
 
 
 def _open(file: Path) -> NDArray[Any]:
-    os.utime(file)
+    os.utime(file, ns=(now := time.time_ns(), now))  # the disk's own clock is too coarse
     return np.asarray(np.load(file, mmap_mode="r"))
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
-from idiomsearch.errors import InputError
+from idiomsearch.outputs import check_output_folder
 from idiomsearch.report.blocks import Listing, Sentences
 from idiomsearch.report.captions import captioned, system_of
 from idiomsearch.report.gold import Gold
@@ -41,8 +41,7 @@ def write_report(
     so that `text=False` leaves no sentence behind. A file that the user wrote or edited is never
     replaced or removed: if one is in the way, this raises InputError.
     """
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out}: this is a file. Give a folder to --out.")
+    check_output_folder(out)
     site = Site(experiments, Options(offline=True, text=text, gold=gold or {}))
     views, data = [], dict[str, Any]()
     exported: dict[str, list[tuple[str, Block]]] = {}

@@ -10,6 +10,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+from idiomsearch.commit import Commit
 from idiomsearch.errors import InputError, some
 from idiomsearch.storage import Location
 
@@ -37,13 +38,12 @@ def replace_report(out: Location, files: Mapping[str, bytes]) -> None:
             "--out."
         )
 
-    # The index comes first and covers both reports, so that a kill leaves no file unlisted.
-    _write_index(out, ours, new)
-    for name, content in files.items():
-        (out / name).write_bytes(content)
-    for name in ours.keys() - new.keys():
-        (out / name).delete()
-    _write_index(out, new)
+    checksums = {name: [new[name]] for name in sorted(new)}
+    index = {"idiomsearch_report": list(checksums), "sha256": checksums}
+    # The index goes first, so that a kill leaves no file unlisted.
+    with Commit(out, lambda name: name != _INDEX).writing(ours.keys() - new.keys()) as staged:
+        for name, content in {**files, _INDEX: json.dumps(index, indent=1).encode()}.items():
+            (staged / name).write_bytes(content)
     if kept := sorted(found.keys() - ours.keys() - new.keys()):
         logging.getLogger("idiomsearch").warning(
             f"{out}: you edited {some(kept, 5)} of an earlier report, so that was not removed. "
@@ -64,13 +64,6 @@ def _read_index(out: Location) -> dict[str, list[str]]:
             f'{out}: the report would replace "{_INDEX}", which is yours, or is of a report that '
             "kept no checksums. Nothing was written. Give another folder to --out."
         ) from error
-
-
-def _write_index(out: Location, *reports: Mapping[str, str]) -> None:
-    names = sorted({name for report in reports for name in report})
-    checksums = {name: [report[name] for report in reports if name in report] for name in names}
-    index = {"idiomsearch_report": names, "sha256": checksums}
-    (out / _INDEX).write_bytes(json.dumps(index, indent=1).encode())
 
 
 def _checksum_of(file: Location) -> str:

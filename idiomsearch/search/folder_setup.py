@@ -12,7 +12,7 @@ from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, SpaceChange
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.preflight.checks import check_experiment
+from idiomsearch.search.preflight.checks import BEGUN, check_experiment
 from idiomsearch.search.preflight.trained_backbones import exposure_of_model, with_own_copies
 
 
@@ -47,10 +47,12 @@ def open_experiment(
     fields["moved"] = {name: m.source for name, m in models.items() if m.source != name}
     from_the_hub = (exposure_of_model(m) for m in given.values() if not is_folder(m.source))
     exposure = Exposure.joined([Exposure.read(experiment.root), *inherited, *from_the_hub])
+    (experiment.root / BEGUN).write_bytes(b"")
     if len(exposure.rows):
         (experiment.root / EXPOSURE_FILE).write_table(exposure.rows)
     manifest = Manifest.model_validate(dict(stored or {}) | fields)
     manifest = with_own_copies(manifest, experiment.root, models)
     experiment.write_examples(examples)
     experiment.write_manifest(manifest)
+    (experiment.root / BEGUN).delete()
     return manifest

@@ -21,7 +21,7 @@ from idiomsearch.experiment.ensembles import (
     EnsembleRecord,
     Member,
     list_ensembles,
-    member_experiment,
+    trials_of,
 )
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
@@ -82,8 +82,8 @@ def refit(
         if all_data:
             examples = all_as_train(examples, settings)
             originals, stands_for = _without_folds(originals, record.members)
-        if target.exists() and target.manifest().refit_of != str(source.root):
-            raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
+        if target.exists():
+            _require_same_refit(target, source, originals)
         check_experiment(target, space, examples)
         announce(f"Data: {describe_sets(examples)}.")
         if not all_data:
@@ -96,6 +96,30 @@ def refit(
             trained = _train_again(target, manifest, lease, originals, options, "refit")
             trained |= {key: trained[first] for key, first in stands_for.items()}
             return transfer_ensemble(record, target, trained)
+
+
+def _require_same_refit(
+    target: ExperimentFolder, source: ExperimentFolder, originals: Originals
+) -> None:
+    if (stored := target.manifest()).refit_of != str(source.root):
+        raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
+    begun = [t for t in target.trials() if t.purpose == "refit" and t.retrain_of in originals]
+    changed = [t.retrain_of for t in begun if not _repeats(t, *originals[str(t.retrain_of)])]
+    changed += [
+        n for n, r in source.manifest().revisions.items() if stored.revisions.get(n, r) != r
+    ]
+    if changed:
+        raise InputError(
+            f"{target.root}: it holds a refit of an earlier {source.root}, whose {changed[0]} was "
+            "another model than it is now. Give another --out."
+        )
+
+
+def _repeats(trial: Trial, home: ExperimentFolder, original: Trial) -> bool:
+    if trial.repeats:
+        return trial.repeats == home.manifest().digest(original)
+    is_older = 0 < trial.started_at < original.started_at  # formats 1 and 2 stored no digest
+    return trial.configuration == original.configuration and not is_older
 
 
 def _without_folds(
@@ -191,9 +215,8 @@ def _with_resources(
 def _originals(experiment: ExperimentFolder, members: Iterable[Member]) -> Originals:
     originals: dict[str, tuple[ExperimentFolder, Trial]] = {}
     for member in members:
-        trials = (home := member_experiment(experiment, member)).by_id()
-        pairs = zip(member.keys, member.trial_ids, strict=True)
-        originals |= {key: (home, trials[own]) for key, own in pairs if own in trials}
+        home, trials = trials_of(experiment, member)
+        originals |= {key: (home, trial) for key, trial in zip(member.keys, trials, strict=True)}
     return originals
 
 
@@ -221,6 +244,7 @@ def _train_again(
     begun = {
         trial.retrain_of
         for trial in planner.trials.values()
+        if trial.retrain_of in originals and _repeats(trial, *originals[str(trial.retrain_of)])
         if trial.purpose == purpose and not _lost_its_predictions(target, trial)
         if trial.status != "complete" or _has_sound_weights(target, trial)
     }
@@ -233,6 +257,7 @@ def _train_again(
                 seed=original.seed,
                 planned_seed=original.planned_seed,
                 retrain_of=key,
+                repeats=home.manifest().digest(original),
                 stop_at={name: c.epoch for name, c in original.outcome.checkpoints.items()},
             )
             planner.record(trial)
@@ -255,7 +280,12 @@ def _train_again(
 def _require_code(space: SearchSpace, originals: Originals, options: RunOptions) -> None:
     parts = [part for _, t in originals.values() for part in t.code if part.kind != "metric"]
     metrics = [part for part in space.parts_in_use if part.kind == "metric"]
-    options.code.require(parts + metrics, same=True)
+    for part in options.code.require(parts + metrics):
+        raise InputError(
+            f'The code of the {part.kind} "{part.name}" has been edited since it was trained, so '
+            "these would be other models. Give --code the file as it was (checksum "
+            f"{part.checksum[:12]}), or search with the new one and --revise."
+        )
 
 
 def _with_model(

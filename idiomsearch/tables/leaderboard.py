@@ -75,6 +75,9 @@ def leaderboard(space: SearchSpace, trials: Sequence[Trial], *, in_words: bool =
         "A configuration that was stopped early shows the score that it had then.": any(
             standing.score and not standing.runs for standing in ranked
         ),
+        "An outdated configuration was trained before your code was edited.": any(
+            standing.status == "outdated" for standing in ranked
+        ),
         "Where some seeds were pruned, the mean of the others is too high.": any(
             standing.runs and standing.count("pruned") for standing in ranked
         ),

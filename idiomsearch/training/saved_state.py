@@ -16,8 +16,7 @@ from idiomsearch.training.selection import Selection
 def save_state(job: Job, learner: Learner, selection: Selection, outcome: Outcome) -> None:
     """Write one file, so that a kill leaves a whole state. Each step sets its own random seed."""
     progress = torch.frombuffer(bytearray(outcome.model_dump_json().encode()), dtype=torch.uint8)
-    code = {f"code/{part.checksum}": torch.tensor(True) for part in job.trial.code}
-    state = learner.state() | selection.state() | code | {"outcome": progress}
+    state = learner.state() | selection.state() | {"outcome": progress}
     write_tensors(job.folder / STATE_FILE, state)
 
 
@@ -31,11 +30,9 @@ def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
         except (DamagedFileError, FileNotFoundError) as error:
             logging.getLogger("idiomsearch").warning("Not resuming from %s", error)
             continue
-        if subtree(state, "code").keys() != {part.checksum for part in job.trial.code}:
-            continue  # the user's code has been revised, and one trial must not mix two versions
         stored_format = upgrade.weights_format(subtree(state, "model"))
         if upgrade.as_it_was_run(job.backbone, stored_format) != job.backbone:
-            continue  # nor two ways of running its backbone
+            continue  # one trial must not mix two ways of running its backbone
         outcome = Outcome.model_validate_json(state["outcome"].numpy().tobytes())
         learner.restore(state)
         selection.restore(outcome.curve, state)

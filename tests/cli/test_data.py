@@ -116,7 +116,7 @@ def test_convert_follows_the_choice_for_a_missing_span(tmp_path, options, spans)
 
 def test_convert_never_overwrites_its_input(tmp_path):
     path = write(tmp_path / "a.jsonl", '{"mwe": "a", "target": "a", "note": "mine"}')
-    with pytest.raises(InputError, match="this is the input"):
+    with pytest.raises(InputError, match="this is an input"):
         run("convert", path, "--out", path)
     assert "mine" in (tmp_path / "a.jsonl").read_text()
 
@@ -138,15 +138,18 @@ def test_mistaken_option_is_explained(tmp_path, options, message):
 
 
 def test_check_counts_lost_rows_by_expression_and_suggests_a_language_first(tmp_path):
-    rows = [["göz atmak", f"Rapora göz attık {i}.", "idiom"] for i in range(3)]
-    rows += [["göz atmak", "Bir göz atmak ister.", "literal"], ["el ele", "El ele.", "idiom"]]
+    rows = [["olla pihalla", f"Hän on pihalla {i} kertaa.", "idiom"] for i in range(3)]
+    rows += [
+        ["olla pihalla", "Koira saa olla pihalla.", "literal"],
+        ["top dog", "A top dog.", "idiom"],
+    ]
     path = write(tmp_path / "a.csv", [["mwe", "target", "label"], *rows])
     output = run("check", path)
-    assert "3 of 4      göz atmak" in output
+    assert "3 of 4      olla pihalla" in output
     assert output.index("--language CODE") < output.index("--missing-span skip")
     result = json.loads(run("check", path, "--json"))
-    assert result["not_found_by_expression"] == [{"mwe": "göz atmak", "not_found": 3, "rows": 4}]
-    assert found(path, "--language", "TR")["span_not_found"] == []
+    assert result["not_found_by_expression"] == [{"mwe": "olla pihalla", "not_found": 3, "rows": 4}]
+    assert found(path, "--language", "FI")["span_not_found"] == []
 
 
 def test_convert_takes_numbered_columns_skipped_labels_and_tags(tmp_path):

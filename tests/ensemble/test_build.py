@@ -11,9 +11,9 @@ from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.errors import InputError, StorageError
 from idiomsearch.experiment.ensembles import (
     list_ensembles,
-    member_experiment,
     member_trials,
     read_ensemble,
+    trials_of,
 )
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.retention import Retention
@@ -159,7 +159,7 @@ def test_borrowed_members_are_spared_while_an_ensemble_uses_them(experiment, tmp
     assert member_trials(experiment) == member_trials(lender) == {"t0000"}
 
     moved = ExperimentFolder(shutil.copytree(tmp_path / "a", tmp_path / "moved"))
-    homes = {m.name: member_experiment(moved, m).root for m in record.members}
+    homes = {m.name: trials_of(moved, m)[0].root for m in record.members}
     assert homes == {"t0000": moved.root, "b:t0000": lender.root}
 
     build(experiment, members=["t0001"])

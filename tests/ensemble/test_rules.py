@@ -13,8 +13,16 @@ from tests.ensemble.helpers import build, rows_of, stored, trial_probabilities
 from tests.synthetic import make_experiment
 
 
-def examples(expressions, capitalised):
-    return pa.table({"expression": list(expressions), "capitalised": capitalised})
+def examples(expressions, capitalised, lost=()):
+    spans = [[] if place in lost else [[0, 1]] for place in range(len(expressions))]
+    return pa.table({"expression": list(expressions), "capitalised": capitalised, "spans": spans})
+
+
+def test_a_row_without_its_expression_is_marked_and_not_pooled():
+    rows = examples("aaa", [False] * 3, lost=[2])
+    decisions = decide(Rules(applied=("pool",)), rows, [0.9, 0.7, 0.1]).to_pydict()
+    assert decisions["idiomatic_probability"] == pytest.approx([0.8, 0.8, 0.1])
+    assert decisions["decided_by"] == ["rule:pool", "rule:pool", "fallback:whole_sentence"]
 
 
 def test_one_shot_examples_outrank_capitals_and_pooling_takes_the_rest():

@@ -50,9 +50,8 @@ def test_a_target_without_dev_gets_predictions_and_no_scores(tmp_path):
     assert (new.splits, new.scores["fitted"]) == (("test",), None)
 
 
-@pytest.mark.parametrize("mapping", [{"t0000": "t0002"}, {}])
-def test_a_member_with_no_complete_successor_is_refused(tmp_path, mapping):
+def test_a_member_with_no_successor_is_not_taken_for_the_trial_of_its_number(tmp_path):
     source = make_experiment(tmp_path / "a", proposals=1)
     target = make_experiment(tmp_path / "b", proposals=3, seed=1)
-    with pytest.raises(InputError, match="no complete trial stands for t0000"):
-        transfer_ensemble(build(source), target, mapping)
+    with pytest.raises(InputError, match="t0000 is gone, or is not the trial"):
+        transfer_ensemble(build(source), target, {})

@@ -156,7 +156,7 @@ def test_a_borrowed_member_whose_experiment_was_searched_anew_is_refused(tmp_pat
     )
     add_ensemble(home, "default", lender, members=["b:t0000"])
     lender.write_trial(lender.trials()[2].model_copy(update={"trial_id": "t0000"}))
-    with pytest.raises(InputError, match="its t0000 is not the trial"):
+    with pytest.raises(InputError, match="its t0000 is gone, or is not the trial"):
         export_ensemble(home.root, tmp_path / "out")
 
 

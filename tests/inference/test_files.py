@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 import pytest
 from typer.testing import CliRunner
 
+import idiomsearch
 from idiomsearch.cli import app
 from idiomsearch.config.data import DataSettings
 from idiomsearch.errors import InputError
@@ -78,13 +79,48 @@ def test_other_keys_of_a_row_change_nothing(trained):
     assert other.idiomatic_probability == pytest.approx(plain.idiomatic_probability, abs=1e-6)
 
 
-def test_rows_without_their_expression_are_predicted_and_named(tmp_path, loaded, caplog):
-    rows = [["red lamp", SENTENCE], ["cold moon", SENTENCE], ["red lamp", ""], ["", SENTENCE]]
-    predict_file(loaded, write(tmp_path / "in.csv", ["mwe", "text"], *rows), tmp_path / "o.csv")
-    found = pd.read_csv(tmp_path / "o.csv")
-    assert list(found.DecidedBy) == ["model", *["fallback:whole_sentence"] * 3]
-    assert found.IdiomaticProbability.between(0, 1).all()
-    assert "rows 3, 4, 5: the expression is not found" in caplog.text
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
+def test_an_expression_that_is_not_there_has_no_usage(tmp_path, loaded, caplog, suffix):
+    rows = [["red lamp", SENTENCE], ["cold moon", "we saw it"], ["red lamp", ""], ["", "we saw"]]
+    file, out = write(tmp_path / "in.csv", ["mwe", "text"], *rows), tmp_path / f"out.{suffix}"
+    result = predict_file(loaded, file, out)
+    read = {"csv": pd.read_csv, "parquet": pd.read_parquet, "xlsx": pd.read_excel}.get(suffix)
+    found = read(out) if read else pd.read_json(out, lines=True)
+    assert found.Usage[0] in ("idiomatic", "literal") and list(found.Usage[1:]) == ["not_found"] * 3
+    empty = found[["Label", "IdiomaticProbability", "DecidedBy"]].isna()
+    assert not empty[:1].any(axis=None) and empty[1:].all(axis=None)
+    assert (result.idiomatic + result.literal, result.not_found) == (1, 3)
+    assert "rows 3, 4, 5: the expression is not in the sentence" in caplog.text
+
+    said = Predictor(loaded).predict_many(pd.read_csv(file))
+    assert [each.usage for each in said] == list(found.Usage)
+    lost = Predictor(loaded).predict("", "red lamp")
+    assert (lost.usage, lost.label, lost.idiomatic_probability) == ("not_found", None, None)
+
+    labels = [found.Usage[0], "idiomatic", "literal", "literal"]
+    gold = [[*row, label] for row, label in zip(rows, labels, strict=True)]
+    (scored,) = score_file(out, write(tmp_path / "gold.csv", ["mwe", "text", "label"], *gold))
+    assert (scored["rows"], scored["not_found"], scored["accuracy"]) == (4, 3, 0.25)
+    assert any("3 of the 4 rows have no prediction" in text for text in scored["caveats"])
+
+
+def test_a_file_with_rows_that_are_not_found_is_compared_but_is_no_member(tmp_path, task, trained):
+    rows = pd.read_csv(task / "dev.csv")
+    said = rows[["id", "mwe"]].assign(prediction=[*["not_found"] * 2, *rows.label[2:]])
+    said.to_csv(file := tmp_path / "theirs.csv", index=False)
+    compared = idiomsearch.compare(str(trained.root), file, split="dev")
+    assert f"2 of the {len(rows)} rows have no prediction" in str(compared)
+    with pytest.raises(InputError, match="2 rows of dev are not_found"):
+        idiomsearch.build_ensemble([str(trained.root), file], name="never")
+
+
+def test_rows_in_a_language_that_it_never_trained_on_are_counted(tmp_path, loaded, caplog):
+    rows = [[language, "red lamp", SENTENCE] for language in ("en-GB", "German", "de", "PT", "")]
+    file = write(tmp_path / "in.csv", ["language", "mwe", "text"], *rows)
+    assert predict_file(loaded, file, tmp_path / "out.csv").untrained_languages == {"DE": 2}
+    assert "never trained on DE, the language of 2 rows" in caplog.text
+    Predictor(loaded).predict(SENTENCE, "red lamp", language="TR")
+    assert "never trained on TR, the language of 1 row here" in caplog.text
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "json", "parquet", "xlsx"])
@@ -116,8 +152,6 @@ def test_mistakes_leave_the_files_as_they_were(tmp_path, loaded, monkeypatch):
     out = write(tmp_path / "out.csv", ["earlier"])
     with pytest.raises(InputError, match="row 3"):
         predict_file(loaded, file, out)
-    with pytest.raises(InputError, match="this is the input"):
-        predict_file(loaded, out, out)
     with pytest.raises(InputError, match='no column "key"'):
         predict_file(loaded, file, out, DataSettings(columns={"id": "key"}))
     assert out.read_text() == "earlier\n"

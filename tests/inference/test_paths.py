@@ -51,7 +51,7 @@ def test_another_name_for_the_input_is_refused_as_the_output(trained, task, fold
     sentences = shutil.copy(task / "dev.csv", folder / "frases.csv")
     if not (other := folder / "Frases.csv").exists():  # on macOS it does
         other.hardlink_to(sentences)
-    with pytest.raises(InputError, match="this is the input"):
+    with pytest.raises(InputError, match="this is an input"):
         run("predict", trained.root, sentences, "--out", other)
 
 

@@ -34,6 +34,13 @@ def test_tables_give_what_dictionaries_do(loaded):
     assert predictor.predict_many(frame[:0]) == []
 
 
+def test_a_sentence_is_cleaned_alike_with_and_without_its_spans(loaded):
+    row = {"sentence": " we saw\xa0a cafe\u0301 red lamp there .", "expression": "red lamp"}
+    located, given = Predictor(loaded).predict_many([row, row | {"spans": [(16, 24)]}])
+    assert (given.sentence, given.spans) == ("we saw a café red lamp there .", ((14, 22),))
+    assert given.idiomatic_probability == pytest.approx(located.idiomatic_probability, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -45,7 +52,7 @@ def test_tables_give_what_dictionaries_do(loaded):
         ([ROWS[0] | {"spans": (13, 21)}], "Give pairs of whole numbers"),
         ([ROWS[0] | {"language": 7}], '"language" is 7'),
         (pd.DataFrame([ROWS[0] | {"spans": [(30, 99)]}]), r"rows, row 1: .*is not a range"),
-        (pd.DataFrame([ROWS[0], {"expression": "a"}]), "Example 2: the sentence is ''"),
+        ([ROWS[0], {"expression": "a"}], "Example 2: the sentence is None"),
         (pd.DataFrame({"sentence": ["a"]}), "no column for the expression"),
     ],
 )

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 
+import pandas as pd
 import pyarrow.compute as pc
 import pytest
 
@@ -14,6 +15,7 @@ from idiomsearch.inference.export import export_ensemble
 from idiomsearch.inference.submission import Entry, write_submission
 from tests import tiny
 from tests.inference.experiments import add_ensemble, run_experiment
+from tests.search.helpers import command
 
 ORDER = [(str(i), setting) for i in range(12, 0, -1) for setting in ("one_shot", "zero_shot")]
 
@@ -52,6 +54,16 @@ def rows_of(out):
 def stored_labels(experiment):
     rows = read_ensemble_predictions(experiment).filter(pc.field("split") == "test").to_pylist()
     return {row["id"]: str(row["label"]) for row in rows}
+
+
+def test_rows_without_their_expression_are_guessed_and_counted(tmp_path, data, trained):
+    rows = pd.read_csv(data / "test.csv")
+    rows.loc[:1, "mwe"] = "purple cow"
+    rows.to_csv(data / "test.csv", index=False)
+    words = "--zero-shot", trained.root, "--data", data, "--split", "test"
+    said = command("submission", *words, "--out", tmp_path / "test.zip")
+    assert "Guessed the labels of 2 of 12 examples" in said
+    assert {row[3] for row in rows_of(tmp_path / "test.zip") if row[2] == "zero_shot"} <= {"0", "1"}
 
 
 def test_both_settings_follow_the_official_order(tmp_path, data, trained, one_shot):

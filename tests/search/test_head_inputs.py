@@ -27,7 +27,7 @@ def rated(tmp_path):
 
 
 def predicted(model, file):
-    command("predict", model, file, "--out", file.parent.parent / "out.csv")
+    command("predict", model, file, "--out", file.parent.parent / "out.csv", "--force")
     return pd.read_csv(file.parent.parent / "out.csv")
 
 

@@ -4,7 +4,6 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,7 +17,6 @@ from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.experiment.standings import standings
-from tests import tiny
 from tests.own_code import write_examples
 from tests.search.helpers import command, run_inline, write_space
 
@@ -124,18 +122,6 @@ def test_an_export_predicts_what_was_stored_and_warns_of_changed_code(
         predictor.predict("we saw a red moon", "red moon")
 
 
-def test_changed_code_needs_revise_and_is_recorded(tmp_path, backbone, task, monkeypatch):
-    head, _ = write_examples(tmp_path)
-    space = write_space(tmp_path, backbone, task, {"head": "attentive"}, search=SEARCH)
-    run_inline(space, out=tmp_path / "out", code=head)
-    head.write_text(head.read_text() + "# more\n")
-    with pytest.raises(InputError, match=r"the checksum of attentive was .* Add --revise"):
-        run_inline(tmp_path / "out", code=head)
-    run_inline(tmp_path / "out", code=head, revise=True, overrides={"seeds": [0, 1]})
-    trials = ExperimentFolder(tmp_path / "out").trials()
-    assert trials[0].code[0].checksum != trials[-1].code[0].checksum
-
-
 MISTAKES = [
     ("self.focus * batch", "self.fokus * batch", r'(?s)attentive.py", line 20, in forward.*fokus'),
     ("import torch\n", "import torhc\n", r'(?s)attentive.py", line 1,.*No module named .torhc'),
@@ -211,24 +197,6 @@ def test_a_diverged_trial_does_not_lead_a_rung_of_a_negative_metric(tmp_path, ti
     code, dev = Code.load(write_examples(tmp_path)), tiny_examples[96:136]
     diverged = scores(dev, np.full(len(dev), np.nan, np.float32), "brier", code)
     assert Outcome(**diverged).score == -0.25
-
-
-@pytest.mark.parametrize(("edit", "evaluations"), [("", 2), ("# more\n", 1)])
-def test_an_interrupted_trial_starts_again_if_its_code_has_changed(
-    edit, evaluations, tmp_path, backbone, tiny_examples
-):
-    from idiomsearch.training.loop import train
-
-    def first_outcome():
-        code, space = Code.load(file), {"resources": {"resume_seconds": 1e-9}}
-        own = {"head": "attentive", "trial": {"code": code.parts}}
-        job = tiny.make_job(tmp_path / "out", backbone, space=space, **own)
-        return next(train(replace(job, code=code), tiny_examples))
-
-    file, _ = write_examples(tmp_path)
-    first_outcome()
-    file.write_text(file.read_text() + edit)
-    assert len(first_outcome().curve) == evaluations
 
 
 def test_a_trial_whose_part_a_revision_has_dropped_says_what_it_lacks():

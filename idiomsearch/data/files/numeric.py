@@ -45,10 +45,13 @@ def _doubt(text: str, place: str) -> str:
     )
 
 
-def as_number(value: object, place: str) -> float:
-    """A decimal comma is read too, unless it may separate thousands."""
+def as_number(value: object, place: str, *, alone: bool = False) -> float:
+    """A decimal comma is read too, unless it may separate thousands. The same holds for the point
+    of a text that stands `alone`, with no column to show what it means."""
     text = "" if value is None else clean(str(value)).replace("\N{MINUS SIGN}", "-")
-    if "," in text and _THOUSANDS_OR_DECIMALS.fullmatch(text):
+    if ("," in text or (alone and isinstance(value, str))) and _THOUSANDS_OR_DECIMALS.fullmatch(
+        text
+    ):
         raise InputError(_doubt(text, place))
     try:
         number = float(text.replace(",", "."))

@@ -1,6 +1,7 @@
 """Files of predictions: a submission, the output of `predict`, or another system's."""
 
 import logging
+import math
 import tempfile
 import zipfile
 import zlib
@@ -14,7 +15,7 @@ from typing import NamedTuple, get_args
 import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings, Setting
-from idiomsearch.data.examples import IDIOMATIC, labels_of
+from idiomsearch.data.examples import IDIOMATIC, NOT_FOUND, labels_of
 from idiomsearch.data.files.answers import ROLES, as_table, is_our_output, required_label
 from idiomsearch.data.files.cells import original
 from idiomsearch.data.files.columns import (
@@ -60,7 +61,8 @@ class _Columns(NamedTuple):
 def read_predictions(
     file: Location, settings: DataSettings, gold: Location | None = None
 ) -> Predictions:
-    """Any system's labels or probabilities. A label alone is a probability of 1 or 0.
+    """Any system's labels or probabilities. A label alone is a probability of 1 or 0, and
+    `not_found` is NaN.
 
     The meaning of a submission, or of the output of `predict`, is fixed whatever `settings` say.
     """
@@ -137,9 +139,12 @@ def _refuse_other_labels(rows: Rows, read: list[Row], columns: list[int]) -> Non
 def _answers(
     rows: Rows, group: list[Row], columns: _Columns, read_label: LabelReader
 ) -> Iterator[tuple[Row, dict[str, float]]]:
-    apart = 0
+    apart, usage = 0, rows.column("usage")
     for row in group:
         label = None
+        if (row["label"] or (usage is not None and clean(row.cells[usage]))) == NOT_FOUND:
+            yield row, {"probability": math.nan}
+            continue
         if row["label"] or columns.probability is None:
             label = required_label(rows, row, read_label)
         if columns.probability is None:

@@ -100,7 +100,7 @@ def _models(lineup: Lineup) -> Table:
     """Hitachi's Table 9."""
     results, home = lineup.results, lineup.results.home
     named = {m.name: m for record in results.ensembles.values() for m in record.members}
-    best = (member_of(run.trials) for run in lineup.runs[:_MODELS_WITHOUT_ENSEMBLE])
+    best = (member_of(run.trials, home.manifest) for run in lineup.runs[:_MODELS_WITHOUT_ENSEMBLE])
     members, parameters = list(named.values() or best), results.parameters
     systems = [home.of_member(member) for member in members]
     own = [() if member.experiment else home.trials_of(member) for member in members]

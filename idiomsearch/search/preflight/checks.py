@@ -14,6 +14,7 @@ from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.outputs import check_output_folder
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import (
     Known,
@@ -25,7 +26,9 @@ from idiomsearch.search.preflight.backbones import (
 from idiomsearch.search.preflight.compatibility import check_compatible
 from idiomsearch.search.preflight.trained_backbones import report_exposure
 
-_BEFORE_THE_MANIFEST = {"lease.json", "examples.parquet", "backbones", EXPOSURE_FILE}
+BEGUN = ".begun"
+"""Until the manifest is written, this file shows that the others are ours, and not the user's."""
+_BEFORE_THE_MANIFEST = {"examples.parquet", "backbones", EXPOSURE_FILE}
 
 
 def check_search(
@@ -74,20 +77,20 @@ def check_experiment(
     experiment: ExperimentFolder, space: SearchSpace, examples: pa.Table, *, revise: bool = False
 ) -> Manifest | None:
     """Refuse a folder that holds something else. Returns the stored manifest, if it has one."""
-    stored = experiment.manifest() if experiment.exists() else None
-    if stored is not None:
+    if experiment.exists():
+        stored = experiment.manifest()
         check_compatible(experiment, stored, space, checksums(examples), revise=revise)
         if own_names(examples.column_names) and (experiment.root / "examples.parquet").exists():
             with_own_columns(experiment.examples(), examples)
-    elif experiment.root.exists() and (
-        not experiment.root.is_dir()
-        or {child.name for child in experiment.root.children()} - _BEFORE_THE_MANIFEST
-    ):
+        return stored
+    check_output_folder(experiment.root)
+    ours = _BEFORE_THE_MANIFEST if (experiment.root / BEGUN).exists() else ()
+    if {child.name for child in experiment.root.children()}.difference(ours, ["lease.json"]):
         raise InputError(
             f"{experiment.root}: it holds other files and is not an experiment. "
             "Give a new or empty folder as --out."
         )
-    return stored
+    return None
 
 
 def _check_ner_files(space: SearchSpace, stored: Manifest | None) -> None:

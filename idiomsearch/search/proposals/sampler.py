@@ -58,11 +58,15 @@ class Proposer:
         self.results: dict[int, Result] = {}
         self._points: dict[int, Point | None] = {}
         self._proposal_of: dict[Key, int] = {}
+        self._of_earlier_code: set[int] = set()  # these proposals use up none of the budget
         self._to_try_first = [self._from_entry(n, e) for n, e in enumerate(space.search.try_first)]
 
     def add(self, trial: Trial, point: Point | None, seeds: tuple[int, ...]) -> None:
         """Note a trial that isn't judged yet. `point` is None if it lies outside the space."""
         self.results[trial.proposal], self._points[trial.proposal] = Result(), point
+        if not seeds and trial.has_earlier_code(self.space):
+            self._of_earlier_code.add(trial.proposal)
+            return
         config_id = trial.configuration.config_id
         for seed in (trial.planned_seed, *seeds):
             self._proposal_of[config_id, seed] = trial.proposal
@@ -73,6 +77,7 @@ class Proposer:
         """How many proposals the search is to make, those made so far included."""
         search, made = self.space.search, len(self._points)
         wanted = search.trials or max(_DEFAULT_PROPOSALS, len(search.try_first))
+        wanted += len(self._of_earlier_code)
         if self._grid is not None:
             left = {p.keys for p in (*self._to_try_first, *self._grid) if self._repeats(p) is None}
             whole = (search.sampler == "grid" or len(self._grid) == 1) and not search.trials

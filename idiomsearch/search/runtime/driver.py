@@ -71,9 +71,7 @@ class Driver:
         if trial is None:
             return None
         number = trial.attempts + 1
-        named = {*trial.configuration.part_names, self.space.search.objective}
         changes = {
-            "code": tuple(part for part in self._code.parts if part.name in named),
             "attempt": f"{number:03d}-{uuid.uuid4().hex[:8]}",
             "attempts": number,
             "started_at": trial.started_at or time.time(),
@@ -152,7 +150,8 @@ class Driver:
         if outcome.has_predictions:
             job.predictions_file.copy_to(self.experiment.predictions_file(trial_id))
         ended = job.trial.model_copy(update={"outcome": outcome})
-        if reason := why_behind(ended, self.planner.trials.values(), self.space):
+        rivals = [t for t in self.planner.trials.values() if not t.has_earlier_code(self.space)]
+        if reason := why_behind(ended, rivals, self.space):
             changes = {"status": "pruned", "reason": reason, "weights_bytes": 0}
             outcome = outcome.model_copy(update=changes)
         trial = self._end(job.trial, outcome)
