@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -15,6 +16,7 @@ from idiomsearch.models.gpu import card_problem
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 _CHOICES = ("auto", "mixed")  # they leave the precision to the hardware
 _CONTEXT_BYTES = 600 * 10**6  # about what CUDA takes for a process, outside PyTorch's count
+_CPU_INFO = Path("/proc/cpuinfo")
 # All but cuDNN's, which builds a plan for each new shape. Nearly every batch has a new one.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -127,5 +129,8 @@ def plain_torch(gpu: bool = False) -> Iterator[None]:
 
 def _cpu_has_bf16() -> bool:
     """Whether the CPU has bf16 instructions. Without them, bf16 is far slower than fp32."""
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    if hasattr(torch.cpu, "get_capabilities"):
+        flags = [name for name, present in torch.cpu.get_capabilities().items() if present]
+    else:  # an older PyTorch has no public way to ask, but Linux has
+        flags = _CPU_INFO.read_text().split() if _CPU_INFO.exists() else []
+    return "avx512_bf16" in flags or "amx_bf16" in flags

@@ -161,5 +161,13 @@ def test_adversarial_training_adds_the_loss_at_the_worst_nudge(
     ],
 )
 def test_a_cpu_takes_bf16_only_if_asked_and_able(asked, hardware, chosen, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: hardware)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: hardware, raising=False)
     assert Device.choose(asked, gpu=False).precision == chosen
+
+
+@pytest.mark.parametrize(("flags", "chosen"), [("avx2 amx_bf16", "bf16"), ("avx2 fma", "fp32")])
+def test_with_an_older_torch_linux_says_what_the_cpu_can_do(flags, chosen, monkeypatch, tmp_path):
+    (tmp_path / "cpuinfo").write_text(f"processor : 0\nflags : {flags}\n")
+    monkeypatch.delattr(torch.cpu, "get_capabilities", raising=False)
+    monkeypatch.setattr("idiomsearch.models.device._CPU_INFO", tmp_path / "cpuinfo")
+    assert Device.choose("mixed", gpu=False).precision == chosen
