@@ -55,12 +55,14 @@ class StockClassifier(nn.Module):
         attention_mask: Tensor,
         span: Tensor,
         features: Tensor,
-        labels: Tensor,
+        labels: Tensor | None = None,
     ) -> dict[str, Tensor]:
         hidden = self.encoder(input_ids, attention_mask).last_hidden_state
         mean = (span[:, None] @ hidden)[:, 0] / span.sum(1, keepdim=True)
         parts = [mean, *[hidden[:, 0]] * self.with_first_token, self.features(features)]
         logits = self.output(torch.cat(parts, 1))
+        if labels is None:
+            return {"logits": logits}
         return {"loss": nn.functional.cross_entropy(logits, labels), "logits": logits}
 
 

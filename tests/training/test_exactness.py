@@ -8,6 +8,7 @@ import torch
 from torch.testing import assert_close
 
 from idiomsearch.models.classifier import Classifier
+from idiomsearch.models.encoders import packed
 from idiomsearch.models.encoders.attention import PaddedAttention
 from idiomsearch.models.encoders.packed import PackedEncoder
 from tests import tiny
@@ -39,10 +40,23 @@ CASES = [
 ]
 
 
-@pytest.mark.parametrize(("family", "parameters"), CASES, ids=str)
+ON_A_CARD = [
+    ("xlm-roberta", {"head": "span"}),
+    ("roberta", {"head": "span_prediction", "input_form": "context"}),
+    ("bert", {"head": "first_token", "train_layers": 2, "input_form": "both"}),
+    ("bert", {"pooling": "span+expression", "train_layers": 1}),
+]
+
+
+@pytest.mark.parametrize(
+    ("family", "parameters", "attention"),
+    [*[(*case, None) for case in CASES], *[(*case, PaddedAttention) for case in ON_A_CARD]],
+    ids=str,
+)
 def test_logits_gradients_and_weights_equal_stock_training(
-    family, parameters, backbones, tiny_examples
+    family, parameters, attention, backbones, tiny_examples, monkeypatch
 ):
+    monkeypatch.setattr(PackedEncoder, "attention", attention)
     learner = make_learner(tiny_examples, backbones(family), **parameters)
     model, rows = learner.model, tiny_examples.to_pylist()
     assert isinstance(model.encoder, PackedEncoder) == (
@@ -66,7 +80,7 @@ def test_logits_gradients_and_weights_equal_stock_training(
         torch.nn.utils.clip_grad_norm_(stock.parameters(), 1)
         adamw.step()
         rates.step()
-    assert step == 20
+    assert (step, model.fallback) == (20, None)
     assert_close(logits(learner), stock(rows[96:136])[0], **TIGHT)
     assert_close(model.head.state_dict(), stock.head.state_dict(), **TIGHT)
     assert_close(model.encoder.stock_model().state_dict(), stock.model.state_dict(), **TIGHT)
@@ -199,13 +213,45 @@ def test_only_the_rows_that_training_meets_are_checkpointed(backbone, tiny_examp
     assert len(rows) == len(met) + len(["<s>", "</s>"])
 
 
-@pytest.mark.parametrize("parameters", [{}, {"pooling": "span+expression"}], ids=str)
-def test_the_attention_of_a_gpu_equals_that_of_a_cpu(parameters, backbone, tiny_examples):
-    plain = run(make_learner(tiny_examples, backbone, **parameters), steps=4)
-    padded = make_learner(tiny_examples, backbone, **parameters)
-    padded.model.encoder.attention = PaddedAttention
-    assert_close(logits(run(padded, steps=4)), logits(plain), **TIGHT)
-    assert padded.model.fallback is None
+@pytest.mark.parametrize(
+    ("parameters", "joined_layers"),
+    [
+        ({}, 3),
+        ({"pooling": "span+expression", "average_decay": 0.9}, 3),
+        ({"rdrop": 1, "dropout": 0.1}, 3),
+        ({"adversarial": 0.5}, 3),
+        ({"adversarial": 0.5, "train_layers": 2}, 2),
+        ({"train_layers": 2, "cache": False}, 2),
+        ({"lora_rank": 2}, 0),
+    ],
+    ids=str,
+)
+def test_the_path_of_a_gpu_equals_that_of_a_cpu_in_micro_batches(
+    parameters, joined_layers, backbone, tiny_examples, monkeypatch
+):
+    def trained(attention):
+        monkeypatch.setattr(PackedEncoder, "attention", attention)
+        learner = make_learner(tiny_examples, backbone, **parameters)
+        learner.micro_batch_size = 3
+        for layer in learner.model.encoder.layers:
+            layer.attention.self.dropout.p = 0  # the only dropout that the two draw differently
+        return run(learner, steps=4)
+
+    def watched(maps, *rest):
+        assert all(each.weight.requires_grad for each in maps)
+        joined.add(maps[0])
+        return join(maps, *rest)
+
+    joined, join = set(), packed._joined
+    monkeypatch.setattr(packed, "_joined", watched)
+    cpu = trained(None)
+    expected, pretrained = logits(cpu), copy.deepcopy(cpu.model.backbone.model().state_dict())
+    assert not joined
+    gpu = trained(PaddedAttention)
+    assert (len(joined), gpu.model.fallback) == (joined_layers, None)
+    assert_close(gpu.state(), cpu.state(), **TIGHT)
+    assert_close(logits(gpu), expected, **TIGHT)
+    assert_close(gpu.model.backbone.model().state_dict(), pretrained, rtol=0, atol=0)
 
 
 def test_one_compiled_graph_serves_every_size_and_micro_batch(backbone, tiny_examples):

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from idiomsearch.models.device import Device
 from idiomsearch.models.encoders.encoder import Encoder
+from idiomsearch.models.encoders.packed import PackedEncoder, can_join
 from idiomsearch.models.inputs import Batch
 
 _TOLERANCE = 1e-3  # relative. Summing in another order moves float32 by about a hundredth of it
@@ -31,11 +32,14 @@ def fallback_reason(encoder: Encoder, batch: Batch, device: Device) -> str | Non
     watched = (
         trained[:1] + [p for p in trained[1:2] if p.ndim > 1] if torch.is_grad_enabled() else []
     )
+    may_join = device.is_gpu and isinstance(encoder, PackedEncoder)
+    joined = [layer for layer in encoder.layers if may_join and can_join(layer)]
     kind = (
         (device.name, device.precision, getattr(encoder, "attention", None)),
         (getattr(encoder, "compiled", None) is not None, encoder.has_half_weights),
         (config.model_type, config.hidden_size, config.num_attention_heads),
         (len(watched), len(batch.lengths) > 1),
+        min(len(joined), 2),  # the last layer is joined in its own way
     )
     if kind not in _verdicts:
         was_training = encoder.training

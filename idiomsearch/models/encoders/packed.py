@@ -1,10 +1,13 @@
 """The BERT, RoBERTa and XLM-R families without padding."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from idiomsearch.models.encoders.attention import Attention, LoopAttention, PaddedAttention
 from idiomsearch.models.encoders.dropout import dropout
@@ -12,6 +15,8 @@ from idiomsearch.models.encoders.encoder import Encoder
 from idiomsearch.models.inputs import Batch
 
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert")
+
+Map = Callable[[Tensor], Tensor]
 
 
 def can_pack(model: Any) -> bool:
@@ -41,7 +46,7 @@ class PackedEncoder(Encoder):
         *inner, last = self.layers[self.frozen_layers :]
         compiled = self.compiled if torch.is_grad_enabled() else None
         hidden = self._run_layers(inner, hidden, batch, compiled or _run_layer)
-        attention = self._attention(batch.read_lengths, batch)
+        attention = self._attention(batch.read_lengths, batch, hidden)
         return _run_layer(last, hidden[batch.read], hidden, attention)
 
     def frozen_output(self, batch: Batch, done: int = 0) -> Tensor:
@@ -73,33 +78,70 @@ class PackedEncoder(Encoder):
     def _run_layers(
         self, layers: Sequence[Any], hidden: Tensor, batch: Batch, run: Callable[..., Tensor]
     ) -> Tensor:
-        attention = self._attention(batch.lengths, batch) if layers else None
+        attention = self._attention(batch.lengths, batch, hidden) if layers else None
         for layer in layers:
             hidden = run(layer, hidden, hidden, attention)
         return hidden
 
-    def _attention(self, query_lengths: list[int], batch: Batch) -> Attention:
-        device = batch.ids.device
+    def _attention(self, query_lengths: list[int], batch: Batch, hidden: Tensor) -> Attention:
+        device, dtype = hidden.device, hidden.dtype
+        if torch.amp.is_autocast_available(device.type) and torch.is_autocast_enabled(device.type):
+            dtype = torch.get_autocast_dtype(device.type)
         kind = self.attention or (LoopAttention if device.type == "cpu" else PaddedAttention)
-        return kind(query_lengths, batch.lengths, device)
+        return kind(query_lengths, batch.lengths, device, dtype)
+
+
+def can_join(layer: Any) -> bool:
+    """Whether a layer's weights may be copied in each pass: it has no frozen ones, or adapters."""
+    query = layer.attention.self.query
+    return type(query) is nn.Linear and query.weight.requires_grad
 
 
 def _run_layer(layer: Any, queries: Tensor, hidden: Tensor, attention: Attention) -> Tensor:
     """A layer's output for `queries` [Q, hidden], which are some or all of `hidden` [T, hidden]."""
-    own = layer.attention.self
+    own, first, second = layer.attention.self, layer.attention.output, layer.output
     heads = (own.num_attention_heads, own.attention_head_size)
-    attended = attention(
-        own.query(queries).unflatten(1, heads),
-        own.key(hidden).unflatten(1, heads),
-        own.value(hidden).unflatten(1, heads),
-        _rate(own.dropout),
-    )
-    mixed = _add_and_normalise(layer.attention.output, attended.flatten(1), queries)
-    return _add_and_normalise(layer.output, layer.intermediate(mixed), mixed)
+    maps = own.query, own.key, own.value, first.dense, layer.intermediate.dense, second.dense
+    # Joining saves launches, which a CPU doesn't pay for. Its copy of the weights takes the place
+    # of autocast's, but in float32 it would need more memory.
+    saves = not isinstance(attention, LoopAttention) and attention.dtype != torch.float32
+    joins, rate = saves and can_join(layer), _rate(own.dropout)
+    if joins and queries is hidden:
+        project, mix, widen, narrow = _joined(maps, [3, 1, 1, 1], attention.dtype)
+        attended = attention.of_joined(project(hidden).unflatten(1, (3, *heads)), rate)
+    else:
+        q, k, v, mix, widen, narrow = _joined(maps, [1] * 6, attention.dtype) if joins else maps
+        attended = attention(
+            q(queries).unflatten(1, heads),
+            k(hidden).unflatten(1, heads),
+            v(hidden).unflatten(1, heads),
+            rate,
+        )
+    mixed = _add_and_normalise(first, mix, attended.flatten(1), queries)
+    widened = layer.intermediate.intermediate_act_fn(widen(mixed))
+    return _add_and_normalise(second, narrow, widened, mixed)
 
 
-def _add_and_normalise(block: Any, values: Tensor, residual: Tensor) -> Tensor:
-    output: Tensor = block.LayerNorm(dropout(block.dense(values), _rate(block.dropout)) + residual)
+def _joined(maps: Sequence[nn.Linear], counts: list[int], dtype: torch.dtype) -> list[Map]:
+    """The maps after one cast. Each count makes one map of so many, their outputs side by side.
+
+    One cast for the whole model would hold every layer's gradient twice at the end of a step.
+    """
+    groups = [
+        maps[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)
+    ]
+    sizes = [sum(each.weight.numel() for each in group) for group in groups]
+    widths = [sum(each.out_features for each in group) for group in groups]
+    flat = torch.cat([each.weight.flatten() for each in maps] + [each.bias for each in maps])
+    cast = flat.to(dtype).split(sizes + widths)
+    return [
+        partial(functional.linear, weight=weight.view(width, -1), bias=bias)
+        for weight, bias, width in zip(cast, cast[len(groups) :], widths, strict=False)
+    ]
+
+
+def _add_and_normalise(block: Any, dense: Map, values: Tensor, residual: Tensor) -> Tensor:
+    output: Tensor = block.LayerNorm(dropout(dense(values), _rate(block.dropout)) + residual)
     return output
 
 

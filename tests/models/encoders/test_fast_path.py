@@ -33,8 +33,8 @@ class RaisesWithDropout(LoopAttention):
 class Leaks(LoopAttention):
     """Attends across the sequences of a batch."""
 
-    def __init__(self, query_lengths, key_lengths, device):
-        super().__init__([sum(query_lengths)], [sum(key_lengths)], device)
+    def __init__(self, query_lengths, key_lengths, *rest):
+        super().__init__([sum(query_lengths)], [sum(key_lengths)], *rest)
 
 
 class GivesNan(LoopAttention):
