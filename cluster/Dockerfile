@@ -11,6 +11,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 ENV PIP_NO_CACHE_DIR=1 NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the host's driver here, where the loader wouldn't look.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 WORKDIR /opt/idiomsearch
 COPY constraints.txt ./
 RUN pip install --constraint constraints.txt torch

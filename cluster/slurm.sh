@@ -22,6 +22,8 @@ set -euo pipefail
 RAY_AUTH_TOKEN=$(od -An -N32 -tx1 /dev/urandom | tr -d ' \n')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 export RAY_prestart_worker_first_driver=0 RAY_enable_worker_prestart=0 # or broken workers hang it
+# On each node's own disk. In a shared home, one node would delete what another has mapped.
+export IDIOMSEARCH_CACHE=${IDIOMSEARCH_CACHE:-${SLURM_TMPDIR:-/tmp}/idiomsearch-$UID}
 mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
 port=$((20000 + SLURM_JOB_ID % 5000 * 2)) # of its own, where jobs share a node
 memory=$((${SLURM_MEM_PER_NODE:-${SLURM_MEM_PER_CPU:-2000} * SLURM_CPUS_PER_TASK} * 1024 * 1024))

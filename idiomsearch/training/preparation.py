@@ -1,6 +1,6 @@
 """From a job and the examples to a model that is ready to learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +35,10 @@ class Prepared:
 
 
 def device_for(job: Job) -> Device:
-    return Device.choose(job.trial.configuration.precision, gpu=job.gpu, share=job.gpu_share)
+    """Workers add up their gradients, so they take bf16 only if every one of them can."""
+    device = Device.choose(job.trial.configuration.precision, gpu=job.gpu, share=job.gpu_share)
+    others = set(Team.current().gather(device.precision)) - {"bf16"}
+    return replace(device, precision=min(others, default="bf16"))
 
 
 def prepare(job: Job, examples: pa.Table) -> Prepared:

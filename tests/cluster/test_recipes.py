@@ -137,6 +137,24 @@ def test_the_image_is_built_from_files_that_exist_with_the_ray_that_kuberay_is_t
     assert f"ray=={ray_cluster()['spec']['rayVersion']}" in pinned
 
 
+def test_the_image_looks_for_the_driver_where_gke_mounts_it():
+    assert "LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in (CLUSTER / "Dockerfile").read_text()
+
+
+@pytest.mark.parametrize(
+    ("variables", "folder"),
+    [
+        ({}, "/tmp/idiomsearch-"),
+        ({"SLURM_TMPDIR": "/local"}, "/local/idiomsearch-"),
+        ({"IDIOMSEARCH_CACHE": "/mine"}, "/mine"),
+    ],
+)
+def test_on_slurm_the_cache_is_on_each_nodes_own_disk(variables, folder):
+    [line] = re.findall(r"^export IDIOMSEARCH_CACHE=.*", (CLUSTER / "slurm.sh").read_text(), re.M)
+    script = [shutil.which("bash"), "-c", f"{line}; echo $IDIOMSEARCH_CACHE"]
+    assert subprocess.check_output(script, env=variables, text=True).startswith(folder)
+
+
 @pytest.mark.skipif(not shutil.which("shellcheck"), reason="shellcheck is not installed")
 def test_the_slurm_script_passes_shellcheck():
     result = subprocess.run(["shellcheck", CLUSTER / "slurm.sh"], capture_output=True, text=True)
