@@ -15,7 +15,7 @@ class ResourceSettings(Section):
     """CPUs for each worker. `null` is 1 beside a GPU, else the fewest that keep every core busy."""
 
     gpus: float | None = Field(default=None, ge=0)
-    """GPUs for each worker; 0.25 puts four on a card. `null` is 1 if PyTorch can use any."""
+    """GPUs for each worker; 0.25 puts four on a card. `null` shares cards as memory allows."""
 
     accelerator: str | None = Field(default=None, min_length=1)
     """The type of card to train on, by Ray's name for it, such as `A100`. `null` is any."""

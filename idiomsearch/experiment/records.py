@@ -110,6 +110,10 @@ class Outcome(Scored):
     node: str = ""
     fallback: str | None = None
     """Why a worker gave up the fast path for transformers' own code, if one did."""
+    card_share: float | None = None
+    """The part of its GPU that its worker has needed, for this trial or an earlier one."""
+    out_of_memory: bool = False
+    """Whether the attempt failed for lack of GPU memory."""
 
     @property
     def has_predictions(self) -> bool:

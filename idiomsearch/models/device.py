@@ -17,6 +17,7 @@ _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 _CHOICES = ("auto", "mixed")  # they leave the precision to the hardware
 _CONTEXT_BYTES = 600 * 10**6  # about what CUDA takes for a process, outside PyTorch's count
 _CPU_INFO = Path("/proc/cpuinfo")
+_HEADROOM = 1.2  # for the gaps between tensors, and for longer batches
 # All but cuDNN's, which builds a plan for each new shape. Nearly every batch has a new one.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -87,6 +88,13 @@ class Device:
 
     def keeping_random_state(self) -> AbstractContextManager[None]:
         return torch.random.fork_rng([self.place] if self.place.type == "cuda" else [])
+
+    def share_needed(self) -> float | None:
+        """The part of the card that holds all that this process has done. None on a CPU."""
+        if not self.is_gpu:
+            return None
+        needed = _HEADROOM * torch.cuda.max_memory_allocated(self.place) + _CONTEXT_BYTES
+        return float(needed / torch.cuda.get_device_properties(self.place).total_memory)
 
     def give_memory_back(self) -> None:
         """PyTorch keeps freed memory for itself, which starves the card's other users."""

@@ -73,6 +73,7 @@ def _train(job: Job, examples: pa.Table) -> Generator[Outcome, None, Outcome]:
             "gflops": operations / 1e9,
             "precision": model.device.precision,
             "device": model.device.name,
+            "card_share": model.device.share_needed(),
             "fallback": fallback,
             "node": job.node,
         }

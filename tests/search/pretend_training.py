@@ -46,3 +46,12 @@ def pretend(job, status="complete", f1=None):
     )
     write_json(job.outcome_file, outcome)
     yield outcome
+
+
+def on_a_card(job, need):
+    """A trial that needs this part of its card."""
+    if need > job.gpu_share:
+        yield Outcome(status="failed", error_kind="other", out_of_memory=True)
+        return
+    for outcome in pretend(job):
+        yield outcome.model_copy(update={"card_share": need})

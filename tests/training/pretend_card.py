@@ -62,6 +62,7 @@ def install(monkeypatch):
         "get_device_properties": SimpleNamespace(total_memory=16e9),
         "get_per_process_memory_fraction": 0.25,
         "memory_allocated": 3.5e9,
+        "max_memory_allocated": 3.5e9,
     }.items():
         monkeypatch.setattr(torch.cuda, name, lambda *place, value=value: value)
     monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", id)

@@ -9,7 +9,7 @@ import ray
 import yaml
 
 from idiomsearch.search.ray import kuberay
-from idiomsearch.search.runtime.request import Node
+from idiomsearch.search.runtime.request import ACCELERATOR, Node
 
 _MOST_NODES_OF_A_TYPE = 1000  # KubeRay writes "no limit" as 2**31 - 1
 
@@ -18,8 +18,15 @@ def possible_nodes(*, may_scale: bool, with_gpus: bool = True) -> list[Node]:
     """The nodes that the cluster has, or with an autoscaler the most that it can have."""
     alive = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     scaled = largest_cluster(autoscaler_config()) if may_scale else []
+    scaled = [_cards_of_its_like(node, alive) | node for node in scaled]
     most = max(alive, scaled, key=lambda rs: sum(r.get("CPU", 0) + r.get("GPU", 0) for r in rs))
     return [Node(r.get("CPU", 0), r.get("GPU", 0) * with_gpus, r.get("memory", 0), r) for r in most]
+
+
+def _cards_of_its_like(node: dict[str, float], alive: list[dict[str, float]]) -> dict[str, float]:
+    """KubeRay's settings don't name a node's type of card, but a live node of its size does."""
+    alike = [r for r in alive if all(r.get(key, 0) == node.get(key, 0) for key in ("CPU", "GPU"))]
+    return {name: r[name] for r in alike for name in r if name.startswith(ACCELERATOR)}
 
 
 def largest_cluster(config: dict[str, Any]) -> list[dict[str, float]]:

@@ -31,6 +31,7 @@ from idiomsearch.search.runtime.request import Request, Workload, custom_resourc
 from idiomsearch.search.runtime.watchdog import Worker
 from idiomsearch.search.runtime.worker import run_step
 from idiomsearch.storage import Location
+from idiomsearch.threads import patient_threads
 
 _TRAIN_HELPERS_BYTES = 10**9  # Train runs processes for each worker group beside the driver
 _CAPACITY_SECONDS = 5
@@ -71,18 +72,19 @@ class RayExecutor:
         if self.name == "train":
             work = replace(work, trials=min(work.trials, usable_memory() // _TRAIN_HELPERS_BYTES))
         self.request = Request.settle(resources, self.nodes, work)
-        self._fitting, self._counted_at = self.request.fits(self.nodes), time.monotonic()
+        self._latest_nodes, self._counted_at = self.nodes, time.monotonic()
 
-    def capacity(self) -> int:
+    def capacity(self, on_a_card: int = 1) -> int:
         if time.monotonic() - self._counted_at > _CAPACITY_SECONDS:
-            fitting = self.request.fits(self._find_nodes())
-            if self._fitting and not fitting:
+            nodes = self._find_nodes()
+            if self.request.fits(self._latest_nodes) and not self.request.fits(nodes):
                 self._progress.note(
                     f"The nodes that are left have no room for a trial ({self.request}). "
                     "Waiting for more."
                 )
-            self._fitting, self._counted_at = fitting, time.monotonic()
-        return min(self._fitting, self._resources.concurrency or self._fitting)
+            self._latest_nodes, self._counted_at = nodes, time.monotonic()
+        fitting = self.request.divided(on_a_card).fits(self._latest_nodes)
+        return min(fitting, self._resources.concurrency or fitting)
 
     def get_ready(self, manifest: Manifest, models: list[str]) -> None:
         workers.check_shared_storage(self._experiment, manifest, models, self.request.custom)
@@ -99,6 +101,7 @@ class RayExecutor:
         alone = self._resources.model_copy(update={"workers": 1})
         request = Request.settle(alone, self.nodes, replace(self._work, trials=1))
         needs: dict[str, Any] = {"num_cpus": request.cpus, "num_gpus": request.gpus}
+        needs["runtime_env"] = {"env_vars": patient_threads()}
         # max_calls ends the process afterwards, which gives the card's memory back.
         task: Any = ray.remote(**needs, resources=dict(request.custom), max_calls=1)(_run_step)
         return result_of(task.remote(step, request, self._experiment.root), meanwhile)

@@ -1,7 +1,8 @@
 """Ray Train worker groups that stay up and serve trial after trial.
 
 A group is one run of a stock `TorchTrainer`, whose workers ask a dispatcher for jobs. The
-dispatcher starts a group for each job that has none, and a group that finds no job ends.
+dispatcher starts a group for each job that has none, and a group that finds no job ends. A group
+serves only the jobs that have its share of a card.
 """
 
 import asyncio
@@ -26,10 +27,12 @@ from idiomsearch.search.ray.private import torch_config
 from idiomsearch.search.ray.scratch import temp_folder
 from idiomsearch.search.runtime.request import Request
 from idiomsearch.search.runtime.worker import Work, failure
+from idiomsearch.threads import patient_threads
 from idiomsearch.training.job import Job
 
 _IDLE_SECONDS = 15  # longer than the driver needs between two trials
 _CLOSING_SECONDS = 15
+_LONGEST_WAIT_SECONDS = 10**6  # stall_seconds may be infinite
 _MOST_AT_ONCE = 10_000
 _TRAIN_SETTINGS = {
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",  # how soon a lost worker is noticed
@@ -45,6 +48,7 @@ def worker_groups(request: Request, work: Work) -> Iterator[Work]:
     """Yields a function that has `work` done by a group. The groups end with the block."""
     context = ray.get_runtime_context()
     variables = {name: os.environ.get(name, value) for name, value in _TRAIN_SETTINGS.items()}
+    variables |= patient_threads()  # the dispatcher hands them on
     variables["RAY_ADDRESS"] = context.gcs_address  # or Train may ask another Ray on this machine
     actor: Any = ray.remote(Dispatcher).options(
         num_cpus=0,
@@ -73,6 +77,7 @@ def _pass_on(dispatcher: Any, job: Job) -> Iterator[Outcome]:
 
 @dataclass
 class _Group:
+    share: float
     job: Job | None = None
     for_rank: defaultdict[int, asyncio.Queue[Job | None]] = field(
         default_factory=lambda: defaultdict(asyncio.Queue)
@@ -89,17 +94,19 @@ class Dispatcher:
 
     def __init__(self, request: Request, work: Work, scratch: str) -> None:
         self._request, self._work, self._scratch = request, work, scratch
-        self._jobs: asyncio.Queue[Job | None] = asyncio.Queue()
+        self._jobs = defaultdict[float, asyncio.Queue[Job | None]](asyncio.Queue)  # by share
         self._outcomes: dict[str, asyncio.Queue[Outcome | None]] = {}  # by attempt
         self._groups: dict[str, _Group] = {}
         self._names = (f"group-{number}" for number in itertools.count(1))
         self._runs: set[asyncio.Task[None]] = set()
         self._threads = ThreadPoolExecutor(_MOST_AT_ONCE)
         self._closing = self._has_leaked = False
+        self._stall_seconds = 0.0
 
     async def submit(self, job: Job) -> None:
         self._outcomes[job.trial.attempt] = asyncio.Queue()
-        self._jobs.put_nowait(job)
+        self._jobs[job.gpu_share].put_nowait(job)
+        self._stall_seconds = job.space.resources.stall_seconds
         self._start_groups()
 
     async def next_outcome(self, attempt: str) -> Outcome | None:
@@ -117,9 +124,9 @@ class Dispatcher:
         job = None
         with suppress(TimeoutError):
             async with asyncio.timeout(_IDLE_SECONDS):
-                job = None if self._closing else await self._jobs.get()
+                job = None if self._closing else await self._jobs[group.share].get()
         if job and name not in self._groups:  # it was lost while it waited
-            self._jobs.put_nowait(job)
+            self._jobs[group.share].put_nowait(job)
             return None
         group.job = job
         for other in range(1, self._request.workers):
@@ -138,23 +145,25 @@ class Dispatcher:
         """End every group, and then this actor. One that is starting ends when it is up."""
         self._closing = True
         for group in self._groups.values():
-            self._jobs.put_nowait(None)
+            self._jobs[group.share].put_nowait(None)
             if group.job is not None:
                 _free(group)
         await asyncio.gather(*self._runs)
         ray.kill(ray.get_runtime_context().current_actor)
 
     def _start_groups(self) -> None:
-        free = sum(group.job is None for group in self._groups.values())
-        for _ in range(0 if self._closing else self._jobs.qsize() - free):
-            self._groups[name := next(self._names)] = _Group()
-            self._runs.add(run := asyncio.create_task(self._run(name)))
-            run.add_done_callback(self._runs.discard)
+        free = [group.share for group in self._groups.values() if group.job is None]
+        for share, jobs in self._jobs.items():
+            for _ in range(0 if self._closing else jobs.qsize() - free.count(share)):
+                self._groups[name := next(self._names)] = _Group(share)
+                self._runs.add(run := asyncio.create_task(self._run(name)))
+                run.add_done_callback(self._runs.discard)
 
     async def _run(self, name: str) -> None:
         """A group's whole life."""
         serve = functools.partial(_serve, ray.get_runtime_context().current_actor, name, self._work)
-        fit = functools.partial(_fit, serve, self._request, self._scratch, name)
+        request = self._request.with_share(self._groups[name].share)
+        fit = functools.partial(_fit, serve, request, self._scratch, name, self._stall_seconds)
         error = None
         try:
             await asyncio.get_running_loop().run_in_executor(self._threads, fit)
@@ -165,17 +174,17 @@ class Dispatcher:
         if group.job is not None:
             self._outcomes[group.job.trial.attempt].put_nowait(_cause(group, error))
         elif error is not None and group.reservation is None:
-            self._failed_to_start(error)
+            self._failed_to_start(self._jobs[group.share], error)
         self._start_groups()
 
-    def _failed_to_start(self, error: Exception) -> None:
+    def _failed_to_start(self, jobs: asyncio.Queue[Job | None], error: Exception) -> None:
         """It costs a waiting job an attempt, or a fault would start group after group for ever."""
         cause = getattr(error, "controller_failure", error)
         # A controller that was killed has left its reservation behind, so room may never come.
         self._has_leaked |= isinstance(error, ray.exceptions.RayActorError)
         if "StartupTimeout" in type(cause).__name__ and not self._has_leaked:
             return  # the cluster is busy, or its autoscaler is still at work
-        if not self._jobs.empty() and (job := self._jobs.get_nowait()):
+        if not jobs.empty() and (job := jobs.get_nowait()):
             last_line = (str(cause).strip() or type(cause).__name__).splitlines()[-1]
             reason = f"its workers didn't start ({last_line})"
             outcome = Outcome(status="failed", error_kind="lost_worker", reason=reason)
@@ -194,15 +203,21 @@ def _cause(group: _Group, error: Exception | None) -> Outcome | None:
     return None if failed_ranks - group.errors.keys() else next(iter(group.errors.values()), None)
 
 
-def _fit(serve: Callable[[], None], request: Request, scratch: str, name: str) -> None:
+def _fit(
+    serve: Callable[[], None], request: Request, scratch: str, name: str, stall_seconds: float
+) -> None:
     from ray.train.torch import TorchTrainer
 
     backend = "nccl" if request.gpus == 1 and request.workers > 1 else "gloo"  # NCCL can't share
     configs: Any = train  # its annotations are those of the old Ray Train
-    no_cards = {"env_vars": {"CUDA_VISIBLE_DEVICES": ""}}  # or Train opens one before a job does
+    variables = patient_threads()
+    if not request.gpus:
+        variables["CUDA_VISIBLE_DEVICES"] = ""  # or Train opens a card before a job does
+    # Workers wait for each other for longer than the watchdog does, which knows slow from stuck.
+    timeout_seconds = int(min(max(1800, 2 * stall_seconds), _LONGEST_WAIT_SECONDS))
     TorchTrainer(
         lambda: serve(),
-        torch_config=torch_config(backend, f"{scratch}/{name}.meeting"),
+        torch_config=torch_config(backend, f"{scratch}/{name}.meeting", timeout_seconds),
         scaling_config=train.ScalingConfig(
             num_workers=request.workers,
             use_gpu=request.gpus > 0,
@@ -212,7 +227,7 @@ def _fit(serve: Callable[[], None], request: Request, scratch: str, name: str) -
             name=name,
             storage_path=scratch,
             failure_config=configs.FailureConfig(controller_failure_limit=2),
-            worker_runtime_env={} if request.gpus else no_cards,
+            worker_runtime_env={"env_vars": variables},
         ),
     ).fit()
 

@@ -18,6 +18,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.search.machine import usable_memory
 from idiomsearch.search.ray.scratch import temp_folder
+from idiomsearch.threads import patient_threads
 
 _LOOPBACK_HOSTS = "localhost,127.0.0.1,::1"
 _OBJECT_STORE_BYTES = 200 * 2**20  # trials exchange files, not objects
@@ -44,7 +46,7 @@ def private_ray(with_dashboard: bool) -> Iterator[str | None]:
         # Train watches its runs through a dashboard, which must not be that of the user's cluster.
         variables = {"HOME": str(Path.home()), "RAY_API_SERVER_ADDRESS": "no-dashboard://harmless"}
         variables["TMPDIR"] = tempfile.gettempdir()
-        for_workers = {"env_vars": variables} | quoted_python()
+        for_workers = {"env_vars": variables | patient_threads()} | quoted_python()
         for_daemons = {"HOME": folder, "PYTHONUSERBASE": site.getuserbase()} | _for_a_node(folder)
         try:
             with environment(for_daemons):
@@ -169,7 +171,7 @@ def usable_cpus() -> int:
     return max(1, int(min(ray._private.utils.get_num_cpus(), allowed)))
 
 
-def torch_config(backend: str, meeting_file: str) -> Any:
+def torch_config(backend: str, meeting_file: str, timeout_seconds: int) -> Any:
     """Train's settings for PyTorch. On loopback the workers meet through a file, since the server
     that PyTorch would start for that listens on every interface."""
     from ray import train
@@ -177,7 +179,7 @@ def torch_config(backend: str, meeting_file: str) -> Any:
     from ray.train.torch import TorchConfig
 
     if not _is_on_loopback():
-        return TorchConfig(backend)
+        return TorchConfig(backend, timeout_s=timeout_seconds)
 
     class NoServer(Backend):
         share_cuda_visible_devices = True
@@ -190,7 +192,8 @@ def torch_config(backend: str, meeting_file: str) -> Any:
         rank, size = context.get_world_rank(), context.get_world_size()
         with TorchConfig().train_func_context():  # it chooses the worker's card
             if size > 1:
-                init_process_group(backend, f"file://{meeting_file}", rank=rank, world_size=size)
+                file, timeout = f"file://{meeting_file}", timedelta(seconds=timeout_seconds)
+                init_process_group(backend, file, timeout, rank=rank, world_size=size)
             yield
 
     class FileConfig(TorchConfig):

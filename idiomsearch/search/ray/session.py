@@ -16,6 +16,7 @@ from idiomsearch.search.ray.private import (
     private_ray,
     quoted_python,
 )
+from idiomsearch.threads import patient_threads
 
 _CONNECT_SECONDS = 20
 _SET_IN_A_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"
@@ -57,7 +58,8 @@ def _joined(address: str) -> Iterator[str | None]:
         host, _, port = address.rpartition(":")
         if host:  # Ray would go on trying for many minutes
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
-        runtime = None if _SET_IN_A_JOB in os.environ else quoted_python()
+        ours = {"env_vars": patient_threads()} | quoted_python()
+        runtime = None if _SET_IN_A_JOB in os.environ else ours  # Ray refuses what a job has set
         context = ray.init(address, logging_level=logging.WARNING, runtime_env=runtime)
     except Exception as error:  # Ray raises its own kinds for tokens, versions and time-outs
         cause = str(error).strip().partition("\n")[0]

@@ -5,6 +5,7 @@ worker group, and its outcomes back.
 """
 
 import functools
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from idiomsearch.search.ray.groups import worker_groups
 from idiomsearch.search.ray.workers import unshared_storage
 from idiomsearch.search.runtime.request import Request
 from idiomsearch.search.runtime.worker import Work, failure, train_job
+from idiomsearch.threads import patient_threads
 from idiomsearch.training.job import Job
 
 # Tune must reserve something for a trial. A part of a CPU could leave its workers no room.
@@ -32,7 +34,13 @@ def trainable(executor: str, request: Request, work: Work = train_job) -> Iterat
     """What Tune runs for a config that has a `job`. Each result has its `outcome` as JSON."""
     work = functools.partial(_on_this_node, work)
     if executor == "warm":
-        yield _placed(work, tune.PlacementGroupFactory([request.per_worker]))
+
+        def for_its_share(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+            wanted = request.with_share(config["job"].gpu_share)
+            return tune.PlacementGroupFactory([wanted.per_worker])
+
+        # Tune reuses an actor only for the same resources, and ends an idle one that has others.
+        yield _placed(work, for_its_share)
         return
     # Beside the search's driver, so that a lost node takes only the trials that trained on it.
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
@@ -41,7 +49,7 @@ def trainable(executor: str, request: Request, work: Work = train_job) -> Iterat
         yield _placed(pass_to_a_group, place)
 
 
-def _placed(work: Work, place: tune.PlacementGroupFactory) -> Any:
+def _placed(work: Work, place: Any) -> Any:
     return tune.with_resources(tune.with_parameters(_TrialRunner, work=work), place)
 
 
@@ -90,6 +98,8 @@ def _scores(name: str, f1: float | None, by_language: Mapping[str, float]) -> di
 
 
 def _on_this_node(work: Work, job: Job) -> Iterator[Outcome]:
+    # Tune's actors take no runtime environment of their own, and the Ray job may not be ours.
+    os.environ.update(patient_threads())
     if not job.gpu:
         hide_gpus()
     if not job.experiment.exists():

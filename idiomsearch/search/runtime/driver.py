@@ -6,7 +6,7 @@ from collections import Counter, deque
 from contextlib import suppress
 
 from idiomsearch.config.own_code import NO_CODE, Code
-from idiomsearch.errors import DamagedFileError, StorageError
+from idiomsearch.errors import DamagedFileError, StorageError, count_of
 from idiomsearch.experiment.fold_pruning import why_behind
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.manifest import Manifest
@@ -18,6 +18,7 @@ from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.runtime.failures import FailureStreak, TrialsKeepFailing
 from idiomsearch.search.runtime.progress import Progress
 from idiomsearch.search.runtime.request import Request
+from idiomsearch.search.runtime.sharing import Sharing
 from idiomsearch.training.job import Job
 
 _LOST = Outcome(
@@ -47,6 +48,7 @@ class Driver:
         self.experiment, self.manifest, self.space = experiment, manifest, manifest.space
         self._request, self.progress, self._code = request, progress, code
         self.running: dict[str, Job] = {}
+        self.sharing = Sharing(request)
         self._errors: Counter[str] = Counter()
         self._endings: dict[str, Outcome] = {}
         self._table_is_stale = True
@@ -96,12 +98,17 @@ class Driver:
     def finish(self, trial_id: str) -> None:
         """Commit or retry an attempt that is over. Raises if the search should stop."""
         job, outcome = self.running.pop(trial_id), self._endings.pop(trial_id, _LOST)
+        self._share_cards(job, outcome)
         if outcome.status != "failed":
             with suppress(FileNotFoundError):
                 self._commit(job, outcome)
                 return
             outcome = _LOST  # its files went with its node
         trial = self.planner.trials[trial_id]
+        if self.sharing.was_cramped(job, outcome):  # no fault of its own, so it costs no retry
+            self.progress.note(f"{trial_id} is tried again with more of the GPU's memory.")
+            self._waiting.appendleft(trial)
+            return
         self._errors[trial_id] += 1
         known_to_fail = trial_id in self._failed_before
         failed_again = known_to_fail and outcome.blames_configuration
@@ -129,6 +136,12 @@ class Driver:
             trials = self.planner.trials.values()
             self.experiment.write_trial_table(t.interrupted() if now else t for t in trials)
             self._table_is_stale, self._table_next = False, began + 20 * (time.monotonic() - began)
+
+    def _share_cards(self, job: Job, outcome: Outcome) -> None:
+        before = self.sharing.on_a_card
+        self.sharing.learn(job, outcome)
+        if (now := self.sharing.on_a_card) != before:
+            self.progress.note(f"From now on, {count_of(now, 'trial')} at a time on each GPU.")
 
     def _take_up(self, trial: Trial) -> None:
         """Queue an earlier run's trial, unless its worker finished it and left the outcome."""
@@ -187,7 +200,7 @@ class Driver:
             backbone=Backbone(source, revision, self.space.resources.trust_remote_code),
             root=self.experiment.root,
             gpu=self._request.gpus > 0,
-            gpu_share=self._request.gpus or 1,
+            gpu_share=self.sharing.share,
             threads=self._request.threads,
             code=self._code,
             prunable=self.planner.may_prune(trial),

@@ -20,14 +20,14 @@ class Executor(Protocol):
     name: str
     nodes: list[Node]
     request: Request
-    """What each trial gets."""
+    """What each trial gets, until trials share cards."""
     dashboard: str | None
     """The URL of Ray's own dashboard."""
     end_worker: Callable[[Worker], object] | None
     """Ends a worker that hangs, if that can be done."""
 
-    def capacity(self) -> int:
-        """How many trials can run at once just now."""
+    def capacity(self, on_a_card: int = 1) -> int:
+        """How many trials can run at once just now, if so many share each card."""
 
     def get_ready(self, manifest: Manifest, models: list[str]) -> None:
         """Raise if a worker would lack the experiment, or one of these models."""

@@ -45,7 +45,7 @@ class InlineExecutor:
         one_at_a_time = resources.model_copy(update={"concurrency": 1})
         self.request = Request.settle(one_at_a_time, self.nodes, Workload(1, 0))
 
-    def capacity(self) -> int:
+    def capacity(self, on_a_card: int = 1) -> int:
         return 1
 
     def get_ready(self, manifest: Manifest, models: list[str]) -> None:

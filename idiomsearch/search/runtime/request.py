@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.errors import InputError, count_of, did_you_mean
 
-_ACCELERATOR = "accelerator_type:"  # Ray gives a node one unit of this, with its cards' type
+ACCELERATOR = "accelerator_type:"  # Ray gives a node one unit of this, with its cards' type
+_MOST_ON_A_CARD = 8  # they take turns on it, and the sampler learns only from those that have ended
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Request:
     cpus: float
     gpus: float
     custom: Mapping[str, float] = field(default_factory=dict)
+    most_on_a_card: int = 1
+    """So many trials may divide `gpus` among them, if the card's memory turns out to hold them."""
 
     @classmethod
     def settle(cls, settings: ResourceSettings, nodes: list[Node], work: Workload) -> "Request":
@@ -62,7 +65,17 @@ class Request:
                 f"A trial needs {request}, which can never fit: it can have at most {room}. "
                 "Ask for less with --set workers=, cpus=, gpus= or custom_resources=."
             )
+        if gpus and settings.gpus is None and settings.workers == 1:
+            return replace(request, most_on_a_card=_most_on_a_card(settings, cpus, nodes, work))
         return request
+
+    def divided(self, trials: int) -> "Request":
+        """The request of each of so many trials on a card. Ray counts in decimals."""
+        return self if trials == 1 else replace(self, gpus=_floor(self.gpus / trials, 1000))
+
+    def with_share(self, share: float) -> "Request":
+        """The request for a job that has this `gpu_share`."""
+        return replace(self, gpus=share) if self.gpus else self
 
     def fits(self, nodes: list[Node]) -> int:
         """How many trials can run at once."""
@@ -90,7 +103,7 @@ class Request:
 
 def custom_resources(settings: ResourceSettings) -> dict[str, float]:
     """What a worker takes beside CPUs and GPUs, by Ray's names."""
-    card = {_ACCELERATOR + settings.accelerator: 0.001} if settings.accelerator else {}
+    card = {ACCELERATOR + settings.accelerator: 0.001} if settings.accelerator else {}
     return card | settings.custom_resources
 
 
@@ -103,12 +116,12 @@ def _offering(custom: Mapping[str, float], nodes: list[Node]) -> list[Node]:
     for name in custom:
         offered = {key for node in nodes for key in node.resources}
         if not (nodes := [node for node in nodes if node.resources.get(name)]):
-            is_card = name.startswith(_ACCELERATOR)
-            wanted = name.removeprefix(_ACCELERATOR)
+            is_card = name.startswith(ACCELERATOR)
+            wanted = name.removeprefix(ACCELERATOR)
             known = [
-                key.removeprefix(_ACCELERATOR)
+                key.removeprefix(ACCELERATOR)
                 for key in offered - {"CPU", "GPU", "memory", "object_store_memory"}
-                if key.startswith(_ACCELERATOR) == is_card and not key.startswith("node:")
+                if key.startswith(ACCELERATOR) == is_card and not key.startswith("node:")
             ]
             hint = did_you_mean(wanted, known) if known else 'See "ray status", or leave it out.'
             key = "accelerator" if is_card else "custom_resources"
@@ -131,6 +144,22 @@ def _threads(settings: ResourceSettings, nodes: list[Node], work: Workload) -> i
     room = [max(needed, node.memory_bytes // work.memory_bytes) for node in nodes]
     for_memory = max(math.ceil(node.cpus / fit) for node, fit in zip(nodes, room, strict=True))
     return max(1, cores // min(on_a_node, max(needed, cores // for_memory)))
+
+
+def _most_on_a_card(
+    settings: ResourceSettings, cpus: float, nodes: list[Node], work: Workload
+) -> int:
+    """As many as each node's cores and memory allow, but no more than it takes to run them all.
+
+    Ray fills one card before the next, so with more, some cards would stand idle.
+    """
+    nodes = [node for node in nodes if node.gpus and node.cpus >= cpus]
+    trials = min(work.trials, settings.concurrency or work.trials)
+    limits: list[float] = [_MOST_ON_A_CARD, math.ceil(trials / sum(node.gpus for node in nodes))]
+    for node in nodes:
+        workers = min(node.cpus / cpus, node.memory_bytes / max(1, work.memory_bytes))
+        limits.append(workers / node.gpus)
+    return max(1, int(min(limits)))
 
 
 def _floor(number: float, parts: int = 1) -> float:

@@ -24,8 +24,8 @@ def run_trials(driver: Driver, executor: Executor, lease: Lease, options: RunOpt
             else:
                 driver.report(trial_id, outcome)
 
-        jobs = []
-        while len(driver.running) < max(1, executor.capacity()) and (job := driver.launch()):
+        jobs, room = [], max(1, executor.capacity(driver.sharing.on_a_card))
+        while driver.sharing.places(driver.running.values()) < room and (job := driver.launch()):
             jobs.append(job)
 
         if running := [job.trial for job in driver.running.values()]:

@@ -35,4 +35,10 @@ def failure(error: BaseException) -> Outcome:
     if not isinstance(error, IdiomSearchError):
         reason = f"{type(error).__name__}: {reason[:500]}"
     of_storage = isinstance(error, StorageError)
-    return Outcome(status="failed", reason=reason, error_kind="storage" if of_storage else "other")
+    return Outcome(
+        status="failed",
+        reason=reason,
+        error_kind="storage" if of_storage else "other",
+        # Outside PyTorch's allocator, CUDA and cuBLAS tell of it only in their words.
+        out_of_memory="out of memory" in reason or "_ALLOC_FAILED" in reason,
+    )

@@ -15,6 +15,7 @@ from idiomsearch.search.ray import groups
 from idiomsearch.search.runtime.request import Request
 from idiomsearch.search.runtime.watchdog import pulsing
 from idiomsearch.search.runtime.worker import train_job
+from idiomsearch.threads import patient_threads
 from tests import tiny
 from tests.search.helpers import (
     make_driver,
@@ -157,6 +158,29 @@ def test_one_of_two_workers_that_is_killed_or_raises_is_the_cause_and_not_its_pa
     with pytest.raises(IdiomSearchError, match="because ValueError: a mistake"):
         idiomsearch.run_search(space, out=tmp_path / "out")
     assert "t0001 is tried again: its worker was lost" in capsys.readouterr().err
+
+
+def test_workers_wait_for_each_other_for_longer_than_stall_seconds(
+    backbone, task, tmp_path, monkeypatch
+):
+    def work(job):
+        import torch
+
+        backend = torch.distributed.group.WORLD._get_backend(torch.device("cpu"))
+        yield Outcome(status="collapsed", reason=str(backend.options._timeout.total_seconds()))
+
+    train_on_ray_with(monkeypatch, work)
+    resources = TWO_WORKERS | {"stall_seconds": 5000}
+    space = write_space(tmp_path, backbone, task, search={"reserve_seeds": []}, resources=resources)
+    with pytest.raises(IdiomSearchError, match="no ensemble"):
+        idiomsearch.run_search(space, out=tmp_path / "out")
+    [trial] = ExperimentFolder(tmp_path / "out").trials()
+    assert float(trial.outcome.reason) > 5000
+
+
+def test_every_worker_of_a_private_ray_starts_with_threads_that_do_not_spin():
+    variables = ray.get_runtime_context().runtime_env["env_vars"]
+    assert variables.items() >= patient_threads().items()
 
 
 def test_a_group_waits_for_room_and_is_released_when_it_has_no_work(
