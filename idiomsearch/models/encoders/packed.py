@@ -134,9 +134,10 @@ def _joined(maps: Sequence[nn.Linear], counts: list[int], dtype: torch.dtype) ->
     widths = [sum(each.out_features for each in group) for group in groups]
     flat = torch.cat([each.weight.flatten() for each in maps] + [each.bias for each in maps])
     cast = flat.to(dtype).split(sizes + widths)
+    weights, biases = cast[: len(groups)], cast[len(groups) :]
     return [
         partial(functional.linear, weight=weight.view(width, -1), bias=bias)
-        for weight, bias, width in zip(cast, cast[len(groups) :], widths, strict=False)
+        for weight, bias, width in zip(weights, biases, widths, strict=True)
     ]
 
 
