@@ -2,10 +2,12 @@
 
 import functools
 import hashlib
+import importlib
 import inspect
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -22,6 +24,7 @@ from idiomsearch.storage import Location
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.codes", "adapter_model.*"]
 # Some models exist only in PyTorch's own format, which transformers reads with `weights_only`.
 _WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
+_VOCABULARIES = ["tokenizer*", "*vocab*", "*.model"]
 _LOADED_FILES = [  # what transformers reads of a folder: other files may come and go
     *_WEIGHT_FILES,
     *["config.json", "*.index.json", "adapter_*", "tokenizer*", "*_tokens*.json"],
@@ -216,15 +219,24 @@ def _download(name: str, revision: str | None, with_code: bool, with_weights: bo
         )
         return folder if any(folder.glob(weights)) else None
 
+    def has_tokenizer(folder: Path) -> bool:
+        return any(any(folder.glob(pattern)) for pattern in _VOCABULARIES)
+
+    cause = "it has no PyTorch weights"
     for weights in _WEIGHT_FILES:
         with suppress(OSError, ValueError):
             if folder := fetch(weights, offline=True):
-                return folder
-    cause = "it has no PyTorch weights"
+                if has_tokenizer(folder):
+                    return folder
+                # As after `AutoModel.from_pretrained`. Another revision would need new weights.
+                revision, wanted = folder.name, [weights]
+                break
     try:
         for weights in wanted:
             if folder := fetch(weights, offline=False):
-                return folder
+                if has_tokenizer(folder):
+                    return folder
+                cause = "no tokenizer was found"  # offline, the client gives what is cached
     except Exception as error:  # the hub's client and its HTTP library raise many kinds
         cause = _first_line(error)
     raise InputError(
@@ -243,10 +255,25 @@ def _loading(backbone: Backbone) -> Iterator[Any]:
     try:
         yield transformers
     except Exception as error:  # a damaged file surfaces as whatever its parser raises
+        _refuse_broken_companions()
         raise InputError(
             f'Model "{backbone.source}" can\'t be loaded ({_first_line(error)}). Use an encoder '
             "that transformers knows, or --set trust_remote_code=true if it brings its own code."
         ) from error
+
+
+def _refuse_broken_companions() -> None:
+    """transformers imports these if they are installed, and each fits one version of torch."""
+    for package in ("torchvision", "torchaudio"):
+        try:
+            importlib.import_module(package)
+        except Exception as error:
+            if not (isinstance(error, ModuleNotFoundError) and error.name == package):
+                raise InputError(
+                    f"The installed {package} can't be imported ({_first_line(error)}), so "
+                    "transformers can't load a model. It was probably built for another PyTorch. "
+                    f'idiomsearch doesn\'t need it: run "pip uninstall {package}".'
+                ) from error
 
 
 def _load(backbone: Backbone, auto_class: str, **options: Any) -> Any:
@@ -270,6 +297,7 @@ def _load_whole(backbone: Backbone, auto_class: str, dtype: str = "float32") -> 
 
     if merges := backbone.has_adapter and not backbone.unmerged:
         require_peft(f'The adapter in "{backbone.source}"')  # or it would be left out in silence
+        _check_without_adapter(backbone)
     # On a card, transformers would otherwise fetch kernels from the hub: code that nobody pinned.
     model, report = _load(
         backbone, auto_class, dtype=dtype, use_kernels=False, output_loading_info=True
@@ -283,6 +311,18 @@ def _load_whole(backbone: Backbone, auto_class: str, dtype: str = "float32") -> 
         with _loading(backbone):
             merge_adapters(model)
     return model.requires_grad_(False).eval()
+
+
+def _check_without_adapter(backbone: Backbone) -> None:
+    """Beside an adapter, transformers reports only which of the adapter's weights are missing."""
+    with tempfile.TemporaryDirectory() as bare:
+        for file in backbone.folder().iterdir():
+            if not file.name.startswith("adapter_"):
+                Path(bare, file.name).symlink_to(file.absolute())
+        try:
+            _load_whole(replace(backbone, source=bare), "AutoModel", "auto")
+        except InputError as error:
+            raise InputError(str(error).replace(bare, backbone.source)) from error
 
 
 def _first_line(error: Exception) -> str:

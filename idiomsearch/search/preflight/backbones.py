@@ -20,6 +20,8 @@ from idiomsearch.search.preflight.trained_backbones import (
 )
 from idiomsearch.storage import Location
 
+_MANY_WEIGHTS = 10**9
+
 Known = Mapping[str, tuple[str, str]]
 """The source and revision of each model that an experiment has used."""
 
@@ -89,26 +91,28 @@ def check_models(space: SearchSpace, models: Mapping[str, Backbone], examples: p
         if relates := any(configuration.relatedness == name for configuration in wanted):
             mask_id(model)
         if (uses or relates) and model.with_weights:
-            _try_encoding(
-                model, examples.slice(0, 2), bool(uses) and all(c.lora_rank for c in uses)
-            )
+            _try_encoding(model, examples.slice(0, 2))
 
 
-def _try_encoding(backbone: Backbone, examples: pa.Table, may_be_huge: bool) -> None:
-    from idiomsearch.models.classifier import Classifier
+def _try_encoding(backbone: Backbone, examples: pa.Table) -> None:
+    """With its first layer alone. A large model is loaded in bf16, as most of them are stored."""
+    import torch
+
     from idiomsearch.models.device import Device, plain_torch
+    from idiomsearch.models.encoders.encoder import Encoder, layer_names
     from idiomsearch.models.inputs import Inputs
 
-    plain = Configuration(backbone=backbone.source, train_layers=0)
-    if may_be_huge:
-        plain = Configuration(
-            backbone=backbone.source, keep_layers=1, lora_rank=1, precision="bf16"
-        )
+    skeleton = backbone.skeleton()
+    is_large = skeleton.num_parameters() > _MANY_WEIGHTS
+    layers = 1 if layer_names(skeleton) else None
+    plain = Configuration(backbone=backbone.source, keep_layers=layers, train_layers=0)
     try:
         inputs = Inputs.of(examples, backbone, plain, cache=True)
-        device = Device.choose(plain.precision, gpu=False)
-        with plain_torch():
-            Classifier(backbone, plain, np.arange(0), device, seed=0).probabilities(inputs)
+        device = Device.choose("bf16" if is_large else "fp32", gpu=False)
+        with plain_torch(), device.computing():
+            pretrained = backbone.model("bfloat16" if is_large else "float32")
+            batch = inputs.batch(np.arange(len(inputs)), sum(plain.reads), device.place)
+            Encoder(pretrained, plain, torch.arange(0)).eval()(batch)
     except IdiomSearchError:
         raise
     except Exception as error:
