@@ -126,8 +126,11 @@ class Backbone:
         import torch
 
         config, trusted = self.config(), self.trust_remote_code
-        with _loading(self) as transformers, torch.device("meta"):
-            return transformers.AutoModel.from_config(config, trust_remote_code=trusted)
+        with _loading(self) as transformers:
+            # This imports the model's code, which torch 2.8 can't do on the meta device.
+            transformers.MODEL_MAPPING.get(type(config), transformers.PreTrainedModel)
+            with torch.device("meta"):
+                return transformers.AutoModel.from_config(config, trust_remote_code=trusted)
 
     def token_classifier(self) -> Any:
         """The model with the tagging head that it was published with."""

@@ -97,3 +97,20 @@ def test_unknown_architecture_is_not_blamed_on_torchvision(tmp_path):
     (tmp_path / "config.json").write_text('{"model_type": "unheard-of"}')
     with pytest.raises(InputError, match="trust_remote_code"):
         Backbone.pin(str(tmp_path)).config()
+
+
+def test_model_code_is_imported_before_the_meta_device_is_entered(backbone):
+    """With torch 2.8 and the latest transformers, importing it there fails."""
+    code = f"""
+import sys, torch
+from idiomsearch.models.backbone import Backbone
+
+class Watcher:
+    def find_spec(name, *arguments):
+        if name.endswith("modeling_xlm_roberta"):
+            print(torch.empty(0).device)
+
+sys.meta_path.insert(0, Watcher)
+Backbone.pin({backbone!r}).skeleton()
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "cpu\n"
