@@ -1,12 +1,14 @@
 """Several files that change together, on a disk or in a bucket."""
 
+import uuid
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from idiomsearch.errors import StorageError
 from idiomsearch.storage import Location
 
-_READY = ".ready"
+_BEGUN, _READY = ".begun", ".ready"
 
 
 @dataclass(frozen=True)
@@ -23,44 +25,54 @@ class Commit:
     within: Location | None = None
     """Where the hidden folder is, if several commits share a root."""
 
-    @property
-    def _stage(self) -> Location:
-        return (self.within or self.root) / ".idiomsearch-next"
-
     @contextmanager
     def writing(self, removed: Collection[str] = ()) -> Iterator[Location]:
-        """A folder to write as if it were the root. What a killed commit left there is dropped."""
-        (self._stage / _READY).delete()
-        self._stage.delete()
+        """A folder to write as if it were the root. Another writer's waiting files are dropped."""
+        if ready := self._ready():
+            (ready / _READY).delete()
+        self._hidden.delete()
+        stage = self._hidden / uuid.uuid4().hex
         try:
-            yield self._stage
-            written = "\n".join(child.name for child in self._stage.children())
-            (self._stage / _READY).write_bytes(written.encode())
+            (stage / _BEGUN).write_bytes(b"")
+            yield stage
+            if not (stage / _BEGUN).exists():
+                raise StorageError(
+                    f"{self.root}: another command wrote here too. Run one at a time."
+                )
+            (stage / _READY).write_bytes("\n".join(each.name for each in stage.children()).encode())
             self.finish(removed)
         except BaseException:  # as by Ctrl-C, which may come halfway through finishing
-            self.finish(removed)
+            if (stage / _READY).exists():
+                self.finish(removed)
+            (self._hidden if self._hidden.children() == [stage] else stage).delete()
             raise
 
     def finish(self, removed: Collection[str] = ()) -> None:
-        """Put the files in place if they are ready, and else drop them."""
-        if (self._stage / _READY).exists():
-            names = sorted(_files(self._stage), key=self.order)
+        """Put any files that are ready in their places."""
+        if stage := self._ready():
+            names = sorted(_files(stage), key=self.order)
             for name in (*removed, *reversed(names[1:])):
                 (self.root / name).delete()
             for name in names:
-                (self._stage / name).move_to(self.root / name)
-        self._stage.delete()
+                (stage / name).move_to(self.root / name)
+            self._hidden.delete()
 
     def unfinished(self) -> list[Location]:
         """The files and folders of the root that a killed commit had begun to fill."""
-        ready = self._stage / _READY
-        names = ready.read_bytes().decode().split("\n") if ready.exists() else []
-        return [child for child in self.root.children() if child.name in names]
+        names = (stage / _READY).read_bytes().decode() if (stage := self._ready()) else ""
+        return [child for child in self.root.children() if child.name in names.split("\n")]
 
     def current(self, name: str) -> Location:
         """Where to read a file, which may still be on its way."""
-        is_waiting = (self._stage / _READY).exists() and (self._stage / name).exists()
-        return (self._stage if is_waiting else self.root) / name
+        stage = self._ready()
+        return (stage if stage and (stage / name).exists() else self.root) / name
+
+    @property
+    def _hidden(self) -> Location:
+        return (self.within or self.root) / ".idiomsearch-next"
+
+    def _ready(self) -> Location | None:
+        return next((stage for stage in self._hidden.children() if (stage / _READY).exists()), None)
 
 
 def _files(folder: Location) -> Iterator[str]:

@@ -7,14 +7,16 @@ from pathlib import Path
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
+_OF_A_BACKBONE = "config.json *.index.json adapter_* tokenizer* *_tokens*.json *vocab* trained-on.*"
 _PARTS = {
-    "experiment.json": "experiment.json export.json examples.parquet trials.parquet summary.json "
-    "trained-on.parquet rungs.json lease.json predictions ensembles outside records spare-records "
-    "attempts backbones relatedness loans pulses",
-    "export.json": "export.json trained-on.parquet README.md pretrained relatedness weights",
-    "config.json": "*config.json *.index.json *token*.json vocab.json trained-on.parquet",
+    "experiment.json examples.parquet": "experiment.json export.json examples.parquet "
+    "trials.parquet summary.json trained-on.parquet rungs.json lease.json predictions ensembles "
+    "outside records spare-records attempts backbones relatedness loans pulses",
+    "export.json weights": "export.json trained-on.* README.md pretrained relatedness weights",
+    "config.json tokenizer.json": _OF_A_BACKBONE,
+    "config.json tokenizer_config.json": _OF_A_BACKBONE,
 }
-"""By the file that marks a folder as an experiment, an export or a backbone: what belongs to it."""
+"""By the files that mark a folder as an experiment, export or backbone: what belongs to it."""
 
 
 def output_file(
@@ -48,9 +50,9 @@ def _refuse_part_of_a_model(out: Location) -> None:
     """It need not exist: a new file among a model's would be read as one of them."""
     part = out
     while "/" in str(part).removeprefix("s3://") and (folder := part.parent) != part:
-        for mark, parts in _PARTS.items():
+        for marks, parts in _PARTS.items():
             is_named = any(fnmatch(part.name.lower(), name.lower()) for name in parts.split())
-            if is_named and (folder / mark).exists():
+            if is_named and all((folder / mark).exists() for mark in marks.split()):
                 raise InputError(
                     f"{out}: this is a part of the model in {folder}. Give --out another place."
                 )

@@ -56,6 +56,17 @@ class TestLocation:
         assert found == [b"new", b"new", b"old"]
         assert not (root / "a/old").exists() and not staged.exists()
 
+    def test_of_two_commits_at_once_the_later_one_is_whole(self, root):
+        commit = Commit(root, bool)
+        first, second = commit.writing(), commit.writing()
+        (first.__enter__() / "a").write_bytes(b"1")
+        with second as staged:
+            for name in "ab":
+                (staged / name).write_bytes(b"2")
+            with pytest.raises(StorageError, match="another command"):
+                first.__exit__(None, None, None)
+        assert [child.read_bytes() for child in root.children()] == [b"2", b"2"]
+
     def test_children_are_in_order_and_not_hidden(self, root):
         for name in ("b", ".hidden", "a/deep", "c"):
             (root / name).write_bytes(b"")

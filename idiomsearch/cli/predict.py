@@ -4,14 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from typing import Annotated
 
 import typer
 
 from idiomsearch.cli.data_options import SentenceFlags
 from idiomsearch.cli.options import CodeOption, ForceOption, TrustOption
-from idiomsearch.errors import count_of
+from idiomsearch.errors import InputError, count_of
 
 _LOG_SECONDS = 10
 
@@ -45,15 +44,18 @@ def predict(
       idiomsearch predict models/quick sentences.csv --out predictions.csv
     """
     from idiomsearch.config.own_code import Code
+    from idiomsearch.data.files.answers import holds_true_labels
     from idiomsearch.data.files.table import SPAN_ROLES, read_rows
     from idiomsearch.inference.files import predict_file
     from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
-    from idiomsearch.inference.spec import open_spec, training_files
+    from idiomsearch.inference.spec import open_spec
     from idiomsearch.inference.writers import WRITERS
     from idiomsearch.outputs import output_file
 
-    output_file(out, WRITERS, chain([file], training_files(model)), force=force)
+    target = output_file(out, WRITERS, [file], force=force)
     spec = open_spec(model, ensemble)
+    if target.exists() and holds_true_labels(target, spec.training.reading):
+        raise InputError(f"{target}: it holds labelled data, so it stays. Give --out another name.")
     # The training language is assumed only later, with a warning.
     settings = reading.settings(spec.training.reading.model_copy(update={"language": None}))
     read_rows(file, settings, wanted=SPAN_ROLES)  # a mistake shows before PyTorch is loaded

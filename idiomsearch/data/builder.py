@@ -68,10 +68,12 @@ class ExampleBuilder:
         settings: DataSettings,
         read_ahead: int = _SAMPLE_ROWS,
         numbers: Sequence[str] = (),
+        *,
+        to_predict: bool = False,
     ) -> None:
         """`numbers` names the numeric columns to read too."""
         self._file, self._settings, self._numbers = rows, settings, number_reader(rows, numbers)
-        remaining, self._units = with_points_checked(rows, numbers), UnitCheck()
+        remaining, self._units = with_points_checked(rows, numbers, is_part=to_predict), UnitCheck()
         sample = list(islice(remaining, min(read_ahead, _SAMPLE_ROWS)))
         self.rows = self._with_units_checked(chain(sample, remaining))
         lists = [items for row in sample if (items := as_list(row["target"]))]

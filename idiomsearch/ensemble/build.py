@@ -70,6 +70,7 @@ def build_ensemble(
     found = candidates.trial_candidates([first, *others], are_named=bool(settings.members))
     found |= candidates.file_candidates(home, on, files, reading or DataSettings())
     named = candidates.pick_named(first, found, settings.members)
+    candidates.check_same_code(home, named)
     members, evidence, notes = _evidence(home, on, named, settings)
 
     folds, fitted = expression_folds(on.groups, settings), fit_combiners(evidence, settings)

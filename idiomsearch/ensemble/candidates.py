@@ -67,6 +67,19 @@ def check_same_data(home: ExperimentFolder, other: ExperimentFolder) -> None:
     raise InputError(f"{other.root}: {cause}. Combine experiments on the same data only.")
 
 
+def check_same_code(home: Systems, members: Sequence[Member]) -> None:
+    """`--code` gives one version of a head or feature, so no ensemble could predict with two."""
+    first: dict[str, tuple[str, str]] = {}
+    for member in members:
+        for part in (part for trial in home.trials_of(member) for part in trial.code):
+            checksum, other = first.setdefault(part.name, (part.checksum, member.name))
+            if part.kind in ("head", "feature") and checksum != part.checksum:
+                raise InputError(
+                    f"{other} and {member.name} were trained with two versions of your {part.kind} "
+                    f'"{part.name}". Name the members of one version with --member.'
+                )
+
+
 def trial_candidates(experiments: Sequence[ExperimentFolder], *, are_named: bool) -> Candidates:
     """In the order of launch. Those of later experiments are named `FOLDER:TRIAL`.
 

@@ -136,7 +136,7 @@ def file_system(
             return np.full(len(on), np.nan, np.float32)
         found = join(on, offered[on.name])
         given = offered[on.name].rows["probability"].to_numpy()[found]
-        wrong = np.select([on.gold == IDIOMATIC, on.gold == LITERAL], [0.4999, 0.5], np.nan)
+        wrong = np.select([on.gold == IDIOMATIC, on.gold == LITERAL], [0, 1], np.nan)
         return np.where(found < 0, np.nan, np.where(np.isnan(given), wrong, given))
 
     own = {key: sets[key] for key in whole}

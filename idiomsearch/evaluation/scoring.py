@@ -40,6 +40,7 @@ def score(system: System, on: Set) -> Score | None:
         parts = parts if len(parts) >= least else {}
         return {name: _f1(on.gold[rows], runs[:, rows]) for name, rows in parts.items()}
 
+    has_gaps = any(each.kind == "not_found" for each in caveats)
     seen = system.exposure().seen(on) if system.exposure else None
     return Score(
         set=on.name,
@@ -47,7 +48,7 @@ def score(system: System, on: Set) -> Score | None:
         low=low,
         high=high,
         accuracy=np.mean(labels_of(runs) == on.gold),
-        calibration_error=calibration_error(on.gold, runs),
+        calibration_error=None if has_gaps else calibration_error(on.gold, runs),
         by_language=by(on.languages, 1),
         by_corpus=by(on.rows["corpus"].to_numpy(), 2),
         by_exposure=by(np.where(seen.expressions, "seen", "unseen"), 2) if seen else {},
@@ -121,6 +122,9 @@ def _caveats(system: System, on: Set) -> Iterator[Caveat]:
             instead["held_out"] = "outside"
         for each in system.exposure().caveats(on, system.setting):
             yield caveat(instead[each.kind], on.name) if each.kind in instead else each
+        spans = on.rows["spans"].to_pylist() if "spans" in on.rows.column_names else []
+        if count := spans.count([]):
+            yield caveat("guessed", on.name, count=count, rows=len(on))
     if "expression" in on.keys and (count := int(on.groups.max()) + 1) < MIN_EXPRESSIONS:
         yield caveat("few_expressions", on.name, count=count, least=MIN_EXPRESSIONS)
     for label, name in LABEL_NAMES.items():

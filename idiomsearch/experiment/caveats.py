@@ -54,6 +54,8 @@ _WARNINGS = {
     "the file's rows are in another order, its score is wrong. A column MWE would show that.",
     "not_found": "{count:,} of the {rows:,} rows have no prediction, as their expression was not "
     "found. Each counts as a wrong label.",
+    "guessed": "In {count:,} of the {rows:,} rows the expression is not found, so their labels are "
+    "guessed from the whole sentence. predict gives such rows no label.",
     "named": "You named the members. If you went by their scores, those of the ensemble are too "
     "high.",
     "threshold": "No trial reaches the threshold of {threshold:g}, so only the best one is used.",

@@ -49,8 +49,9 @@ class Plan:
     def record(self, trial: Trial) -> None:
         """Take in a trial that is new, or has changed."""
         group = trial.proposal, trial.purpose
-        if trial.trial_id not in self.trials:
+        if trial.code:
             trial.beside(self._versions)
+        if trial.trial_id not in self.trials:
             self._groups[group][trial.planned_seed, trial.fold, trial.retrain_of] = trial.trial_id
             self._seeds_used[trial.config_id, trial.fold].add(trial.seed)
             self._taken.add((trial.config_id, trial.planned_seed, trial.fold))
@@ -70,7 +71,7 @@ class Plan:
     def unfinished(self) -> list[Trial]:
         """The trials that an earlier run left cut off or failed, and that this one takes up."""
         return [
-            trial
+            self._with_code(trial)
             for trial in self.trials.values()
             if trial.status == "running"
             or (trial.status == "failed" and not self.is_dropped(trial))
@@ -106,10 +107,14 @@ class Plan:
 
     def new_trial(self, **fields: Any) -> Trial:
         fields.setdefault("planned_seed", fields["seed"])
-        named = {*fields["configuration"].part_names, self.space.search.objective}
-        fields.setdefault("code", tuple(part for part in self.space.code if part.name in named))
-        trial = Trial(trial_id=f"t{self._last_number + 1:04d}", **fields)
+        trial = self._with_code(Trial(trial_id=f"t{self._last_number + 1:04d}", **fields))
         return trial.beside(dict(self._versions)) if trial.code else trial
+
+    def _with_code(self, trial: Trial) -> Trial:
+        """The space's own, for a trial that has none yet. Format 2 gave it only at the launch."""
+        named = {*trial.configuration.part_names, self.space.search.objective}
+        code = tuple(part for part in self.space.code if part.name in named)
+        return trial.model_copy(update={"code": trial.code or code}) if code else trial
 
     def like(self, trial: Trial, **changes: Any) -> Trial:
         """A new trial of the same configuration."""

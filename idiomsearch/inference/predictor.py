@@ -127,7 +127,7 @@ class Predictor:
             example = {role: row.get(key) for key, role in _ROLES.items()}
             for name in numbers:
                 place = f'Example {number}, column "{name}"'
-                example[own_column(name)] = as_number(row.get(name), place, alone=True)
+                example[own_column(name)] = as_number(row.get(name), place)
             if not example["language"] and trained.language and not self._language_reported:
                 report_assumed_language("predict", trained.language, "Give language to change it.")
                 self._language_reported = True

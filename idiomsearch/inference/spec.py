@@ -3,7 +3,7 @@
 import logging
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +14,7 @@ from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings, SpanFormat
 from idiomsearch.config.parts import Part
-from idiomsearch.data.examples import LABELLED_SPLITS, TRAINED_ON
-from idiomsearch.data.files.sources import find_sources
+from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.ensemble.candidates import check_same_data
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.evaluation.exposure import Exposure
@@ -198,17 +197,6 @@ def exposure_of(spec: Spec) -> Exposure:
         return exposure
     rows = upgrade.trained_on(spec.training.expressions, list(spec.training.rows_by_language))
     return Exposure.joined([Exposure(pa.Table.from_pylist(rows))])
-
-
-def training_files(model: str) -> Iterator[object]:
-    """The labelled files that an experiment was given, if they are still there."""
-    with suppress(InputError):
-        data = ExperimentFolder(model).manifest().space.data
-        yield from data.tests
-        for path in filter(None, [data.path, *(corpus.path for corpus in data.corpora.values())]):
-            for source in find_sources(path, one_shot=data.setting == "one_shot"):
-                if source.split in (None, *LABELLED_SPLITS):
-                    yield from filter(None, (source.file, source.gold))
 
 
 def _training(experiment: ExperimentFolder) -> Training:

@@ -101,10 +101,12 @@ def refit(
 def _require_same_refit(
     target: ExperimentFolder, source: ExperimentFolder, originals: Originals
 ) -> None:
-    if (stored := target.manifest()).refit_of != str(source.root):
-        raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
+    stored = target.manifest()
     begun = [t for t in target.trials() if t.purpose == "refit" and t.retrain_of in originals]
     changed = [t.retrain_of for t in begun if not _repeats(t, *originals[str(t.retrain_of)])]
+    has_moved = any(trial.repeats for trial in begun) and not changed
+    if stored.refit_of != str(source.root) and not has_moved:
+        raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
     changed += [
         n for n, r in source.manifest().revisions.items() if stored.revisions.get(n, r) != r
     ]
@@ -157,7 +159,8 @@ def retrain(
         experiment.recover()
         manifest = experiment.manifest()
         unreadable = [t for t in experiment.trials() if _lost_its_predictions(experiment, t)]
-        originals = {t.trial_id: (experiment, t) for t in unreadable if t.status == "complete"}
+        lost = (t for t in unreadable if not t.has_earlier_code(manifest.space))
+        originals = {t.trial_id: (experiment, t) for t in lost if t.status == "complete"}
         record = None  # damaged predictions may have kept the default one from being built
         if name in list_ensembles(experiment) or name != DEFAULT or not unreadable:
             record = open_ensemble(experiment, name)
@@ -172,7 +175,7 @@ def retrain(
             record = build_ensemble([experiment], manifest.space.ensemble, name, code=options.code)
         elif any(key in replaced for member in record.members for key in member.keys):
             record = transfer_ensemble(record, experiment, replaced)
-        for trial in unreadable:  # a complete one has its successor now; others are never members
+        for trial in unreadable:  # it has its successor now, or is no candidate
             experiment.predictions_file(trial.trial_id).write_table(PREDICTION_SCHEMA.empty_table())
         return record
 

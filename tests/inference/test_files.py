@@ -101,6 +101,7 @@ def test_an_expression_that_is_not_there_has_no_usage(tmp_path, loaded, caplog, 
     gold = [[*row, label] for row, label in zip(rows, labels, strict=True)]
     (scored,) = score_file(out, write(tmp_path / "gold.csv", ["mwe", "text", "label"], *gold))
     assert (scored["rows"], scored["not_found"], scored["accuracy"]) == (4, 3, 0.25)
+    assert scored["calibration_error"] is None
     assert any("3 of the 4 rows have no prediction" in text for text in scored["caveats"])
 
 

@@ -11,6 +11,9 @@ import idiomsearch
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Outcome
+from idiomsearch.report.results import Options
+from idiomsearch.report.site import Site
+from idiomsearch.report.views.commands import commands
 from tests.own_code import write_examples
 from tests.safety.helpers import content
 from tests.search.helpers import command, run_inline, train_with, write_space
@@ -153,3 +156,37 @@ def test_a_trial_that_was_cut_off_does_not_go_on_with_edited_code(edited):
     experiment.write_trial(cut_off.model_copy(update={"outcome": Outcome(), "ended_at": None}))
     trials = run_inline("C", code=edited, revise=True).trials()
     assert trials["status"].to_pylist() == ["complete", "failed", "complete", "complete"]
+
+
+def test_an_ensemble_has_one_version_of_a_feature(edited, train):
+    train("D", "./backbone", "data", "--set", "own_features=early", "--code", edited)
+    with pytest.raises(InputError, match='two versions of your feature "early"'):
+        command("ensemble", "C", "D")
+
+
+def test_an_outdated_trial_does_not_stop_retrain_or_swell_the_reports_command(edited):
+    run_inline("C", code=edited, revise=True)
+    Path("C/predictions/t0001.parquet").unlink()
+    shutil.rmtree("C/attempts")
+    command("retrain", "C", "--code", edited)
+    assert idiomsearch.Predictor.load("C", code=edited).predict("a red moon", "red moon").spans
+    assert "--trials 2 " in commands(Site(["C"], Options()).watchers["C"].results())
+
+
+def test_a_refit_goes_on_after_its_source_has_moved(project, monkeypatch):
+    command("refit", "A", "--all-data", "--out", "F")
+    Path("A").rename("moved")
+    launched = train_with(monkeypatch)
+    assert "original ensemble" in command("refit", "moved", "--all-data", "--out", "F")
+    assert not launched
+
+
+def test_a_trial_that_format_2_had_only_queued_gets_its_code(project):
+    _, file = write_examples(project)
+    parameters = {"head": "ridge", "own_features": "early"}
+    space = write_space(project, "./backbone", project / "data", parameters)
+    run_inline(space, out="C", code=file, overrides={"collapse_threshold": 0})
+    (trial,) = (experiment := ExperimentFolder("C")).trials()
+    experiment.write_trial(trial.model_copy(update={"outcome": Outcome(), "code": ()}))
+    run_inline("C", code=file)
+    assert experiment.trials()[0].code == trial.code != ()

@@ -52,8 +52,7 @@ def test_every_command_with_out_has_the_guard(project, name, monkeypatch):
     words, suffix = FILES[name]
     (mine := Path(f"mine.{suffix}")).write_text("mine")
     with monkeypatch.context() as patch:  # it stops before the work
-        patch.setattr("idiomsearch.data.files.table.read_rows", None)
-        patch.setattr("idiomsearch.inference.spec.read_ensemble", None)
+        patch.setattr("idiomsearch.storage.Location.open", None)
         refused(f"{name} {words} --out {mine}", "it exists.*--force")
     for out in ("new.doc", "new", "data"):
         refused(f"{name} {words} --force --out {out}", f"a file name that ends in .*{suffix}")
@@ -71,7 +70,8 @@ def test_every_command_with_out_has_the_guard(project, name, monkeypatch):
         ("A data/test.csv --out A/export.json", "a part of the model"),
         ("A data/test.csv --out backbone/tokenizer.json", "a part of the model"),
         ("A data/test.csv --out data/test.csv", "this is an input"),
-        ("A data/test.csv --out data/train.csv", "this is an input"),
+        ("A data/test.csv --out backbone/vocab.csv", "a part of the model"),
+        ("X data/test.csv --out data/train.csv", "it holds labelled data"),
     ],
 )
 def test_force_replaces_no_input_and_no_part_of_a_model(project, words, message):
@@ -96,3 +96,9 @@ def test_a_users_file_with_one_of_our_names_stays(project, name):
     Path("mine").mkdir()
     shutil.copy("A/trials.parquet", "mine/examples.parquet")
     refused(f"{name} {FOLDERS[name]} --out mine", "new or empty folder")
+
+
+def test_a_users_own_experiment_json_marks_no_model(project):
+    Path("experiment.json").write_text("{}")
+    command("predict", "X", "data/test.csv", "--out", "predictions/mine.csv")
+    assert Path("predictions/mine.csv").exists()

@@ -6,6 +6,7 @@ Both are read into `SCHEMA`. A column that the file lacks is empty text.
 import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -45,6 +46,14 @@ def id_key(name: str) -> str:
 
 def is_our_output(rows: Rows) -> bool:
     return OWN_LAYOUT.issubset(map(plain_name, rows.header))
+
+
+def holds_true_labels(file: Location, settings: DataSettings) -> bool:
+    """Whether it has a column of labels that `predict` didn't write."""
+    with suppress(InputError):
+        rows = read_rows(file, settings, required=[], wanted=["label"])
+        return "label" in rows.roles and not is_our_output(rows)
+    return False
 
 
 def read_gold(file: Location, settings: DataSettings) -> pa.Table:

@@ -23,17 +23,23 @@ def number_reader(rows: Rows, names: Iterable[str]) -> Callable[[Row], dict[str,
     }
 
 
-def with_points_checked(rows: Rows, names: Iterable[str]) -> Iterator[Row]:
-    """The rows. After the last, a column is refused if all its points may separate thousands."""
+def with_points_checked(rows: Rows, names: Iterable[str], *, is_part: bool) -> Iterator[Row]:
+    """The rows. After the last, a column is refused if all its points may separate thousands.
+
+    A few rows to predict are only a part of their column, so they must show a whole number too.
+    """
     places, doubts = {name: _place(rows, name) for name in names}, dict[str, str]()
+    suspects = set() if is_part else set(places)
     for row in rows:
         for name, place in places.items():
             if not isinstance(cell := row.cells[place], Typed) and re.search(r"\.\d", cell):
                 if not _THOUSANDS_OR_DECIMALS.fullmatch(text := clean(cell)):
                     doubts[name] = ""  # one 3.5 settles it
                 doubts.setdefault(name, _doubt(text, f'{rows.place(row)}, column "{name}"'))
+            elif cell.strip().isdigit():
+                suspects.add(name)
         yield row
-    if doubt := next(filter(None, doubts.values()), ""):
+    if doubt := next(filter(None, map(doubts.get, sorted(suspects))), ""):
         raise InputError(doubt)
 
 
@@ -45,13 +51,10 @@ def _doubt(text: str, place: str) -> str:
     )
 
 
-def as_number(value: object, place: str, *, alone: bool = False) -> float:
-    """A decimal comma is read too, unless it may separate thousands. The same holds for the point
-    of a text that stands `alone`, with no column to show what it means."""
+def as_number(value: object, place: str) -> float:
+    """A decimal comma is read too, unless it may separate thousands."""
     text = "" if value is None else clean(str(value)).replace("\N{MINUS SIGN}", "-")
-    if ("," in text or (alone and isinstance(value, str))) and _THOUSANDS_OR_DECIMALS.fullmatch(
-        text
-    ):
+    if "," in text and _THOUSANDS_OR_DECIMALS.fullmatch(text):
         raise InputError(_doubt(text, place))
     try:
         number = float(text.replace(",", "."))

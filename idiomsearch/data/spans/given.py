@@ -76,8 +76,8 @@ class UnitCheck:
     def finish(self) -> None:
         for unit, _ in (+self._lead).most_common(1):
             raise InputError(
-                f"{self._evidence[unit]} Count characters from 0, as Python does, or give no "
-                "spans (no --span-format) to have the expressions located."
+                f"{self._evidence[unit]} Mend this row if it is a slip. If not, count characters "
+                "from 0, as Python does, or give no --span-format to have the expressions located."
             )
 
 

@@ -17,7 +17,9 @@ _Options = Mapping[str, Sequence[object]]
 def commands(results: Results) -> str:
     """A line for each. They run in the folder that has the report's copy of the search space."""
     manifest = results.manifest
-    search = ["search", SPACE_FILE, "--out", results.name, "--trials", str(manifest.proposals)]
+    outdated = {t.proposal for t in results.trials if t.has_earlier_code(manifest.space)}
+    trials = str(manifest.proposals - len(outdated))
+    search = ["search", SPACE_FILE, "--out", results.name, "--trials", trials]
     again = (_ensemble(results.name, each, {}) for each in results.ensembles.values())
     revised = "# The space was revised during the search. This searches only its last version.\n"
     moved = f"# First check that each data path in {SPACE_FILE} is right from this folder.\n"

@@ -91,3 +91,14 @@ def test_cells_that_are_stored_as_numbers_are_never_in_doubt(tmp_path, suffix):
     assert to_train(saved([1.125, 980])) == [1.125, 980]
     with pytest.raises(InputError, match="decimals or thousands"):
         to_train(saved(["1.125", "980"]))
+
+
+def test_rows_to_predict_are_refused_only_beside_a_whole_number(tmp_path):
+    def read(*cells):
+        rows = [["mwe", "target", "n"], *(["top dog", "A top dog.", cell] for cell in cells)]
+        (batch,) = stream_examples(write(tmp_path / "a.csv", rows), DataSettings(), numbers=["n"])
+        return batch.examples.columns[-1].to_pylist()
+
+    assert read("4.312", "1.250") == [4.312, 1.25]
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read("1.250", "980")
