@@ -61,7 +61,7 @@ def seconds_per_trial(trials: int, sampler: str, executor: str) -> float:
         driver = Driver(experiment, manifest, planner, request, Progress(io.StringIO()))
         with trainable(executor, request, instant) as trains, Lease(experiment.root) as lease:
             train = functools.partial(run_tuner, trains)
-            tune = SimpleNamespace(train=train, capacity=lambda: 1, end_worker=None)
+            tune = SimpleNamespace(train=train, capacity=lambda on_a_card: 1, end_worker=None)
             run_trials(driver, tune, lease, RunOptions())
             ended = time.time()
         records = experiment.trials()

@@ -11,6 +11,7 @@ import typer
 from idiomsearch.cli import data
 from idiomsearch.cli.option_groups import with_groups
 from idiomsearch.errors import IdiomSearchError
+from idiomsearch.threads import patient_threads
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -44,6 +45,7 @@ def _global_options(
 
 
 def main() -> None:
+    os.environ.update(patient_threads())
     # Taken out here so that it works at any place on the command line.
     debug = "--debug" in sys.argv
     try:

@@ -172,6 +172,16 @@ class SearchSpace(Section):
             )
         )
 
+    def frozen_depths(self, like: Configuration, layers: int) -> set[int]:
+        """How many of a backbone's `layers` are frozen where it reads the same text as here."""
+        same = "backbone", "ner_stage", "input_form", "markers", "precision"
+        corners = self.corners("head", "keep_layers", "train_layers", *same)
+        return {
+            (each.keep_layers or layers) - each.train_layers
+            for each in (self.resolve(point)[0] for point in corners)
+            if each.train_layers is not None and all(each.value(n) == like.value(n) for n in same)
+        }
+
     def domains(self, name: str | None = None) -> list[Domain]:
         """The domains written for one parameter, or for all, variants included."""
         return [

@@ -4,7 +4,7 @@ import copy
 import functools
 import hashlib
 import pkgutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -32,6 +32,7 @@ from idiomsearch.models.tokens import Ints
 T = TypeVar("T")
 
 SCORING_TOKENS = 2048
+_MOST_TOKENS = 32768  # on a card. The flags of a batch grow with the square of its size
 HELD_BYTES = 1 << 30
 _CHECKED_ROWS = 4
 _CACHE_PIECES = 32  # at most so many trials share the work, and so many files are open
@@ -66,6 +67,8 @@ class Classifier(nn.Module):
         self.head = make_head(configuration, self.encoder.hidden_size, dropout)
         self.to(device.place, None if self.encoder.has_half_weights else device.weight_dtype).eval()
         self._is_checked = False
+        self.other_depths: Collection[int] = ()
+        """How many layers other trials freeze. Their output is cached on the way to ours."""
         self.stopwatch = Stopwatch()
 
     @classmethod
@@ -127,7 +130,7 @@ class Classifier(nn.Module):
 
     def in_parts(self, inputs: Inputs, rows: Ints, compute: Callable[[Batch], T]) -> Iterator[T]:
         """`compute` on these rows, a batch at a time. One that runs out of memory is halved."""
-        for chunk in inputs.chunks(rows, SCORING_TOKENS):
+        for chunk in inputs.chunks(rows, self._scoring_tokens()):
             pulse.beat()
             try:
                 yield compute(self.batch(inputs, chunk))
@@ -139,6 +142,18 @@ class Classifier(nn.Module):
             # Outside the handler, whose traceback holds on to the activations.
             for half in np.array_split(chunk, 2):
                 yield from self.in_parts(inputs, half, compute)
+
+    def _scoring_tokens(self) -> int:
+        """On a card a batch costs its launches, so it takes up to a sixteenth of the free memory.
+
+        The size is a power of two, so that it seldom differs from one run to the next.
+        """
+        if self.device.place.type != "cuda":
+            return SCORING_TOKENS
+        free, total = torch.cuda.mem_get_info(place := self.device.place)
+        room = int(min(free, total * torch.cuda.get_per_process_memory_fraction(place))) // 16
+        fitting = room // (128 * self.encoder.hidden_size)  # 32 vectors in fp32 for each token
+        return min(max(1 << fitting.bit_length() >> 1, SCORING_TOKENS), _MOST_TOKENS)
 
     @property
     def fallback(self) -> str | None:
@@ -219,7 +234,8 @@ class Classifier(nn.Module):
         size = len(inputs.tokens) * self.encoder.hidden_size * self.device.weight_dtype.itemsize
         if size > HELD_BYTES or not self._can_skip_frozen_layers(inputs):
             return None
-        return inputs.by_row(self._frozen_outputs(inputs, np.arange(len(inputs)), done))
+        layers = range(done, self.encoder.frozen_layers)
+        return inputs.by_row(self._frozen_outputs(inputs, np.arange(len(inputs)), layers))
 
     @torch.no_grad()
     def _can_skip_frozen_layers(self, inputs: Inputs) -> bool:
@@ -228,13 +244,13 @@ class Classifier(nn.Module):
         runs_whole = self.fallback or self.backbone.zero_types
         return bool(len(inputs) and self.encoder.frozen_layers and not runs_whole)
 
-    def _frozen_outputs(self, inputs: Inputs, rows: Ints, done: int = 0) -> Iterator[NDArray[Any]]:
-        """For rows in rising order. `inputs` has the output of the lowest `done` layers."""
+    def _frozen_outputs(self, inputs: Inputs, rows: Ints, layers: range) -> Iterator[NDArray[Any]]:
+        """For rows in rising order. `inputs` has the output of the layers below these."""
 
         @torch.no_grad()
         def compute(batch: Batch) -> NDArray[Any]:
             with self.stopwatch, self.device.computing():
-                out = self.encoder.frozen_output(batch, done)
+                out = self.encoder.frozen_output(batch, layers)
                 return out.to(self.device.weight_dtype).cpu().numpy()
 
         if isinstance(self.encoder, PackedEncoder):
@@ -257,18 +273,19 @@ class Classifier(nn.Module):
             if stored := stored_arrays((key, "frozen", layers), dtype, len(pieces)):
                 lower.frozen, done = inputs.by_row(stored), layers
                 break
-        if done == encoder.frozen_layers:
-            inputs.frozen = lower.frozen
-            return
 
-        def piece(chunks: list[Ints]) -> Chunks:
+        def piece(layers: range, chunks: list[Ints]) -> Chunks:
             shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
-            return shape, self._frozen_outputs(lower, np.concatenate(chunks), done)
+            return shape, self._frozen_outputs(lower, np.concatenate(chunks), layers)
 
-        with pulse.stage(f"Frozen layers for {name}", len(pieces)) as count:
-            wanted = key, "frozen", encoder.frozen_layers
-            arrays = cached_arrays(wanted, dtype, list(map(piece, pieces)), count)
-        inputs.frozen = arrays and inputs.by_row(arrays)
+        depths = {encoder.frozen_layers, *self.other_depths}
+        for depth in sorted(d for d in depths if done < d <= encoder.frozen_layers):
+            with pulse.stage(f"Frozen layers for {name}", len(pieces)) as count:
+                work = [piece(range(done, depth), chunks) for chunks in pieces]
+                if not (arrays := cached_arrays((key, "frozen", depth), dtype, work, count)):
+                    return
+            lower.frozen, done = inputs.by_row(arrays), depth
+        inputs.frozen = lower.frozen
 
     def _cache_means(self, inputs: Inputs, name: str) -> None:
         @torch.no_grad()

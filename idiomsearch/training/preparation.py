@@ -57,6 +57,8 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
     apply_gpu_options(model, job.space.resources)
     model.check_fast_path(inputs)
     if not configuration.adversarial:
+        layers = getattr(job.backbone.config(), "num_hidden_layers", 0)
+        model.other_depths = job.space.frozen_depths(configuration, layers)
         model.cache_frozen_layers(inputs)
     exemplars = Exemplars(model, inputs, splits) if configuration.needs.exemplars else None
     objective = IdiomObjective(inputs, splits.idiomatic, splits.weights(configuration), exemplars)

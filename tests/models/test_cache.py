@@ -67,10 +67,10 @@ def test_frozen_layers_in_many_pieces_and_little_memory_equal_uncached(
     expected = logits(make_learner(tiny_examples, backbone, train_layers=1, cache=False))
     frozen_output = PackedEncoder.frozen_output
 
-    def with_room_for_two(encoder, batch, done=0):
+    def with_room_for_two(encoder, batch, layers):
         if len(batch.lengths) > 2:
             raise torch.OutOfMemoryError
-        return frozen_output(encoder, batch, done)
+        return frozen_output(encoder, batch, layers)
 
     monkeypatch.setattr(PackedEncoder, "frozen_output", with_room_for_two)
     monkeypatch.setattr("idiomsearch.models.classifier.SCORING_TOKENS", 40)

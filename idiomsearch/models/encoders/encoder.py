@@ -85,10 +85,10 @@ class Encoder(nn.Module):
         hidden = self._run(batch, grid, 0 if batch.frozen is None else self.frozen_layers)
         return hidden.flatten(0, 1)[grid.places[batch.read]]
 
-    def frozen_output(self, batch: Batch, done: int = 0) -> Tensor:
-        """The highest frozen layer's output: [T, hidden]. `batch` has that of `done` layers."""
+    def frozen_output(self, batch: Batch, layers: range) -> Tensor:
+        """The output of these frozen layers: [T, hidden]. `batch` has that of any below them."""
         grid = _Grid(batch)
-        output = self._output_of(self.layers[self.frozen_layers - 1], batch, grid, done)
+        output = self._output_of(self.layers[layers[-1]], batch, grid, layers.start)
         hidden: Tensor = output if isinstance(output, Tensor) else output[0]
         return hidden.flatten(0, 1)[grid.places]
 

@@ -69,7 +69,8 @@ def _problem(
         return [hidden.detach(), *gradients]
 
     def fast(batch: Batch) -> Tensor:
-        frozen = encoder.frozen_output(batch) if encoder.frozen_layers else None
+        layers = range(encoder.frozen_layers)
+        frozen = encoder.frozen_output(batch, layers) if layers else None
         return encoder.fast_forward(replace(batch, frozen=frozen))
 
     try:

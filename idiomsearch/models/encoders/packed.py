@@ -40,7 +40,8 @@ class PackedEncoder(Encoder):
     compiled: Callable[..., Tensor] | None = None
 
     def fast_forward(self, batch: Batch) -> Tensor:
-        hidden = self.frozen_output(batch) if batch.frozen is None else batch.frozen
+        if (hidden := batch.frozen) is None:
+            hidden = self.frozen_output(batch, range(self.frozen_layers))
         if self.frozen_layers == len(self.layers):
             return hidden[batch.read]
         *inner, last = self.layers[self.frozen_layers :]
@@ -49,10 +50,10 @@ class PackedEncoder(Encoder):
         attention = self._attention(batch.read_lengths, batch, hidden)
         return _run_layer(last, hidden[batch.read], hidden, attention)
 
-    def frozen_output(self, batch: Batch, done: int = 0) -> Tensor:
-        hidden = batch.frozen if done else self._embedded(batch)
+    def frozen_output(self, batch: Batch, layers: range) -> Tensor:
+        hidden = batch.frozen if layers.start else self._embedded(batch)
         assert hidden is not None
-        return self._run_layers(self.layers[done : self.frozen_layers], hidden, batch, _run_layer)
+        return self._run_layers(self.layers[layers.start : layers.stop], hidden, batch, _run_layer)
 
     def _embedded(self, batch: Batch) -> Tensor:
         embeddings = self.model.embeddings
