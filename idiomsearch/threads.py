@@ -6,6 +6,7 @@ ten times slower or worse. OpenMP reads these variables once, when torch is impo
 
 import os
 
+# With no spinning at all, an idle machine is a quarter slower.
 _PATIENT = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0"}
 
 

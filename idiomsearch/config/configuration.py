@@ -129,7 +129,7 @@ class Configuration(Section):
     """Passes over the training data."""
 
     dropout: float | None = Field(default=None, ge=0, lt=1)
-    """Hidden, attention and head dropout. `null` keeps the backbone's own."""
+    """Hidden, attention and head dropout. `null`: the backbone's, or 0.1 if `rdrop` needs it."""
 
     precision: Literal["auto", "mixed", "fp32", "bf16", "fp16", "fp64"] = "auto"
     """`auto`: bf16 or fp16 on a GPU, fp32 on a CPU. `mixed`: the same, but bf16 if a CPU has it."""

@@ -56,10 +56,15 @@ def _write(spec: Spec, trial: TrialModel, step: int, folder: Path) -> str:
     backbone, configuration = pin(trial.backbone), trial.configuration
     with trial.explaining_damage(spec.ensemble.name):
         weights = read_tensors(Location(trial.weights[step]))
-    encoder = Classifier.load_encoder(backbone, configuration, weights)
+    backbone = upgrade.as_it_was_run(backbone, upgrade.weights_format(weights))
+    # LoRA's models are large, so weights that it leaves alone keep the precision of their files.
+    as_stored = configuration.lora_rank and not (backbone.has_adapter or backbone.zero_types)
+    dtype = "auto" if as_stored else "float32"
+    encoder = Classifier.load_encoder(backbone, configuration, weights, dtype)
     auto, model = _with_head(encoder, configuration, weights) or ("AutoModel", encoder)
     backbone.save(model, folder)
-    backbone = upgrade.as_it_was_run(backbone, upgrade.weights_format(weights))
+    model.config.dtype = torch.float32  # or it would be loaded in that of its first weight
+    model.config.save_pretrained(folder)
     (folder / "README.md").write_text(member_card(spec, trial, step, auto, backbone), "utf-8")
     return auto
 

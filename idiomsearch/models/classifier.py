@@ -60,7 +60,7 @@ class Classifier(nn.Module):
         encoder = PackedEncoder if can_pack(pretrained) else Encoder
         self.encoder = encoder(pretrained, configuration, torch.tensor(vocabulary))
         self.encoder.gives_token_types = gives_types
-        dropout = configuration.dropout
+        dropout = self.encoder.dropout
         if dropout is None:
             dropout = getattr(pretrained.config, "hidden_dropout_prob", 0.1)
         make_head = make_head or _head_class(configuration, code)
@@ -96,12 +96,17 @@ class Classifier(nn.Module):
 
     @classmethod
     def load_encoder(
-        cls, backbone: Backbone, configuration: Configuration, weights: Mapping[str, Tensor]
+        cls,
+        backbone: Backbone,
+        configuration: Configuration,
+        weights: Mapping[str, Tensor],
+        dtype: str = "float32",
     ) -> Any:
         """The trained encoder alone, as transformers holds it. The head's code isn't needed."""
         backbone = upgrade.as_it_was_run(backbone, upgrade.weights_format(weights))
         with torch.random.fork_rng([]):
-            encoder = Encoder(backbone.model(), configuration, torch.tensor(_vocabulary(weights)))
+            pretrained = backbone.model(dtype)
+            encoder = Encoder(pretrained, configuration, torch.tensor(_vocabulary(weights)))
         for name, parameter in encoder.named_parameters("encoder"):
             if parameter.requires_grad:
                 parameter.data.copy_(weights[name])

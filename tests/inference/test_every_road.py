@@ -155,6 +155,16 @@ def test_every_road_gives_the_same_probabilities(name, data, rows, tmp_path):
         assert (".1." in names, ".2." in names, "lora" in names) == (True, False, False)
 
 
+def test_stock_export_of_lora_leaves_other_weights_in_half_precision(data, rows, tmp_path):
+    backbone = tiny.make_backbone(tmp_path / "model", "llama", own=True, initializer_range=0.3)
+    transformers.AutoModel.from_pretrained(backbone, dtype="bfloat16").save_pretrained(backbone)
+    experiment = trained(tmp_path, data, backbone, lora_rank=4, train_layers=1, input_form="repeat")
+    assert_roads_agree(experiment, rows, tmp_path)
+    stored = load_file(tmp_path / "stock/t0000/model.safetensors")
+    frozen, adapted = (stored[f"model.layers.{n}.mlp.up_proj.weight"].dtype for n in (0, 1))
+    assert (frozen, adapted) == (torch.bfloat16, torch.float32)
+
+
 def test_a_card_gives_the_licence_and_says_when_there_is_no_head(data, backbone, tmp_path, caplog):
     licensed = shutil.copytree(backbone, tmp_path / "model")
     (licensed / "README.md").write_text("---\nlicense: apache-2.0\n---\n")

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any, Self
@@ -18,6 +19,7 @@ from idiomsearch.models.encoders.lora import add_adapters, merge_adapters
 from idiomsearch.models.inputs import Batch, to_device
 
 _DEVIATION = 0.02
+_USUAL_DROPOUT = 0.1
 
 
 class Encoder(nn.Module):
@@ -67,8 +69,13 @@ class Encoder(nn.Module):
                     parameter.requires_grad = True
         for layer in self.layers[len(self.layers) - configuration.reinit_layers :]:
             initialise(layer, getattr(self.model.config, "initializer_range", _DEVIATION))
-        if configuration.dropout is not None:
-            _set_dropout(self.model, configuration.dropout)
+        self.dropout = configuration.dropout
+        if self.dropout is None and configuration.rdrop:
+            rates = (getattr(*place) for place in _dropout_rates(self.model))
+            self.dropout = None if any(rates) else _USUAL_DROPOUT  # or both passes would be equal
+        if self.dropout is not None:
+            for module, name in _dropout_rates(self.model):
+                setattr(module, name, self.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
         """The last layer's output at the tokens that the head reads: [R, hidden]."""
@@ -236,10 +243,11 @@ def _layer_list(model: Any) -> nn.ModuleList:
     return lists[0] if len(lists) == 1 else nn.ModuleList()
 
 
-def _set_dropout(model: nn.Module, probability: float) -> None:
+def _dropout_rates(model: nn.Module) -> Iterator[tuple[nn.Module, str]]:
+    """Each module that has a rate of dropout, with the name of that attribute."""
     for module in model.modules():
         if isinstance(module, nn.Dropout):
-            module.p = probability
+            yield module, "p"
         for name in ("dropout", "attention_dropout"):  # where a model keeps a bare number
             if isinstance(getattr(module, name, None), float):
-                setattr(module, name, probability)
+                yield module, name

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
@@ -48,7 +49,8 @@ def _merge_within(parent: Any) -> None:
             setattr(parent, name, module.unload_and_optionally_merge_module(True, False, None))
         elif hasattr(module, "get_base_layer"):
             for parameter in module.get_base_layer().parameters():
-                parameter.data = parameter.data.clone()  # PEFT merges in place, and trials share it
+                # PEFT merges in place, and trials share it. Half precision would round the sum.
+                parameter.data = parameter.data.to(torch.float32, copy=True)
             module.merge()
             setattr(parent, name, module.get_base_layer())
         else:
