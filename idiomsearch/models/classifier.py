@@ -19,7 +19,7 @@ from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.errors import InputError
 from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.cache import Chunks, cached_arrays, stored_arrays
+from idiomsearch.models.cache import Chunks, cache_limit, cached_arrays, stored_arrays
 from idiomsearch.models.device import Device
 from idiomsearch.models.encoders.encoder import Encoder
 from idiomsearch.models.encoders.fast_path import fallback_reason
@@ -269,7 +269,9 @@ class Classifier(nn.Module):
         if not self._can_skip_frozen_layers(inputs):
             return
         encoder, key, dtype = self.encoder, self._cache_key(inputs), self._cached_dtype
-        chunks = list(inputs.chunks(np.arange(len(inputs)), SCORING_TOKENS))
+        # Trials share the pieces, so their bounds can't depend on the memory that is free.
+        tokens = _MOST_TOKENS if self.device.place.type == "cuda" else SCORING_TOKENS
+        chunks = list(inputs.chunks(np.arange(len(inputs)), tokens))
         size = -(-len(chunks) // _CACHE_PIECES)
         pieces = [chunks[start : start + size] for start in range(0, len(chunks), size)]
 
@@ -283,7 +285,9 @@ class Classifier(nn.Module):
             shape = sum(int(inputs.lengths[rows].sum()) for rows in chunks), encoder.hidden_size
             return shape, self._frozen_outputs(lower, np.concatenate(chunks), layers)
 
-        depths = {encoder.frozen_layers, *self.other_depths}
+        every = len(self.other_depths) * len(inputs.tokens) * encoder.hidden_size * dtype.itemsize
+        has_room = every < cache_limit() / 4  # or they would push out what is in use
+        depths = {encoder.frozen_layers, *(self.other_depths if has_room else ())}
         for depth in sorted(d for d in depths if done < d <= encoder.frozen_layers):
             with pulse.stage(f"Frozen layers for {name}", len(pieces)) as count:
                 work = [piece(range(done, depth), chunks) for chunks in pieces]

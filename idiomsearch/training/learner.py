@@ -29,7 +29,7 @@ class Learner:
         self.scaler.scale(self.parameters[0].new_zeros(()))  # ready, even if given no rows
         averaged = self.parameters if self.configuration.average_decay else []
         self.average = [parameter.detach().clone() for parameter in averaged]
-        self.micro_batch_size = self.configuration.batch_size
+        self.micro_batch_size, self.may_split = self.configuration.batch_size, True
 
     def step(self, step: int, rows: Ints) -> Tensor:
         """Learn from a batch. Returns this worker's part of its loss, still on the device."""
@@ -100,7 +100,7 @@ class Learner:
                     loss += self.objective.add_gradient(self.model, part, batch, self.scaler)
                 return loss
             except torch.OutOfMemoryError:
-                if min(self.micro_batch_size, len(rows)) == 1:
+                if min(self.micro_batch_size, len(rows)) == 1 or not self.may_split:
                     raise
             # Outside the handler, whose traceback holds on to the activations.
             self.optimiser.zero_grad()

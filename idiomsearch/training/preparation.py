@@ -70,6 +70,8 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
         learner: Learner = RidgeSolver(model, objective, schedule, Team.current(), groups)
     else:
         learner = Learner(model, objective, schedule, Team.current())
+    # In a share of a card that the search chose, it is better to run again in a larger one.
+    learner.may_split = job.gpu_share == 1 or job.space.resources.gpus is not None
     return Prepared(splits, inputs, learner, chance_loss(idiomatic_share), exemplars)
 
 

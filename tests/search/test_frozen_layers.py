@@ -8,6 +8,8 @@ import torch
 
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.encoders.packed import PackedEncoder
+from idiomsearch.training.preparation import prepare
+from tests import tiny
 from tests.search.helpers import command, run_inline, write_space
 
 
@@ -43,6 +45,20 @@ def test_shallower_layers_are_not_run_again_after_deeper_ones(
     assert list(pd.read_csv(tmp_path / "said.csv").IdiomaticProbability) == pytest.approx(
         list(stored.idiomatic_probability), abs=1e-5
     )
+
+
+def test_a_small_cache_holds_only_the_depth_in_use(
+    tmp_path, backbone, tiny_examples, tokens_by_layer, monkeypatch
+):
+    def cached(size):
+        monkeypatch.setenv("IDIOMSEARCH_CACHE", str(tmp_path / size))
+        monkeypatch.setenv("IDIOMSEARCH_CACHE_SIZE", size)
+        space = {"parameters": {"backbone": backbone, "train_layers": [1, 2]}}
+        prepare(tiny.make_job(tmp_path, backbone, space=space, train_layers=1), tiny_examples)
+        return sum(file.stat().st_size for file in (tmp_path / size).rglob("*.npy"))
+
+    both = cached("1GB")
+    assert 0.4 * both < cached(f"{2 * both}B") < 0.7 * both
 
 
 @pytest.mark.parametrize(
