@@ -1,5 +1,7 @@
 """The `idiomsearch` command. Each subcommand is a thin function in a module of the same name."""
 
+import atexit
+import gc
 import importlib.metadata
 import os
 import sys
@@ -46,6 +48,10 @@ def _global_options(
 
 def main() -> None:
     os.environ.update(patient_threads())
+    # torch and transformers import 400,000 objects. Searching them for garbage, again and again
+    # and once more on the way out, would take a tenth of a short command.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     # Taken out here so that it works at any place on the command line.
     debug = "--debug" in sys.argv
     try:
