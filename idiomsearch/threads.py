@@ -6,8 +6,9 @@ ten times slower or worse. OpenMP reads these variables once, when torch is impo
 
 import os
 
-# With no spinning at all, an idle machine is a quarter slower.
-_PATIENT = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0"}
+# An idle machine is a quarter slower with no spins, and a tenth with 1,000. With 10,000, a busy one
+# takes over three times as long as an idle one.
+_PATIENT = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "3000", "KMP_BLOCKTIME": "0"}
 
 
 def patient_threads() -> dict[str, str]:
