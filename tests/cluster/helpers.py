@@ -2,10 +2,10 @@
 
 import json
 import os
+import random
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -135,11 +135,9 @@ def is_alive(process):
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.socket()) for _ in range(count)]
-        for each in sockets:
-            each.bind(("127.0.0.1", 0))
-        return [each.getsockname()[1] for each in sockets]
+    """Above those of Ray's workers, and below those that the system may hand out at any moment."""
+    taken = {connection.laddr.port for connection in psutil.net_connections() if connection.laddr}
+    return random.SystemRandom().sample(sorted({*range(20_000, 32_768)} - taken), count)
 
 
 def _title(process):

@@ -18,9 +18,9 @@ from playwright.sync_api import expect
 from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.report.folder import write_report
-from idiomsearch.report.server.access import free_port
 from idiomsearch.storage import Location
 from tests import tiny
+from tests.cluster.helpers import free_ports
 from tests.report.helpers import NASTY, NASTY_EXPRESSION, predicted, rows_of
 from tests.report.server.browsing import NEEDS_A_BROWSER, PATIENCE_SECONDS, column, opened, visit
 from tests.search.helpers import begin
@@ -78,7 +78,7 @@ def assert_both_say_how_to_reopen(page, folder):
 
 
 def test_the_page_shows_the_end_of_a_search_and_its_ensemble(browser, tmp_path, backbone):
-    port = free_port("127.0.0.1", 0)
+    [port] = free_ports(1)
     with (
         searching(tmp_path, backbone, 2, "--port", str(port)) as (process, url),
         opened(browser, url) as page,
