@@ -251,6 +251,12 @@ def earlier_ensemble(experiment: ExperimentFolder, name: str = DEFAULT) -> Ensem
     return None
 
 
+def is_half_stored(experiment: ExperimentFolder) -> bool:
+    """Whether a kill kept the default ensemble's last file from its place."""
+    commit = _commit(experiment, ensemble_folder(experiment, DEFAULT))
+    return commit.current("summary.json") != experiment.root / "summary.json"
+
+
 def read_ensemble_predictions(experiment: ExperimentFolder, name: str = DEFAULT) -> pa.Table:
     """A row for each example of the record's `splits`."""
     file = ensemble_file(experiment, name, _PREDICTIONS)

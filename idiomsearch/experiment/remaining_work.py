@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from idiomsearch.errors import count_of
-from idiomsearch.experiment.ensembles import earlier_ensemble, list_ensembles
+from idiomsearch.experiment.ensembles import earlier_ensemble, is_half_stored, list_ensembles
 from idiomsearch.experiment.fold_sets import whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import is_live
@@ -26,7 +26,7 @@ class WorkLeft:
     to_retry: int
     """Trials that failed."""
     ensemble: bool
-    """Whether the ensemble is missing, or older than a complete trial."""
+    """Whether the ensemble is missing, half stored, or older than a complete trial."""
     proposed: int
     command: str
     """The command that does this work."""
@@ -72,6 +72,8 @@ def shown_trials(experiment: ExperimentFolder) -> list[Trial]:
 def _needs_ensemble(experiment: ExperimentFolder, manifest: Manifest, trials: list[Trial]) -> bool:
     if not whole_runs(trials, manifest.space):
         return False
+    if is_half_stored(experiment):
+        return True
     if manifest.refit_of:  # it keeps its ensemble's name
         return not list_ensembles(experiment)
     return (record := earlier_ensemble(experiment)) is None or bool(record.missed(trials))

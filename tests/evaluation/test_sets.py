@@ -98,7 +98,9 @@ def test_a_final_model_keeps_its_tests_and_knows_that_it_trained_on_dev(here, ca
     assert list(final.ensemble().scores) == ["news", "web"]
     assert final.ensemble().scores["news"]["f1"] == true_f1(final, "news")
     for model, key in (("out", "chosen_on"), (final.export("model"), "trained_on")):
-        said = json.loads(command("predict", model, "task/dev.csv", "--out", "p.csv", "--json"))
+        said = json.loads(
+            command("predict", model, "task/dev.csv", "--out", f"{key}.csv", "--json")
+        )
         assert (said[key], said["chosen_on"] + said["trained_on"]) == (60, 60)
     assert "the model was trained on the sentence of 60 rows here" in caplog.text
 

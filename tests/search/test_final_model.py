@@ -48,6 +48,7 @@ def test_members_train_on_every_labelled_row(folds, tmp_path, backbone, task, mo
     assert quoted in (tmp_path / "model/README.md").read_text()
     entry = "--zero-shot", exported, "--data", task, "--out", tmp_path / "entry.zip"
     assert json.loads(command("submission", *entry, "--split", "test", "--json"))["rows"]
+    entry[-1].unlink()
     with pytest.raises(idiomsearch.InputError, match="it was trained on expressions of dev"):
         command("submission", *entry, "--split", "dev")
     with pytest.raises(idiomsearch.InputError, match="very sentences of 40 rows of dev"):

@@ -10,6 +10,7 @@ import pytest
 from matplotlib.text import Text
 
 from idiomsearch.config.space_file import load_space
+from idiomsearch.report.captions import captioned
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.render.figures import draw_figure, render_figure
 from idiomsearch.report.site import Site
@@ -53,7 +54,9 @@ def blocks_of_space(folder, name, proposals):
     with_ensemble(experiment, "everyone", method="stacker", member_threshold=0)
     site = Site([str(experiment.root)])
     views = {view: site.blocks({"view": view}) for view in site.tabs}
-    tables = [b for b in views["tables"] + views["reproducibility"] if isinstance(b, Table)]
+    [results] = (watcher.results() for watcher in site.watchers.values())
+    page = views["tables"] + views["reproducibility"]
+    tables = [captioned(b, results, {}, []) for b in page if isinstance(b, Table)]
     plots = [b for blocks in views.values() for b in blocks if isinstance(b, Plot)]
     return [table for table in tables if table.rows], [p for p in plots if not p.is_empty]
 
