@@ -1,7 +1,7 @@
 """Keeps torch's threads from spinning while they wait for each other.
 
 Beside one busy process, a spinning thread holds the core that its partner needs, and a model runs
-ten times slower or worse. OpenMP reads these variables once, when torch is imported.
+many times slower. OpenMP reads these variables once, when torch is imported.
 """
 
 import os
