@@ -186,9 +186,10 @@ class Experiment:
 
 @checked
 def run_search(
-    space: AnyPath | Mapping[str, Any],
+    space: AnyPath | Mapping[str, Any] = "auto",
     *,
     data: Any = None,
+    budget: str | None = None,
     test: AnyPath | Iterable[AnyPath] = (),
     out: AnyPath | None = None,
     trials: int | None = None,
@@ -204,8 +205,10 @@ def run_search(
 
     Args:
         space: A YAML file, a dictionary like one, a bundled space, or an experiment to go on with.
+            "auto" writes one for the data, the machine and the budget.
         data: In place of the space's: a folder, a file, a DataFrame, an Arrow table or a Hugging
             Face dataset. A list joins several, and a dictionary names them or gives splits.
+        budget: Such as "30m". The call finishes within it, with the best ensemble that it allows.
         test: One or more labelled files that are only scored, each under its own name.
         out: The experiment's folder. The default is `experiments/` and the space's name.
         trials: The total number of proposals, earlier ones included.
@@ -233,7 +236,7 @@ def run_search(
     )
     tests = [test] if isinstance(test, str | PathLike) else list(test)
     loaded, experiment, options = open_search(
-        space, out, overrides or {}, options, data=data, trials=trials, tests=tests
+        space, out, overrides or {}, options, data=data, trials=trials, budget=budget, tests=tests
     )
     if problem := run.run_search(loaded, experiment, options):
         raise problem

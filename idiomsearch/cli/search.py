@@ -14,12 +14,20 @@ def search(
     space: Annotated[
         str,
         typer.Argument(help="A YAML file, a bundled space's name, or an experiment to resume."),
-    ],
+    ] = "auto",
     data: data_.DataOption = None,
     test: data_.TestOption = None,
     out: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="The experiment's folder. Default: experiments/SPACE."),
+    ] = None,
+    budget: Annotated[
+        str | None,
+        typer.Option(
+            metavar="30m",
+            help="Finish within this time, with the best ensemble that it allows. "
+            "Give it again to go on.",
+        ),
     ] = None,
     trials: Annotated[
         int | None,
@@ -53,7 +61,9 @@ def search(
 ) -> None:
     """Run, resume or extend a search, and build its ensemble.
 
-    Example: idiomsearch search quick --data semeval2022 --set epochs=2
+    With no space, it chooses the models and the evaluation for your data and your machine.
+
+    Example: idiomsearch search --data corpus.xlsx --budget 30m
     """
     options = run.options(track=tuple(track or ()), revise=revise)
 
@@ -63,7 +73,15 @@ def search(
 
     overrides, settings = parse_overrides(assignments or []), reading.settings
     loaded, experiment, options = open_search(
-        space, out, overrides, options, data=data, tests=test, trials=trials, reading=settings
+        space,
+        out,
+        overrides,
+        options,
+        data=data,
+        tests=test,
+        trials=trials,
+        budget=budget,
+        reading=settings,
     )
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check

@@ -74,6 +74,8 @@ def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(dataclasses.asdict(result)))
         return
+    for line in result.plan:
+        print(line)
     rows = ", ".join(f"{count:,} {split}" for split, count in result.rows.items())
     print(
         f"Rows: {rows}.\n"

@@ -152,6 +152,9 @@ class Configuration(Section):
     class_weights: bool = False
     """Weigh examples so that both labels count equally."""
 
+    class_weight_power: float = Field(default=1, gt=0, le=1)
+    """With `class_weights`, the weights are raised to this power. 0.5 goes half the way."""
+
     one_shot_weight: float = Field(default=1, gt=0)
     """How many ordinary examples a one-shot example counts for."""
 
@@ -194,6 +197,8 @@ class Configuration(Section):
         used = {name: value for name, value in values.items() if _uses(head, features, name)}
         if used.get("train_layers") == 0:
             used.pop("lora_rank", None)
+        if not used.get("class_weights"):
+            used.pop("class_weight_power", None)
         parts = [head, used.get("loss"), *_names(in_one_spelling(used.get("own_features")))]
         for name in used.keys() - cls.model_fields.keys():
             if SEPARATOR not in name:

@@ -99,6 +99,12 @@ class DataSettings(Reading):
     folds: int | None = Field(default=None, ge=2, le=20)
     """Judge a configuration by this many folds of whole expressions, not by one dev split."""
 
+    seen_share: float = Field(default=0, ge=0, le=1)
+    """With `folds`, about this share of the rows has its expression in the other folds too."""
+
+    max_rows: int | None = Field(default=None, ge=20)
+    """Train and choose on a random sample of at most so many rows. Test sets stay whole."""
+
     holdout: float = Field(default=0, ge=0, lt=1)
     """The share of dev's expressions to set aside as a test, on which nothing is chosen."""
 

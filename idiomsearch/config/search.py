@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from idiomsearch.config.domain import Value
+from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.section import OneOrMore, Section
 
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -18,6 +19,9 @@ class SearchSettings(Section):
 
     trials: int | None = Field(default=None, ge=1)
     """How many proposals. Seeds, folds and reseeds add trials. `null`: the whole grid, or 20."""
+
+    budget: str | None = None
+    """[The time that each command may take](auto.md#the-budget), such as `30m`. Like `--budget`."""
 
     objective: str = "f1"
     """[What to maximise](own-method.md#objectives): `f1`, `accuracy`, `language_f1` or your own."""
@@ -75,6 +79,13 @@ class SearchSettings(Section):
                 if isinstance(value, list | dict):
                     raise ValueError(f"give {name} one value. To try more, write more entries")
         return entries
+
+    @field_validator("budget", mode="before")
+    @classmethod
+    def _is_a_time(cls, written: Any) -> Any:
+        if written is not None:
+            parse_duration(str(written), "--budget")
+        return written
 
     @field_validator("seeds", "reserve_seeds", "finalist_seeds")
     @classmethod

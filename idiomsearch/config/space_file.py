@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
+import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -23,6 +24,8 @@ from idiomsearch.storage import Location
 AnySection = TypeVar("AnySection", bound=Section)
 
 MAX_FILE_BYTES = 1_000_000
+AUTO = "auto"
+"""The bundled space that is fitted to the data, and is searched when none is named."""
 
 
 def bundled_spaces() -> dict[str, Path]:
@@ -87,6 +90,14 @@ def load_space(
         raise InputError(f"--set {set_keys[0]}: {cause}")
     line = next((lines[keys[:n]] for n in range(len(keys), 0, -1) if keys[:n] in lines), None)
     raise InputError(f"{name}, line {line}: {cause}" if line else f"{name}: {cause}")
+
+
+def space_text(space: SearchSpace) -> str:
+    """A file that gives this space, with every setting written out."""
+    written = space.model_dump(mode="json", exclude_defaults=True)
+    whole = space.model_dump(mode="json")
+    whole |= {key: written.get(key, {}) for key in ("parameters", "variants")}
+    return yaml.safe_dump(whole, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 def overridden(section: AnySection, changes: Mapping[str, Any]) -> AnySection:

@@ -1,7 +1,7 @@
 """Several corpora, joined into one experiment's examples."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,6 +20,7 @@ from idiomsearch.data.files.sources import (
 )
 from idiomsearch.data.splits.arrangement import arrange_splits
 from idiomsearch.data.splits.roles import RESERVED, TEST_FILES, give_roles
+from idiomsearch.data.splits.sampling import sampled
 from idiomsearch.errors import InputError
 
 _SPLIT_OF_USE = {"train": TRAIN, "dev": DEV, "score": HOLDOUT}
@@ -43,6 +44,35 @@ def load_corpora(
     numeric columns that every file must have. Without `arrange`, no dev or folds are made. If
     `tests` is given, no other test files are read.
     """
+    return read_corpora(settings, tables, numbers, tests).arranged(settings, arrange=arrange)
+
+
+@dataclass(frozen=True)
+class Corpora:
+    """The rows as they were read, in their files' own splits."""
+
+    rows: list[Example]
+    tests: dict[str, list[Example]]
+    """By file."""
+    place: str
+
+    def arranged(self, settings: DataSettings, *, arrange: bool = True) -> pa.Table:
+        examples = [row.copy() for row in self.rows]
+        if arrange:
+            examples = arrange_splits(examples, settings, self.place)
+        else:
+            give_roles(examples, settings)
+        examples += _named(self.tests, {example["split"] for example in examples})
+        return sampled(to_table(examples), settings)
+
+
+def read_corpora(
+    settings: DataSettings,
+    tables: Tables | None = None,
+    numbers: Sequence[str] = (),
+    tests: Sequence[str] | None = None,
+) -> Corpora:
+    """The slow part of `load_corpora`."""
     tables, corpora = tables or {}, _corpora(settings)
     several, opened = len(corpora) > 1, {}
     for name, corpus in corpora.items():
@@ -73,11 +103,7 @@ def load_corpora(
         examples += rows
     require_unique_ids(examples)
     place = " and ".join(corpus.path or name or "data" for name, corpus in corpora.items())
-    if arrange:
-        examples = arrange_splits(examples, settings, place)
-    else:
-        give_roles(examples, settings)
-    return to_table(examples + _tests(extra, settings, numbers, {e["split"] for e in examples}))
+    return Corpora(examples, _read_tests(extra, settings, numbers), place)
 
 
 def with_tests(
@@ -87,7 +113,8 @@ def with_tests(
     if not tests:
         return stored
     taken = set(stored.filter(pc.field("corpus") != TEST_FILES)["split"].unique().to_pylist())
-    new = to_table(_tests([_open_test(path, settings) for path in tests], settings, numbers, taken))
+    files = [_open_test(path, settings) for path in tests]
+    new = to_table(_named(_read_tests(files, settings, numbers), taken))
     kept = stored.filter(~pc.field("split").isin(new["split"].unique()))
     return pa.concat_tables([kept, new], promote_options="permissive")
 
@@ -110,18 +137,24 @@ def _open_test(path: str, settings: DataSettings) -> OpenFile:
     return open_sources([source], settings.model_copy(update={"columns": columns}))[0]
 
 
-def _tests(
-    files: Sequence[OpenFile], settings: DataSettings, numbers: Sequence[str], taken: set[str]
-) -> list[Example]:
-    examples, taken = [], taken.union(RESERVED)
+def _read_tests(
+    files: Sequence[OpenFile], settings: DataSettings, numbers: Sequence[str]
+) -> dict[str, list[Example]]:
+    tests = {}
     for file in files:
         rows = usable(examples_in([file], settings, need_labels=False, numbers=numbers), settings)
-        path = str(file.source.file)
+        tests[path := str(file.source.file)] = rows
         if all(row["label"] is None for row in rows):
             raise InputError(
                 f"--test {path}: no row has a label. Name their column with --column label=NAME, "
                 'or label this file with "idiomsearch predict" after the search.'
             )
+    return tests
+
+
+def _named(tests: dict[str, list[Example]], taken: set[str]) -> list[Example]:
+    examples, taken = [], taken.union(RESERVED)
+    for path, rows in tests.items():
         names = (corpus_name(path, with_folder=longer).lower() for longer in (False, True))
         if (name := next((n for n in names if n not in taken), None)) is None:
             raise InputError(f"--test {path}: another set has this file's name. Rename the file.")

@@ -75,7 +75,7 @@ class Exposure:
         """What it knows from training, or else from choosing.
 
         Its own set's rows are no exposure to that set: no model predicts the fold that it was
-        trained on, and that the set chose is in its role.
+        trained on, and that the set chose is in its role. But an expression may be in two folds.
         """
         if (on, role) not in self._seen:
             known = self._known(role, on.role != SELECT)
@@ -85,7 +85,8 @@ class Exposure:
             family = spelling_families(theirs + ours)
             families = {family[row["expression"]] for row in theirs}
             expressions = [family[key] in families for key in on.rows["expression"].to_pylist()]
-            self._seen[on, role] = Seen(np.array(expressions, bool), _among(on, known))
+            in_folds = on.in_several_folds if role == TRAIN else False
+            self._seen[on, role] = Seen(np.array(expressions, bool) | in_folds, _among(on, known))
         return self._seen[on, role]
 
     def doubtful_rows(self, examples: pa.Table) -> Counter[str]:

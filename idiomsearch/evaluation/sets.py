@@ -50,6 +50,14 @@ class Set:
         return expression_groups(self.rows) if known else np.zeros(len(self), np.intp)
 
     @functools.cached_property
+    def in_several_folds(self) -> NDArray[np.bool_]:
+        """For each row, whether another fold has its expression too."""
+        if "fold" not in self.rows.column_names or self.rows["fold"].null_count:
+            return np.zeros(len(self), bool)
+        pairs = np.unique(np.stack([self.groups, self.rows["fold"].to_numpy()]), axis=1)
+        return np.asarray(np.bincount(pairs[0])[self.groups] > 1)
+
+    @functools.cached_property
     def keys(self) -> dict[str, list[str]]:
         """What tells its rows apart: each of these four that every row has."""
         found = self.rows.select(["id", "expression", "language"]).to_pydict()

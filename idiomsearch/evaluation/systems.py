@@ -150,6 +150,8 @@ class Systems:
     def notes(self, trials: Sequence[Trial]) -> list[Caveat]:
         """The caveats of any system that is made of these trials."""
         notes = [caveat("sample")] if self.space.data.is_sample else []
+        if rows := self.space.data.max_rows:
+            notes.append(caveat("max_rows", rows=rows))
         if any(trial.fold is not None for trial in trials):
             notes.append(caveat("folds"))
         if self.space.data.setting == "one_shot":

@@ -65,6 +65,8 @@ class Manifest(Record):
     space_changes: tuple[SpaceChange, ...] = ()
     proposals: int
     """How many proposals the search is to make."""
+    budget_spent: bool = False
+    """Whether the last run had a budget, and came to its end. Only another budget goes on."""
     checksums: dict[str, str]
     """A digest of each set."""
     revisions: dict[str, str] = Field(default_factory=dict)

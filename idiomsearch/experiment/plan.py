@@ -158,6 +158,8 @@ class Plan:
                     yield self.like(first, seed=seed, fold=fold)
 
     def _reserve_seed(self, trial: Trial) -> int | None:
+        if trial.configuration.needs.solved:  # every seed would give the same model
+            return None
         used = self._seeds_used[trial.config_id, trial.fold].union(
             s for s, *_ in self._slots(trial)
         )

@@ -1,5 +1,6 @@
 """What is left to do in an experiment. The state that is shown and the exit status come from it."""
 
+import shlex
 from dataclasses import dataclass
 from typing import Literal
 
@@ -46,7 +47,8 @@ def work_left(experiment: ExperimentFolder) -> WorkLeft:
     manifest, trials = experiment.manifest(), experiment.trials()
     plan = Plan(manifest.space, trials, manifest.proposals, bool(manifest.refit_of))
     failed = sum(trial.status == "failed" and not plan.is_dropped(trial) for trial in trials)
-    to_train, ensemble = plan.trials_to_come(), _needs_ensemble(experiment, manifest, trials)
+    to_train = 0 if manifest.budget_spent else plan.trials_to_come()
+    ensemble = _needs_ensemble(experiment, manifest, trials)
     state: State = "ended with failures" if failed else "finished"
     if live:
         state = "running"
@@ -60,7 +62,9 @@ def work_left(experiment: ExperimentFolder) -> WorkLeft:
 def resume_command(experiment: ExperimentFolder) -> str:
     if not experiment.exists() or experiment.manifest().refit_of:
         return "the same command again"
-    return experiment.command("search")
+    manifest, command = experiment.manifest(), experiment.command("search")
+    budget = shlex.quote(manifest.space.search.budget or "")
+    return f"{command} --budget {budget}" if manifest.budget_spent else command
 
 
 def shown_trials(experiment: ExperimentFolder) -> list[Trial]:

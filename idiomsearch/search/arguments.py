@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 from idiomsearch.config.data import DataSettings
@@ -11,7 +11,7 @@ from idiomsearch.config.python_arguments import AnyPath
 from idiomsearch.config.safe_yaml import as_yaml
 from idiomsearch.config.search import EXPERIMENT
 from idiomsearch.config.space import Point, SearchSpace
-from idiomsearch.config.space_file import bundled_spaces, load_space
+from idiomsearch.config.space_file import AUTO, bundled_spaces, load_space
 from idiomsearch.data.arguments import with_data
 from idiomsearch.errors import InputError
 from idiomsearch.evaluation.exposure import Exposure
@@ -32,11 +32,16 @@ def open_search(
     *,
     data: object,
     trials: int | None = None,
+    budget: str | None = None,
     tests: Sequence[AnyPath] | None = None,
     reading: Callable[[DataSettings], DataSettings] = lambda settings: settings,
 ) -> tuple[SearchSpace, ExperimentFolder, RunOptions]:
     """`space` may name an experiment to go on with. `reading` applies flags such as `--column`."""
     name = "search" if isinstance(space, Mapping) else str(space)
+    overrides = {**overrides, **({} if budget is None else {"budget": budget})}
+    is_auto = name == AUTO and not Path(name).is_file()
+    if is_auto and ExperimentFolder(begun := str(out or f"experiments/{AUTO}")).exists():
+        name, is_auto = str(Location(begun)), False  # it keeps the space that it was given
     if goes_on := not isinstance(space, Mapping) and _is_experiment(name):
         experiment = ExperimentFolder(name)
         if out is not None and Location(out) != experiment.root:
@@ -46,6 +51,8 @@ def open_search(
         written = _document(experiment.stored_space(overrides))
         loaded = load_space(written, overrides, trials=trials, name=name, code=options.code.parts)
     else:
+        if is_auto and options.time_limit:
+            overrides = {"budget": options.time_limit} | overrides
         loaded = load_space(space, overrides, trials=trials, code=options.code.parts)
         experiment = ExperimentFolder(Location(out or f"experiments/{PurePath(name).stem}"))
     if options.revise and not experiment.exists():
@@ -59,11 +66,18 @@ def open_search(
     every = {"tests": tuple(dict.fromkeys(stored.tests + to_read))}
     stored = stored.model_copy(update=every)
     # An experiment's sets must be drawn as they were.
-    settings = settings.model_copy(update=every | {"balance_labels": stored.balance_labels})
+    kept = {
+        "balance_labels": stored.balance_labels,
+        "max_rows": settings.max_rows or stored.max_rows,
+    }
+    settings = settings.model_copy(update=every | kept)
     earlier = (str(entry[EXPERIMENT]) for entry in loaded.search.try_first if EXPERIMENT in entry)
     options = replace(
         options, tables=tables, tests=to_read, inherited=tuple(map(_chosen_on, earlier))
     )
+    options = replace(options, given=frozenset(overrides), auto=is_auto)
+    if experiment.exists() and experiment.manifest().budget_spent and loaded.search.budget:
+        options = replace(options, goes_on=bool("budget" in overrides or trials or options.revise))
     names_files = settings.path or any(corpus.path for corpus in settings.corpora.values())
     if data is None and (goes_on or (experiment.exists() and not names_files)):
         same = settings == (stored if goes_on else stored.model_copy(update={"path": None}))

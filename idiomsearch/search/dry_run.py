@@ -1,26 +1,25 @@
 """Checking a search without running it, and estimating its time and disk."""
 
+import math
 import statistics
-import timeit
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
-import numpy as np
-
+from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.search.auto.planning import is_written_by_auto
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
 from idiomsearch.search.preflight.checks import check_search
-from idiomsearch.search.preflight.costs import TrialCost, sample_configurations, shape_of
+from idiomsearch.search.preflight.costs import sample_configurations
+from idiomsearch.search.preflight.forecast import Forecast
+from idiomsearch.search.preflight.hardware import these_cpus
 from idiomsearch.search.revision import plan_search
-
-_CPU_EFFICIENCY = 0.65  # of a bare matrix product
-_GPU_FLOPS = 30e12  # an assumption: small batches leave most of a card idle
-_LARGE = {"num_hidden_layers": 24, "hidden_size": 1024}
 
 
 @dataclass
@@ -39,33 +38,43 @@ class DryRun:
     card_bytes: int
     """The GPU memory that the largest trial needs. Batches that don't fit are split."""
     warnings: list[str] = field(default_factory=list)
+    plan: list[str] = field(default_factory=list)
+    """What `auto` has chosen, and why."""
+    space: dict[str, Any] = field(default_factory=dict)
 
 
 def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOptions) -> DryRun:
     """Raises what the search would raise before it starts Ray. Downloads no weights."""
     warnings: list[str] = []
-    space, examples, models = check_search(
+    space, examples, models, _ = check_search(
         space, experiment, options, partial(_models_at_hand, warnings)
     )
-    shapes = {name: shape_of(model) for name, model in models.items()}
     plan = plan_search(space, experiment, options)[0]
-    proposals, trials, folds = plan.proposals, plan.trials_left(), space.data.folds or 1
-    sampled = sample_configurations(space)
-    costs = [TrialCost(c, shapes.get(c.backbone, _LARGE), examples, folds) for c in sampled]
-    shared = {cost.cache_key: cost.frozen_flops for cost in costs}
-    flops = trials * statistics.fmean(cost.flops for cost in costs) + sum(shared.values())
+    proposals, trials, sampled = plan.proposals, plan.trials_left(), sample_configurations(space)
+    cpus = these_cpus()
+    on_cpus, on_a_card = (Forecast(space, examples, models, replace(cpus, cards=n)) for n in (0, 1))
+    costs = [on_cpus.cost(configuration) for configuration in sampled]
+
+    def hours(forecast: Forecast) -> float:
+        seconds = trials * statistics.fmean(map(forecast.trial_seconds, sampled))
+        limit = parse_duration(space.search.budget) if space.search.budget else math.inf
+        return min(seconds + forecast.shared_seconds(sampled), limit) / 3600
+
     weights = trials * statistics.fmean(cost.weights_bytes for cost in costs)
     counts = examples["split"].value_counts().to_pylist()
+    warnings[:] = dict.fromkeys(warnings)
     result = DryRun(
         rows={count["values"]: count["counts"] for count in counts},
         proposals=proposals,
         trials=trials,
-        cpu_hours=flops / (_CPU_EFFICIENCY * _cpu_flops()) / 3600,
-        gpu_hours=flops / _GPU_FLOPS / 3600,
+        cpu_hours=hours(on_cpus),
+        gpu_hours=hours(on_a_card),
         weights_bytes=int(min(weights, space.resources.checkpoint_budget)),
         cache_bytes=max(cost.cache_bytes for cost in costs),
         card_bytes=max(cost.card_bytes for cost in costs),
         warnings=warnings,
+        plan=space.description.splitlines() if is_written_by_auto(space) else [],
+        space=space.model_dump(mode="json", exclude_defaults=True),
     )
     if (space.resources.gpus or result.cpu_hours > 12) and gpu_problem():
         warnings.append("This machine has no GPU that PyTorch can use, and this search wants one.")
@@ -92,9 +101,3 @@ def _models_at_hand(warnings: list[str], space: SearchSpace, known: Known) -> di
         has_weights = any(f.suffix in (".safetensors", ".bin") for f in model.folder().iterdir())
         models[name] = replace(model, with_weights=has_weights or is_folder(name))
     return models
-
-
-def _cpu_flops() -> float:
-    matrix = np.ones((1024, 1024), np.float32)
-    timings = timeit.repeat(lambda: matrix @ matrix, number=1, repeat=5)
-    return 2 * 1024**3 / min(timings)

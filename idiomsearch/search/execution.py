@@ -34,6 +34,7 @@ def execute(
     """Train every trial that is left. False if the time ran out first."""
     resources, inline = manifest.space.resources, options.executor == "inline"
     planner = Planner(manifest.space, experiment.trials(), manifest.proposals, only_retrained)
+    planner.has_time_for = options.clock.has_time_for if options.clock else None
     if not planner.unfinished() and planner.next_trial() is None:
         experiment.write_trial_table(planner.trials.values())  # a kill may have left it behind
         announce("Nothing is left to train.")

@@ -36,7 +36,7 @@ def open_experiment(
         new = examples.filter(pc.invert(pc.is_in(examples["split"], kept["split"].unique())))
         examples = pa.concat_tables([kept, new], promote_options="permissive")
     fields: dict[str, object] = {"space": space, "proposals": proposals, "refit_of": refit_of}
-    fields["checksums"] = checksums(examples)
+    fields |= {"checksums": checksums(examples), "budget_spent": False}
     given = {} if refit_of else models  # a refit may not need all the original's
     if stored is not None:  # a model that a revision has dropped is still needed by its trials
         known = {n: Backbone(stored.moved.get(n, n), r) for n, r in stored.revisions.items()}

@@ -15,6 +15,7 @@ from idiomsearch.errors import InputError, did_you_mean
 if TYPE_CHECKING:
     from idiomsearch.data.arguments import Tables
     from idiomsearch.evaluation.exposure import Exposure
+    from idiomsearch.search.runtime.budget import BudgetClock
 
 _EXECUTORS = ("warm", "train", "inline")
 _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
@@ -49,9 +50,16 @@ class RunOptions:
     """The test files to read. The experiment has the rows of any earlier ones."""
     inherited: "tuple[Exposure, ...]" = ()
     """What the configurations that `try_first` takes from other experiments were chosen on."""
+    given: frozenset[str] = frozenset()
+    """The keys that the user has set. Neither `auto` nor a budget changes them."""
+    auto: bool = False
+    """Whether `auto` is to write the space."""
+    goes_on: bool = True
+    """False leaves a search whose budget is spent as it is."""
     code: Code = NO_CODE
     """The user's own heads, features, losses and metrics."""
     began: float = field(default_factory=time.monotonic)
+    clock: "BudgetClock | None" = None
 
     def __post_init__(self) -> None:
         if self.executor not in (None, *_EXECUTORS):
@@ -92,6 +100,8 @@ class RunOptions:
 
     def check_time(self) -> None:
         """Raise if training has to stop. Some of the limit is kept for building the ensemble."""
+        if self.clock:
+            self.clock.check()
         if self.time_limit is not None:
             limit = parse_duration(self.time_limit)
             margin = min(max(25, limit / 100), 120, limit / 2)

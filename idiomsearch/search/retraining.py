@@ -66,6 +66,8 @@ def refit(
         record.require_models(source.root, "be refitted")
         settings, tables = with_data(stored.space.data, data)
         settings = reading(settings)
+        if data is not None:
+            settings = settings.model_copy(update={"max_rows": None})
         if all_data:
             settings = without_dev(settings)
         search = stored.space.search.model_copy(update={"finalists": 0})

@@ -1,25 +1,34 @@
 """A search, from its space to its default ensemble."""
 
+import functools
 from contextlib import ExitStack
 from dataclasses import replace
 
+import numpy as np
+
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.examples import LITERAL, TRAINED_ON
 from idiomsearch.data.splits.roles import describe_sets
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.errors import IdiomSearchError
+from idiomsearch.experiment.ensembles import earlier_ensemble
 from idiomsearch.experiment.fold_sets import whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.plan import Plan
+from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.retention import Retention
+from idiomsearch.search.auto.planning import is_written_by_auto
+from idiomsearch.search.auto.profile import RARE
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.late_sets import predict_late_sets
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.checks import check_search
 from idiomsearch.search.revision import plan_search
+from idiomsearch.search.runtime.budget import BudgetClock
 from idiomsearch.search.runtime.failures import TrialsKeepFailing
 from idiomsearch.search.runtime.interruption import out_of_time, resumable
 from idiomsearch.search.runtime.progress import announce
@@ -35,7 +44,9 @@ def run_search(
     with resumable(experiment), ExitStack() as last:
         if options.alongside:  # a dashboard must see the ensemble built and the lease given back
             options = replace(options, closing_with=last)
-        space, examples, models = check_search(space, experiment, options)
+        space, examples, models, forecast = check_search(space, experiment, options)
+        if options.auto or (options.revise and is_written_by_auto(space)):
+            announce(space.description)
         with Lease(experiment.root) as lease:
             experiment.recover()
             plan, change = plan_search(space, experiment, options)
@@ -43,13 +54,35 @@ def run_search(
                 experiment, space, examples, models, options.inherited, plan.proposals, change
             )
             announce(f"Data: {describe_sets(experiment.examples())}.")
-            problem, all_trained = None, False
+            clock, problem, all_trained = None, None, False
+            if space.search.budget and forecast:
+                build = functools.partial(_update_ensemble, experiment, space, options.code)
+                clock = BudgetClock(space.search.budget, options.began, forecast, build)
+                options = replace(options, clock=clock)
             try:
-                all_trained = execute(experiment, manifest, lease, options)
+                all_trained = not options.goes_on or execute(experiment, manifest, lease, options)
             except TrialsKeepFailing as error:
                 problem = error
+            if space.search.budget and (all_trained or (clock and clock.is_spent)):
+                _close_budget(experiment, all_trained)
             _conclude(experiment, all_trained, options.code)
         return problem or _shortfall(experiment)
+
+
+def _update_ensemble(experiment: ExperimentFolder, space: SearchSpace, code: Code) -> bool:
+    record, runs = earlier_ensemble(experiment), whole_runs(experiment.trials(), space)
+    trials = [trial for run in runs for trial in run.trials]
+    if is_due := bool(record.missed(trials) if record else trials):
+        build_ensemble([experiment], space.ensemble, code=code)
+    return is_due
+
+
+def _close_budget(experiment: ExperimentFolder, all_trained: bool) -> None:
+    """The search is finished, unless the time ran out before it had any model."""
+    manifest, trials = experiment.manifest(), experiment.trials()
+    if all_trained or whole_runs(trials, manifest.space):
+        changes = {"budget_spent": True, "proposals": Plan(manifest.space, trials, 0).proposed}
+        experiment.write_manifest(manifest.model_copy(update=changes))
 
 
 def _conclude(experiment: ExperimentFolder, all_trained: bool, code: Code) -> None:
@@ -75,7 +108,18 @@ def _shortfall(experiment: ExperimentFolder) -> IdiomSearchError | None:
     if not whole_runs(trials, experiment.manifest().space):
         return IdiomSearchError(
             f"{experiment.root}: there is no ensemble, since every configuration collapsed "
-            "(learned nothing), failed or was pruned. "
-            "Try other learning rates or more epochs, or add reserve_seeds."
+            f"(learned nothing), failed or was pruned. {_remedy(experiment, trials)}"
         )
     return None
+
+
+def _remedy(experiment: ExperimentFolder, trials: list[Trial]) -> str:
+    literal = np.mean(experiment.examples().filter(TRAINED_ON)["label"].to_numpy() == LITERAL)
+    if min(literal, 1 - literal) < RARE and not any(t.configuration.class_weights for t in trials):
+        return (
+            f"{literal:.0%} of the rows are literal, so the commoner label is nearly always right. "
+            'Search "auto", which allows for that, or add --revise --set class_weights=true.'
+        )
+    if is_written_by_auto(experiment.manifest().space):
+        return 'Check the labels with "idiomsearch data check", and add rows of the rarer one.'
+    return "Try other learning rates or more epochs, or add reserve_seeds."

@@ -36,6 +36,7 @@ class Splits:
         weights[self.train_rows] = self.labelled["weight"].to_numpy()[self.train_rows]
         weights[self.labelled["one_shot"].to_numpy()] *= configuration.one_shot_weight
         if configuration.class_weights:
-            weights /= np.bincount(self.labels, weights, minlength=2)[self.labels]
+            totals = np.bincount(self.labels, weights, minlength=2)
+            weights /= totals[self.labels] ** configuration.class_weight_power
         weights /= weights[self.train_rows].mean()
         return weights

@@ -86,7 +86,7 @@ def train_on_ray_with(monkeypatch, work):
 def make_driver(file, out, code=(), **overrides):
     code = Code.load(code)
     space, experiment = load_space(file, overrides, code=code.parts), ExperimentFolder(out)
-    space, examples, models = check_search(space, experiment, RunOptions(code=code))
+    space, examples, models, _ = check_search(space, experiment, RunOptions(code=code))
     experiment.recover()
     manifest = open_experiment(experiment, space, examples, models, (), Proposer(space).budget())
     planner = Planner(space, experiment.trials(), manifest.proposals)

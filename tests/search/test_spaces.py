@@ -21,6 +21,7 @@ PAPERS_TRIALS = {
     "neamer-zero-shot": 2 * 2 * 5,
 }
 PLANNED_TRIALS = PAPERS_TRIALS | {
+    "auto": 20,  # as it is before it is fitted to any data
     "demo": 6,
     "quick": 8,
     "cpu-zero-shot": 3 * 2 * 5,

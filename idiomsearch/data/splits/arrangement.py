@@ -7,7 +7,13 @@ from collections.abc import Sequence
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, name_rows, rows_of
 from idiomsearch.data.splits.checks import report_unused_labels, require_both_labels
-from idiomsearch.data.splits.groups import deal, sentence_key, shuffle_key, spelling_families
+from idiomsearch.data.splits.groups import (
+    deal,
+    deal_sentences,
+    sentence_key,
+    shuffle_key,
+    spelling_families,
+)
 from idiomsearch.data.splits.lookalikes import report_lookalikes
 from idiomsearch.data.splits.roles import give_roles
 from idiomsearch.errors import InputError
@@ -26,7 +32,8 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
             f"{place}: no rows to train on (splits: {found[:200]}). Name one split train, or "
             "ignore the column of splits with --column split="
         )
-    one_shot, has_dev = settings.setting == "one_shot", bool(rows_of(examples, DEV))
+    divides = settings.folds and settings.seen_share  # then no examples need be set aside
+    one_shot, has_dev = settings.setting == "one_shot" and not divides, bool(rows_of(examples, DEV))
     report_lookalikes(examples, place)
     report_unused_labels(examples, has_dev, place)
     if one_shot:
@@ -55,7 +62,11 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
         both = rows_of(examples, TRAIN, DEV)
         examples = _without_leaks(examples, both, [e["split"] == DEV for e in both])
         dev = rows_of(examples, DEV)
-        parts = _deal(dev, [1 / settings.folds] * settings.folds, settings, place)
+        if divides:
+            how = settings.folds, settings.seen_share, settings.split_seed
+            parts = deal_sentences(dev, *how, balance=settings.balance_labels)
+        else:
+            parts = _deal(dev, [1 / settings.folds] * settings.folds, settings, place)
         for example, part in zip(dev, parts, strict=True):
             example["fold"] = part
         examples = _without_leaks(examples, dev, parts)

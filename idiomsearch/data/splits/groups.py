@@ -112,6 +112,32 @@ def deal(
     return [parts[groups.find(example["expression"])] for example in examples]
 
 
+def deal_sentences(
+    examples: Sequence[Example], folds: int, share: float, seed: int, *, balance: bool = True
+) -> list[int]:
+    """The fold of each example, where expressions with `share` of the rows are in every fold.
+
+    Each fold gets as many of their sentences, label by label. The other expressions stay whole.
+    """
+    family = spelling_families(examples)
+    sizes = Counter(family[example["expression"]] for example in examples)
+    divided, left = set[str](), share * len(examples)
+    for key in sorted(sizes, key=lambda key: shuffle_key(seed, key)):
+        if left >= sizes[key] / 2 or not divided:
+            divided.add(key)
+            left -= sizes[key]
+    whole = [example for example in examples if family[example["expression"]] not in divided]
+    parts = deal(whole, [1 / folds] * folds, seed, balance=balance) if whole else None
+    fold_of = dict(zip(map(sentence_key, whole), parts or [0] * len(whole), strict=True))
+    order = sorted(
+        (e["label"], family[e["expression"]], shuffle_key(seed, sentence_key(e)), sentence_key(e))
+        for e in examples
+    )
+    for *_, sentence in order:
+        fold_of.setdefault(sentence, len(fold_of) % folds)
+    return [fold_of[sentence_key(example)] for example in examples]
+
+
 def _fill(order: list[str], sizes: dict[str, int], shares: Sequence[float]) -> dict[str, int]:
     """Give each group to the part that is furthest behind its share. No part stays empty."""
     filled = [0] * len(shares)

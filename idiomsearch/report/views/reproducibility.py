@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import yaml
-
 from idiomsearch.config.domain import Domain
 from idiomsearch.config.safe_yaml import as_yaml
+from idiomsearch.config.space_file import space_text
 from idiomsearch.errors import count_of
 from idiomsearch.evaluation.resampling import BOOTSTRAP_SAMPLES
 from idiomsearch.experiment.ensembles import EnsembleRecord
@@ -36,10 +35,7 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     yield _environment(results)
     if not results.manifest.refit_of:
         yield Listing("commands.sh", "The commands that repeat it", commands(results))
-    space = results.manifest.space.model_dump(mode="json")
-    written = results.manifest.space.model_dump(mode="json", exclude_defaults=True)
-    space |= {key: written.get(key, {}) for key in ("parameters", "variants")}
-    text = yaml.safe_dump(space, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    text = space_text(results.manifest.space)
     yield Listing(SPACE_FILE, "The search space, with every setting", text)
 
 
@@ -84,6 +80,12 @@ def _search(results: Results) -> Table:
         "Trained on": ", ".join(f"{name} ({n:,})" for name, n in devices.most_common()) or "–",
         "Intervals": f"95%, from {BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
     }
+    if search.budget:
+        facts["Budget"] += f", with {search.budget} for the last run"
+    if data.folds and data.seen_share:
+        facts["Selection on"] += f" that share the expressions of {data.seen_share:.0%} of the rows"
+    if data.max_rows:
+        facts["Sample"] = f"at most {data.max_rows:,} rows to train and choose on"
     if picked := {trial.config_id for trial in trials if trial.try_first is not None}:
         facts["Sampler"] += f", after {count_of(len(picked), 'configuration')} of try_first"
     if manifest.refit_of:

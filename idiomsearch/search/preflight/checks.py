@@ -1,21 +1,27 @@
 """What is checked before a search writes anything or starts Ray. A dry run checks the same."""
 
+import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import pyarrow as pa
 
+from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.corpora import load_corpora, with_tests
+from idiomsearch.data.corpora import load_corpora, read_corpora, with_tests
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import EXPOSURE_FILE, checksums
 from idiomsearch.data.numbers import own_names, require_own_columns, with_own_columns
+from idiomsearch.data.splits.sampling import sampled
 from idiomsearch.errors import InputError
 from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.outputs import check_output_folder
+from idiomsearch.search.auto.planning import is_written_by_auto, widen_space, write_space
 from idiomsearch.search.options import RunOptions
+from idiomsearch.search.preflight.allowance import within_budget
 from idiomsearch.search.preflight.backbones import (
     Known,
     check_models,
@@ -24,6 +30,8 @@ from idiomsearch.search.preflight.backbones import (
     pin_models,
 )
 from idiomsearch.search.preflight.compatibility import check_compatible
+from idiomsearch.search.preflight.forecast import Forecast
+from idiomsearch.search.preflight.hardware import find_hardware
 from idiomsearch.search.preflight.trained_backbones import report_exposure
 
 BEGUN = ".begun"
@@ -31,23 +39,39 @@ BEGUN = ".begun"
 _BEFORE_THE_MANIFEST = {"examples.parquet", "backbones", EXPOSURE_FILE}
 
 
+class Checked(NamedTuple):
+    space: SearchSpace
+    """As `auto` has written it, and with any sample that its budget calls for."""
+    examples: pa.Table
+    models: dict[str, Backbone]
+    forecast: Forecast | None
+    """If it has a budget to spend."""
+
+
 def check_search(
     space: SearchSpace,
     experiment: ExperimentFolder,
     options: RunOptions,
     find_models: Callable[[SearchSpace, Known], dict[str, Backbone]] = pin_models,
-) -> tuple[SearchSpace, pa.Table, dict[str, Backbone]]:
-    """Raise an InputError if the search can't be run, or return its space, examples and models."""
+) -> Checked:
+    """Raise an InputError if the search can't be run."""
     options.check_executor(space.resources)
     options.code.require(space.parts_in_use)
     known: Known = {}
     if experiment.exists():
         space, known = match_moved_models(space, experiment.manifest(), experiment.root)
     columns = space.feature_columns
+    hardware = functools.cache(lambda: find_hardware(space.resources, options))
     if options.stored_examples:
         examples = with_tests(experiment.examples(), space.data, columns, options.tests)
-    else:
+    elif not options.auto:
         examples = load_corpora(space.data, options.tables, columns, options.tests)
+    else:
+        _check_new_folder(experiment)
+        corpora = read_corpora(space.data, options.tables, columns, options.tests)
+        space, examples = write_space(space, corpora, hardware(), options, find_models)
+    if options.revise and _has_a_larger_budget(space, experiment) and is_written_by_auto(space):
+        space = widen_space(space, examples, hardware(), options)
     stored = check_experiment(experiment, space, examples, revise=options.revise)
     if stored and stored.refit_of:
         raise InputError(
@@ -60,7 +84,13 @@ def check_search(
         staged -= stored.ner_stages.keys()
     if staged:
         _check_ner_files(space, stored)
-    models = find_models(space, known)
+    models, forecast = find_models(space, known), None
+    if space.search.budget and stored is None and not options.auto:
+        space = within_budget(space, Forecast(space, examples, models, hardware()), options)
+        examples = sampled(examples, space.data)
+    if space.search.budget and options.goes_on:
+        forecast = Forecast(space, examples, models, hardware())
+        forecast.seconds(configurations(space))  # the machine is timed before trials run on it
     if stored is None or options.revise:
         check_models(space, models, examples)
     if stored is None or options.revise or options.tests or not options.stored_examples:
@@ -70,7 +100,12 @@ def check_search(
         from idiomsearch.search.preflight.rehearsal import rehearse  # it imports torch
 
         rehearse(space, models, examples, options.code)
-    return space, examples, models
+    return Checked(space, examples, models, forecast)
+
+
+def _has_a_larger_budget(space: SearchSpace, experiment: ExperimentFolder) -> bool:
+    now, before = space.search.budget, experiment.manifest().space.search.budget
+    return bool(now and before and parse_duration(now) > parse_duration(before))
 
 
 def check_experiment(
@@ -83,6 +118,11 @@ def check_experiment(
         if own_names(examples.column_names) and (experiment.root / "examples.parquet").exists():
             with_own_columns(experiment.examples(), examples)
         return stored
+    _check_new_folder(experiment)
+    return None
+
+
+def _check_new_folder(experiment: ExperimentFolder) -> None:
     check_output_folder(experiment.root)
     ours = _BEFORE_THE_MANIFEST if (experiment.root / BEGUN).exists() else ()
     if {child.name for child in experiment.root.children()}.difference(ours, ["lease.json"]):
@@ -90,7 +130,6 @@ def check_experiment(
             f"{experiment.root}: it holds other files and is not an experiment. "
             "Give a new or empty folder as --out."
         )
-    return None
 
 
 def _check_ner_files(space: SearchSpace, stored: Manifest | None) -> None:

@@ -74,7 +74,7 @@ def _shown(keys: Mapping[str, Any], key: str) -> str:
 
 def _binding(space: SearchSpace) -> dict[str, Any]:
     """The keys that matter to the trials. Paths don't."""
-    keys = space.search.model_dump(exclude={"trials", "retries", "finalists"})
+    keys = space.search.model_dump(exclude={"trials", "budget", "retries", "finalists"})
     keys |= space.ner.model_dump(exclude={"ner_train", "ner_dev"})
     keys |= {"setting": space.data.setting, "neighbours": space.ensemble.neighbours}
     keys |= {f"the checksum of {part.name}": part.checksum[:12] for part in space.parts_in_use}

@@ -31,10 +31,17 @@ class TrialCost:
     """Arithmetic is counted as the matrix products of the layers alone."""
 
     def __init__(
-        self, configuration: Configuration, shape: dict[str, Any], examples: pa.Table, folds: int
+        self,
+        configuration: Configuration,
+        shape: dict[str, Any],
+        examples: pa.Table,
+        folds: int,
+        share: float = 1,
+        characters_per_token: float | None = None,
     ) -> None:
+        """Only `share` of the rows to train and choose on are counted."""
         hidden = shape.get("hidden_size") or shape.get("dim") or shape.get("d_model") or 768
-        layers = shape.get("num_hidden_layers") or shape.get("n_layers") or 12
+        self.hidden, layers = hidden, layer_count(shape)
         inner, heads = shape.get("intermediate_size", 4 * hidden), shape.get("num_key_value_heads")
         keys = hidden * heads // shape["num_attention_heads"] if heads else hidden
         is_gated = bool(heads) or shape.get("model_type") == "modernbert"
@@ -45,25 +52,27 @@ class TrialCost:
         has_context = configuration.input_form in ("context", "both")
         columns = ["target", *["previous", "next"] * has_context]
         characters = sum(pc.utf8_length(examples[name]).to_numpy() for name in columns)
-        tokens = np.minimum(characters / _CHARACTERS_PER_TOKEN + 4, configuration.max_length)
-        roles = examples["role"].to_numpy()
-        train, dev = (float(tokens[roles == role].sum()) for role in (TRAIN, SELECT))
-        others = float(tokens.sum()) - train - dev
-        train, dev = train + dev * (1 - 1 / folds), dev / folds
+        tokens = characters / (characters_per_token or _CHARACTERS_PER_TOKEN) + 2
+        tokens = np.minimum(tokens, configuration.max_length)
+        train, dev = (tokens[pc.equal(examples["role"], role)].sum() for role in (TRAIN, SELECT))
+        others = float(tokens.sum() - train - dev)
+        train, dev = share * float(train + dev * (1 - 1 / folds)), share * float(dev / folds)
 
         evaluations = configuration.evaluations_per_epoch
+        steps = (
+            0 if configuration.needs.solved else train / tokens.mean() / configuration.batch_size
+        )
+        self.steps, self.trained_layers = configuration.epochs * float(steps), trained
         if configuration.evaluation_steps:
-            steps = len(examples) * train / tokens.sum() / configuration.batch_size
             evaluations = math.ceil(steps / configuration.evaluation_steps)
         passes = 1 + bool(configuration.rdrop) + bool(configuration.adversarial)
         passes += configuration.needs.exemplars  # a row has about one exemplar of its own
-        computed = kept if configuration.adversarial else trained
+        computed: float = kept if configuration.adversarial else trained
         if computed and ANY not in configuration.reads:
             computed -= 0.75  # the last layer is computed at a few tokens only
         forward = configuration.epochs * (3 * passes * train + evaluations * dev) + others
         self.flops = 2 * per_layer * computed * forward
-        self.frozen_flops = 2 * per_layer * (kept - trained) * float(tokens.sum())
-        self.cache_key = configuration.backbone, kept - trained, configuration.input_form
+        self.frozen_flops = 2 * per_layer * (kept - trained) * (train + dev + others)
         self.cache_bytes = int(4 * hidden * tokens.sum()) if kept > trained else 0
         checkpoints = 3 if configuration.checkpoint_per_language else 1
         learned = per_layer * trained
@@ -86,6 +95,10 @@ class TrialCost:
         frozen_bytes = 2 if is_half and configuration.lora_rank else 4
         # For a trained weight: its gradient, AdamW's two moments, and an average or a half copy.
         self.card_bytes = int(_CUDA_BYTES + frozen_bytes * held + 16 * learned + 4 * activations)
+
+
+def layer_count(shape: dict[str, Any]) -> int:
+    return int(shape.get("num_hidden_layers") or shape.get("n_layers") or 12)
 
 
 def shape_of(model: Backbone) -> dict[str, Any]:

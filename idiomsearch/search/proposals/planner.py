@@ -4,7 +4,9 @@ import functools
 import itertools
 import math
 import statistics
+from collections.abc import Callable
 
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.experiment.fold_sets import fold_sets, mean_of
 from idiomsearch.experiment.plan import Group, Plan
 from idiomsearch.experiment.records import Trial
@@ -14,6 +16,9 @@ from idiomsearch.search.proposals.sampler import Proposer, Result
 
 class Planner(Plan):
     """Given the same records it plans the same trial, whether or not the search was interrupted."""
+
+    has_time_for: Callable[[Configuration, list[Configuration]], bool] | None = None
+    """With a budget: whether a configuration can still be trained, given the earlier ones."""
 
     @functools.cached_property
     def _proposer(self) -> Proposer:
@@ -44,7 +49,9 @@ class Planner(Plan):
         if self.proposed < self.proposals:
             # The lowest free number, so that a proposal whose record was lost is made again.
             proposal = next(n for n in itertools.count() if n not in self._points)
-            if (new := self._proposer.propose(proposal)) is not None:
+            if (new := self._proposer.propose(proposal, self._fits())) is None:
+                self.proposals = self.proposed
+            else:
                 return self.new_trial(
                     proposal=proposal,
                     point=new.point,
@@ -55,6 +62,12 @@ class Planner(Plan):
                 )
         searching = any(purpose == "search" for _, purpose in self._open)
         return None if searching else next(self._finalists(), None)
+
+    def _fits(self) -> Callable[[Configuration], bool] | None:
+        if (has_time_for := self.has_time_for) is None:
+            return None
+        earlier = list(dict.fromkeys(trial.configuration for trial in self.trials.values()))
+        return lambda wanted: has_time_for(wanted, earlier)
 
     def _close(self, group: Group) -> None:
         self._open.remove(group)

@@ -2,8 +2,9 @@
 
 import functools
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ Key = tuple[str, int]
 
 _DEFAULT_PROPOSALS = 20
 _REDRAWS = 20
+_MOST_OFFERS = 500  # of a large grid, in looking for one that there is time for
 
 
 @dataclass(frozen=True)
@@ -78,32 +80,39 @@ class Proposer:
         search, made = self.space.search, len(self._points)
         wanted = search.trials or max(_DEFAULT_PROPOSALS, len(search.try_first))
         wanted += len(self._of_earlier_code)
+        if search.budget and not search.trials:  # so that more time goes further
+            wanted = made + len(self._to_try_first) + _DEFAULT_PROPOSALS
         if self._grid is not None:
             left = {p.keys for p in (*self._to_try_first, *self._grid) if self._repeats(p) is None}
             whole = (search.sampler == "grid" or len(self._grid) == 1) and not search.trials
             wanted = made + len(left) if whole else min(wanted, made + len(left))
         return max(wanted, made)
 
-    def propose(self, number: int) -> Proposal | None:
-        """One that hasn't been tried, or None if the space has none left."""
-        return next((p for p in self._offers(number) if p and self._repeats(p) is None), None)
+    def propose(
+        self, number: int, fits: Callable[[Configuration], bool] | None = None
+    ) -> Proposal | None:
+        """One that hasn't been tried, and that `fits`. None if the space has none left."""
+        new = (p for p in self._offers(number) if self._repeats(p) is None)
+        return next(
+            (p for p in islice(new, _MOST_OFFERS) if not fits or fits(p.configuration)), None
+        )
 
     def sample(self, count: int) -> list[Configuration]:
         """Random configurations of the space, to stand for all."""
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(self._seed(0)))
         return [self.space.resolve(_sample(self.space, study.ask()))[0] for _ in range(count)]
 
-    def _offers(self, number: int) -> Iterator[Proposal | None]:
+    def _offers(self, number: int) -> Iterator[Proposal]:
         search, seed = self.space.search, self._seed(number)
         yield from self._to_try_first
         if search.sampler == "tpe":
             sampler = optuna.samplers.TPESampler(seed=seed, n_startup_trials=search.startup_trials)
-            yield self._draw(sampler, earlier=number)
+            yield from self._draws(sampler, earlier=number)
         if search.sampler != "grid":
-            yield self._draw(optuna.samplers.RandomSampler(seed), earlier=0)
+            yield from self._draws(optuna.samplers.RandomSampler(seed), earlier=0)
         yield from self._grid or ()
 
-    def _draw(self, sampler: optuna.samplers.BaseSampler, *, earlier: int) -> Proposal | None:
+    def _draws(self, sampler: optuna.samplers.BaseSampler, *, earlier: int) -> Iterator[Proposal]:
         """The sampler learns from the first `earlier` proposals, as far as the space has them."""
         study = optuna.create_study(direction="maximize", sampler=sampler)
         for number in range(earlier):
@@ -111,15 +120,13 @@ class Proposer:
                 study.add_trial(self._frozen(point, self.results[number]))
         for _ in range(_REDRAWS):
             trial = study.ask()
-            proposal = Proposal.at(_sample(self.space, trial), self.space)
-            if (same := self._repeats(proposal)) is None:
-                return proposal
+            yield (proposal := Proposal.at(_sample(self.space, trial), self.space))
             # A repeat is answered from the record, and costs neither training nor budget.
-            if (result := self.results[same]).state == "complete":
+            same = self._repeats(proposal)
+            if same is not None and (result := self.results[same]).state == "complete":
                 study.tell(trial, result.value)
             else:
                 study.tell(trial, state=TrialState.FAIL)
-        return None
 
     def _from_entry(self, number: int, entry: Point) -> Proposal:
         """What an entry of `try_first` leaves open is drawn at random."""

@@ -1,0 +1,34 @@
+"""`max_rows`: a sample of the rows that a search trains and chooses on."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.examples import SELECT, TRAIN
+from idiomsearch.data.splits.groups import shuffle_key
+
+
+def may_be_left_out(examples: pa.Table) -> NDArray[np.bool_]:
+    """One-shot examples always stay, as do the rows that are only predicted."""
+    learned_from = pc.is_in(examples["role"], pa.array([TRAIN, SELECT]))
+    return np.asarray(pc.and_not(learned_from, examples["one_shot"]), bool)
+
+
+def sampled(examples: pa.Table, settings: DataSettings) -> pa.Table:
+    """Each set, fold and label keeps its share. The splits are the same as without a sample."""
+    places = np.flatnonzero(optional := may_be_left_out(examples))
+    if settings.max_rows is None or len(places) <= settings.max_rows:
+        return examples
+    rows = examples.filter(optional).select(["split", "fold", "label", "mwe", "target"])
+    order = sorted(
+        (split, fold or 0, label, shuffle_key(settings.split_seed, mwe, target), place)
+        for place, split, fold, label, mwe, target in zip(
+            places, *rows.to_pydict().values(), strict=True
+        )
+    )
+    kept = ~optional
+    for step in range(settings.max_rows):
+        kept[order[step * len(order) // settings.max_rows][-1]] = True
+    return examples.filter(kept)

@@ -1,0 +1,134 @@
+"""From the bundled portfolio to one experiment's space, and the lines that explain it."""
+
+import functools
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+
+import huggingface_hub
+import pyarrow as pa
+
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.config.space_file import AUTO, load_space
+from idiomsearch.data.corpora import Corpora
+from idiomsearch.data.examples import SELECT, TEST, TRAIN
+from idiomsearch.data.splits.sampling import sampled
+from idiomsearch.errors import InputError
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.auto.portfolio import Portfolio, fitted_portfolio, widened_portfolio
+from idiomsearch.search.auto.profile import Profile, describe_evaluation, with_evaluation
+from idiomsearch.search.auto.tailoring import entries, is_mostly_seen, tailored
+from idiomsearch.search.options import RunOptions
+from idiomsearch.search.preflight.allowance import Allowance, describe_sample
+from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
+from idiomsearch.search.preflight.forecast import Forecast
+from idiomsearch.search.preflight.hardware import Hardware
+
+_FIRST_WORD = "Auto:"
+_KINDS = {
+    "probe": "ridge probes",
+    "head": "a trained head",
+    "tuned": "top layers fine-tuned",
+    "lora": "LoRA",
+    "whole": "all layers fine-tuned",
+}
+
+
+def write_space(
+    space: SearchSpace,
+    corpora: Corpora,
+    hardware: Hardware,
+    options: RunOptions,
+    download: Callable[[SearchSpace, Known], object],
+) -> tuple[SearchSpace, pa.Table]:
+    """`space` is the portfolio with the user's keys set. Its description becomes the plan."""
+    data = Profile.of([*corpora.rows, *(row for rows in corpora.tests.values() for row in rows)])
+    space = space.model_copy(update={"data": with_evaluation(space.data, data, options.given)})
+    examples, missing = corpora.arranged(space.data), list[str]()
+    whole, forecast = _tailored(space, data, examples, options.given, hardware, missing)
+    fit = functools.partial(fitted_portfolio, whole, is_mostly_seen(space, data))
+    download(fit(Allowance(space, forecast, options)).space, {})
+    plan = fit(Allowance(space, forecast, options))  # again, as that took some of the budget
+
+    lines = [f"{_FIRST_WORD} {data}", f"Evaluation: {describe_evaluation(space.data, data)}"]
+    settings = space.data
+    if plan.rows < forecast.rows:
+        settings = settings.model_copy(update={"max_rows": plan.rows})
+        lines.append(describe_sample(plan.rows, forecast))
+    lines += _describe(plan, whole, hardware, missing)
+    written = plan.space.model_copy(update={"data": settings, "description": "\n".join(lines)})
+    return written, sampled(examples, settings)
+
+
+def is_written_by_auto(space: SearchSpace) -> bool:
+    return space.description.startswith(_FIRST_WORD) and bool(space.variants)
+
+
+def widen_space(
+    space: SearchSpace, examples: pa.Table, hardware: Hardware, options: RunOptions
+) -> SearchSpace:
+    """A space that `auto` wrote, with the further models that its new budget allows."""
+    rows = examples.to_pylist()
+    data = Profile.of(
+        [r | {"split": TRAIN if r["role"] in (TRAIN, SELECT) else TEST} for r in rows]
+    )
+    given = {key: domain.model_dump() for key, domain in space.parameters.items()}
+    portfolio = load_space(AUTO, given, code=space.code).variants
+    missing, every = list[str](), space.model_copy(update={"variants": portfolio})
+    whole, forecast = _tailored(every, data, examples, given, hardware, missing)
+    plan = widened_portfolio(space, whole, Allowance(space, forecast, options))
+    kept = [line for line in space.description.splitlines() if not line.startswith(("In", "Not"))]
+    lines = [*kept, *_describe(plan, whole, hardware, missing)]
+    return plan.space.model_copy(update={"description": "\n".join(lines)})
+
+
+def _tailored(
+    space: SearchSpace,
+    data: Profile,
+    examples: pa.Table,
+    given: Collection[str],
+    hardware: Hardware,
+    missing: list[str],
+) -> tuple[SearchSpace, Forecast]:
+    """The models that can't be had are added to `missing`, unless the user named them."""
+    pin = functools.partial(pin_model, known={}, trusted=space.resources.trust_remote_code)
+    is_offline = huggingface_hub.is_offline_mode()
+
+    @functools.cache
+    def find(name: str) -> Backbone | None:
+        with suppress(InputError):
+            return pin(name, with_weights=is_offline)
+        missing.append(name)
+        return None
+
+    whole = tailored(space, data, given, find)
+    if not whole.variants:
+        raise InputError(
+            f'None of the models of "auto" can be downloaded, such as {missing[0]}. Check the '
+            'connection, run "idiomsearch prefetch auto" on a machine that has one, or name a '
+            "model that is here with --set backbone=FOLDER."
+        )
+    models: Mapping[str, Backbone] = {n: find(n) or pin(n) for n in model_names(whole)}
+    return whole, Forecast(whole, examples, models, hardware)
+
+
+def _describe(
+    plan: Portfolio, whole: SearchSpace, hardware: Hardware, missing: list[str]
+) -> list[str]:
+    def listed(space: SearchSpace, variants: Collection[str]) -> str:
+        kinds: dict[str, dict[str, None]] = {}
+        for entry, each in entries(space):
+            if (name := str(entry["variant"])) in variants:
+                kind = _KINDS[name.partition("_")[2]]
+                kind += " with exemplars" if each.needs.exemplars else ""
+                kinds.setdefault(each.backbone.rpartition("/")[2], {})[kind] = None
+        return "; ".join(f"{backbone} ({', '.join(own)})" for backbone, own in kinds.items())
+
+    models = listed(plan.space, plan.expected)
+    if any(each.relatedness for _, each in entries(plan.space)):
+        models += "; and relatedness"
+    lines = [f"In {plan.space.search.budget} on {hardware}: {models}. Optuna spends what is left."]
+    if later := listed(whole, whole.variants.keys() - set(plan.expected)):
+        lines.append(f"Not planned, for lack of time or memory: {later}.")
+    if missing:
+        lines.append(f"Not on this machine, and not to be downloaded: {', '.join(missing)}.")
+    return lines

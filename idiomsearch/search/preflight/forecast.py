@@ -1,0 +1,88 @@
+"""How long configurations will take on some hardware."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+
+import pyarrow as pa
+
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.data.splits.sampling import may_be_left_out
+from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.preflight.costs import TrialCost, shape_of
+from idiomsearch.search.preflight.hardware import Hardware
+
+# Seconds on a slow machine, which `Hardware.slowness` scales.
+_RAY_SECONDS = 30  # to start it, and a worker's imports
+_MODEL_SECONDS = 10  # to check a model, load it in a worker, and tokenise
+_TRIAL_SECONDS = 1
+_STEP_SECONDS = 0.004  # and as much again for each trained layer
+_ENDING_SECONDS = 15
+_FROZEN_EFFICIENCY, _TRAINING_EFFICIENCY = 0.9, 0.55  # of the speed that is measured
+_RELATEDNESS_PASSES = 2.2
+_LARGE = {"num_hidden_layers": 24, "hidden_size": 1024}  # for a model that a dry run can't reach
+
+
+class Forecast:
+    """For a search that begins with an empty cache."""
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        examples: pa.Table,
+        models: Mapping[str, Backbone],
+        hardware: Hardware,
+    ) -> None:
+        self.hardware, self.rows = hardware, int(may_be_left_out(examples).sum())
+        self._space, self._examples = space, examples
+        self.cost = functools.cache(self._cost)
+        self._shapes = {name: shape_of(model) for name, model in models.items()}
+        texts = examples["target"][:: len(examples) // 500 + 1].to_pylist()
+        tokens = [sum(model.count_tokens(texts)) for model in list(models.values())[:1]]
+        self._token_length = sum(map(len, texts)) / max(1, *tokens) if tokens else None
+
+    def _cost(self, configuration: Configuration, rows: int | None = None) -> TrialCost:
+        """Of one trial, with a sample of so many rows."""
+        shape, folds = self._shapes.get(configuration.backbone, _LARGE), self._space.data.folds or 1
+        share = 1 if rows is None else rows / max(1, self.rows)
+        return TrialCost(configuration, shape, self._examples, folds, share, self._token_length)
+
+    def seconds(self, wanted: Sequence[Configuration], rows: int | None = None) -> float:
+        """From now to the end of a search that trains these, on all its folds and seeds."""
+        models = {name for c in wanted for name in (c.backbone, c.relatedness) if name}
+        overhead = _RAY_SECONDS * self.hardware.has_ray + _MODEL_SECONDS * len(models)
+        seconds = (overhead + _ENDING_SECONDS) * self.hardware.slowness
+        runs = sum(self.trial_seconds(c, rows) for c in wanted)
+        runs *= (self._space.data.folds or 1) * len(self._space.search.seeds)
+        at_once = self.hardware.cards or self.hardware.nodes
+        return seconds + self.shared_seconds(wanted, rows) + runs / at_once
+
+    def trial_seconds(self, configuration: Configuration, rows: int | None = None) -> float:
+        cost = self.cost(configuration, rows)
+        flops = _TRAINING_EFFICIENCY * self.hardware.flops(cost.hidden, configuration.precision)
+        overhead = _TRIAL_SECONDS + _STEP_SECONDS * cost.steps * (1 + cost.trained_layers)
+        return cost.flops / flops + overhead * self.hardware.slowness
+
+    def shared_seconds(self, wanted: Iterable[Configuration], rows: int | None = None) -> float:
+        """For what is computed once: tags, relatedness and frozen layers."""
+        passes = {self._space.ner.tagger: 1.0}
+        longest: dict[object, float] = {}
+        for each in wanted:
+            passes[each.relatedness] = _RELATEDNESS_PASSES
+            key = each.backbone, each.input_form, each.markers, each.precision
+            longest[key] = max(longest.get(key, 0), self._frozen_seconds(each, rows))
+        for name in filter(None, passes):
+            whole = Configuration(backbone=name, train_layers=0, precision="fp32")
+            longest[name] = passes[name] * self._frozen_seconds(whole, rows)
+        return sum(longest.values())
+
+    def has_room(self, configuration: Configuration) -> bool:
+        if not self.hardware.cards:
+            return self.cost(configuration).memory_bytes <= self.hardware.memory_bytes
+        cost = self.cost(configuration.model_copy(update={"batch_size": 2}))  # a card splits batches
+        return cost.card_bytes <= self.hardware.card_bytes
+
+    def _frozen_seconds(self, configuration: Configuration, rows: int | None) -> float:
+        cost = self.cost(configuration, rows)
+        flops = _FROZEN_EFFICIENCY * self.hardware.flops(cost.hidden, configuration.precision)
+        return cost.frozen_flops / flops
