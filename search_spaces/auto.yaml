@@ -2,7 +2,7 @@ description: The default. It fits this portfolio to your data, your machine and 
 
 # A variant is a size and a kind of model, and they are listed in the order in which they are tried.
 # Each begins with the first value of every list and the middle of every range; probes, with all
-# their values. docs/auto.md says what is changed for a corpus, and has the measurements.
+# their values. docs/auto.md says what is changed for a corpus.
 parameters:
   input_form: plain
   locality_features: true
@@ -17,21 +17,21 @@ variants:
     backbone: &small sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
     keep_layers: 6
     head: ridge
-    ridge_penalty: [4000, 1000]
+    ridge_penalty: [4000, 16000, 1000]
     ridge_feature_penalty: 300
     relatedness: &related [true, false]
   base_probe:
     backbone: &base FacebookAI/xlm-roberta-base
     keep_layers: [8, 10]
     head: ridge
-    ridge_penalty: [16000, 4000]
+    ridge_penalty: [16000, 64000, 4000]
     ridge_feature_penalty: 300
     relatedness: *related
   base_head:
     backbone: *base
     keep_layers: [8, 10]
     train_layers: 0
-    head: &heads [exemplar, span]
+    head: [exemplar, span]
     learning_rate: {low: 5e-4, high: 2e-3, log: true}
     epochs: 4
     relatedness: *related
@@ -39,7 +39,7 @@ variants:
     backbone: *small
     keep_layers: 8
     train_layers: [1, 2]
-    head: *heads
+    head: &heads [span, exemplar]
     learning_rate: {low: 2.5e-4, high: 1e-3, log: true}
     epochs: [2, 4]
   base_tuned:
@@ -53,14 +53,14 @@ variants:
     backbone: &large FacebookAI/xlm-roberta-large
     keep_layers: 17
     head: ridge
-    ridge_penalty: [16000, 4000]
+    ridge_penalty: [16000, 64000, 4000]
     ridge_feature_penalty: 300
     relatedness: *related
   large_head:
     backbone: *large
     keep_layers: 17
     train_layers: 0
-    head: *heads
+    head: [exemplar, span]
     learning_rate: {low: 5e-4, high: 2e-3, log: true}
     epochs: 4
   large_tuned:

@@ -18,7 +18,7 @@ class SearchSettings(Section):
     """How configurations are proposed, repeated, stopped and reseeded."""
 
     trials: int | None = Field(default=None, ge=1)
-    """How many proposals. Seeds, folds and reseeds add trials. `null`: the whole grid, or 20."""
+    """How many proposals. `null`: the whole grid, or else 20, and 20 more with each `--budget`."""
 
     budget: str | None = None
     """[The time that each command may take](auto.md#the-budget), such as `30m`. Like `--budget`."""

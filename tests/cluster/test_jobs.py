@@ -215,3 +215,15 @@ def test_the_docs_own_head_goes_from_a_job_to_a_prediction(cluster, backbone, ta
     command("predict", model, task / "dev.csv", "--out", out, "--code", head)
     stored = ensemble.predictions.to_pandas().query("split == 'dev'").idiomatic_probability
     assert list(pd.read_csv(out).IdiomaticProbability) == pytest.approx(list(stored), abs=1e-4)
+
+
+def test_a_job_with_no_space_plans_for_the_cluster_and_finishes(cluster, backbone, task, tmp_path):
+    given = f"backbone={backbone}", "max_length=64", "folds=2", "collapse_threshold=0"
+    search = "--data", task, "--out", tmp_path / "out", "--budget", "20m", "--trials", 2
+    (project := tmp_path / "project").mkdir()
+    job = submit(cluster, project, *search, *(word for key in given for word in ("--set", key)))
+    assert job.returncode == 0, job.stdout
+    assert re.search(r"In 20m on \d+ (nodes of \d+ )?cores?: ", job.stdout)
+    assert idiomsearch.Experiment(tmp_path / "out").ensemble().scores["dev"]["rows"] == 40
+    assert ExperimentFolder(tmp_path / "out").manifest().runs[0].executor == "train"
+    wait_until_idle(cluster)

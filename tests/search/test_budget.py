@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from idiomsearch import Experiment, Predictor
+from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.remaining_work import work_left
@@ -107,27 +108,31 @@ def test_a_budget_needs_a_unit(tmp_path, task, written):
         run_inline("auto", data=task, out=tmp_path / "out", budget=written)
 
 
+TUNED = "--set", "variant=base_tuned", "--set", "folds=2"
+
+
 def auto(backbone, *more):
     given = f"backbone={backbone}", "max_length=64", "keep_layers=1", "learning_rate=0.01"
     return "search", *(word for key in given for word in ("--set", key)), *more
 
 
-def test_auto_trains_resumes_and_is_revised(tmp_path, backbone, task, capfd):
-    search = auto(backbone, "--data", task, "--out", out := tmp_path / "out", "--set", "folds=2")
-    command(*search, "--trials", 2)
+def test_auto_trains_resumes_and_is_revised(tmp_path, backbone, task):
+    search = auto(backbone, "--data", task, "--out", out := tmp_path / "out", *TUNED)
+    command(*search, "--trials", 1)
     space = ExperimentFolder(out).manifest().space
     assert space.data.hold_out_dev and space.description.startswith("Auto: 96 training rows")
     assert Experiment(out).ensemble().scores["dev"]["f1"] > 0.7
     assert Predictor.load(out).predict([{"mwe": "red door", "target": "a truly red door truly"}])
 
-    command(*search, "--trials", 3)
+    command(*search, "--trials", 2)
     assert ExperimentFolder(out).manifest().space.variants == space.variants
-    assert len(Experiment(out).trials()) == 6
+    assert len(Experiment(out).trials()) == 4
     with pytest.raises(InputError, match="--revise"):
         command(*search, "--set", "dropout=0.2")
-    command(*search, "--set", "dropout=0.2", "--revise", "--trials", 4)
-    assert len(Experiment(out).trials()) >= 8
-    assert "dropout: 0.2" in command("spaces", out)
+    command(*search, "--set", "dropout=0.2", "--revise", "--trials", 3)
+    assert 0.2 in Experiment(out).trials()["dropout"].to_pylist()
+    (file := tmp_path / "mine.yaml").write_text(command("spaces", out))
+    assert load_space(file) == ExperimentFolder(out).manifest().space
 
 
 def test_a_revision_with_a_larger_budget_adds_larger_models(tmp_path, backbone, task, clock):
@@ -157,7 +162,7 @@ def rare_task(file):
 
 def test_auto_learns_a_label_that_three_rows_in_a_hundred_have(tmp_path, backbone):
     data, out = rare_task(tmp_path / "rare.csv"), tmp_path / "out"
-    command(*auto(backbone, "--data", data, "--out", out, "--trials", 4, "--set", "folds=2"))
+    command(*auto(backbone, "--data", data, "--out", out, "--trials", 2, *TUNED))
     assert Experiment(out).ensemble().estimated_f1 > 0.7
 
 

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 import huggingface_hub
 import pyarrow as pa
@@ -43,11 +44,14 @@ def write_space(
     """`space` is the portfolio with the user's keys set. Its description becomes the plan."""
     data = Profile.of([*corpora.rows, *(row for rows in corpora.tests.values() for row in rows)])
     space = space.model_copy(update={"data": with_evaluation(space.data, data, options.given)})
-    examples, missing = corpora.arranged(space.data), list[str]()
-    whole, forecast = _tailored(space, data, examples, options.given, hardware, missing)
-    fit = functools.partial(fitted_portfolio, whole, is_mostly_seen(space, data))
-    download(fit(Allowance(space, forecast, options)).space, {})
-    plan = fit(Allowance(space, forecast, options))  # again, as that took some of the budget
+    examples, rows = corpora.arranged(space.data), data.rows
+    for _ in range(2):  # downloads use some of the budget, and a sample needs more epochs
+        missing, sample = list[str](), replace(data, rows=rows)
+        whole, forecast = _tailored(space, sample, examples, options.given, hardware, missing)
+        allowance = Allowance(space, forecast, options)
+        plan = fitted_portfolio(whole, is_mostly_seen(space, data), allowance)
+        download(plan.space, {})
+        rows = min(rows, plan.rows)
 
     lines = [f"{_FIRST_WORD} {data}", f"Evaluation: {describe_evaluation(space.data, data)}"]
     settings = space.data

@@ -43,6 +43,7 @@ def tailored(
         settings.setting == "one_shot" or settings.seen_share or (data.seen_share or 0) > 0.05
     )
     is_seen = is_mostly_seen(space, data)
+    is_one_shot = settings.setting == "one_shot" and not is_seen
     own_backbones = next((own for code, own in OWN_BACKBONES.items() if data.is_all_in(code)), {})
     for name, domains in space.variants.items():
         size, depth, is_own = name.partition("_")[0], 1.0, False
@@ -73,15 +74,17 @@ def tailored(
             values[_POWER] = [1, 0.5] if "ridge_penalty" in values else [0.5, 1]
         if not has_seen:
             _leave_out(values, "head", "exemplar")
+        elif is_one_shot:  # a span head learns little from an example or two
+            _leave_out(values, "head", "span")
         if not data.has_context:
             _leave_out(values, "input_form", "both")
         related = values.get("relatedness", [None])[0]
-        if related and (is_own or is_seen or settings.setting == "one_shot" or not find(related)):
+        if related and (is_own or is_seen or is_one_shot or not find(related)):
             del values["relatedness"]
         variants[name] = values
 
     shared: dict[str, Any] = {}
-    if settings.setting == "one_shot" and not is_seen:
+    if is_one_shot:
         shared["one_shot_weight"] = _SHOT_WEIGHT
     written = {"parameters": shared | space.parameters, "variants": variants}
     return SearchSpace.model_validate(dict(space) | written)

@@ -79,7 +79,9 @@ class Forecast:
     def has_room(self, configuration: Configuration) -> bool:
         if not self.hardware.cards:
             return self.cost(configuration).memory_bytes <= self.hardware.memory_bytes
-        cost = self.cost(configuration.model_copy(update={"batch_size": 2}))  # a card splits batches
+        cost = self.cost(
+            configuration.model_copy(update={"batch_size": 2})
+        )  # a card splits batches
         return cost.card_bytes <= self.hardware.card_bytes
 
     def _frozen_seconds(self, configuration: Configuration, rows: int | None) -> float:

@@ -76,7 +76,9 @@ def test_seen_expressions_get_folds_within_them_and_exemplars(tmp_path):
     space, _ = plan(tmp_path, SEEN)
     assert space.data.seen_share == 1
     assert order(space)[:2] == ["small_probe", "small_tuned"]
-    assert space.search.try_first[1]["head"] == "exemplar"
+    assert {"variant": "base_head", "head": "exemplar"}.items() <= next(
+        entry for entry in space.search.try_first if entry["variant"] == "base_head"
+    ).items()
     assert not values(space, "relatedness")
 
 
