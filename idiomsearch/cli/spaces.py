@@ -13,7 +13,7 @@ def spaces(
     name: Annotated[str | None, typer.Argument(help="A bundled space or an experiment.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the bundled search spaces, or print one of them or an experiment's, to edit.
+    """List the bundled search spaces, or print one to edit.
 
     Example: idiomsearch spaces quick > mine.yaml
     """

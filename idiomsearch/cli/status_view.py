@@ -77,12 +77,16 @@ def print_dry_run(result: "DryRun", *, as_json: bool) -> None:
     for line in result.plan:
         print(line)
     rows = ", ".join(f"{count:,} {split}" for split, count in result.rows.items())
+    time = (
+        f"Time, roughly, with no pruning: {_hours(result.cpu_hours)} on this machine's CPUs, "
+        f"{_hours(result.gpu_hours)} on a GPU that sustains 30 TFLOP/s."
+    )
+    if result.budget:
+        time = f"Time: at most {result.budget}. The trials that don't fit are left out."
     print(
         f"Rows: {rows}.\n"
         f"Search: {count_of(result.proposals, 'proposal')}, "
-        f"{count_of(result.trials, 'trial')} to train.\n"
-        f"Time, roughly, with no pruning: {_hours(result.cpu_hours)} on this machine's CPUs, "
-        f"{_hours(result.gpu_hours)} on a GPU that sustains 30 TFLOP/s.\n"
+        f"{count_of(result.trials, 'trial')} to train.\n{time}\n"
         f"GPU memory, roughly: {decimal(result.card_bytes)} for the largest trial.\n"
         f"Disk, roughly: {decimal(result.weights_bytes)} of weights in the experiment, "
         f"{decimal(result.cache_bytes)} of cache on each node."

@@ -33,8 +33,8 @@ _ROUTINE = {
 }
 _WARNINGS = {
     "sample": SAMPLE_WARNING,
-    "max_rows": "It learned from a random sample of at most {rows:,} rows. To train its members on "
-    "every row, refit it with --data and --all-data.",
+    "max_rows": "It learned from a random sample of at most {rows:,} rows, and any one-shot "
+    "examples. To train its members on every row, refit it with --data and --all-data.",
     "trained": "The model was trained on many of these sentences, so this is no fair test.",
     "seen_sentences": "{count:,} of the {rows:,} rows have a sentence that is also in the training "
     "data, or in that of a trained backbone.",

@@ -18,6 +18,7 @@ from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import standings
+from idiomsearch.search.auto.overrides import is_written_by_auto, load_portfolio, yielding_to
 from idiomsearch.search.options import RunOptions
 from idiomsearch.storage import Location
 
@@ -38,22 +39,26 @@ def open_search(
 ) -> tuple[SearchSpace, ExperimentFolder, RunOptions]:
     """`space` may name an experiment to go on with. `reading` applies flags such as `--column`."""
     name = "search" if isinstance(space, Mapping) else str(space)
-    overrides = {**overrides, **({} if budget is None else {"budget": budget})}
+    flags = {"trials": trials, "budget": budget}
+    overrides = {**overrides, **{key: value for key, value in flags.items() if value is not None}}
     is_auto = name == AUTO and not Path(name).is_file()
-    if is_auto and ExperimentFolder(begun := str(out or f"experiments/{AUTO}")).exists():
-        name, is_auto = str(Location(begun)), False  # it keeps the space that it was given
+    if is_auto and ExperimentFolder(place := str(out or f"experiments/{AUTO}")).exists():
+        name, is_auto = str(Location(place)), False  # it keeps the space that it was given
     if goes_on := not isinstance(space, Mapping) and _is_experiment(name):
         experiment = ExperimentFolder(name)
         if out is not None and Location(out) != experiment.root:
             raise InputError(
                 f"{name}: this is an experiment, which goes on in its own folder. Give no --out."
             )
-        written = _document(experiment.stored_space(overrides))
-        loaded = load_space(written, overrides, trials=trials, name=name, code=options.code.parts)
+        begun = experiment.stored_space(overrides)
+        written = _document(yielding_to(begun, overrides) if is_written_by_auto(begun) else begun)
+        loaded = load_space(written, overrides, name=name, code=options.code.parts)
     else:
-        if is_auto and options.time_limit:
-            overrides = {"budget": options.time_limit} | overrides
-        loaded = load_space(space, overrides, trials=trials, code=options.code.parts)
+        if is_auto:
+            limit = {"budget": options.time_limit} if options.time_limit else {}
+            loaded = load_portfolio(limit | overrides, options.code.parts)
+        else:
+            loaded = load_space(space, overrides, code=options.code.parts)
         experiment = ExperimentFolder(Location(out or f"experiments/{PurePath(name).stem}"))
     if options.revise and not experiment.exists():
         raise InputError(
@@ -66,18 +71,17 @@ def open_search(
     every = {"tests": tuple(dict.fromkeys(stored.tests + to_read))}
     stored = stored.model_copy(update=every)
     # An experiment's sets must be drawn as they were.
-    kept = {
-        "balance_labels": stored.balance_labels,
-        "max_rows": settings.max_rows or stored.max_rows,
-    }
+    kept: dict[str, object] = {"balance_labels": stored.balance_labels}
+    if "max_rows" not in overrides:
+        kept["max_rows"] = settings.max_rows or stored.max_rows
     settings = settings.model_copy(update=every | kept)
     earlier = (str(entry[EXPERIMENT]) for entry in loaded.search.try_first if EXPERIMENT in entry)
     options = replace(
         options, tables=tables, tests=to_read, inherited=tuple(map(_chosen_on, earlier))
     )
     options = replace(options, given=frozenset(overrides), auto=is_auto)
-    if experiment.exists() and experiment.manifest().budget_spent and loaded.search.budget:
-        options = replace(options, goes_on=bool("budget" in overrides or trials or options.revise))
+    if experiment.exists() and loaded.search.budget:
+        loaded, options = _going_on(loaded, experiment, options)
     names_files = settings.path or any(corpus.path for corpus in settings.corpora.values())
     if data is None and (goes_on or (experiment.exists() and not names_files)):
         same = settings == (stored if goes_on else stored.model_copy(update={"path": None}))
@@ -87,6 +91,20 @@ def open_search(
         if same:
             settings, options = stored, replace(options, stored_examples=True)
     return _with_best_ones(loaded).model_copy(update={"data": settings}), experiment, options
+
+
+def _going_on(
+    space: SearchSpace, experiment: ExperimentFolder, options: RunOptions
+) -> tuple[SearchSpace, RunOptions]:
+    """A spent budget isn't spent again unasked, and a new one goes past an earlier `trials`."""
+    asked = options.given & {"budget", "trials"}
+    proposed = len({trial.proposal for trial in experiment.trials()})
+    if asked == {"budget"} and proposed >= (space.search.trials or 0):
+        space = space.model_copy(
+            update={"search": space.search.model_copy(update={"trials": None})}
+        )
+    is_over = experiment.manifest().budget_spent and not asked and not options.revise
+    return space, replace(options, goes_on=not is_over)
 
 
 def one_configuration(space: SearchSpace) -> SearchSpace:

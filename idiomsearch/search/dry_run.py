@@ -1,17 +1,15 @@
 """Checking a search without running it, and estimating its time and disk."""
 
-import math
 import statistics
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.auto.planning import is_written_by_auto
+from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
@@ -38,6 +36,7 @@ class DryRun:
     card_bytes: int
     """The GPU memory that the largest trial needs. Batches that don't fit are split."""
     warnings: list[str] = field(default_factory=list)
+    budget: str | None = None
     plan: list[str] = field(default_factory=list)
     """What `auto` has chosen, and why."""
     space: dict[str, Any] = field(default_factory=dict)
@@ -57,8 +56,7 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
 
     def hours(forecast: Forecast) -> float:
         seconds = trials * statistics.fmean(map(forecast.trial_seconds, sampled))
-        limit = parse_duration(space.search.budget) if space.search.budget else math.inf
-        return min(seconds + forecast.shared_seconds(sampled), limit) / 3600
+        return (seconds + forecast.shared_seconds(sampled)) / 3600
 
     weights = trials * statistics.fmean(cost.weights_bytes for cost in costs)
     counts = examples["split"].value_counts().to_pylist()
@@ -73,10 +71,12 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
         cache_bytes=max(cost.cache_bytes for cost in costs),
         card_bytes=max(cost.card_bytes for cost in costs),
         warnings=warnings,
+        budget=space.search.budget,
         plan=space.description.splitlines() if is_written_by_auto(space) else [],
         space=space.model_dump(mode="json", exclude_defaults=True),
     )
-    if (space.resources.gpus or result.cpu_hours > 12) and gpu_problem():
+    is_long = result.cpu_hours > 12 and not space.search.budget
+    if (space.resources.gpus or is_long) and gpu_problem():
         warnings.append("This machine has no GPU that PyTorch can use, and this search wants one.")
     return result
 

@@ -88,6 +88,8 @@ def refit(
             _require_same_refit(target, source, originals)
         check_experiment(target, space, examples)
         announce(f"Data: {describe_sets(examples)}.")
+        if settings.max_rows:
+            announce("Those are only the search's sample. To train on every row, add --data.")
         if not all_data:
             announce("To train on dev's rows too, as for a final model, add --all-data.")
         with Lease(target.root) as lease:

@@ -20,7 +20,7 @@ from idiomsearch.experiment.plan import Plan
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.retention import Retention
-from idiomsearch.search.auto.planning import is_written_by_auto
+from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.auto.profile import RARE
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment

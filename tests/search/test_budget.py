@@ -100,6 +100,8 @@ def test_any_space_takes_a_stated_sample_or_refuses(tmp_path, backbone, clock, m
     assert counts == {"train": 280, "dev": 20, "test": 12}
     assert any("sample of at most 300 rows" in text for text in experiment.ensemble().caveats)
     assert run_inline(space, out=tmp_path / "out", budget="9h").examples() == experiment.examples()
+    with pytest.raises(InputError, match="the train data has changed"):
+        run_inline(out=tmp_path / "out", space=space, overrides={"max_rows": None}, revise=True)
 
 
 @pytest.mark.parametrize("written", ["30", "soon", "0m"])
@@ -122,7 +124,7 @@ def test_auto_trains_resumes_and_is_revised(tmp_path, backbone, task):
     space = ExperimentFolder(out).manifest().space
     assert space.data.hold_out_dev and space.description.startswith("Auto: 96 training rows")
     assert Experiment(out).ensemble().scores["dev"]["f1"] > 0.7
-    assert Predictor.load(out).predict([{"mwe": "red door", "target": "a truly red door truly"}])
+    assert Predictor.load(out).predict("a truly red door truly", "red door").usage == "idiomatic"
 
     command(*search, "--trials", 2)
     assert ExperimentFolder(out).manifest().space.variants == space.variants
@@ -180,3 +182,23 @@ def test_a_hard_corpus_spends_little_on_reseeds(tmp_path, backbone, task, monkey
     reseeds = [job.trial for job in jobs if job.trial.reseed_of]
     assert 0 < len(reseeds) < len(jobs) / 2
     assert not any(trial.configuration.head == "ridge" for trial in reseeds)
+
+
+def test_a_revised_key_of_auto_holds_for_every_new_trial(tmp_path, backbone, task, clock):
+    out, given = tmp_path / "out", {"backbone": backbone, "max_length": 64, "folds": 2}
+    run_inline("auto", data=task, out=out, overrides=given, trials=1, budget="9h")
+    revised = run_inline(out, overrides={"ridge_penalty": 7}, revise=True, trials=2)
+    assert revised.trials()["ridge_penalty"].to_pylist() == [16000, 16000, 7, 7]
+    revised = run_inline(out, overrides={"variant": "base_tuned"}, revise=True, trials=3)
+    assert revised.trials()["train_layers"].to_pylist()[4:] == [1, 1]
+
+
+def test_more_budget_goes_past_the_number_of_trials_unless_it_is_too_small(
+    tmp_path, backbone, task, clock
+):
+    space, out = write_space(tmp_path, backbone, task, RANGE), tmp_path / "out"
+    run_inline(space, out=out, trials=1)
+    with pytest.raises(InputError, match="--budget 1s: that is too little"):
+        run_inline(out, budget="1s")
+    clock.passed = 0
+    assert statuses(run_inline(out, budget="25m")).count("complete") == 3

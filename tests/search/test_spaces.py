@@ -35,7 +35,9 @@ PLANNED_TRIALS = PAPERS_TRIALS | {
 @pytest.mark.parametrize("name", bundled_spaces())
 def test_every_bundled_space_passes_a_dry_run(name, tmp_path):
     result = dry_run(
-        load_space(name, data="sample"), ExperimentFolder(tmp_path / "out"), RunOptions()
+        load_space(name, {"budget": None}, data="sample"),
+        ExperimentFolder(tmp_path / "out"),
+        RunOptions(),
     )
     assert result.trials == PLANNED_TRIALS[name]
     assert result.cpu_hours > result.gpu_hours > 0

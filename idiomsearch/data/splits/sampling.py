@@ -8,12 +8,24 @@ from numpy.typing import NDArray
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import SELECT, TRAIN
 from idiomsearch.data.splits.groups import shuffle_key
+from idiomsearch.errors import InputError
+
+_LEAST_ROWS, _LEAST_OF_A_LABEL = 200, 30
 
 
 def may_be_left_out(examples: pa.Table) -> NDArray[np.bool_]:
     """One-shot examples always stay, as do the rows that are only predicted."""
     learned_from = pc.is_in(examples["role"], pa.array([TRAIN, SELECT]))
     return np.asarray(pc.and_not(learned_from, examples["one_shot"]), bool)
+
+
+def least_rows(examples: pa.Table) -> int:
+    """The smallest sample that is worth training on. A rare label makes it larger."""
+    counts = np.bincount(
+        examples["label"].filter(may_be_left_out(examples)).to_numpy(), minlength=2
+    )
+    needed = max(_LEAST_ROWS, _LEAST_OF_A_LABEL * counts.sum() // max(1, counts.min()))
+    return int(min(needed, counts.sum()))
 
 
 def sampled(examples: pa.Table, settings: DataSettings) -> pa.Table:
@@ -31,4 +43,10 @@ def sampled(examples: pa.Table, settings: DataSettings) -> pa.Table:
     kept = ~optional
     for step in range(settings.max_rows):
         kept[order[step * len(order) // settings.max_rows][-1]] = True
+    rarer = np.bincount(examples["label"].filter(kept & optional).to_numpy(), minlength=2).min()
+    if rarer < 2 * (settings.folds or 2):
+        raise InputError(
+            f"max_rows: a sample of {settings.max_rows:,} rows has only {rarer} with the rarer "
+            f"label. Raise it to {least_rows(examples):,} or more."
+        )
     return examples.filter(kept)

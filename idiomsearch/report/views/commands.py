@@ -27,6 +27,8 @@ def commands(results: Results) -> str:
     paths = {data.path, *(corpus.path for corpus in data.corpora.values())} - {None, SAMPLE}
     code = code_flags(manifest.space.code)
     script = "".join(f"idiomsearch {shlex.join(words)}{code}\n" for words in (search, *again))
+    if manifest.space.search.budget:
+        script = f"# With a budget, what is trained depends on the machine's speed.\n{script}"
     return revised * bool(manifest.space_changes) + moved * bool(paths) + script
 
 

@@ -8,13 +8,14 @@ from dataclasses import replace
 import huggingface_hub
 import pyarrow as pa
 
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.config.space_file import AUTO, load_space
 from idiomsearch.data.corpora import Corpora
 from idiomsearch.data.examples import SELECT, TEST, TRAIN
 from idiomsearch.data.splits.sampling import sampled
 from idiomsearch.errors import InputError
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.auto.overrides import FIRST_WORD, load_portfolio
 from idiomsearch.search.auto.portfolio import Portfolio, fitted_portfolio, widened_portfolio
 from idiomsearch.search.auto.profile import Profile, describe_evaluation, with_evaluation
 from idiomsearch.search.auto.tailoring import entries, is_mostly_seen, tailored
@@ -23,15 +24,6 @@ from idiomsearch.search.preflight.allowance import Allowance, describe_sample
 from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
 from idiomsearch.search.preflight.forecast import Forecast
 from idiomsearch.search.preflight.hardware import Hardware
-
-_FIRST_WORD = "Auto:"
-_KINDS = {
-    "probe": "ridge probes",
-    "head": "a trained head",
-    "tuned": "top layers fine-tuned",
-    "lora": "LoRA",
-    "whole": "all layers fine-tuned",
-}
 
 
 def write_space(
@@ -53,7 +45,7 @@ def write_space(
         download(plan.space, {})
         rows = min(rows, plan.rows)
 
-    lines = [f"{_FIRST_WORD} {data}", f"Evaluation: {describe_evaluation(space.data, data)}"]
+    lines = [f"{FIRST_WORD} {data}", f"Evaluation: {describe_evaluation(space.data, data)}"]
     settings = space.data
     if plan.rows < forecast.rows:
         settings = settings.model_copy(update={"max_rows": plan.rows})
@@ -61,10 +53,6 @@ def write_space(
     lines += _describe(plan, whole, hardware, missing)
     written = plan.space.model_copy(update={"data": settings, "description": "\n".join(lines)})
     return written, sampled(examples, settings)
-
-
-def is_written_by_auto(space: SearchSpace) -> bool:
-    return space.description.startswith(_FIRST_WORD) and bool(space.variants)
 
 
 def widen_space(
@@ -76,7 +64,7 @@ def widen_space(
         [r | {"split": TRAIN if r["role"] in (TRAIN, SELECT) else TEST} for r in rows]
     )
     given = {key: domain.model_dump() for key, domain in space.parameters.items()}
-    portfolio = load_space(AUTO, given, code=space.code).variants
+    portfolio = load_portfolio(given, space.code).variants
     missing, every = list[str](), space.model_copy(update={"variants": portfolio})
     whole, forecast = _tailored(every, data, examples, given, hardware, missing)
     plan = widened_portfolio(space, whole, Allowance(space, forecast, options))
@@ -105,6 +93,10 @@ def _tailored(
         return None
 
     whole = tailored(space, data, given, find)
+    if not whole.variants and not missing:
+        raise InputError(
+            "--set variant: it needs PEFT for LoRA, or has no use for that head. Choose another."
+        )
     if not whole.variants:
         raise InputError(
             f'None of the models of "auto" can be downloaded, such as {missing[0]}. Check the '
@@ -121,9 +113,8 @@ def _describe(
     def listed(space: SearchSpace, variants: Collection[str]) -> str:
         kinds: dict[str, dict[str, None]] = {}
         for entry, each in entries(space):
-            if (name := str(entry["variant"])) in variants:
-                kind = _KINDS[name.partition("_")[2]]
-                kind += " with exemplars" if each.needs.exemplars else ""
+            if entry["variant"] in variants:
+                kind = _kind(each) + (" with exemplars" if each.needs.exemplars else "")
                 kinds.setdefault(each.backbone.rpartition("/")[2], {})[kind] = None
         return "; ".join(f"{backbone} ({', '.join(own)})" for backbone, own in kinds.items())
 
@@ -136,3 +127,11 @@ def _describe(
     if missing:
         lines.append(f"Not on this machine, and not to be downloaded: {', '.join(missing)}.")
     return lines
+
+
+def _kind(configuration: Configuration) -> str:
+    if configuration.train_layers == 0:
+        return "ridge probes" if configuration.needs.solved else "a trained head"
+    if configuration.lora_rank:
+        return "LoRA"
+    return "top layers fine-tuned" if configuration.train_layers else "all layers fine-tuned"

@@ -41,8 +41,8 @@ def fitted_portfolio(space: SearchSpace, is_seen: bool, allowance: Allowance) ->
         core = core[:1]
         if not (rows := allowance.rows(_configurations(core), _CORE_BY)):
             raise allowance.refusal(_configurations(core), _CORE_BY)
-        if allowance.may_sample:
-            rows = min(rows, max(early, _ROWS_FOR_THE_CORE))
+        enough = max(_ROWS_FOR_THE_CORE, allowance.least_rows)
+        rows = early if 2 * early >= _ROWS_FOR_THE_CORE else min(rows, enough)
     portfolio = _filled(chosen, core, steps, rows, forecast, allowance.until(_ALL_BY))
     if not space.search.try_first:
         return portfolio

@@ -92,7 +92,9 @@ def tailored(
 
 def is_mostly_seen(space: SearchSpace, data: Profile) -> bool:
     """Whether most rows to predict have many examples of their expression to learn from."""
-    return space.data.seen_share >= 0.5 or ((data.seen_share or 0) >= 0.5 and data.has_many_shots)
+    if data.seen_share is None:
+        return space.data.seen_share >= 0.5
+    return data.seen_share >= 0.5 and data.has_many_shots
 
 
 def entries(space: SearchSpace) -> Iterator[tuple[Point, Configuration]]:

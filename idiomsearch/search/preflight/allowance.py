@@ -14,7 +14,6 @@ from idiomsearch.search.preflight.backbones import configurations
 from idiomsearch.search.preflight.forecast import Forecast
 from idiomsearch.search.proposals.sampler import Proposer
 
-_LEAST_ROWS = 200
 _FIRST_BY = 0.7  # of the budget, since a second trial may run beside the first
 
 
@@ -24,8 +23,8 @@ class Allowance:
     def __init__(self, space: SearchSpace, forecast: Forecast, options: RunOptions) -> None:
         self.forecast, self._budget = forecast, str(space.search.budget)
         self._used = time.monotonic() - options.began
-        self.may_sample = space.data.max_rows is None and "max_rows" not in options.given
-        self._least = min(_LEAST_ROWS, forecast.rows) if self.may_sample else forecast.rows
+        may_sample = space.data.max_rows is None and "max_rows" not in options.given
+        self.least_rows = forecast.least_rows if may_sample else forecast.rows
 
     def until(self, share: float) -> float:
         return share * parse_duration(self._budget) - self._used
@@ -36,11 +35,11 @@ class Allowance:
         if every <= (seconds := self.until(share)):
             return self.forecast.rows
         rows = self.forecast.rows * (seconds - none) / max(every - none, 1e-9)
-        return 100 * math.floor(rows / 100) if rows >= self._least else 0
+        return max(self.least_rows, 100 * math.floor(rows / 100)) if rows >= self.least_rows else 0
 
     def refusal(self, first: Sequence[Configuration], share: float) -> InputError:
         # With some to spare, as the next run times the machine anew.
-        needed = 1.2 * (self._used + self.forecast.seconds(first, self._least)) / share
+        needed = 1.2 * (self._used + self.forecast.seconds(first, self.least_rows)) / share
         return InputError(
             f"--budget {self._budget}: that is too little to train a model and predict with it on "
             f"{self.forecast.hardware}. Give at least --budget {written_duration(needed)}."

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.corpora import load_corpora, read_corpora, with_tests
 from idiomsearch.data.entities import read_corpus
@@ -19,9 +18,10 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.outputs import check_output_folder
-from idiomsearch.search.auto.planning import is_written_by_auto, widen_space, write_space
+from idiomsearch.search.auto.overrides import is_written_by_auto
+from idiomsearch.search.auto.planning import widen_space, write_space
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.allowance import within_budget
+from idiomsearch.search.preflight.allowance import Allowance, within_budget
 from idiomsearch.search.preflight.backbones import (
     Known,
     check_models,
@@ -70,7 +70,8 @@ def check_search(
         _check_new_folder(experiment)
         corpora = read_corpora(space.data, options.tables, columns, options.tests)
         space, examples = write_space(space, corpora, hardware(), options, find_models)
-    if options.revise and _has_a_larger_budget(space, experiment) and is_written_by_auto(space):
+    widens = options.revise and options.given & {"budget", "variant"} == {"budget"}
+    if widens and space.search.budget and is_written_by_auto(space):
         space = widen_space(space, examples, hardware(), options)
     stored = check_experiment(experiment, space, examples, revise=options.revise)
     if stored and stored.refit_of:
@@ -91,6 +92,10 @@ def check_search(
     if space.search.budget and options.goes_on:
         forecast = Forecast(space, examples, models, hardware())
         forecast.seconds(configurations(space))  # the machine is timed before trials run on it
+        if stored and (allowance := Allowance(space, forecast, options)).until(
+            1
+        ) < forecast.seconds([]):
+            raise allowance.refusal([], 1)
     if stored is None or options.revise:
         check_models(space, models, examples)
     if stored is None or options.revise or options.tests or not options.stored_examples:
@@ -101,11 +106,6 @@ def check_search(
 
         rehearse(space, models, examples, options.code)
     return Checked(space, examples, models, forecast)
-
-
-def _has_a_larger_budget(space: SearchSpace, experiment: ExperimentFolder) -> bool:
-    now, before = space.search.budget, experiment.manifest().space.search.budget
-    return bool(now and before and parse_duration(now) > parse_duration(before))
 
 
 def check_experiment(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import ANY
@@ -36,10 +37,10 @@ class TrialCost:
         shape: dict[str, Any],
         examples: pa.Table,
         folds: int,
-        share: float = 1,
+        shares: ArrayLike = 1,
         characters_per_token: float | None = None,
     ) -> None:
-        """Only `share` of the rows to train and choose on are counted."""
+        """`shares` has each row's chance of being in the sample."""
         hidden = shape.get("hidden_size") or shape.get("dim") or shape.get("d_model") or 768
         self.hidden, layers = hidden, layer_count(shape)
         inner, heads = shape.get("intermediate_size", 4 * hidden), shape.get("num_key_value_heads")
@@ -54,9 +55,10 @@ class TrialCost:
         characters = sum(pc.utf8_length(examples[name]).to_numpy() for name in columns)
         tokens = characters / (characters_per_token or _CHARACTERS_PER_TOKEN) + 2
         tokens = np.minimum(tokens, configuration.max_length)
-        train, dev = (tokens[pc.equal(examples["role"], role)].sum() for role in (TRAIN, SELECT))
-        others = float(tokens.sum() - train - dev)
-        train, dev = share * float(train + dev * (1 - 1 / folds)), share * float(dev / folds)
+        counted, roles = tokens * shares, examples["role"]
+        train, dev = (float(counted[pc.equal(roles, role)].sum()) for role in (TRAIN, SELECT))
+        others = float(counted.sum()) - train - dev
+        train, dev = train + dev * (1 - 1 / folds), dev / folds
 
         evaluations = configuration.evaluations_per_epoch
         steps = (

@@ -3,11 +3,12 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.splits.sampling import may_be_left_out
+from idiomsearch.data.splits.sampling import least_rows, may_be_left_out
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.preflight.costs import TrialCost, shape_of
 from idiomsearch.search.preflight.hardware import Hardware
@@ -33,7 +34,8 @@ class Forecast:
         models: Mapping[str, Backbone],
         hardware: Hardware,
     ) -> None:
-        self.hardware, self.rows = hardware, int(may_be_left_out(examples).sum())
+        self.hardware, self._optional = hardware, may_be_left_out(examples)
+        self.rows, self.least_rows = int(self._optional.sum()), least_rows(examples)
         self._space, self._examples = space, examples
         self.cost = functools.cache(self._cost)
         self._shapes = {name: shape_of(model) for name, model in models.items()}
@@ -45,7 +47,8 @@ class Forecast:
         """Of one trial, with a sample of so many rows."""
         shape, folds = self._shapes.get(configuration.backbone, _LARGE), self._space.data.folds or 1
         share = 1 if rows is None else rows / max(1, self.rows)
-        return TrialCost(configuration, shape, self._examples, folds, share, self._token_length)
+        shares = np.where(self._optional, share, 1)
+        return TrialCost(configuration, shape, self._examples, folds, shares, self._token_length)
 
     def seconds(self, wanted: Sequence[Configuration], rows: int | None = None) -> float:
         """From now to the end of a search that trains these, on all its folds and seeds."""

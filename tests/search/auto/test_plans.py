@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from unittest import mock
 
 import pandas as pd
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
 from idiomsearch.search.arguments import open_search
+from idiomsearch.search.auto.overrides import load_portfolio
 from idiomsearch.search.dry_run import dry_run
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.runtime.request import Node
@@ -35,9 +37,10 @@ def rows(split, expressions, each, language="PT", literal=0.4, words=6, **column
 def plan(tmp_path, data, budget="30m", **overrides):
     pd.DataFrame(data).to_csv(file := tmp_path / "corpus.csv", index=False)
     opened = open_search(
-        "auto", tmp_path / "out", overrides, RunOptions(), data=file, budget=budget
+        "auto", tmp_path / "out", overrides, RunOptions(began=0), data=file, budget=budget
     )
-    result = dry_run(*opened)
+    with mock.patch("idiomsearch.search.preflight.allowance.time", monotonic=lambda: 10):
+        result = dry_run(*opened)
     assert not (tmp_path / "out").exists()
     return SearchSpace.model_validate(result.space), "\n".join(result.plan)
 
@@ -202,4 +205,63 @@ def test_a_dry_run_prints_the_plan(tmp_path):
     search = "search", "--data", file, "--out", tmp_path / "out", "--dry-run", "--budget", "9m"
     printed, as_json = command(*search), json.loads(command(*search, "--json"))
     assert printed.startswith("Auto: 1,600 training rows") and "In 9m on 2 cores:" in printed
-    assert as_json["plan"][0] == printed.splitlines()[0] and as_json["cpu_hours"] <= 0.15
+    assert as_json["plan"][0] == printed.splitlines()[0] and "Time: at most 9m." in printed
+
+
+def test_no_row_of_a_holdout_goes_to_training(tmp_path):
+    data = TRAIN + rows("train", range(50, 56), 2) + rows("holdout", range(50, 60), 10)
+    space, _ = plan(tmp_path, data)
+    assert (space.data.setting, space.data.seen_share) == ("zero_shot", 0.6)
+
+
+@pytest.mark.parametrize("setting", [{}, {"setting": "one_shot"}])
+@pytest.mark.parametrize("each", [1, 3])
+def test_a_few_rows_of_every_expression_all_go_into_the_folds(tmp_path, each, setting):
+    data = rows("train", range(90), each) + rows("dev", range(80), 1) + rows("test", range(90), 1)
+    assert plan(tmp_path, data, **setting)[0].data.seen_share == 1
+
+
+def test_a_large_dev_is_a_test_if_it_is_unlike_the_rows_to_predict_or_the_user_says_so(tmp_path):
+    data = TRAIN + rows("dev", range(100, 210), 2)
+    space, text = plan(tmp_path, data + rows("test", range(39), 2))
+    assert (space.data.folds, space.data.seen_share, space.data.hold_out_dev) == (3, 1, True)
+    assert "Dev is kept as a test" in text
+    assert plan(tmp_path, data, hold_out_dev=True)[0].data.folds == 3
+
+
+def test_a_dev_can_be_drawn_from_five_expressions(tmp_path):
+    assert plan(tmp_path, rows("train", range(5), 30), hold_out_dev=True)[0].data.folds == 3
+
+
+def test_rows_that_name_no_language_count_by_their_words(tmp_path):
+    def backbones(sentence):
+        test = {"split": "test", "mwe": "red door", "target": sentence, "label": "literal"}
+        return values(plan(tmp_path, [*rows("train", range(9), 9, "EN"), test])[0], "backbone")
+
+    assert "FacebookAI/roberta-base" in backbones("We saw the red door there.")
+    assert SMALL in backbones("Abbiamo visto quella red door ieri pomeriggio.")
+
+
+def test_a_sample_keeps_thirty_rows_of_a_rare_label(tmp_path):
+    data = rows("train", range(100), 50, words=60, literal=0.01)
+    with pytest.raises(InputError, match="too little"):
+        plan(tmp_path, data, "2m")
+    assert plan(tmp_path, LARGE, "2m")[0].data.max_rows
+    with pytest.raises(InputError, match="max_rows: a sample of 200 rows has only"):
+        plan(tmp_path, data, max_rows=200)
+
+
+def test_one_shot_examples_count_against_the_budget(tmp_path):
+    data = rows("train", range(900), 6, words=60)
+    assert plan(tmp_path, data, "100s")[0].data.max_rows
+    with pytest.raises(InputError, match="too little"):
+        plan(tmp_path, data, "100s", setting="one_shot")
+
+
+def test_keys_that_rule_out_some_of_the_portfolio(tmp_path):
+    space, text = plan(tmp_path, UNSEEN, keep_layers=2, head="ridge")
+    assert values(space, "keep_layers") == {2} and "fine-tuned" not in text
+    with pytest.raises(InputError, match="--set variant"):
+        plan(tmp_path, UNSEEN, variant="small_probe", head="span")
+    with pytest.raises(InputError, match="needs one to plan for"):
+        load_portfolio({"budget": None}, ())
