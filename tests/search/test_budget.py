@@ -114,7 +114,7 @@ TUNED = "--set", "variant=base_tuned", "--set", "folds=2"
 
 
 def auto(backbone, *more):
-    given = f"backbone={backbone}", "max_length=64", "keep_layers=1", "learning_rate=0.01"
+    given = f"backbone={backbone}", "max_length=64", "keep_layers=1", "learning_rate=[0.01, 0.02]"
     return "search", *(word for key in given for word in ("--set", key)), *more
 
 
