@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from idiomsearch.config.domain import Domain
+from idiomsearch.config.domain import Domain, Value
 from idiomsearch.config.parts import Part
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.config.space_file import AUTO, load_space
@@ -33,9 +33,15 @@ def load_portfolio(overrides: Mapping[str, Any], code: Sequence[Part]) -> Search
 
 
 def yielding_to(space: SearchSpace, overrides: Mapping[str, Any]) -> SearchSpace:
-    """Its `try_first` without what is set now, as an entry's own values would come first."""
+    """Its `try_first` without the values that are ruled out now, or they would be tried anyway."""
+
+    def stays(key: str, value: Value) -> bool:
+        with suppress(KeyError, ValueError):  # it isn't set, or `load_space` will refuse it
+            return Domain.model_validate(overrides[key]).holds(value)
+        return True
+
     entries = [
-        {key: value for key, value in entry.items() if key == "variant" or key not in overrides}
+        {key: value for key, value in entry.items() if stays(key, value)}
         for entry in space.search.try_first
         if overrides.get("variant") in (None, entry.get("variant"))
     ]
