@@ -10,13 +10,13 @@ from idiomsearch.errors import InputError
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.auto.overrides import is_written_by_auto
+from idiomsearch.search.budget.forecast import Forecast
+from idiomsearch.search.budget.hardware import these_cpus
+from idiomsearch.search.checks import check_search
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
-from idiomsearch.search.preflight.checks import check_search
 from idiomsearch.search.preflight.costs import sample_configurations
-from idiomsearch.search.preflight.forecast import Forecast
-from idiomsearch.search.preflight.hardware import these_cpus
 from idiomsearch.search.revision import plan_search
 
 

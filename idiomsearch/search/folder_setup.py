@@ -12,7 +12,7 @@ from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, SpaceChange
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.preflight.checks import BEGUN, check_experiment
+from idiomsearch.search.checks import BEGUN, check_experiment
 from idiomsearch.search.preflight.trained_backbones import exposure_of_model, with_own_copies
 
 

@@ -2,11 +2,12 @@
 
 import importlib.util
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
+from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.config.resources import ResourceSettings
@@ -15,7 +16,6 @@ from idiomsearch.errors import InputError, did_you_mean
 if TYPE_CHECKING:
     from idiomsearch.data.arguments import Tables
     from idiomsearch.evaluation.exposure import Exposure
-    from idiomsearch.search.runtime.budget import BudgetClock
 
 _EXECUTORS = ("warm", "train", "inline")
 _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
@@ -23,6 +23,14 @@ _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": 
 
 class OutOfTime(Exception):
     """Training has to stop, so that the command ends within its time limit."""
+
+
+class Clock(Protocol):
+    """What the trial loop asks of a budget."""
+
+    def check(self) -> None: ...
+
+    def has_time_for(self, wanted: Configuration, earlier: Sequence[Configuration]) -> bool: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +67,7 @@ class RunOptions:
     code: Code = NO_CODE
     """The user's own heads, features, losses and metrics."""
     began: float = field(default_factory=time.monotonic)
-    clock: "BudgetClock | None" = None
+    clock: Clock | None = None
 
     def __post_init__(self) -> None:
         if self.executor not in (None, *_EXECUTORS):

@@ -28,10 +28,10 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import ANY_LANGUAGE, PREDICTION_SCHEMA, Checkpoint, Trial
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.checks import check_experiment
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.checks import check_experiment
 from idiomsearch.search.preflight.trained_backbones import with_own_copies
 from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.runtime.interruption import out_of_time, resumable

@@ -22,13 +22,13 @@ from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.auto.profile import RARE
+from idiomsearch.search.budget.clock import BudgetClock
+from idiomsearch.search.checks import check_search
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.late_sets import predict_late_sets
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.checks import check_search
 from idiomsearch.search.revision import plan_search
-from idiomsearch.search.runtime.budget import BudgetClock
 from idiomsearch.search.runtime.failures import TrialsKeepFailing
 from idiomsearch.search.runtime.interruption import out_of_time, resumable
 from idiomsearch.search.runtime.progress import announce

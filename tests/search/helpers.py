@@ -15,9 +15,9 @@ from idiomsearch.cli import app
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.space_file import load_space
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.search.checks import check_search
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.checks import check_search
 from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.proposals.sampler import Proposer
 from idiomsearch.search.runtime.driver import Driver

@@ -11,7 +11,7 @@ from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.remaining_work import work_left
-from idiomsearch.search.preflight.forecast import Forecast
+from idiomsearch.search.budget.forecast import Forecast
 from tests import tiny
 from tests.search.helpers import command, run_inline, train_with, write_space
 from tests.search.pretend_training import pretend
@@ -29,7 +29,7 @@ def clock(monkeypatch):
     """Each trial takes ten minutes. `clock.before` is called as one begins."""
     clock = SimpleNamespace(passed=0, before=lambda job: None)
     moved = SimpleNamespace(monotonic=lambda: time.monotonic() + clock.passed)
-    monkeypatch.setattr("idiomsearch.search.runtime.budget.time", moved)
+    monkeypatch.setattr("idiomsearch.search.budget.clock.time", moved)
 
     def slowly(job):
         clock.before(job)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from idiomsearch.errors import InputError
-from idiomsearch.search.preflight import hardware
+from idiomsearch.search.budget import hardware
 
 SMALL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SHAPES = {

@@ -10,8 +10,8 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.splits.sampling import least_rows, may_be_left_out
 from idiomsearch.models.backbone import Backbone
+from idiomsearch.search.budget.hardware import Hardware
 from idiomsearch.search.preflight.costs import TrialCost, shape_of
-from idiomsearch.search.preflight.hardware import Hardware
 
 # Seconds on a slow machine, which `Hardware.slowness` scales.
 _RAY_SECONDS = 30  # to start it, and a worker's imports

@@ -9,9 +9,9 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.duration import parse_duration, written_duration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.errors import InputError
+from idiomsearch.search.budget.forecast import Forecast
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import configurations
-from idiomsearch.search.preflight.forecast import Forecast
 from idiomsearch.search.proposals.sampler import Proposer
 
 _FIRST_BY = 0.7  # of the budget, since a second trial may run beside the first

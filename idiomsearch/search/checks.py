@@ -20,8 +20,10 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.outputs import check_output_folder
 from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.auto.planning import widen_space, write_space
+from idiomsearch.search.budget.allowance import Allowance, within_budget
+from idiomsearch.search.budget.forecast import Forecast
+from idiomsearch.search.budget.hardware import find_hardware
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.allowance import Allowance, within_budget
 from idiomsearch.search.preflight.backbones import (
     Known,
     check_models,
@@ -30,8 +32,6 @@ from idiomsearch.search.preflight.backbones import (
     pin_models,
 )
 from idiomsearch.search.preflight.compatibility import check_compatible
-from idiomsearch.search.preflight.forecast import Forecast
-from idiomsearch.search.preflight.hardware import find_hardware
 from idiomsearch.search.preflight.trained_backbones import report_exposure
 
 BEGUN = ".begun"

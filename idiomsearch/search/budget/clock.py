@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.duration import parse_duration
+from idiomsearch.search.budget.forecast import Forecast
 from idiomsearch.search.options import OutOfTime
-from idiomsearch.search.preflight.forecast import Forecast
 
 _CLOSING_SECONDS = 10  # to stop Ray and print the results
 _HOPEFUL = 0.8  # forecasts are rough, and a trial that is cut off does no harm
