@@ -20,7 +20,7 @@ from benchmarks.commands import busy_process
 from benchmarks.corpora import TASKS
 from idiomsearch import Experiment
 
-CORPORA = ("zero_shot", "one_shot", "dodiom", "magpie")
+CORPORA = ("zero_shot", "one_shot", "dodiom", "small_magpie")
 SEARCHES = {
     "auto": ("--budget", "15m"),
     "quick": ("quick",),

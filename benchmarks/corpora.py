@@ -67,7 +67,15 @@ def magpie(data: Path) -> Task:
     return _magpie(data, 1 / 5)
 
 
-TASKS = {task.__name__: task for task in (zero_shot, one_shot, dodiom, magpie, whole_magpie)}
+def small_magpie(data: Path) -> Task:
+    """The same test, and a tenth of the idioms: about as many rows as the shared task has."""
+    return _magpie(data, 1 / 10)
+
+
+TASKS = {
+    task.__name__: task
+    for task in (zero_shot, one_shot, dodiom, small_magpie, magpie, whole_magpie)
+}
 
 
 def _magpie(data: Path, share: float) -> Task:

@@ -1,8 +1,9 @@
 description: The default. It fits this portfolio to your data, your machine and --budget.
 
 # A variant is a size and a kind of model, and they are listed in the order in which they are tried.
-# Each begins with the first value of every list and the middle of every range; probes, with all
-# their values. docs/auto.md says what is changed for a corpus.
+# Each begins with the first value of every list; probes, with all their values. Learning rates are
+# lists, since in a range Optuna spends a short budget on near copies of the best trial.
+# docs/auto.md says what is changed for a corpus.
 parameters:
   input_form: plain
   locality_features: true
@@ -32,7 +33,7 @@ variants:
     keep_layers: [8, 10]
     train_layers: 0
     head: [exemplar, span]
-    learning_rate: {low: 5e-4, high: 2e-3, log: true}
+    learning_rate: [1e-3, 2e-3, 5e-4]
     epochs: 4
     relatedness: *related
   small_tuned:
@@ -40,14 +41,14 @@ variants:
     keep_layers: 8
     train_layers: [1, 2]
     head: &heads [span, exemplar]
-    learning_rate: {low: 2.5e-4, high: 1e-3, log: true}
+    learning_rate: [5e-4, 1e-3, 2.5e-4]
     epochs: [2, 4]
   base_tuned:
     backbone: *base
     keep_layers: 10
     train_layers: [1, 2, 4]
     head: *heads
-    learning_rate: {low: 1e-4, high: 4e-4, log: true}
+    learning_rate: [2e-4, 4e-4, 1e-4]
     epochs: 2
   large_probe:
     backbone: &large FacebookAI/xlm-roberta-large
@@ -61,14 +62,14 @@ variants:
     keep_layers: 17
     train_layers: 0
     head: [exemplar, span]
-    learning_rate: {low: 5e-4, high: 2e-3, log: true}
+    learning_rate: [1e-3, 2e-3, 5e-4]
     epochs: 4
   large_tuned:
     backbone: *large
     keep_layers: 18
     train_layers: [1, 4]
     head: *heads
-    learning_rate: {low: 5e-5, high: 2e-4, log: true}
+    learning_rate: [1e-4, 2e-4, 5e-5]
     epochs: 2
   large_lora:
     backbone: *large
@@ -77,13 +78,13 @@ variants:
     lora_rank: 16
     head: *heads
     input_form: &forms [expression, both]
-    learning_rate: {low: 1e-4, high: 4e-4, log: true}
+    learning_rate: [2e-4, 4e-4, 1e-4]
     epochs: 3
   large_whole:
     backbone: *large
     head: *heads
     input_form: *forms
-    learning_rate: {low: 1e-5, high: 3e-5, log: true}
+    learning_rate: [2e-5, 1e-5, 3e-5]
     layer_decay: 0.95
     warmup: 0.1
     epochs: 4

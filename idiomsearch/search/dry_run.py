@@ -11,7 +11,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.budget.forecast import Forecast
-from idiomsearch.search.budget.hardware import these_cpus
+from idiomsearch.search.budget.hardware import suited_to_budget, these_cpus
 from idiomsearch.search.checks import check_search
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
@@ -46,7 +46,7 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
     """Raises what the search would raise before it starts Ray. Downloads no weights."""
     warnings: list[str] = []
     space, examples, models, _ = check_search(
-        space, experiment, options, partial(_models_at_hand, warnings)
+        space, experiment, suited_to_budget(space, options), partial(_models_at_hand, warnings)
     )
     plan = plan_search(space, experiment, options)[0]
     proposals, trials, sampled = plan.proposals, plan.trials_left(), sample_configurations(space)

@@ -23,6 +23,7 @@ from idiomsearch.experiment.retention import Retention
 from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.auto.profile import RARE
 from idiomsearch.search.budget.clock import BudgetClock
+from idiomsearch.search.budget.hardware import suited_to_budget
 from idiomsearch.search.checks import check_search
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
@@ -44,6 +45,7 @@ def run_search(
     with resumable(experiment), ExitStack() as last:
         if options.alongside:  # a dashboard must see the ensemble built and the lease given back
             options = replace(options, closing_with=last)
+        options = suited_to_budget(space, options)
         space, examples, models, forecast = check_search(space, experiment, options)
         if options.auto or (options.revise and is_written_by_auto(space)):
             announce(space.description)

@@ -53,7 +53,8 @@ def headline(record: EnsembleRecord) -> list[str]:
         if parts := score.by_exposure:
             lines.append(
                 f"  That is {parts['seen']:.3f} on the {score.seen_rows:,} rows whose expression "
-                f"is in training, and {parts['unseen']:.3f} on the others."
+                f"is in training, and {parts['unseen']:.3f} on the other "
+                f"{count_of(score.rows - (score.seen_rows or 0), 'row')}."
             )
         elif score.seen_rows:
             lines.append("  All its expressions are in training.")

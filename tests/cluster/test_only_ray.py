@@ -55,9 +55,11 @@ def test_a_job_installs_idiomsearch_and_trains_on_both_nodes(backbone, task, tmp
     rates = {"learning_rate": [3e-3, 4e-3]}
     write_space(project, backbone, task, rates, search=search, resources={"workers": 2})
     script, out = [], tmp_path / "out"
-    ours = {"--no-deps": REPOSITORY, "search": "space.yaml", "--data": task, "--out": out}
+    ours = {"--no-deps": REPOSITORY, "--data": task, "--out": out}
     for words in documented_commands("README.md"):
         words = [str(ours.get(a, b)) for a, b in zip(["", *words], words, strict=False)]
+        if "search" in words:
+            words.insert(words.index("search") + 1, "space.yaml")
         if words[0] != "export":  # the cluster's address is set already
             script.append(" ".join(word if word == ">" else shlex.quote(word) for word in words))
     offline = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0"}  # pip reads this 0 as "yes"

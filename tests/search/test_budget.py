@@ -6,12 +6,14 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from idiomsearch import Experiment, Predictor
+from idiomsearch import Experiment, Predictor, run_search
 from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.remaining_work import work_left
+from idiomsearch.search.budget import hardware
 from idiomsearch.search.budget.forecast import Forecast
+from idiomsearch.search.options import RunOptions
 from tests import tiny
 from tests.search.helpers import command, run_inline, train_with, write_space
 from tests.search.pretend_training import pretend
@@ -102,6 +104,35 @@ def test_any_space_takes_a_stated_sample_or_refuses(tmp_path, backbone, clock, m
     assert run_inline(space, out=tmp_path / "out", budget="9h").examples() == experiment.examples()
     with pytest.raises(InputError, match="the train data has changed"):
         run_inline(out=tmp_path / "out", space=space, overrides={"max_rows": None}, revise=True)
+
+
+def test_a_short_budget_trains_without_ray(tmp_path, backbone, task):
+    run_search(write_space(tmp_path, backbone, task), out=tmp_path / "out", budget="4m", trials=1)
+    assert [run.executor for run in ExperimentFolder(tmp_path / "out").manifest().runs] == [
+        "inline"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "options", "cards", "nodes"),
+    [
+        ({"budget": "5m"}, {}, 0, 0),
+        ({"budget": None}, {}, 0, 0),
+        ({"concurrency": 2}, {}, 0, 0),
+        ({"workers": 2}, {}, 0, 0),
+        ({}, {"executor": "warm"}, 0, 0),
+        ({}, {"address": "auto"}, 0, 0),
+        ({}, {"callbacks": (print,)}, 0, 0),
+        ({}, {"alongside": print}, 0, 0),
+        ({}, {}, 2, 0),
+        ({}, {}, 0, 1),
+    ],
+)
+def test_what_calls_for_ray_keeps_it(monkeypatch, keys, options, cards, nodes):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: cards)
+    monkeypatch.setattr(hardware, "_cluster_nodes", lambda _: [object()] * nodes)
+    space, options = load_space("quick", {"budget": "4m"} | keys), RunOptions(**options)
+    assert hardware.suited_to_budget(space, options) is options
 
 
 @pytest.mark.parametrize("written", ["30", "soon", "0m"])

@@ -7,14 +7,17 @@ import timeit
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.resources import ResourceSettings
-from idiomsearch.errors import count_of
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.errors import InputError, count_of
 from idiomsearch.search.machine import usable_memory
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.runtime.request import Node
 
 CARD_FLOPS, CARD_BYTES = 30e12, 15 * 10**9
 """Assumed of a card that isn't in this machine. Small batches leave most of one idle."""
+_LEAST_SECONDS_FOR_RAY = 300  # on a slow, busy machine it takes a minute to start it and a worker
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,20 @@ def find_hardware(resources: ResourceSettings, options: RunOptions) -> Hardware:
     cores = min(found.cores, workers * (resources.cpus or found.cores))
     nodes_used, cards_used = min(found.nodes, workers), min(found.cards, workers)
     return replace(found, cores=cores, nodes=nodes_used, cards=cards_used)
+
+
+def suited_to_budget(space: SearchSpace, options: RunOptions) -> RunOptions:
+    """A short budget goes without Ray, unless something calls for it."""
+    budget, is_parallel = space.search.budget, (space.resources.concurrency or 1) > 1
+    is_short = budget and parse_duration(budget) < _LEAST_SECONDS_FOR_RAY
+    if is_short and not (options.executor or options.alongside or is_parallel):
+        import torch
+
+        with suppress(InputError):  # an option or a resource needs Ray
+            (inline := replace(options, executor="inline")).check_executor(space.resources)
+            if torch.cuda.device_count() < 2 and not _cluster_nodes(options.address):
+                return inline
+    return options
 
 
 def _cluster_nodes(address: str | None) -> list[Node]:

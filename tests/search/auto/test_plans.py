@@ -245,17 +245,17 @@ def test_rows_that_name_no_language_count_by_their_words(tmp_path):
 def test_a_sample_keeps_thirty_rows_of_a_rare_label(tmp_path):
     data = rows("train", range(100), 50, words=60, literal=0.01)
     with pytest.raises(InputError, match="too little"):
-        plan(tmp_path, data, "2m")
-    assert plan(tmp_path, LARGE, "2m")[0].data.max_rows
+        plan(tmp_path, data, "85s")
+    assert plan(tmp_path, LARGE, "85s")[0].data.max_rows
     with pytest.raises(InputError, match="max_rows: a sample of 200 rows has only"):
         plan(tmp_path, data, max_rows=200)
 
 
 def test_one_shot_examples_count_against_the_budget(tmp_path):
     data = rows("train", range(900), 6, words=60)
-    assert plan(tmp_path, data, "100s")[0].data.max_rows
+    assert plan(tmp_path, data, "65s")[0].data.max_rows
     with pytest.raises(InputError, match="too little"):
-        plan(tmp_path, data, "100s", setting="one_shot")
+        plan(tmp_path, data, "65s", setting="one_shot")
 
 
 def test_keys_that_rule_out_some_of_the_portfolio(tmp_path):

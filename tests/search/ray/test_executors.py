@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 
 import psutil
 import pytest
@@ -128,6 +129,7 @@ def test_a_stalled_worker_is_ended_and_its_trial_tried_again(
         if job.trial.attempts == 1:
             with pulsing(job):
                 psutil.Process().suspend()
+                time.sleep(600)  # the signal may reach another thread first
         yield Outcome(status="collapsed")
 
     train_on_ray_with(monkeypatch, work)
