@@ -167,20 +167,28 @@ class Experiment:
 
     @checked
     def report(
-        self, out: AnyPath, *, gold: Mapping[str, AnyPath] | None = None, text: bool = True
+        self,
+        out: AnyPath,
+        *,
+        predictions: Iterable[AnyPath] = (),
+        gold: Mapping[str, AnyPath] | None = None,
+        text: bool = True,
     ) -> str:
         """Write the report to the folder `out`, and return the path of its page.
 
-        `gold` gives a file of labels for each held-out split. Without `text`, no sentence is shown.
+        `predictions` are other systems' files. `gold` gives a file of labels for each held-out
+        split. Without `text`, no sentence is shown.
 
         >>> Experiment("experiments/demo").report("report", gold={"eval": "eval_gold.csv"})
         """
         from idiomsearch.report.folder import write_report
         from idiomsearch.report.gold import gold_for
+        from idiomsearch.report.results import Options
 
         settings, target = self._folder.manifest().space.data, Location(out)
         labels = {s: gold_for(self._folder, s, str(f), settings) for s, f in (gold or {}).items()}
-        write_report([self.path], target, gold={self.path: labels}, text=text)
+        files = tuple(map(str, [predictions] if isinstance(predictions, str) else predictions))
+        write_report([self.path], target, Options(text=text, gold={self.path: labels}, files=files))
         return str(target / "report.html")
 
 

@@ -22,8 +22,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 _COMMANDS = (
-    "search train spaces status ensemble refit retrain report dashboard prefetch export predict "
-    "submission score compare doctor recipes"
+    "search train spaces status ensemble ablate audit refit retrain report dashboard prefetch "
+    "export predict submission score compare doctor recipes"
 )
 for _name in _COMMANDS.split():
     app.command()(with_groups(getattr(importlib.import_module(f"{__name__}.{_name}"), _name)))

@@ -52,9 +52,9 @@ def compare(
         test = ""
         if pair.interval:
             low, high = pair.interval
-            test = f", 95% interval {low:+.3f} to {high:+.3f}, p = {pair.p:.3g}"
+            test = f", 95% interval {low:+z.3f} to {high:+z.3f}, p = {pair.p:.3g}"
             if len(result.pairs) > 1:
                 test += f" ({pair.corrected_p:.3g} with Holm's correction)"
-        print(f"  {pair.difference:+.3f}  difference{test}\n{pair.verdict}\n")
+        print(f"  {pair.difference:+z.3f}  difference{test}\n{pair.verdict}\n")
     for caveat in result.caveats:
         print(f"- {caveat}")

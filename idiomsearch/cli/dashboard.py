@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from idiomsearch.cli.data_options import TableFlags
 from idiomsearch.cli.options import ExperimentsArgument
 
 
@@ -29,6 +30,8 @@ def dashboard(
     address: Annotated[
         str | None, typer.Option(metavar="RAY", help="Run on this Ray cluster, not on a local Ray.")
     ] = None,
+    *,
+    reading: TableFlags,
 ) -> None:
     """Serve the results of experiments as a web page, until Ctrl-C. It only reads.
 
@@ -36,12 +39,17 @@ def dashboard(
     Example:
       idiomsearch dashboard experiments/quick
     """
-    from idiomsearch.experiment.folder import ExperimentFolder
+    from idiomsearch.ensemble.candidates import open_given
+    from idiomsearch.report.results import Options
     from idiomsearch.report.server.access import free_port, given_token
+    from idiomsearch.report.site import Site
+    from idiomsearch.storage import Location
 
-    token = given_token(token)
-    for path in experiments:
-        ExperimentFolder.open(path)
+    token, (opened, files) = given_token(token), open_given(experiments)
+    experiments = [str(experiment.root) for experiment in opened]
+    shown = Options(files=tuple(str(Location(file)) for file in files), reading=reading.settings())
+    if files:
+        Site(experiments, shown).check_files()
     if address is None:
         free_port(host, port)  # refused now, and not once Ray is up
     print("Starting Ray Serve...", file=sys.stderr)
@@ -65,6 +73,7 @@ def dashboard(
             port=port,
             token=token,
             ray_dashboard=ray_dashboard,
+            shown=shown,
             ray_ends_too=private,
             prepare_replica=keep_serve_on_loopback,
         )

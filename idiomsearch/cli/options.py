@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 SpaceArgument = Annotated[str, typer.Argument(help="A YAML file, or a bundled space's name.")]
 ExperimentsArgument = Annotated[
     list[str],
-    typer.Argument(metavar="EXPERIMENT...", help="Experiments' folders, running or finished."),
+    typer.Argument(
+        metavar="EXPERIMENT... [PREDICTIONS]...",
+        help="Experiments' folders, running or finished, and files of other systems' predictions.",
+    ),
 ]
 SetOption = Annotated[
     list[str] | None,
@@ -67,7 +70,7 @@ class RunFlags:
             metavar="warm|train|inline",
             help="warm reuses workers, and is the default on one machine. "
             "train uses Ray Train, and is the default on a cluster. "
-            "inline trains in this process, with no Ray.",
+            "inline trains in this process, with no Ray, and is the default for a short budget.",
         ),
     ] = None
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -14,8 +15,9 @@ from idiomsearch.errors import InputError
 def report(
     experiments: ExperimentsArgument,
     out: Annotated[
-        str, typer.Option(metavar="DIR", help="The folder to write. Your own files in it stay.")
-    ],
+        str | None,
+        typer.Option(metavar="DIR", help="The folder to write. Your own files in it stay."),
+    ] = None,
     gold: Annotated[
         list[str] | None,
         typer.Option(metavar="SPLIT=FILE", help="The labels of a held-out split. Repeatable."),
@@ -28,22 +30,27 @@ def report(
     ] = False,
     *,
     reading: TableFlags,
-    as_json: Annotated[bool, typer.Option("--json", help="List the files as JSON.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Write tables and figures for a paper, and an HTML report.
 
-    --column, --no-header, --label and --encoding say how to read the gold files.
+    Without --out, it prints the main table, and any ablation, transfer and learning curve.
+    --column, --no-header, --label and --encoding say how to read the files.
 
     \b
     Example:
-      idiomsearch report experiments/quick --out report --gold test=test_gold.csv --no-text
+      idiomsearch report experiments/quick llm.csv --out report --gold test=test_gold.csv --no-text
     """
-    from idiomsearch.experiment.folder import ExperimentFolder
-    from idiomsearch.report.folder import write_report
+    from idiomsearch.cli.terminal import print_tables
+    from idiomsearch.ensemble.candidates import open_given
+    from idiomsearch.report.folder import warn, write_report
     from idiomsearch.report.gold import gold_for
+    from idiomsearch.report.results import Options
+    from idiomsearch.report.site import Site
+    from idiomsearch.report.views.tables import results_section
     from idiomsearch.storage import Location
 
-    opened, files = [ExperimentFolder.open(path) for path in experiments], dict[str, str]()
+    (opened, outside), files = open_given(experiments), dict[str, str]()
     for pair in gold or ():
         split, _, file = pair.partition("=")
         if not split or not file:
@@ -62,8 +69,25 @@ def report(
             or not any(split in other.manifest().checksums for other in opened)
         }
 
-    folder = Location(out)
-    written = write_report(experiments, folder, gold=labels, text=not no_text, optuna=optuna)
+    paths = [str(experiment.root) for experiment in opened]
+    options = Options(True, not no_text, labels, tuple(outside), reading.settings())
+    if out is None:
+        (site := Site(paths, options)).check_files()
+        warn(site)
+        tables = [
+            replace(table, name=f"{name}/{table.name}", title=f"{name}: {table.title}")
+            if len(paths) > 1
+            else table
+            for name, watcher in site.watchers.items()
+            for table in results_section(watcher.results())
+        ]
+        if not tables:
+            raise InputError(
+                f"{paths[0]}: no complete model has a score yet. Let the search go on."
+            )
+        print_tables(tables, as_json=as_json)
+        return
+    written = write_report(paths, folder := Location(out), options, optuna=optuna)
     if as_json:
         print(json.dumps({"out": str(folder), "files": written}, indent=1))
     else:

@@ -14,9 +14,11 @@ from idiomsearch.cli import terminal
 from idiomsearch.cli.overview import Overview
 from idiomsearch.cli.summary import SCREEN_LINES, print_summary
 from idiomsearch.errors import count_of
+from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.standings import Standing, standings
 from idiomsearch.tables.table import Tag
+from idiomsearch.tables.transfer import transfer_table
 
 if TYPE_CHECKING:
     from idiomsearch.search.dry_run import DryRun
@@ -29,6 +31,8 @@ def print_status(
 ) -> None:
     """`followed_by` is a message that will be printed next, and must fit on the screen too."""
     overview = Overview(experiment)
+    if overview.manifest.space.data.left_out and not as_json:
+        terminal.print_tables([transfer_table(Systems(experiment), overview.trials)])
     console = terminal.console(160 if details else 100)
     if as_json:
         print(json.dumps(_as_json(overview)))

@@ -1,13 +1,17 @@
 """Tables and ensembles in the terminal."""
 
+import json
 import sys
+from collections.abc import Iterable
 
 import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from idiomsearch.experiment.caveats import Caveat, distinct
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.tables.ensemble import TO_QUOTE, ensemble_tables, headline
+from idiomsearch.tables.render import as_columns, caption
 from idiomsearch.tables.table import Table, cell_text
 
 
@@ -44,6 +48,20 @@ def print_table(table: Table, out: Console) -> None:
         out.print(part)
 
 
+def print_tables(tables: Iterable[Table], *more: Caveat, as_json: bool = False) -> None:
+    """Those that have rows, and then these caveats and theirs."""
+    out, tables = console(), [table for table in tables if table.rows]
+    if as_json:
+        found = {t.name: {"caption": caption(t), "columns": dict(as_columns(t))} for t in tables}
+        print(json.dumps(found, indent=1))
+        return
+    for table in tables:
+        print_table(table, out)
+    out.print()
+    for caveat in distinct([*more, *(caveat for table in tables for caveat in table.caveats)]):
+        out.print(Text(f"- {caveat}"), soft_wrap=True)
+
+
 def styled_headline(record: EnsembleRecord) -> list[Text]:
     return [Text(line, "bold" if line.startswith(TO_QUOTE) else "") for line in headline(record)]
 
@@ -55,8 +73,4 @@ def print_ensemble(record: EnsembleRecord, *, as_json: bool = False) -> None:
     out, (title, *scores) = console(), styled_headline(record)
     for line in (title, Text(record.reason), *scores):
         out.print(line)
-    for table in ensemble_tables(record):
-        print_table(table, out)
-    out.print()
-    for caveat in record.caveats:
-        out.print(Text(f"- {caveat}"), soft_wrap=True)
+    print_tables(ensemble_tables(record), *record.all_caveats)

@@ -158,6 +158,9 @@ class Configuration(Section):
     one_shot_weight: float = Field(default=1, gt=0)
     """How many ordinary examples a one-shot example counts for."""
 
+    train_share: float = Field(default=1, gt=0, le=1)
+    """The share of expressions to train on, for a [learning curve](paper.md#the-learning-curve)."""
+
     evaluations_per_epoch: int = Field(default=3, ge=1)
     """How often dev is scored in an epoch. The best-scoring checkpoint is the trial's result."""
 

@@ -1,6 +1,6 @@
 """The `data` section of a search space."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -96,8 +96,11 @@ class DataSettings(Reading):
     balance_labels: bool = True
     """Give each part that is drawn about the same mix of labels. An experiment keeps its value."""
 
-    folds: int | None = Field(default=None, ge=2, le=20)
-    """Judge a configuration by this many folds of whole expressions, not by one dev split."""
+    folds: Annotated[int, Field(ge=2, le=20)] | Literal["language", "corpus"] | None = None
+    """How many folds to choose on, or a fold for each [`language` or `corpus`](paper.md#transfer)."""
+
+    left_out: tuple[str, ...] = ()
+    """The language or corpus of each such fold. It is filled in for you."""
 
     seen_share: float = Field(default=0, ge=0, le=1)
     """With `folds`, about this share of the rows has its expression in the other folds too."""
@@ -110,6 +113,17 @@ class DataSettings(Reading):
 
     hold_out_dev: bool = False
     """Keep all of dev as a test, and choose on the training data alone. Best with `folds`."""
+
+    @field_validator("folds", mode="before")
+    @classmethod
+    def _is_a_kind_of_folds(cls, folds: Any) -> Any:
+        if isinstance(folds, str) and not folds.isdecimal() and folds not in ("language", "corpus"):
+            raise ValueError("it should be a whole number, language or corpus")
+        return folds
+
+    @property
+    def fold_count(self) -> int:
+        return len(self.left_out) if isinstance(self.folds, str) else self.folds or 0
 
     @property
     def weights(self) -> dict[str, float]:

@@ -36,14 +36,14 @@ def bundled_spaces() -> dict[str, Path]:
     return dict(sorted((path.stem, path) for path in folder.glob("*.yaml")))
 
 
-def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+def parse_overrides(assignments: Iterable[str], option: str = "--set") -> dict[str, Any]:
     """`KEY=VALUE` texts, each value read as YAML."""
     overrides = {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals or not value.strip():
-            raise InputError(f"--set {assignment}: write KEY=VALUE, as in --set epochs=3.")
-        overrides[key.strip()] = safe_yaml.parse(value, f"--set {key}")[0]
+            raise InputError(f"{option} {assignment}: write KEY=VALUE, as in {option} epochs=3.")
+        overrides[key.strip()] = safe_yaml.parse(value, f"{option} {key}")[0]
     return overrides
 
 

@@ -1,6 +1,8 @@
 """One code for each language."""
 
-from idiomsearch.data.words import text_key
+import regex
+
+from idiomsearch.data.words import fold
 
 _NAMES = {
     "EN": "english eng ingles",
@@ -19,5 +21,5 @@ _CODES = {name: code for code, names in _NAMES.items() for name in names.split()
 
 def language_code(name: str) -> str:
     """`EN` for `en`, `eng` or `English`; `PT-BR` for `pt_BR`; anything else in upper case."""
-    key = text_key(name.strip())
+    key = " ".join(regex.findall(r"[\p{L}\p{M}\p{N}]+", fold(name))) or name.strip()
     return _CODES.get(key, key.upper().replace(" ", "-"))

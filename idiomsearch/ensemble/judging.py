@@ -1,5 +1,6 @@
 """An ensemble's predictions, its scores beside the baselines and each rule, and storing them."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -139,33 +140,39 @@ def _scores(home: Systems, system: System) -> Scores:
 def _rule_effects(home: Systems, record: EnsembleRecord, plain: System) -> Iterator[RuleEffect]:
     if (on := home.select) is None or not plain.covers(on):
         return
-    rules = [make_rules([r], home.examples, record.setting) for r in available_rules(plain.setting)]
-    systems = [replace(with_rules(plain, alone), name=alone.applied[0]) for alone in rules]
+    known = available_rules(plain.setting)
+    choices = (c for n in range(len(known)) for c in itertools.combinations(known, n + 1))
+    rules = {" + ".join(c): make_rules(c, home.examples, record.setting) for c in choices}
+    systems = [replace(with_rules(plain, own), name=name) for name, own in rules.items()]
     gains = corrected([difference(system, plain, on) for system in systems])
-    for alone, gain in zip(rules, gains, strict=True):
-        decisions = decide(alone, on.rows, plain.probabilities(on))
-        decided = decisions["decided_by"].to_numpy() == f"rule:{alone.applied[0]}"
+    for (name, own), gain in zip(rules.items(), gains, strict=True):
+        decisions = decide(own, on.rows, plain.probabilities(on))
+        decided = np.isin(decisions["decided_by"].to_numpy(), [f"rule:{r}" for r in own.applied])
         yield RuleEffect(
-            rule=alone.applied[0],
-            applied=alone.applied[0] in record.rules.applied,
+            rule=name,
+            applied=set(own.applied) <= set(record.rules.applied),
             rows=decided.sum(),
             correct=(decisions["label"].to_numpy() == on.gold)[decided].sum(),
             gain=gain,
         )
 
 
-def _baselines(home: Systems, ours: System) -> Iterator[Baseline]:
+def baseline_systems(home: Systems, ours: System) -> list[System]:
     """Always training's commoner label; and idiomatic unless a rule says no."""
-    if not (sets := list(filter(ours.covers, home.labelled.values()))):
-        return
     trained = home.examples.filter(TRAINED_ON)["label"].to_numpy()
     majority, setting = float(2 * (trained == IDIOMATIC).sum() >= len(trained)), ours.setting
     rules = make_rules([r for r in available_rules(setting) if r != "pool"], home.examples, setting)
     fixed = replace(ours.fitted, notes=())
-    systems = [
+    return [
         replace(fixed, name="majority_class", read=lambda on: np.full(len(on), majority)),
         with_rules(replace(fixed, name="rules_only", read=lambda on: np.ones(len(on))), rules),
     ]
+
+
+def _baselines(home: Systems, ours: System) -> Iterator[Baseline]:
+    if not (sets := list(filter(ours.covers, home.labelled.values()))):
+        return
+    systems = baseline_systems(home, ours)
     best = next((on for on in sets if are_fit(caveats_of([ours], on))), sets[0])
     leads = corrected([difference(ours, system, best) for system in systems])
     for system, lead in zip(systems, leads, strict=True):

@@ -40,6 +40,11 @@ def score(system: System, on: Set) -> Score | None:
         parts = parts if len(parts) >= least else {}
         return {name: _f1(on.gold[rows], runs[:, rows]) for name, rows in parts.items()}
 
+    def of_label(label: int) -> float:
+        said, true = labels_of(runs) == label, on.gold == label
+        return float(np.mean(2 * (said & true).sum(axis=1) / (said.sum(axis=1) + true.sum())))
+
+    by_run = [macro_f1(on.gold, labels) for labels in labels_of(runs)]
     has_gaps = any(each.kind == "not_found" for each in caveats)
     seen = system.exposure().seen(on) if system.exposure else None
     return Score(
@@ -49,6 +54,8 @@ def score(system: System, on: Set) -> Score | None:
         high=high,
         accuracy=np.mean(labels_of(runs) == on.gold),
         calibration_error=None if has_gaps else calibration_error(on.gold, runs),
+        spread=float(np.std(by_run, ddof=1)) if len(by_run) > 1 else None,
+        by_label={name: of_label(n) for n, name in LABEL_NAMES.items() if n in on.gold},
         by_language=by(on.languages, 1),
         by_corpus=by(on.rows["corpus"].to_numpy(), 2),
         by_exposure=by(np.where(seen.expressions, "seen", "unseen"), 2) if seen else {},

@@ -50,7 +50,7 @@ _WARNINGS = {
     "few_rows": "It has fewer than {least} {label} rows ({count}): too few for an interval or a "
     "score to quote.",
     "close_leaders": "It is too small to rank the configurations: the best one's lead of "
-    "{lead:.3f} may be luck. To rank them on more data, search again with --set folds=5 "
+    "{lead:z.3f} may be luck. To rank them on more data, search again with --set folds=5 "
     "--set hold_out_dev=true and a new --out.",
     "row_numbers": "Its IDs may be only row numbers, and the file has nothing else to join by. If "
     "the file's rows are in another order, its score is wrong. A column MWE would show that.",

@@ -128,9 +128,9 @@ class Comparison(Record):
 
 
 class RuleEffect(Record):
-    """The combiner with this one rule and no other, whether or not the ensemble applies it."""
+    """The combiner with just this rule, or these ("capitalised + pool"), applied or not."""
 
-    rule: Rule
+    rule: str
     applied: bool
     rows: int
     """The rows that it decides, of the set that chooses."""
@@ -204,7 +204,7 @@ class EnsembleRecord(Record):
 
     def missed(self, trials: Iterable[Trial]) -> list[Trial]:
         """The search's complete trials that ended too late for it."""
-        own = (t for t in trials if t.status == "complete" and t.retrain_of is None)
+        own = (t for t in trials if t.status == "complete" and not t.is_added)
         return [trial for trial in own if (trial.ended_at or 0) > self.created_at]
 
     def require_models(self, place: Location, action: str) -> None:

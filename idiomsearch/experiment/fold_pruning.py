@@ -24,7 +24,7 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
     Its proposal's folds so far are paired with the same folds of the best configuration that has
     them all, in a one-sided t-test. A signed-rank test could not decide on fewer than five.
     """
-    folds = space.data.folds
+    folds = space.data.fold_count
     is_candidate = trial.purpose == "search" and trial.status == "complete"
     if not folds or not space.search.pruning or not is_candidate:
         return ""

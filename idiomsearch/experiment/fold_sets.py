@@ -16,6 +16,7 @@ class FoldSet:
     by_fold: dict[int | None, Trial] = field(default_factory=dict)
     trial_ids: list[str] = field(default_factory=list)
     """Those of its trials, and of the trials that they replaced by retraining."""
+    is_ablation: bool = False
 
     @property
     def trials(self) -> tuple[Trial, ...]:
@@ -26,7 +27,7 @@ class FoldSet:
         return run_name(self.trials)
 
     def is_whole(self, space: SearchSpace) -> bool:
-        return None in self.by_fold or len(self.by_fold) >= (space.data.folds or 0)
+        return None in self.by_fold or len(self.by_fold) >= space.data.fold_count
 
     def scored(self, space: SearchSpace) -> Scored:
         return pooled([trial.outcome for trial in self.trials], space.search.objective)
@@ -40,25 +41,38 @@ def run_name(trials: Sequence[Trial]) -> str:
 def fold_sets(trials: Iterable[Trial]) -> list[FoldSet]:
     """In the order of launch. A retrained trial takes the place of the one that it repeats."""
     originals: dict[str | None, Trial] = {}
-    sets: dict[str | tuple[str, int], FoldSet] = defaultdict(FoldSet)
+    sets: dict[str | tuple[str, int, bool], FoldSet] = defaultdict(FoldSet)
     for trial in trials:
         original = originals.get(trial.retrain_of, trial) if trial.purpose == "retrain" else trial
         originals[trial.trial_id] = original
         if trial.status == "complete":
-            of_folds = original.config_id, original.planned_seed
+            is_ablation = original.purpose == "ablation"
+            of_folds = original.config_id, original.planned_seed, is_ablation
             found = sets[original.trial_id if trial.fold is None else of_folds]
-            found.by_fold[trial.fold] = trial
+            found.by_fold[trial.fold], found.is_ablation = trial, is_ablation
             found.trial_ids.append(trial.trial_id)
     return list(sets.values())
 
 
 def whole_runs(trials: Iterable[Trial], space: SearchSpace) -> list[FoldSet]:
-    """Each configuration and seed that is complete, on every fold if there are any."""
-    return [found for found in fold_sets(trials) if found.is_whole(space)]
+    """Each configuration and seed that is complete, on every fold if there are any.
+
+    An ablation's are left out, so that it changes neither the leaderboard nor an ensemble.
+    """
+    return [run for run in fold_sets(trials) if run.is_whole(space) and not run.is_ablation]
 
 
 def ranked_runs(trials: Iterable[Trial], space: SearchSpace) -> list[FoldSet]:
     return sorted(whole_runs(trials, space), key=lambda run: -run.scored(space).score)
+
+
+def runs_by_seed(trials: Iterable[Trial], space: SearchSpace) -> dict[str, dict[int, FoldSet]]:
+    """By configuration and planned seed, the whole runs of today's code, an ablation's included."""
+    found = defaultdict[str, dict[int, FoldSet]](dict)
+    for run in fold_sets(trials):
+        if run.is_whole(space) and not (first := run.trials[0]).has_earlier_code(space):
+            found[first.configuration.config_id].setdefault(first.planned_seed, run)
+    return found
 
 
 def pooled(folds: Sequence[Outcome], objective: str) -> Scored:

@@ -32,13 +32,21 @@ class Holder(Record):
 
 
 def is_live(root: Location) -> bool:
-    """Whether a driver seems to be at work here, going by this machine's clock."""
+    return live_token(root) is not None
+
+
+def live_token(root: Location) -> str | None:
+    """That of a driver that seems to be at work here, going by this machine's clock.
+
+    It is empty if the lease can't be read.
+    """
     try:
         holder = _read(root)
     except DamagedFileError:
         written_ns, _ = root.stamps().get(_FILE, (0, 0))
-        return time.time() - written_ns / 1e9 < LEASE_SECONDS
-    return bool(holder and not _has_died(holder) and time.time() - holder.heartbeat < LEASE_SECONDS)
+        return "" if time.time() - written_ns / 1e9 < LEASE_SECONDS else None
+    is_beating = holder and time.time() - holder.heartbeat < LEASE_SECONDS
+    return holder.token if holder and is_beating and not _has_died(holder) else None
 
 
 class Lease:

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import Field
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.space import SearchSpace
+from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.experiment.records import Record, Trial
 from idiomsearch.storage import Location
 
@@ -77,6 +77,8 @@ class Manifest(Record):
     """The result of the NER stage, for each backbone that went through it."""
     trained: dict[str, TrainedBackbone] = Field(default_factory=dict)
     """The backbones that are trained models, by name."""
+    ablations: dict[str, tuple[Point, ...]] = Field(default_factory=dict)
+    """By a configuration's ID, the changes to it that `ablate` has been asked for."""
     refit_of: str | None = None
     runs: tuple[Run, ...] = ()
 

@@ -12,7 +12,7 @@ Group = tuple[int, str]
 """A proposal and a purpose: the trials that are judged together."""
 
 Slot = tuple[int, int | None, str | None]
-"""One result that a group needs: a planned seed, a fold, and the trial to retrain if any."""
+"""One result that a group needs: a planned seed, a fold, and what it retrains or varies."""
 
 
 class Plan:
@@ -27,9 +27,9 @@ class Plan:
         space: SearchSpace,
         trials: Iterable[Trial],
         proposals: int,
-        only_retrained: bool = False,
+        only_added: bool = False,
     ) -> None:
-        self.space, self.proposals, self.only_retrained = space, proposals, only_retrained
+        self.space, self.proposals, self.only_added = space, proposals, only_added
         self.trials: dict[str, Trial] = {}
         self._groups: dict[Group, dict[Slot, str]] = defaultdict(dict)  # each slot's latest trial
         self._seeds_used: dict[tuple[str, int | None], set[int]] = defaultdict(set)
@@ -52,21 +52,23 @@ class Plan:
         if trial.code:
             trial.beside(self._versions)
         if trial.trial_id not in self.trials:
-            self._groups[group][trial.planned_seed, trial.fold, trial.retrain_of] = trial.trial_id
+            which = trial.config_id if trial.purpose == "ablation" else trial.retrain_of
+            self._groups[group][trial.planned_seed, trial.fold, which] = trial.trial_id
             self._seeds_used[trial.config_id, trial.fold].add(trial.seed)
-            self._taken.add((trial.config_id, trial.planned_seed, trial.fold))
-            if trial.fold is None:  # a reserve seed may have become one of the space's
-                self._taken.add((trial.config_id, trial.seed, None))
+            if trial.purpose != "ablation":
+                self._taken.add((trial.config_id, trial.planned_seed, trial.fold))
+                if trial.fold is None:  # a reserve seed may have become one of the space's
+                    self._taken.add((trial.config_id, trial.seed, None))
             self._last_number = max(self._last_number, int(trial.trial_id[1:]))
         self.trials[trial.trial_id] = trial
-        if trial.retrain_of or not self.only_retrained:
+        if trial.is_added or not self.only_added:
             self._open.add(group)
         if trial.purpose == "search" and trial.proposal not in self._points:
             self._place(trial)
 
     def is_dropped(self, trial: Trial) -> bool:
         """Whether the space has been revised, and no longer holds this trial's configuration."""
-        return not trial.retrain_of and self._seeds.get(trial.proposal) == ()
+        return not trial.is_added and self._seeds.get(trial.proposal) == ()
 
     def unfinished(self) -> list[Trial]:
         """The trials that an earlier run left cut off or failed, and that this one takes up."""
@@ -75,7 +77,7 @@ class Plan:
             for trial in self.trials.values()
             if trial.status == "running"
             or (trial.status == "failed" and not self.is_dropped(trial))
-            if trial.retrain_of or not self.only_retrained
+            if trial.is_added or not self.only_added
         ]
 
     def trials_left(self) -> int:
@@ -86,7 +88,7 @@ class Plan:
         """How many are cut off or still to begin, if none is pruned or collapses. 0 is exact."""
         left = sum(trial.status == "running" for trial in self.unfinished())
         left += sum(len(list(self._follow_ups(g))) for g in self._open)
-        if self.only_retrained:
+        if self.only_added:
             return left
         search, folds = self.space.search, len(self._folds)
         left += max(0, self.proposals - self.proposed) * len(search.seeds) * folds
@@ -182,7 +184,7 @@ class Plan:
         return [self.trials[trial_id] for trial_id in self._groups[group].values()]
 
     def _slots(self, trial: Trial) -> list[Slot]:
-        """The slots of this trial's group. Retrained trials have none: all are recorded at once."""
+        """The slots of this trial's group. Added trials have none: all are recorded at once."""
         seeds: tuple[int, ...] = ()
         if trial.purpose == "search":
             seeds = self._seeds[trial.proposal]
@@ -192,4 +194,4 @@ class Plan:
 
     @property
     def _folds(self) -> list[int | None]:
-        return [*range(self.space.data.folds)] if self.space.data.folds else [None]
+        return [*range(self.space.data.fold_count)] or [None]

@@ -7,6 +7,7 @@ from idiomsearch.errors import StorageError
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.lease import is_live
 from idiomsearch.experiment.records import Record, Trial
+from idiomsearch.experiment.remaining_work import shown_trials
 
 PULSES = "pulses"
 """A folder with a file for each worker. Each attempt has one, and before the trials the root."""
@@ -45,7 +46,5 @@ def current_stages(experiment: ExperimentFolder) -> list[Stage]:
     """Empty unless a driver is at work."""
     if not is_live(experiment.root):
         return []
-    running = [
-        trial for trial in experiment.trials() if trial.status == "running" and trial.attempt
-    ]
+    running = [t for t in shown_trials(experiment) if t.status == "running" and t.attempt]
     return stages_of(experiment, []) or (stages_of(experiment, running) if running else [])

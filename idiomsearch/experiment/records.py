@@ -134,7 +134,7 @@ class Trial(Record):
     """One configuration trained on one seed, as the driver records it."""
 
     trial_id: str
-    purpose: Literal["search", "finalist", "retrain", "refit"] = "search"
+    purpose: Literal["search", "finalist", "retrain", "refit", "ablation"] = "search"
     proposal: int
     """The number of the proposal that it belongs to, from 0."""
     point: Point = Field(default_factory=dict)
@@ -160,6 +160,8 @@ class Trial(Record):
     attempt: str = ""
     """The folder of the latest attempt, which has the weights once the trial is complete."""
     attempts: int = 0
+    driver: str = ""
+    """The token of the lease under which the latest attempt was launched."""
     started_at: float = 0
     """Seconds since 1970."""
     ended_at: float | None = None
@@ -168,6 +170,11 @@ class Trial(Record):
     @property
     def status(self) -> Status:
         return self.outcome.status
+
+    @property
+    def is_added(self) -> bool:
+        """Whether a command recorded it beforehand, where a search plans its trials as it goes."""
+        return self.purpose not in ("search", "finalist")
 
     def has_earlier_code(self, space: SearchSpace) -> bool:
         """Whether one of its own parts has been edited since."""

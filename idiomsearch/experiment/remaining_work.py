@@ -8,7 +8,7 @@ from idiomsearch.errors import count_of
 from idiomsearch.experiment.ensembles import earlier_ensemble, is_half_stored, list_ensembles
 from idiomsearch.experiment.fold_sets import whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
-from idiomsearch.experiment.lease import is_live
+from idiomsearch.experiment.lease import is_live, live_token
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.plan import Plan
 from idiomsearch.experiment.records import Trial
@@ -47,7 +47,12 @@ def work_left(experiment: ExperimentFolder) -> WorkLeft:
     manifest, trials = experiment.manifest(), experiment.trials()
     plan = Plan(manifest.space, trials, manifest.proposals, bool(manifest.refit_of))
     failed = sum(trial.status == "failed" and not plan.is_dropped(trial) for trial in trials)
-    to_train = 0 if manifest.budget_spent else plan.trials_to_come()
+    to_train, command = plan.trials_to_come(), resume_command(experiment)
+    ablations = sum(t.purpose == "ablation" and t.status == "running" for t in trials)
+    if ablations and (manifest.budget_spent or ablations == to_train):
+        to_train, command = ablations, experiment.command("ablate") + " --resume"
+    elif manifest.budget_spent:
+        to_train = 0
     ensemble = _needs_ensemble(experiment, manifest, trials)
     state: State = "ended with failures" if failed else "finished"
     if live:
@@ -56,7 +61,7 @@ def work_left(experiment: ExperimentFolder) -> WorkLeft:
         state = "failed"
     elif to_train or ensemble or not trials:
         state = "interrupted"
-    return WorkLeft(state, to_train, failed, ensemble, plan.proposed, resume_command(experiment))
+    return WorkLeft(state, to_train, failed, ensemble, plan.proposed, command)
 
 
 def resume_command(experiment: ExperimentFolder) -> str:
@@ -68,9 +73,12 @@ def resume_command(experiment: ExperimentFolder) -> str:
 
 
 def shown_trials(experiment: ExperimentFolder) -> list[Trial]:
-    """The trials as a user should see them: with no driver at work, none is running."""
-    live, trials = is_live(experiment.root), experiment.trials()
-    return trials if live else [trial.interrupted() for trial in trials]
+    """Those that have begun. One is running only if the driver that launched it is at work."""
+    token = live_token(experiment.root)
+    begun = (
+        t for t in experiment.trials() if t.attempts or not t.is_added or t.status != "running"
+    )
+    return [t if token is not None and t.driver in ("", token) else t.interrupted() for t in begun]
 
 
 def _needs_ensemble(experiment: ExperimentFolder, manifest: Manifest, trials: list[Trial]) -> bool:

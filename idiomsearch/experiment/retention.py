@@ -50,4 +50,5 @@ class Retention:
         return model.is_whole(self._space) or model.trials[0].proposal in self._pruned
 
     def _worth(self, model: FoldSet) -> tuple[bool, float]:
-        return model.is_whole(self._space), model.scored(self._space).score
+        is_candidate = model.is_whole(self._space) and not model.is_ablation
+        return is_candidate, model.scored(self._space).score

@@ -22,6 +22,10 @@ class Score(Record):
     high: float | None = None
     accuracy: float | None = None
     calibration_error: float | None = None
+    spread: float | None = None
+    """The sample standard deviation, if the system has several runs."""
+    by_label: dict[str, float] = Field(default_factory=dict)
+    """The F1 of each label that the rows have."""
     by_language: dict[str, float] = Field(default_factory=dict)
     by_corpus: dict[str, float] = Field(default_factory=dict)
     by_exposure: dict[str, float] = Field(default_factory=dict)
@@ -68,28 +72,35 @@ class Difference(Record):
         enough = self.expressions >= MIN_EXPRESSIONS
         return enough and self.corrected_p is not None and self.corrected_p < LEVEL
 
+    @property
+    def outcome(self) -> str:
+        """The verdict in a word or two, for a table."""
+        if self.footing == "same":
+            return "same labels"
+        if self.p is None or self.expressions < MIN_EXPRESSIONS:
+            return "untested"
+        if not self.is_significant:
+            return "unclear"
+        if self.footing == "exposed":
+            return "unfair"
+        return "better" if self.difference > 0 else "worse"
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> str:
         leader, other = (self.first, self.second)[:: -1 if self.difference < 0 else 1]
         these = f"these {self.expressions:,} expressions"
-        if self.footing == "same":
-            return "They give every row the same label."
+        untested = f"{self.expressions} expressions are too few to tell {leader} from {other}."
         if self.p is None:
-            return (
+            untested = (
                 "There is no test, as it needs to know each row's expression, and two or more of "
                 "them. A file gives them in a column named MWE."
             )
-        if self.expressions < MIN_EXPRESSIONS:
-            return f"{self.expressions} expressions are too few to tell {leader} from {other}."
-        if not self.is_significant:
-            return (
-                f"{leader} and {other} can't be told apart on {these}. "
-                "That doesn't show that they are equally good."
-            )
-        if self.footing == "exposed":
-            return (
-                f"{leader} scores higher than {other}, but on rows that trained or chose it, so "
-                "its lead may not hold. Compare them on a test set."
-            )
-        return f"{leader} is better than {other} on {these}, by more than chance."
+        return {
+            "same labels": "They give every row the same label.",
+            "untested": untested,
+            "unclear": f"{leader} and {other} can't be told apart on {these}. "
+            "That doesn't show that they are equally good.",
+            "unfair": f"{leader} scores higher than {other}, but on rows that trained or chose it, "
+            "so its lead may not hold. Compare them on a test set.",
+        }.get(self.outcome, f"{leader} is better than {other} on {these}, by more than chance.")

@@ -52,11 +52,19 @@ class Standing:
 def standings(trials: Iterable[Trial], space: SearchSpace) -> list[Standing]:
     """The leaderboard by configuration: the ranked ones and then the others, each best first."""
     groups = defaultdict(list)
-    for trial in trials:
+    for trial in without_ablations(trials):
         groups[trial.config_id].append(trial)
     found = [_standing(g, space) for g in groups.values() if any(t.purpose != "retrain" for t in g)]
     found.sort(key=lambda s: (not s.is_ranked, s.score is None, bool(s.runs), -(s.score or 0)))
     return found
+
+
+def without_ablations(trials: Iterable[Trial]) -> list[Trial]:
+    left_out: set[str | None] = set()
+    for trial in (trials := list(trials)):
+        if trial.purpose == "ablation" or trial.retrain_of in left_out:
+            left_out.add(trial.trial_id)
+    return [trial for trial in trials if trial.trial_id not in left_out]
 
 
 def _standing(trials: list[Trial], space: SearchSpace) -> Standing:

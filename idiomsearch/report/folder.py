@@ -8,71 +8,98 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
+from idiomsearch.errors import some
 from idiomsearch.outputs import check_output_folder
 from idiomsearch.report.blocks import Listing, Sentences
 from idiomsearch.report.captions import captioned, system_of
-from idiomsearch.report.gold import Gold
 from idiomsearch.report.ownership import replace_report
 from idiomsearch.report.plots import Block, Plot
-from idiomsearch.report.render.figures import render_figure
+from idiomsearch.report.render.figures import foreign_text, render_figure
 from idiomsearch.report.render.html import render_shell
 from idiomsearch.report.results import ENSEMBLE, Options
 from idiomsearch.report.site import Site
 from idiomsearch.report.study import export_studies
-from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, VIEWS, notices
+from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, TABS, VIEWS, notices
 from idiomsearch.report.views.sentences import data_queries
 from idiomsearch.storage import Location
 from idiomsearch.tables import render
+from idiomsearch.tables.fonts import warn_of_missing_fonts
+from idiomsearch.tables.latex_text import FOREIGN, MACROS
 from idiomsearch.tables.table import Table
+
+logger = logging.getLogger("idiomsearch")
 
 
 def write_report(
     experiments: Sequence[str],
     out: Location,
+    options: Options | None = None,
     *,
-    gold: Mapping[str, Mapping[str, Gold]] | None = None,
-    text: bool = True,
     optuna: bool = False,
 ) -> list[str]:
     """Write the report and return its files, relative to `out`.
 
-    `gold` is by experiment's location, then by split. With several experiments, each has a folder
-    for its tables and figures. What an earlier report wrote there and this one doesn't is removed,
-    so that `text=False` leaves no sentence behind. A file that the user wrote or edited is never
-    replaced or removed: if one is in the way, this raises InputError.
+    With several experiments, each has a folder for its tables and figures. What an earlier report
+    wrote there and this one doesn't is removed, so that no sentence stays behind without `text`.
+    A file that the user wrote or edited is never replaced: if one is in the way, this raises.
     """
     check_output_folder(out)
-    site = Site(experiments, Options(offline=True, text=text, gold=gold or {}))
-    views, data = [], dict[str, Any]()
+    site = Site(experiments, replace(options or Options(), offline=True))
+    site.check_files()
+    views, data, files = [], dict[str, Any](), dict[str, bytes]()
     exported: dict[str, list[tuple[str, Block]]] = {}
     for route, suffix in _routes(site):
-        blocks = site.blocks(route)
-        views.append((route, site.html(route, blocks)))
-        for block in blocks:
-            if isinstance(block, Sentences):
-                for query in data_queries(block):
-                    if query not in data:
-                        data[query] = json.loads(site.data(dict(parse_qsl(query))))
-        if suffix is not None:
-            shared = len(site.watchers) == 1 or route["view"] == EXPERIMENTS
-            folder = "" if shared else f"experiments/{route['experiment']}/"
-            results = site.watchers[route["experiment"]].results()
-            for block in blocks:
-                if isinstance(block, Table | Plot):
-                    block = captioned(block, results, route, blocks)
-                    block = replace(block, name=block.name + suffix)
-                exported.setdefault(folder, []).append((route["view"], block))
+        blocks, pdfs = site.blocks(route), dict[str, bytes]()
+        for query in (q for b in blocks if isinstance(b, Sentences) for q in data_queries(b)):
+            if query not in data:
+                data[query] = json.loads(site.data(dict(parse_qsl(query))))
+        shared = len(site.watchers) == 1 or route["view"] == EXPERIMENTS
+        folder = "" if shared else f"experiments/{route['experiment']}/"
+        for block in blocks if suffix is not None else ():
+            if isinstance(block, Plot) and not block.is_empty:
+                for end, content in (figure := render_figure(block)).items():
+                    files[f"{folder}figures/{block.name}{suffix}.{end}"] = content
+                pdfs |= {block.name: figure["pdf"]} if figure else {}
+            if isinstance(block, Table | Plot):
+                block = captioned(
+                    block, site.watchers[route["experiment"]].results(), route, blocks
+                )
+                block = replace(block, name=f"{block.name}{suffix}")
+            exported.setdefault(folder, []).append((route["view"], block))
+        views.append((route, site.html(route, blocks, pdfs)))
 
-    files = {"report.html": render_shell(site.watchers, site.tabs, views=views, data=data).encode()}
+    files["report.html"] = render_shell(site.watchers, TABS, views=views, data=data).encode()
     for folder, named in exported.items():
         files |= {folder + name: content for name, content in _paper_files(named)}
     if optuna:
         files["study.db"] = export_studies([w.results() for w in site.watchers.values()])
     replace_report(out, files)
-    for watcher in site.watchers.values():  # whoever takes only the tables never sees the page
-        for notice in notices.about_all(watcher.results(), named=True):
-            logging.getLogger("idiomsearch").warning(notice.text)
+    warn(site)
+    _warn_of_scripts([block for named in exported.values() for _, block in named], files)
     return sorted(files)
+
+
+def warn(site: Site) -> None:
+    """Whoever takes only the tables never sees the page."""
+    for results in (watcher.results() for watcher in site.watchers.values()):
+        for tell in (notices.about_work, notices.about_all):
+            for notice in tell(results, named=True):
+                logger.warning(notice.text)
+
+
+def _warn_of_scripts(blocks: Sequence[Block], files: Mapping[str, bytes]) -> None:
+    texts = [foreign_text(b) for b in blocks if isinstance(b, Plot)]
+    texts += [
+        c for b in blocks if isinstance(b, Table) for c in FOREIGN.findall(render.to_markdown(b))
+    ]
+    warn_of_missing_fonts("".join(texts))
+    latex = {name: content.decode() for name, content in files.items() if name.endswith(".tex")}
+    if names := [name for name, text in latex.items() if MACROS in text]:
+        fonts = {font for name in names for font in re.findall(r"idiomfont\{(.*?)\}", latex[name])}
+        logger.warning(
+            f"Compile {some(names, 3)} with xelatex, as pdflatex has no font for "
+            f"their script. Fonts: {', '.join(sorted(fonts)) or 'none found'}."
+        )
 
 
 def _routes(site: Site) -> Iterator[tuple[dict[str, str], str | None]]:
@@ -83,8 +110,7 @@ def _routes(site: Site) -> Iterator[tuple[dict[str, str], str | None]]:
             for own in routes:
                 suffix = _suffix(own, routes[0]) if view.tab else None
                 yield {"experiment": name, "view": view_name, **own}, suffix
-        if EXPERIMENTS in site.tabs:
-            yield {"experiment": name, "view": EXPERIMENTS}, None if turn else ""
+        yield {"experiment": name, "view": EXPERIMENTS}, None if turn else ""
 
 
 def _suffix(route: Mapping[str, str], default: Mapping[str, str]) -> str | None:
@@ -100,8 +126,6 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
     for view, block in blocks:
         if isinstance(block, Plot) and not block.is_empty:
             plots.append(block)
-            for suffix, content in render_figure(block).items():
-                yield f"figures/{block.name}.{suffix}", content
         elif isinstance(block, Listing):
             yield block.name, block.text.encode()
             fence = "`" * (1 + max(map(len, re.findall("`+", f"`` {block.text}"))))
@@ -112,9 +136,8 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
                 reproducibility.append(render.to_markdown(block))
             if view in PAPER_VIEWS:
                 for_paper.append(block)
-                yield f"tables/{block.name}.md", render.to_markdown(block).encode()
-                yield f"tables/{block.name}.tex", render.to_latex(block).encode()
-            yield f"tables/{block.name}.csv", render.to_csv(block).encode()
+            for suffix, written in render.FORMATS.items():
+                yield f"tables/{block.name}.{suffix}", written(block).encode()
     yield "tables.tex", render.latex_document(for_paper).encode()
     if plots:
         yield "figures/captions.md", "".join(map(_caption, plots)).encode()

@@ -15,7 +15,7 @@ from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System
 from idiomsearch.experiment.fold_sets import ranked_runs
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.standings import Standing
+from idiomsearch.experiment.standings import Standing, without_ablations
 from idiomsearch.metrics import macro_f1
 from idiomsearch.report.results import ENSEMBLE, Results
 from idiomsearch.tables.table import Number
@@ -88,7 +88,7 @@ class Lineup:
             best.setdefault(name, standing)
             alike[rest(standing.configuration)].setdefault(name, standing)
         missing = defaultdict(list)
-        for trial in self.results.trials:
+        for trial in without_ablations(self.results.trials):
             if (name := level(trial.configuration)) not in best:
                 missing[name].append(trial)
         whole = [key for key, levels in alike.items() if len(levels) == len(best)]

@@ -5,21 +5,27 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import SELECT
+from idiomsearch.data.files.predictions import read_predictions
 from idiomsearch.data.splits.roles import select_name
 from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.evaluation.joined import file_system
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System, Systems
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.caveats import Caveat
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.folder import ExperimentFolder
+from idiomsearch.experiment.lease import is_live
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.remaining_work import shown_trials
-from idiomsearch.experiment.standings import Standing, standings
+from idiomsearch.experiment.remaining_work import WorkLeft, shown_trials, work_left
+from idiomsearch.experiment.standings import Standing, standings, without_ablations
 from idiomsearch.report.gold import Gold
+from idiomsearch.storage import Location
+from idiomsearch.tables.ensemble import ensemble_label
 from idiomsearch.tables.leaderboard import objective_name, selected
 from idiomsearch.tables.parameters import Parameters
 from idiomsearch.tables.table import capitalised
@@ -38,6 +44,11 @@ class Options:
     """Whether sentences may be shown."""
     gold: Mapping[str, Mapping[str, Gold]] = field(default_factory=dict)
     """By experiment's location, then by split."""
+    files: tuple[str, ...] = ()
+    """Other systems' predictions."""
+    reading: DataSettings = field(default_factory=DataSettings)
+    search_flags: str = ""
+    """For the dashboard of a search: the options that bring it back when the search goes on."""
 
 
 @dataclass(frozen=True)
@@ -49,12 +60,19 @@ class Results:
     trials: list[Trial]
     ensembles: Mapping[str, EnsembleRecord]
     """`default` first."""
+    work: WorkLeft
+    files: Mapping[str, System | InputError]
+    """By path. A file that doesn't fit this experiment has the reason."""
     gone: frozenset[str] = frozenset()
     """The other experiments that have lent a member, and are no longer where they were."""
 
     @property
     def manifest(self) -> Manifest:
         return self.home.manifest
+
+    @property
+    def outsiders(self) -> list[System]:
+        return [system for system in self.files.values() if isinstance(system, System)]
 
     @functools.cached_property
     def standings(self) -> list[Standing]:
@@ -79,12 +97,13 @@ class Results:
 
     @functools.cached_property
     def parameters(self) -> Parameters:
-        return Parameters(self.manifest.space, self.trials)
+        return Parameters(self.manifest.space, without_ablations(self.trials))
 
     @functools.cached_property
     def ranked(self) -> list[Trial]:
         """The trials that have predictions: the complete ones, then the rest, best first."""
-        ended = (t for t in self.trials if t.status in ("complete", "pruned", "collapsed"))
+        searched = without_ablations(self.trials)
+        ended = (t for t in searched if t.status in ("complete", "pruned", "collapsed"))
         scored = (trial for trial in ended if trial.outcome.has_predictions)
         return sorted(scored, key=lambda t: (t.status != "complete", -t.outcome.score))
 
@@ -155,9 +174,9 @@ class Watcher:
         manifest = self._cached("manifest", stamps.get("experiment.json"), experiment.manifest)
         stamp, stored = stamps.get("examples.parquet"), {}
         for name in ensembles.list_ensembles(experiment):
-            files = ensembles.ensemble_folder(experiment, name).stamps()
-            read = functools.partial(ensembles.read_ensemble, experiment, name)
-            stored[name] = self._cached(f"stored {name}", files, read)
+            own = ensembles.ensemble_folder(experiment, name).stamps()
+            read: Any = functools.partial(ensembles.read_ensemble, experiment, name)
+            stored[name] = self._cached(f"stored {name}", own, read)
         lenders = {place for record in stored.values() for place in record.lenders}
         gone = frozenset(p for p in lenders if not ExperimentFolder(p).exists())
         gold = [each.labelled for each in self._options.gold.get(str(experiment.root), {}).values()]
@@ -166,25 +185,48 @@ class Watcher:
         for name, record in stored.items():
             read = functools.partial(open_ensemble, experiment, name, home)
             records[name] = self._cached(ENSEMBLE + name, (record, home), read)
-        trials, same = shown_trials(experiment), old is not None and old.home is home
-        if not (old and same and old.ensembles == records):
+        files = {}
+        for file in map(Location, self._options.files):
+            stamp, read = (
+                file.parent.stamps().get(file.name),
+                functools.partial(self._file, file, home),
+            )
+            files[str(file)] = self._cached(str(file), (stamp, home), read)
+        live, trials = is_live(experiment.root), shown_trials(experiment)
+        is_alike = old and old.home is home and (old.ensembles, old.files) == (records, files)
+        if not (old and is_alike and live == (old.work.state == "running")):
             self._changes["endings"] += 1
         elif old.trials == trials:
             return old
         else:
             self._changes["endings"] += _settled(old.trials) != _settled(trials)
         self._changes["curves"] += 1
-        self._latest = Results(self.name, experiment, self._options, home, trials, records, gone)
+        work = work_left(experiment)
+        if work.command.startswith("idiomsearch search"):
+            work = replace(work, command=work.command + self._options.search_flags)
+        about = self.name, experiment, self._options, home
+        self._latest = Results(*about, trials, records, work, files, gone)
         return self._latest
+
+    def _file(self, file: Location, home: Systems) -> System | InputError:
+        names = [Location(path).name for path in self._options.files]
+        name = file.name if names.count(file.name) == 1 else f"{file.parent.name}/{file.name}"
+        try:
+            read = read_predictions(file, self._options.reading)
+            system = file_system(name, read, home.sets, home.space.data.setting)
+        except InputError as error:
+            return error
+        if labelled := {key: home.labelled[key] for key in system.sets if key in home.labelled}:
+            return replace(system, sets=labelled)
+        return InputError(
+            f"{file}: it predicts {', '.join(system.sets)}, whose labels aren't known. Give them "
+            'to "idiomsearch report" with --gold SPLIT=FILE.'
+        )
 
     def _cached(self, key: str, stamp: Any, read: Callable[[], Any]) -> Any:
         if stamp is None or key not in self._read or self._read[key][0] != stamp:
             self._read[key] = stamp, read()
         return self._read[key][1]
-
-
-def ensemble_label(record: EnsembleRecord) -> str:
-    return f"ensemble {record.name}" + " + rules" * bool(record.rules.applied)
 
 
 def pick(kind: str, name: str | None, known: Mapping[str, _Item]) -> _Item:

@@ -1,5 +1,6 @@
 """The views of one or more experiments, by route. The live page and the report both read this."""
 
+import base64
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -7,21 +8,25 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.evaluation.systems import System
 from idiomsearch.report.blocks import Sentences
 from idiomsearch.report.captions import captioned
-from idiomsearch.report.plots import Block
+from idiomsearch.report.plots import Block, Plot
+from idiomsearch.report.render.figures import render_figure
 from idiomsearch.report.render.html import render_blocks
-from idiomsearch.report.results import Options, Watcher, pick
+from idiomsearch.report.results import ENSEMBLE, Options, Watcher, pick
 from idiomsearch.report.views import (
     EXPERIMENTS,
     PAPER_VIEWS,
     SAMPLE_NOTE,
+    TABS,
     VIEWS,
     experiments,
     notices,
 )
-from idiomsearch.report.views.sentences import data_queries, sentence_data
+from idiomsearch.report.views.sentences import data_queries, sentence_data, sentence_table
 from idiomsearch.storage import Location
+from idiomsearch.tables.render import FORMATS
 from idiomsearch.tables.table import Table
 
 _KEPT_ANSWERS = 48
@@ -43,36 +48,74 @@ class Site:
             raise InputError("No experiment is given. Name at least one folder.")
         self._answers: dict[Hashable, tuple[Hashable, str]] = {}
 
-    @property
-    def tabs(self) -> dict[str, str]:
-        tabs = {name: view.tab for name, view in VIEWS.items() if view.tab}
-        return tabs | ({EXPERIMENTS: "Compare"} if len(self.watchers) > 1 else {})
+    def check_files(self) -> None:
+        """Raise if a file of predictions fits none of the experiments."""
+        every = (watcher.results().files.values() for watcher in self.watchers.values())
+        for outcomes in zip(*every, strict=True):
+            if isinstance(first := outcomes[0], InputError) and not any(
+                isinstance(each, System) for each in outcomes
+            ):
+                raise first
+
+    def work(self, route: Mapping[str, str]) -> dict[str, str]:
+        """For the page's header: the state of the search, and the command that goes on with it."""
+        work = self._watcher(route).results().work
+        return {"state": work.state, "command": work.command}
 
     def blocks(self, route: Mapping[str, str]) -> list[Block]:
         shown = [watcher.results() for watcher in self._shown(route)]
-        notice = [SAMPLE_NOTE] * any(each.manifest.space.data.is_sample for each in shown)
+        notes = [note for r in shown for note in notices.about_work(r, named=len(shown) > 1)]
+        if any(each.manifest.space.data.is_sample for each in shown):
+            notes.append(SAMPLE_NOTE)
         if route.get("view") == EXPERIMENTS:
             doubts = [note for each in shown for note in notices.about_all(each, named=True)]
-            return [*notice, *doubts, *experiments.build(shown)]
+            return [*notes, *doubts, *experiments.build(shown)]
         view = pick("view", route.get("view"), VIEWS)
         route, doubts = notices.for_page(shown[0], view.name, route)
-        return [*notice, *doubts, *view.build(shown[0], route)]
+        return [*notes, *doubts, *view.build(shown[0], route)]
 
-    def html(self, route: Mapping[str, str], blocks: Sequence[Block]) -> str:
-        watcher, to_copy = self._watcher(route), {}
-        if route.get("view") in PAPER_VIEWS:
-            results, tables = watcher.results(), (b for b in blocks if isinstance(b, Table))
-            to_copy = {table.name: captioned(table, results, route, blocks) for table in tables}
-        return render_blocks(blocks, {"experiment": watcher.name}, to_copy)
+    def html(
+        self, route: Mapping[str, str], blocks: Sequence[Block], pdfs: Mapping[str, bytes] | None
+    ) -> str:
+        """With `pdfs`, by plot's name, it is for a page with no server, and holds its own files.
+
+        Paper tables always do, as a browser may refuse to copy what it had to wait for.
+        """
+        watcher, files = self._watcher(route), dict[str, Mapping[str, str]]()
+        if pdfs is not None or route.get("view") in PAPER_VIEWS:
+            results = watcher.results()
+            for table in (block for block in blocks if isinstance(block, Table) and block.rows):
+                whole = captioned(table, results, route, blocks)
+                files[f"table-{table.name}"] = {end: to(whole) for end, to in FORMATS.items()}
+        for name, pdf in (pdfs or {}).items():
+            files[f"plot-{name}"] = {"pdf": base64.b64encode(pdf).decode()}
+        return render_blocks(blocks, {"experiment": watcher.name}, files)
+
+    def file(self, query: Mapping[str, str]) -> bytes:
+        """A view's `block`, such as `table-main`, in a `format`."""
+        route = {key: value for key, value in query.items() if key not in ("block", "format")}
+        results, blocks = self._watcher(route).results(), self.blocks(route)
+        shown = (b for b in blocks if isinstance(b, Table | Plot))
+        named = {f"{type(block).__name__.lower()}-{block.name}": block for block in shown}
+        if query.get("block") == "sentences":
+            named["sentences"] = sentence_table(results, route)
+        if isinstance(block := pick("table or figure", query.get("block"), named), Plot):
+            return render_figure(block)["pdf"]
+        written = pick("format", query.get("format"), FORMATS)
+        return written(captioned(block, results, route, blocks)).encode()
 
     def view(self, route: Mapping[str, str]) -> str:
         """A view as HTML."""
         name = route.get("view")
         follows = "endings" if name == EXPERIMENTS else pick("view", name, VIEWS).follows
+
+        def render() -> str:
+            return self.html(route, self.blocks(route), None)
+
         if follows == "clock":
-            return self.html(route, self.blocks(route))
+            return render()
         version = tuple(watcher.version(follows) for watcher in self._shown(route))
-        return self._kept("view", route, version, lambda: self.html(route, self.blocks(route)))
+        return self._kept("view", route, version, render)
 
     def data(self, route: Mapping[str, str]) -> str:
         """What the sentence browser asks for, as JSON."""
@@ -89,17 +132,19 @@ class Site:
         Sentences can then be compared with a few of the best systems, and with `rival`.
         """
         watcher, views, data = self._watcher(route), [], {}
-        routes: list[dict[str, str]] = [{"view": name} for name in self.tabs]
-        routes += [{"view": "ensemble", "ensemble": name} for name in watcher.results().ensembles]
+        routes: list[dict[str, str]] = [{"view": name} for name in TABS]
+        for name in watcher.results().ensembles:
+            routes.append({"view": "ensemble", "ensemble": name})
+            routes.append({"view": "mistakes", "system": ENSEMBLE + name})
         for each in (*routes, route):
             whole = {"experiment": watcher.name, **each}
             with suppress(IdiomSearchError):  # such as a trial in the address that doesn't exist
                 blocks = self.blocks(whole)
-                views.append([whole, self.html(whole, blocks)])
+                views.append([whole, self.html(whole, blocks, {})])
                 for browser in (block for block in blocks if isinstance(block, Sentences)):
                     for query in data_queries(browser, _LAST_RIVALS, also=rival):
                         data[query] = json.loads(self.data(dict(parse_qsl(query))))
-        return {"views": views, "data": data}
+        return {"views": views, "data": data, **self.work(route)}
 
     def _watcher(self, route: Mapping[str, str]) -> Watcher:
         return pick("experiment", route.get("experiment"), self.watchers)

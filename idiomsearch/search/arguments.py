@@ -71,7 +71,7 @@ def open_search(
     every = {"tests": tuple(dict.fromkeys(stored.tests + to_read))}
     stored = stored.model_copy(update=every)
     # An experiment's sets must be drawn as they were.
-    kept: dict[str, object] = {"balance_labels": stored.balance_labels}
+    kept = stored.model_dump(include={"balance_labels", "left_out"})
     if "max_rows" not in overrides:
         kept["max_rows"] = settings.max_rows or stored.max_rows
     settings = settings.model_copy(update=every | kept)

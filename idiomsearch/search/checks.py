@@ -11,6 +11,7 @@ from idiomsearch.data.corpora import load_corpora, read_corpora, with_tests
 from idiomsearch.data.entities import read_corpus
 from idiomsearch.data.examples import EXPOSURE_FILE, checksums
 from idiomsearch.data.numbers import own_names, require_own_columns, with_own_columns
+from idiomsearch.data.splits.roles import with_left_out
 from idiomsearch.data.splits.sampling import sampled
 from idiomsearch.errors import InputError
 from idiomsearch.evaluation.exposure import Exposure
@@ -70,6 +71,7 @@ def check_search(
         _check_new_folder(experiment)
         corpora = read_corpora(space.data, options.tables, columns, options.tests)
         space, examples = write_space(space, corpora, hardware(), options, find_models)
+    space = space.model_copy(update={"data": with_left_out(space.data, examples)})
     widens = options.revise and options.given & {"budget", "variant"} == {"budget"}
     if widens and space.search.budget and is_written_by_auto(space):
         space = widen_space(space, examples, hardware(), options)

@@ -29,11 +29,11 @@ def execute(
     lease: Lease,
     options: RunOptions,
     *,
-    only_retrained: bool = False,
+    only_added: bool = False,
 ) -> bool:
     """Train every trial that is left. False if the time ran out first."""
     resources, inline = manifest.space.resources, options.executor == "inline"
-    planner = Planner(manifest.space, experiment.trials(), manifest.proposals, only_retrained)
+    planner = Planner(manifest.space, experiment.trials(), manifest.proposals, only_added)
     planner.has_time_for = options.clock.has_time_for if options.clock else None
     if not planner.unfinished() and planner.next_trial() is None:
         experiment.write_trial_table(planner.trials.values())  # a kill may have left it behind
@@ -81,7 +81,7 @@ def _what_is_coming(
     """This run's work, and the models that it needs. One that a revision dropped may be gone."""
     space = manifest.space
     coming = [t.configuration for t in planner.unfinished() if not planner.is_dropped(t)]
-    if not planner.only_retrained:
+    if not planner.only_added:
         coming += [*configurations(space), *sample_configurations(space)]
     needed = {space.ner.tagger, *(name for c in coming for name in (c.backbone, c.relatedness))}
     work = Workload(max(1, planner.trials_left()), peak_memory(coming, manifest, experiment))

@@ -2,7 +2,7 @@
 
 import importlib.util
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
@@ -11,11 +11,14 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.config.resources import ResourceSettings
+from idiomsearch.config.space import SearchSpace
+from idiomsearch.config.space_file import overridden
 from idiomsearch.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
     from idiomsearch.data.arguments import Tables
     from idiomsearch.evaluation.exposure import Exposure
+    from idiomsearch.experiment.folder import ExperimentFolder
 
 _EXECUTORS = ("warm", "train", "inline")
 _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
@@ -105,6 +108,14 @@ class RunOptions:
             self.require_ray("accelerator", "Add --set accelerator=null.")
         if resources.custom_resources:
             self.require_ray("custom_resources", 'Add --set "custom_resources={}".')
+
+    def with_resources(
+        self, experiment: "ExperimentFolder", changes: Mapping[str, Any] | None
+    ) -> SearchSpace:
+        """The stored space with these resources."""
+        space = experiment.stored_space(changes := changes or {})
+        self.check_executor(resources := overridden(space.resources, changes))
+        return space.model_copy(update={"resources": resources})
 
     def check_time(self) -> None:
         """Raise if training has to stop. Some of the limit is kept for building the ensemble."""

@@ -6,11 +6,10 @@ from typing import Any, Literal
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.config.space_file import overridden
 from idiomsearch.data.arguments import with_data
 from idiomsearch.data.corpora import load_corpora, with_tests_of
 from idiomsearch.data.numbers import require_own_columns
-from idiomsearch.data.splits.roles import all_as_train, describe_sets, without_dev
+from idiomsearch.data.splits.roles import all_as_train, describe_sets, with_left_out, without_dev
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.ensemble.transfer import transfer_ensemble
@@ -71,7 +70,7 @@ def refit(
         if all_data:
             settings = without_dev(settings)
         search = stored.space.search.model_copy(update={"finalists": 0})
-        space = _with_resources(source, resources, options)
+        space = options.with_resources(source, resources)
         space = space.model_copy(update={"data": settings, "search": search})
         originals, stands_for = _originals(source, record.members), dict[str, str]()
         _require_code(space, originals, options)
@@ -81,6 +80,11 @@ def refit(
             new = load_corpora(settings, tables, columns, (), arrange=not all_data)
             examples = with_tests_of(examples, new)
         require_own_columns(examples, columns)
+        if with_left_out(settings, examples) != settings:
+            raise InputError(
+                f"{source.root}: its folds leave out {', '.join(settings.left_out)}, and the new "
+                "data has others. Add --all-data, which needs no folds."
+            )
         if all_data:
             examples = all_as_train(examples, settings)
             originals, stands_for = _without_folds(originals, record.members)
@@ -172,7 +176,7 @@ def retrain(
         replaced: Mapping[str, str] = {}
         if originals:
             _require_code(manifest.space, originals, options)
-            space = _with_resources(experiment, resources, options)
+            space = options.with_resources(experiment, resources)
             manifest = manifest.model_copy(update={"space": space})
             replaced = _train_again(experiment, manifest, lease, originals, options, "retrain")
         if record is None or (unreadable and _is_as_searched(record, manifest)):
@@ -208,15 +212,6 @@ def _has_sound_weights(experiment: ExperimentFolder, trial: Trial) -> bool:
     except (FileNotFoundError, DamagedFileError):
         return False
     return True
-
-
-def _with_resources(
-    experiment: ExperimentFolder, changes: Mapping[str, Any] | None, options: RunOptions
-) -> SearchSpace:
-    """The stored space with these resources."""
-    space = experiment.stored_space(changes := changes or {})
-    options.check_executor(resources := overridden(space.resources, changes))
-    return space.model_copy(update={"resources": resources})
 
 
 def _originals(experiment: ExperimentFolder, members: Iterable[Member]) -> Originals:
@@ -270,7 +265,7 @@ def _train_again(
             planner.record(trial)
             target.write_manifest(manifest)
             target.write_trial(trial)
-    if not execute(target, manifest, lease, options, only_retrained=True):
+    if not execute(target, manifest, lease, options, only_added=True):
         raise out_of_time(target, "the same command again")
 
     latest = {trial.retrain_of: trial for trial in target.trials() if trial.purpose == purpose}

@@ -156,7 +156,9 @@ def rules(record: EnsembleRecord) -> Table:
         Column("Right on its rows", [rate(effect.correct, effect.rows) for effect in effects]),
         *test_columns("Gain in F1", [effect.gain for effect in effects]),
     ]
-    note = f"The gain is the estimate with that one rule minus that with no rule. {TEST_NOTE}"
+    note = (
+        f"The gain is the estimate with just that row's rules minus that with no rule. {TEST_NOTE}"
+    )
     return Table.of("rules", "Rules", columns, note, on_selection(record))
 
 
@@ -164,3 +166,7 @@ def on_selection(record: EnsembleRecord) -> tuple[Caveat, ...]:
     """The caveats of its scores on the set that chose it."""
     own = filter(None, map(record.scores.get, (ESTIMATED, FITTED)))
     return distinct(each for score in own for each in score.caveats)
+
+
+def ensemble_label(record: EnsembleRecord) -> str:
+    return f"ensemble {record.name}{' + rules' if record.rules.applied else ''}"

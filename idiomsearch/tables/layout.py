@@ -4,28 +4,35 @@ Lengths are in ems of the table's 9-point type. Widths of text are estimates for
 which is wider than ACL's Times, so a table fits in either.
 """
 
+import functools
 import math
-import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import regex
+
+from idiomsearch.data.words import UNSPACED
+from idiomsearch.tables.fonts import font_for
+from idiomsearch.tables.latex_text import FOREIGN
 from idiomsearch.tables.table import Cell, Number, Table, cell_text
 
 GAP = 0.9
 """Between two columns."""
 ROW_GAP = 0.3
 """Between two rows of a table in which some cell wraps."""
-BREAK = re.compile(
+BREAKS = regex.compile(
     r"(?<=[_/=+])(?=[^\W\d]\w\w)|(?<=[A-Za-z0-9]{12})(?=(?:[A-Za-z0-9]{4})+[A-Za-z0-9]{8}\b)"
+    rf"|(?<=[{UNSPACED}，。、])(?=[{UNSPACED}])(?!\p{{M}})"
 )
-"""Where a line may break inside a word, besides at a hyphen: in names, paths and checksums."""
+"""Where a line may break inside a word, besides at a hyphen: in names, checksums and Chinese."""
 
 _COLUMN, _PAGE, _HEIGHT = 23.5, 49.0, 75.0  # a little under 7.7, 16 and 24.7 cm
 _LINE, _CAPTION_SIZE, _RULES = 1.3, 11 / 9, 4.0
 _ROOMY, _TIGHT = 13.0, 8.0
 """Text is not wrapped to less than this width: the first if the table then fits."""
-_FOREIGN = re.compile("[^\x00-\u017f\u2010-\u2026]")
-"""pdfLaTeX may print one of these as its code point, such as [U+6F22]."""
+_CODE_POINT = 5.0
+"""The width of [U+6F22], which stands for a character that no font has."""
 _WIDTHS = {
     **dict.fromkeys(" !'(),-.:;[]fijl|", 0.33),
     **dict.fromkeys("Irst", 0.42),
@@ -61,16 +68,24 @@ def width(cell: Cell) -> float:
     """On one line."""
     text = cell_text(cell)
     minus_signs = text.count("-") * isinstance(cell, Number)  # wider than hyphens
-    own = sum(_WIDTHS.get(character, 0.8) for character in text)
-    return own + 4.2 * len(_FOREIGN.findall(text)) + 0.5 * minus_signs
+    return sum(map(_letter_width, text)) + 0.5 * minus_signs
+
+
+@functools.cache
+def _letter_width(letter: str) -> float:
+    if not FOREIGN.match(letter):
+        return _WIDTHS.get(letter, 0.8)
+    if not font_for(letter):
+        return _CODE_POINT
+    return 1.05 if unicodedata.east_asian_width(letter) in "WF" else 0.8
 
 
 def _words(cell: Cell) -> list[float]:
     """The widths of the parts that no line break divides."""
     if isinstance(cell, Number):
         return [width(part) + 0.5 * part.count("-") for part in (cell.main, cell.detail)]
-    text = _FOREIGN.sub(r" \g<0> ", BREAK.sub("\0", cell_text(cell)).replace("-", "-\0"))
-    return [width(word) for word in re.split("\0|(?<= )", text)]
+    text = BREAKS.sub("\0", cell_text(cell)).replace("-", "-\0")
+    return [width(word) for word in regex.split("\0|(?<= )", text)]
 
 
 def _lines(cell: Cell, room: float) -> int:

@@ -6,7 +6,13 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.splits.roles import select_name
 from idiomsearch.experiment.caveats import Caveat, caveat
 from idiomsearch.experiment.records import Scored, Trial
-from idiomsearch.experiment.standings import Standing, describe, distinguishing, standings
+from idiomsearch.experiment.standings import (
+    Standing,
+    describe,
+    distinguishing,
+    standings,
+    without_ablations,
+)
 from idiomsearch.tables.parameters import Parameters
 from idiomsearch.tables.scores import part_columns
 from idiomsearch.tables.table import Column, Link, Table, Tag, capitalised, number, size, trial_link
@@ -46,7 +52,7 @@ def score_columns(
 
 def leaderboard(space: SearchSpace, trials: Sequence[Trial], *, in_words: bool = False) -> Table:
     """With `in_words`, the parameters share one column, as a terminal is narrow."""
-    ranked = standings(trials, space)
+    ranked = standings(trials := without_ablations(trials), space)
     collapsed, runs = [s.count("collapsed") for s in ranked], [len(s.runs) for s in ranked]
     has_seeds = max(runs, default=0) > 1
     columns = [

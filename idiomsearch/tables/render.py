@@ -4,28 +4,14 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from idiomsearch.data.files.cells import inert
 from idiomsearch.tables import layout
+from idiomsearch.tables.latex_text import BREAK, ENGINE, MACROS, latex_text
 from idiomsearch.tables.table import Cell, Drill, Number, Seconds, Table, cell_text
 
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\textquotedbl{}",
-    "`": r"\textasciigrave{}",
-    "[": "{[}",  # after a line break, LaTeX would read these as its options
-    "]": "{]}",
-    "*": "{*}",
-    "±": r"$\pm$",
-}
 _PARTS = {"spread": "sd", "low": "low", "high": "high"}
 
 
@@ -41,24 +27,30 @@ def to_markdown(table: Table, *, captioned: bool = True) -> str:
     return f"{markdown(caption(table))}\n\n{lines}" if captioned else lines
 
 
-def to_csv(table: Table) -> str:
-    """Numbers are not rounded. A spread, an interval or counts get columns of their own."""
-    columns: list[list[str | float | None]] = []
+def as_columns(table: Table) -> Iterator[tuple[str, Sequence[Any]]]:
+    """Numbers are not rounded. A spread, an interval, counts or a mark get columns of their own."""
     for place, name in enumerate(table.columns):
         cells = [row[place] for row in table.rows]
         unit = " (s)" if any(isinstance(cell, Seconds) for cell in cells) else ""
-        columns.append([_csv(name + unit), *map(_csv, cells)])
+        yield name + unit, list(map(_value, cells))
         numbers = [cell if isinstance(cell, Number) else None for cell in cells]
-        extras: dict[str, list[float | None]] = {
+        extras: dict[str, list[Any]] = {
             word: [getattr(n, part, None) for n in numbers] for part, word in _PARTS.items()
         }
         extras["count"] = [n.of[0] if n and n.of else None for n in numbers]
         extras["of"] = [n.of[1] if n and n.of else None for n in numbers]
+        extras["mark"] = [n.mark if n and n.mark else None for n in numbers]
         for word, values in extras.items():
             if any(value is not None for value in values):
-                columns.append([_csv(f"{name} {word}"), *values])
-    sink = io.StringIO()
-    csv.writer(sink).writerows(zip(*columns, strict=True))
+                yield f"{name} {word}", values
+
+
+def to_csv(table: Table) -> str:
+    sink, columns = io.StringIO(), ([name, *values] for name, values in as_columns(table))
+    csv.writer(sink).writerows(
+        [inert(cell, may_be_number=False) if isinstance(cell, str) else cell for cell in row]
+        for row in zip(*columns, strict=True)
+    )
     return sink.getvalue()
 
 
@@ -71,32 +63,24 @@ def to_latex(table: Table) -> str:
     for turn, piece in enumerate(rest, 2):
         words = rf"{_latex(_title(table), breakable=True)}, continued from Table~\ref{{{label}}}."
         floats.append(_float(piece, words, f"{label}:{turn}"))
-    return "".join(floats)
+    text = "".join(floats)
+    return MACROS + text if "\\idiom" in text else text
+
+
+FORMATS: dict[str, Callable[[Table], str]] = {"tex": to_latex, "md": to_markdown, "csv": to_csv}
 
 
 def latex_document(tables: Sequence[Table]) -> str:
-    """All the tables. A character that pdfLaTeX lacks is printed as its code point."""
+    """All the tables. If they need XeLaTeX, its first line says so."""
     body = "\\clearpage\n".join(map(to_latex, tables)) or "No tables.\n"
-    fallbacks = [
-        rf"\ifcsname u8:\detokenize{{{character}}}\endcsname\else"
-        rf"\DeclareUnicodeCharacter{{{ord(character):04X}}}"
-        rf"{{\allowbreak[U+{ord(character):04X}]\allowbreak}}\fi"
-        for character in sorted(set(body))
-        if not character.isascii()
+    preamble = [
+        r"\documentclass{article}",
+        r"\usepackage[margin=2cm]{geometry}",
+        r"\usepackage{booktabs,iftex}",
+        r"\ifPDFTeX\usepackage[T1]{fontenc}\fi",
+        r"\begin{document}",
     ]
-    return "\n".join(
-        [
-            r"\documentclass{article}",
-            r"\usepackage[margin=2cm]{geometry}",
-            r"\usepackage{booktabs,iftex}",
-            r"\ifPDFTeX\usepackage[T1]{fontenc}",
-            *fallbacks,
-            r"\fi",
-            r"\begin{document}",
-            body + r"\end{document}",
-            "",
-        ]
-    )
+    return (ENGINE if MACROS in body else "") + "\n".join([*preamble, body + "\\end{document}\n"])
 
 
 def _title(shown: Any) -> str:
@@ -159,27 +143,19 @@ def markdown(cell: Cell) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _csv(cell: Cell) -> str | float | None:
+def _value(cell: Cell) -> str | float | None:
     if isinstance(cell, Drill):
         cell = cell.text
     if cell is None or isinstance(cell, int):
         return cell
-    if isinstance(cell, Number | Seconds):
-        return cell.value
-    return inert(cell_text(cell), may_be_number=False)
+    return cell.value if isinstance(cell, Number | Seconds) else cell_text(cell)
 
 
 def _latex(cell: Cell, *, breakable: bool = False) -> str:
     """With `breakable`, a line may break inside a long name, and between a number's two parts."""
     if isinstance(cell, Number):
-        parts = [re.sub(r"(?<!e)-", "$-$", _escaped(part)) for part in (cell.main, cell.detail)]
+        parts = [re.sub(r"(?<!e)-", "$-$", latex_text(part)) for part in (cell.main, cell.detail)]
         if breakable and cell.detail:
             return rf"{parts[0]}\\\mbox{{{parts[1]}}}"
         return " ".join(parts).rstrip()
-    words = layout.BREAK.split(_one_line(cell)) if breakable else [_one_line(cell)]
-    text = r"\allowbreak{}".join(map(_escaped, words))
-    return re.sub(r"([-,'])(?=\1)", r"\1{}", text)  # or -- would become a dash
-
-
-def _escaped(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
+    return latex_text(layout.BREAKS.sub(BREAK, _one_line(cell)) if breakable else _one_line(cell))

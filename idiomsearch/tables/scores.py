@@ -60,7 +60,12 @@ def differences_table(
     ]
     if verdicts:
         columns.append(Column("Shared rows", [pair.rows for pair in pairs]))
-        columns.append(Column("Verdict", [pair.verdict for pair in pairs]))
-    note = f"Macro F1 of the first minus that of the second. {TEST_NOTE} {note}".rstrip()
+        columns.append(Column("Verdict", [pair.outcome for pair in pairs]))
+        note += (
+            " The verdict is on the first. It is unclear if the corrected p is 0.05 or more, "
+            "unfair if the lead rests on rows that trained or chose the leader, and untested with "
+            "under ten expressions."
+        )
+    note = f"Macro F1 of the first minus that of the second. {TEST_NOTE} {note.strip()}".rstrip()
     caveats = distinct(caveat for pair in pairs for caveat in pair.caveats)
     return Table.of(name, title, columns, note, caveats, keys=2, empty="There is only one system.")

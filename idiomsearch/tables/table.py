@@ -21,17 +21,22 @@ class Number:
     """The counts behind a rate."""
     text: str = ""
     """How to write it, where no `style` can."""
+    mark: str = ""
+    """A sign after it, which the table's note explains."""
+
+    def _written(self, value: float | None) -> str:
+        return format(value, self.style.replace(".", "z."))  # never -0.000
 
     @property
     def main(self) -> str:
-        return self.text or format(self.value, self.style)
+        return (self.text or self._written(self.value)) + self.mark
 
     @property
     def detail(self) -> str:
         if self.spread is not None:
-            return f"± {self.spread:{self.style}}"
+            return f"± {self._written(self.spread)}"
         if self.low is not None:
-            return f"[{self.low:{self.style}}, {self.high:{self.style}}]"
+            return f"[{self._written(self.low)}, {self._written(self.high)}]"
         return f"({self.of[0]:,} of {self.of[1]:,})" if self.of else ""
 
 
@@ -129,8 +134,15 @@ def rate(count: int, total: int, *, shaded: bool = False) -> Number | None:
 def interval(score: Score | Difference | None) -> Number | None:
     if isinstance(score, Difference):
         low, high = score.interval or (None, None)
-        return Number(score.difference, "+z.3f", low=low, high=high)
+        return Number(score.difference, "+.3f", low=low, high=high)
     return None if score is None else Number(score.f1, low=score.low, high=score.high)
+
+
+def over_seeds(score: Score | None) -> Number | None:
+    """With the spread of its runs, or its interval if it has only one."""
+    if score is None:
+        return None
+    return Number(score.f1, spread=score.spread, low=score.low, high=score.high)
 
 
 def trial_link(trial_id: str) -> Link:

@@ -45,7 +45,7 @@ def prepare(job: Job, examples: pa.Table) -> Prepared:
     trial, configuration = job.trial, job.trial.configuration
     torch.set_num_threads(job.threads)
     device = device_for(job)
-    splits = Splits(examples, trial.fold)
+    splits = Splits(examples, trial.fold, configuration.train_share, trial.planned_seed)
     if Team.current().size > 1:
         job.backbone.tokenizer()  # all load it now, or each would hold up a later trial with it
     inputs = Inputs.of(splits.labelled, job.backbone, configuration, cache=True, code=job.code)

@@ -7,13 +7,16 @@ from numpy.typing import NDArray
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import IDIOMATIC, SELECT, TRAIN
+from idiomsearch.data.splits.sampling import nested_sample
 from idiomsearch.models.tokens import Ints
 
 _WATCHED_ROWS = 512
 
 
 class Splits:
-    def __init__(self, examples: pa.Table, fold: int | None) -> None:
+    def __init__(
+        self, examples: pa.Table, fold: int | None, share: float = 1, seed: int = 0
+    ) -> None:
         is_labelled = pc.is_in(examples["role"], pa.array([TRAIN, SELECT]))
         self.labelled = examples.filter(is_labelled)
         """Train and dev in one table, which all folds share in the cache."""
@@ -25,6 +28,9 @@ class Splits:
             scored = pc.and_(scored, pc.equal(self.labelled["fold"], fold).fill_null(False))
         self.dev_rows: Ints = np.flatnonzero(scored.to_numpy())
         self.train_rows: Ints = np.flatnonzero(~scored.to_numpy())
+        if share < 1:
+            kept = nested_sample(self.labelled.take(self.train_rows), share, seed)
+            self.train_rows = self.train_rows[kept]
         self.dev = self.labelled.take(self.dev_rows)
         some = self.train_rows[:: len(self.train_rows) // _WATCHED_ROWS + 1]
         self.watched_rows: Ints = self.dev_rows if len(self.dev) else some

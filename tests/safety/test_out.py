@@ -14,6 +14,7 @@ from tests.search.helpers import command
 FILES = {
     "predict": ("A data/test.csv", "csv"),
     "submission": ("--zero-shot A --data data --split test", "zip"),
+    "audit": ("A", "csv"),
     "data convert": ("data/train.csv", "jsonl"),
 }
 FOLDERS = {

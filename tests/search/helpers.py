@@ -26,6 +26,7 @@ from idiomsearch.search.runtime.request import Request
 from idiomsearch.search.runtime.worker import train_job
 from idiomsearch.training.loop import train
 
+TRAINING = ("search", "train", "refit", "retrain", "ablate", "audit")
 LEARNS = {
     "learning_rate": 3e-3,
     "batch_size": 8,
@@ -50,7 +51,7 @@ def write_space(folder, backbone, task, parameters=None, **sections):
 def command(*words):
     """What a command prints. One that trains does so inline."""
     words = list(map(str, words))
-    if words[0] in ("search", "train", "refit", "retrain") and "--executor" not in words:
+    if words[0] in TRAINING and "--executor" not in words:
         words += ["--executor", "inline"]
     with _lease_at_once():
         return CliRunner().invoke(app, words, catch_exceptions=False).stdout

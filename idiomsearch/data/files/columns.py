@@ -58,6 +58,11 @@ _ANSWER_LAYOUTS = ({"id", "dataid", "language"}, {"id", "language", "setting"})
 _BESIDE_ANSWERS = {"id", "dataid", "language", "mwe", "setting", "label", "", "unnamed0"}
 
 
+def is_our_sheet(header: Sequence[str]) -> bool:
+    """Whether `audit` or `find` wrote it, with an apostrophe before any text like a formula."""
+    return {"Doubt", "Reasons"} <= set(header) or "sentence_start" in header
+
+
 def plain_name(name: str) -> str:
     """A column's name without case, accents, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name).casefold())

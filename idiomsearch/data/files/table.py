@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from idiomsearch.config.data import DataSettings, SpanFormat
 from idiomsearch.data.files import columns
-from idiomsearch.data.files.cells import Records
+from idiomsearch.data.files.cells import Records, original
 from idiomsearch.data.files.formats.delimited import read_delimited
 from idiomsearch.data.files.formats.json_rows import read_json, read_json_lines
 from idiomsearch.data.files.formats.memory import MemoryTable
@@ -138,6 +138,8 @@ def read_rows(
     if settings.no_header and number and columns.count_known(header, {}) < 2:  # xlsx, JSON lists
         top = [(number, names), *islice(records, HEADER_SEARCH_ROWS)]
         header, records = columns.numbers_for(max(len(row) for _, row in top)), chain(top, records)
+    if file.name.lower().endswith((".csv", ".tsv", ".tab")) and columns.is_our_sheet(header):
+        records = ((number, list(map(original, cells))) for number, cells in records)
     place = f"{file}, row {number}" if number else str(file)
     span_format = settings.span_format or ("characters" if settings.columns.get("start") else None)
     sought = [role for role in columns.ROLES if role in wanted or role in required]

@@ -46,6 +46,14 @@ def locate(mwe: str, sentence: str, language: str = "") -> Spans:
     return spans
 
 
+def is_spelt_by(mwe: str, text: str, language: str = "") -> bool:
+    """Whether the text has the expression in forms that are sure, with none that only resembles."""
+    words = WORD.findall(text)
+    if is_unspaced(mwe):
+        return bool(locate(mwe, text, language))
+    return bool(_as_written(mwe, words) or _inflected(mwe, words, language, loosely=False))
+
+
 def count_occurrences(mwe: str, sentence: str) -> int:
     """How often the expression stands in the sentence as written, case and hyphens apart."""
     return sum(1 for _ in _occurrences(mwe, WORD.findall(sentence)))
@@ -90,7 +98,9 @@ def _in_one_sentence(mwe: str, text: str, language: str, words_found: int) -> Co
     return ()
 
 
-def _inflected(mwe: str, words: list[str], language: str) -> Collection[int]:
+def _inflected(
+    mwe: str, words: list[str], language: str, *, loosely: bool = True
+) -> Collection[int]:
     lemmatiser = lemmatiser_for(language or "en")
     if found := align(mwe, words, lemmatiser, loosely=False):
         return found
@@ -102,7 +112,9 @@ def _inflected(mwe: str, words: list[str], language: str) -> Collection[int]:
         found = align(apart, words, lemmatiser, loosely=False)
         if any(words[position] == apart.split()[-1] for position in found):
             return found
-    return _compounded(mwe, words) or align(mwe, words, lemmatiser, loosely=True)
+    return _compounded(mwe, words) or (
+        align(mwe, words, lemmatiser, loosely=True) if loosely else ()
+    )
 
 
 def _compounded(mwe: str, words: list[str]) -> range:

@@ -32,7 +32,8 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
             f"{place}: no rows to train on (splits: {found[:200]}). Name one split train, or "
             "ignore the column of splits with --column split="
         )
-    divides = settings.folds and settings.seen_share  # then no examples need be set aside
+    by_name = isinstance(settings.folds, str)
+    divides = by_name or (settings.folds and settings.seen_share)  # no examples are set aside
     one_shot, has_dev = settings.setting == "one_shot" and not divides, bool(rows_of(examples, DEV))
     report_lookalikes(examples, place)
     report_unused_labels(examples, has_dev, place)
@@ -53,7 +54,7 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
             example["split"] = DEV if part else HOLDOUT
         examples = _without_leaks(examples, dev, parts)
     if settings.folds:
-        _pool_training_rows(examples)
+        _pool_training_rows(examples, with_shots=by_name)
     if one_shot:
         divided = {example["corpus"] for example in (examples if settings.folds else undivided)}
         movable = [e for e in examples if e["corpus"] in divided and e.get("use") != "score"]
@@ -62,7 +63,9 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
         both = rows_of(examples, TRAIN, DEV)
         examples = _without_leaks(examples, both, [e["split"] == DEV for e in both])
         dev = rows_of(examples, DEV)
-        if divides:
+        if isinstance(settings.folds, str):
+            parts = _deal_by(settings.folds, examples, place)
+        elif divides:
             how = settings.folds, settings.seen_share, settings.split_seed
             parts = deal_sentences(dev, *how, balance=settings.balance_labels)
         else:
@@ -94,6 +97,28 @@ def _deal(
             "holdout, or give your own splits as files or as a column named split."
         )
     return parts
+
+
+def _deal_by(column: str, examples: list[Example], place: str) -> list[int]:
+    """For each row of dev, the place of its language or corpus in the alphabet."""
+    dev = rows_of(examples, DEV)
+    names = sorted({example[column] for example in dev})
+    if column == "language" and (unnamed := [e for e in dev if not e[column]]):
+        raise InputError(
+            f"{name_rows(unnamed)}: no language, and folds: language needs one. Add a column "
+            "named language, or give --language CODE."
+        )
+    if len(names) < 2:
+        raise InputError(
+            f"{place}: folds: {column} leaves out one {column} at a time, and there is only one to "
+            "train on. Join another with --data, or give folds a number."
+        )
+    if kept := [example for example in rows_of(examples, TRAIN) if example[column] in names]:
+        raise InputError(
+            f"{name_rows(kept)}: {kept[0][column]} can't be left out, as these rows always train. "
+            'Take "use: train" from their corpus.'
+        )
+    return [names.index(example[column]) for example in dev]
 
 
 def _undivided(examples: list[Example], split: str) -> list[Example]:
@@ -173,9 +198,10 @@ def _without_leaks(
     return [example for example in examples if id(example) not in skipped]
 
 
-def _pool_training_rows(examples: list[Example]) -> None:
+def _pool_training_rows(examples: list[Example], *, with_shots: bool) -> None:
     """Move the training rows to dev, as cross-validation scores all. Clashing IDs are renamed."""
-    pooled = [e for e in rows_of(examples, TRAIN) if not e["one_shot"] and e.get("use") != "train"]
+    train = [example for example in rows_of(examples, TRAIN) if example.get("use") != "train"]
+    pooled = [example for example in train if with_shots or not example["one_shot"]]
     dev_ids = {example["id"] for example in rows_of(examples, DEV)}
     clash = any(example["id"] in dev_ids for example in pooled)
     for example in pooled:

@@ -34,7 +34,7 @@ def require_both_labels(examples: list[Example], settings: DataSettings, place: 
             f"{place}: every training row is {LABEL_NAMES[trained.pop()]}, so nothing can be "
             "learned. Add rows with the other label, and check any --label."
         )
-    if len({(e.get("fold"), e["label"]) for e in dev}) < 2 * (settings.folds or 1):
+    if len({(e.get("fold"), e["label"]) for e in dev}) < 2 * len({e.get("fold") for e in dev}):
         logger.warning(
             f"{place}: {'a fold' if settings.folds else 'dev'} has only one label, so its macro F1 "
             "says little. Add expressions with both usages."

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import (
+    CHOSEN_ON,
     CROSS_VALIDATION,
     DEV,
     HOLDOUT,
@@ -56,7 +57,16 @@ def give_roles(examples: list[Example], settings: DataSettings) -> None:
 
 def without_dev(settings: DataSettings) -> DataSettings:
     """The settings of a final model, which has nothing to choose."""
-    return settings.model_copy(update={"folds": None, "holdout": 0, "hold_out_dev": False})
+    changes = {"folds": None, "left_out": (), "holdout": 0, "hold_out_dev": False}
+    return settings.model_copy(update=changes)
+
+
+def with_left_out(settings: DataSettings, examples: pa.Table) -> DataSettings:
+    """The settings with the language or corpus that each fold leaves out, if folds are by those."""
+    names: list[str] = []
+    if isinstance(settings.folds, str):
+        names = examples.filter(CHOSEN_ON)[settings.folds].unique().to_pylist()
+    return settings.model_copy(update={"left_out": tuple(sorted(names))})
 
 
 def all_as_train(examples: pa.Table, settings: DataSettings) -> pa.Table:

@@ -1,4 +1,6 @@
-"""`max_rows`: a sample of the rows that a search trains and chooses on."""
+"""Samples: `max_rows` of the rows of a search, and `train_share` of a trial's expressions."""
+
+import math
 
 import numpy as np
 import pyarrow as pa
@@ -7,7 +9,7 @@ from numpy.typing import NDArray
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import SELECT, TRAIN
-from idiomsearch.data.splits.groups import shuffle_key
+from idiomsearch.data.splits.groups import shuffle_key, spelling_families
 from idiomsearch.errors import InputError
 
 _LEAST_ROWS, _LEAST_OF_A_LABEL = 200, 30
@@ -44,9 +46,24 @@ def sampled(examples: pa.Table, settings: DataSettings) -> pa.Table:
     for step in range(settings.max_rows):
         kept[order[step * len(order) // settings.max_rows][-1]] = True
     rarer = np.bincount(examples["label"].filter(kept & optional).to_numpy(), minlength=2).min()
-    if rarer < 2 * (settings.folds or 2):
+    if rarer < 2 * max(2, len(examples["fold"].drop_null().unique())):
         raise InputError(
             f"max_rows: a sample of {settings.max_rows:,} rows has only {rarer} with the rarer "
             f"label. Raise it to {least_rows(examples):,} or more."
         )
     return examples.filter(kept)
+
+
+def nested_sample(training: pa.Table, share: float, seed: int) -> NDArray[np.bool_]:
+    """The rows of this share of the expressions. With one seed, a larger share has them all too.
+
+    It takes more expressions if that is needed to have both labels.
+    """
+    spellings = training.group_by(["expression", "mwe", "language"]).aggregate([])
+    family = spelling_families(spellings.to_pylist())
+    order = sorted(set(family.values()), key=lambda key: shuffle_key(seed, key))
+    place = {key: number for number, key in enumerate(order, 1)}
+    turns = np.array([place[family[key]] for key in training["expression"].to_pylist()])
+    labels = training["label"].to_numpy()
+    firsts = (turns[labels == label].min() for label in np.unique(labels))
+    return np.asarray(turns <= max(math.ceil(round(share * len(order), 6)), *firsts))

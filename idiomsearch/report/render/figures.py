@@ -8,12 +8,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from idiomsearch.report.plots import Marks, Plot
+from idiomsearch.tables.fonts import font_for
 
+_FONT = "DejaVu Sans"
 _STYLE: Any = {
     "font.size": 8,
     "text.parse_math": False,  # a dollar sign in a name stays a dollar sign
@@ -34,8 +37,8 @@ _LINE, _LETTER = 9 / 72, 4.3 / 72
 
 def render_figure(plot: Plot) -> dict[str, bytes]:
     """The file's content, by suffix. There is no title, as a paper has captions."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message="Glyph .* missing from")
+    with matplotlib.rc_context(_style(plot)), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="Glyph .* missing from")  # the report names it
         figure, files = draw_figure(plot), {}
         for suffix, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
             sink = io.BytesIO()
@@ -44,8 +47,25 @@ def render_figure(plot: Plot) -> dict[str, bytes]:
     return files
 
 
+def foreign_text(plot: Plot) -> str:
+    """The characters of its labels that Matplotlib's own font lacks."""
+    texts = [*plot.legend, *(tip for m in plot.marks if m.kind == "text" for tip in m.tips)]
+    for axis in (plot.x, plot.y):
+        texts += [axis.label, *axis.names, *(text for _, text in axis.ticks)]
+    own = font_manager.get_font(font_manager.findfont(_FONT))
+    return "".join(c for c in sorted(set("".join(texts))) if not own.get_char_index(ord(c)))
+
+
+def _style(plot: Plot) -> Any:
+    fonts = dict.fromkeys(filter(None, map(font_for, foreign_text(plot))))
+    for font in fonts:
+        if font.family not in font_manager.get_font_names():
+            font_manager.fontManager.addfont(font.file)
+    return _STYLE | {"font.family": [_FONT, *(font.family for font in fonts)]}
+
+
 def draw_figure(plot: Plot) -> Figure:
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_style(plot)):
         wide = plot.wide or _height(plot, _COLUMN) > _TALLEST
         width = _PAGE if wide else _COLUMN
         figure = Figure(figsize=(width, min(_height(plot, width), _TALLEST)), layout="constrained")

@@ -15,10 +15,9 @@ from markupsafe import Markup, escape
 
 from idiomsearch.experiment.caveats import BADGES, WORDS
 from idiomsearch.report.render.svg import Href, paint, render_svg
-from idiomsearch.tables.render import to_csv, to_latex, to_markdown
-from idiomsearch.tables.table import Cell, Drill, Link, Number, Seconds, Table, Tag, cell_text
+from idiomsearch.tables.table import Cell, Drill, Link, Number, Seconds, Tag, cell_text
 
-_SCRIPTS = ("elements", "address", "place", "tables", "sentences", "source", "router")
+_SCRIPTS = ("elements", "address", "place", "files", "tables", "sentences", "source", "router")
 _PROSE = 40
 """A cell with more characters than this may wrap."""
 
@@ -32,11 +31,11 @@ _templates = jinja2.Environment(
 
 
 def render_blocks(
-    blocks: Iterable[Any], base: Mapping[str, str], to_copy: Mapping[str, Table] | None = None
+    blocks: Iterable[Any], base: Mapping[str, str], files: Mapping[str, Any] | None = None
 ) -> str:
     """The blocks as HTML. Every link keeps the route keys in `base`.
 
-    `to_copy` has, by name, what a table's buttons copy and download. Without it there are none.
+    `files` has, by a block's ID, what its buttons give. For any other they ask the server.
     """
 
     def href(route: Mapping[str, str]) -> str:
@@ -55,7 +54,7 @@ def render_blocks(
         rows=rows,
         svg=functools.partial(render_svg, href=href),
         paint=paint,
-        files={name: _files(table) for name, table in (to_copy or {}).items() if table.rows},
+        files=files or {},
         to_json=json.dumps,
     )
 
@@ -66,13 +65,15 @@ def render_shell(
     *,
     ray_dashboard: str | None = None,
     reopening: str = "",
+    server: str = "",
     for_a_search: bool = False,
     views: Sequence[tuple[Mapping[str, str], str]] = (),
     data: Mapping[str, Any] | None = None,
 ) -> str:
     """The whole page. A report passes its `views` and `data`; a live page asks the server.
 
-    `reopening` is the command that a live page shows when its server has gone.
+    `reopening` is the command that a live page shows when its server has gone. If another than
+    `server` answers, the page loads itself again.
     """
     style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     policy = (
@@ -87,16 +88,12 @@ def render_shell(
         tabs=tabs,
         ray_dashboard=ray_dashboard,
         reopening=reopening,
+        server=server,
         for_a_search=for_a_search,
         views=[(json.dumps(route), Markup(html)) for route, html in views],
         data=data,
         bases={kind: (badge, WORDS[kind]) for kind, badge in BADGES.items()},
     )
-
-
-def _files(table: Table) -> dict[str, str]:
-    """The table's text, by a file's suffix."""
-    return {"tex": to_latex(table), "md": to_markdown(table), "csv": to_csv(table)}
 
 
 def _td(cell: Cell, side: str, href: Href) -> str:
@@ -126,7 +123,8 @@ def _td(cell: Cell, side: str, href: Href) -> str:
             style, content = style + " prose" * (len(cell) > _PROSE), escape(cell)
     style = f' class="{style.strip()}"' if style else ""
     order = "" if value is None else f' data-v="{value:.9g}"'
-    return f"<td{style}{order}>{content}</td>"
+    direction = "" if cell_text(cell).isascii() or isinstance(cell, Number) else ' dir="auto"'
+    return f"<td{style}{order}{direction}>{content}</td>"
 
 
 def _tag(tag: Tag, href: Href) -> str:

@@ -8,6 +8,7 @@ import socket
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -19,6 +20,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.report.results import Options
 from idiomsearch.report.server.access import free_port, given_token, required_token
 from idiomsearch.report.server.closing import LONGEST_WAIT_SECONDS, reopening
 from idiomsearch.storage import Location
@@ -51,14 +53,14 @@ class Dashboard:
         experiments: list[str],
         token: str | None,
         ray_dashboard: str | None,
-        for_a_search: bool,
+        shown: Options,
         prepare: Callable[[], None] | None,
     ) -> None:
         from idiomsearch.report.server.app import DashboardApp
 
         if prepare:
             prepare()
-        self._app = DashboardApp(experiments, token, ray_dashboard, for_a_search=for_a_search)
+        self._app = DashboardApp(experiments, token, ray_dashboard, shown)
 
     async def __call__(self, request: Request) -> Response:
         return await self._app.respond(request)
@@ -75,6 +77,7 @@ def serve_dashboard(
     port: int | None = None,
     token: str | None = None,
     ray_dashboard: str | None = None,
+    shown: Options | None = None,
     for_a_search: bool = False,
     ray_ends_too: bool = False,
     prepare_replica: Callable[[], None] | None = None,
@@ -114,8 +117,10 @@ def serve_dashboard(
             logging_config=_QUIET,
         )(Dashboard)
         folders = [str(Location(path)) for path in experiments]
+        flags = f" --dashboard --port {port}" if ours else " --dashboard"
+        shown = replace(shown or Options(), search_flags=flags if for_a_search else "")
         application = deployment.bind(
-            folders, token, ray_dashboard, for_a_search, prepare_replica if ours else None
+            folders, token, ray_dashboard, shown, prepare_replica if ours else None
         )
         handle = serve.run(application, name=name, route_prefix=prefix or "/")
         if not serve.status().proxies:

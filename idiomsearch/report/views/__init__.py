@@ -11,10 +11,10 @@ from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.report.blocks import Note
 
 EXPERIMENTS = "experiments"
-"""The page that compares several experiments. It is not in `VIEWS`, whose pages show one."""
+"""The page that compares all experiments' systems. It is not in `VIEWS`, whose pages show one."""
 
 PAPER_VIEWS = ("tables", "reproducibility", EXPERIMENTS)
-"""Their tables can be had as LaTeX and Markdown too, from the page or the report's folder."""
+"""Their tables are in a report's `tables.tex`."""
 
 SAMPLE_NOTE = Note(SAMPLE_WARNING, "warning")
 
@@ -40,3 +40,4 @@ VIEWS = {
         View("trial", "", "curves"),
     )
 }
+TABS = {name: view.tab for name, view in VIEWS.items() if view.tab} | {EXPERIMENTS: "Compare"}

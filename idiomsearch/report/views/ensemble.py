@@ -33,12 +33,12 @@ def routes(results: Results) -> list[dict[str, str]]:
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     if not results.ensembles:
-        yield Note(
-            f"There is no ensemble, as {results.lack}."
-            if results.lack
-            else 'There is no ensemble yet. The search builds one as it ends, and "idiomsearch '
-            'ensemble" builds one at any time.'
-        )
+        text = 'There is no ensemble. "idiomsearch ensemble" builds one of the complete trials.'
+        if results.lack:
+            text = f"There is no ensemble, as {results.lack}."
+        elif results.work.state == "running":
+            text = "There is no ensemble yet. The search builds one as it ends."
+        yield Note(text)
         return
     record = pick("ensemble", route.get("ensemble"), results.ensembles)
     if len(results.ensembles) > 1:

@@ -1,4 +1,4 @@
-"""Several experiments side by side."""
+"""The page "Compare": experiments, their ensembles and files of predictions, side by side."""
 
 import itertools
 from collections import defaultdict
@@ -36,6 +36,9 @@ def build(experiments: Sequence[Results]) -> Iterator[Table | Note]:
     yield Table("experiments", "Experiments", columns, rows)
 
     systems = [system for results in experiments for system in _systems(results)]
+    systems += {s.name: s for results in experiments[::-1] for s in results.outsiders}.values()
+    if len(systems) < 2:
+        yield Note("To compare, build another ensemble, or name more experiments or predictions.")
     scores, pairs, unpaired = defaultdict[str, dict[str, Score]](dict), defaultdict(list), []
     for system in systems:
         for on in system.sets.values():

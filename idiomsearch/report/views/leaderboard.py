@@ -39,6 +39,7 @@ def _trials(results: Results) -> Table:
         *score_columns(results.manifest.space, [trial.outcome for trial in trials]),
         Column("Seed", [str(trial.seed) for trial in trials]),
         Column("Fold", [None if t.fold is None else str(t.fold) for t in trials], optional=True),
+        Column("Purpose", [t.purpose if t.is_added else None for t in trials], optional=True),
         Column("Time", [Seconds(trial.outcome.seconds) for trial in trials]),
         *results.parameters.columns([trial.configuration for trial in trials]),
         Column("Configuration", [trial.config_id for trial in trials]),

@@ -62,13 +62,14 @@ def _confusion(split: Set, predictors: dict[str, Probabilities]) -> Table:
         kept, which = split.feature("capitalised"), "capitalised expressions"
         note = "This experiment did not tag named entities, so capitalised rows are used instead."
     rows: list[list[Cell]] = []
-    for predictor, probabilities in predictors.items() if kept is not None else ():
+    for predictor, probabilities in predictors.items() if kept is not None and kept.any() else ():
         for gold, name in LABEL_NAMES.items():
             said = labels_of(probabilities)[(split.gold == gold) & np.asarray(kept)]
             rows.append([predictor, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
     columns = ["System", "Gold", *(f"Called {name}" for name in LABEL_NAMES.values())]
     title = f"Confusion matrix for {which} on {split.name}"
-    return Table(f"entity_confusion_{split.name}", title, columns, rows, note, wide=False, keys=2)
+    name, empty = f"entity_confusion_{split.name}", f"These rows have no {which}."
+    return Table(name, title, columns, rows, note, wide=False, empty=empty, keys=2)
 
 
 def _mistakes(split: Set, predictor: str, probabilities: Probabilities) -> Table:

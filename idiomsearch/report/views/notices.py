@@ -1,12 +1,19 @@
-"""Warnings that an ensemble on a page is out of date, has lost a member, or had close rivals."""
+"""Warnings that a search has stopped, or that an ensemble is out of date or has lost a member."""
 
 from collections.abc import Iterator, Mapping
 
-from idiomsearch.errors import count_of
+from idiomsearch.errors import InputError, count_of
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.report.blocks import Note
 from idiomsearch.report.results import ENSEMBLE, Results
 from idiomsearch.report.views.commands import rebuilding
+
+
+def about_work(results: Results, *, named: bool = False) -> list[Note]:
+    if not str(work := results.work):
+        return []
+    cause = "The search was interrupted. " if work.state == "interrupted" else ""
+    return [Note(f"{f'{results.name}: ' if named else ''}{cause}{work}", "warning")]
 
 
 def for_page(
@@ -37,7 +44,8 @@ def for_page(
 
 def about_all(results: Results, *, named: bool = False) -> list[Note]:
     """With `named`, each notice starts with the experiment's name."""
-    texts = (text for record in results.ensembles.values() for text in about(results, record))
+    texts = [text for record in results.ensembles.values() for text in about(results, record)]
+    texts += [str(error) for error in results.files.values() if isinstance(error, InputError)]
     return [Note(f"{results.name}: " * named + text, "warning") for text in texts]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.progress import current_stages
 from idiomsearch.experiment.records import UNDER_WAY, Trial
-from idiomsearch.experiment.remaining_work import WorkLeft, work_left
+from idiomsearch.experiment.remaining_work import WorkLeft
 from idiomsearch.report.blocks import Note, Tile
 from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis, y_axis
 from idiomsearch.report.results import Results
@@ -20,14 +20,11 @@ from idiomsearch.tables.table import Column, Seconds, Table, duration, number, t
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
-    work = work_left(results.experiment)
+    work = results.work
     live = work.state == "running"
     yield from _tiles(results, work)
     for stage in current_stages(results.experiment):
         yield Note(str(stage), progress=stage.share)
-    if str(work):
-        cause = "The search was interrupted. " if work.state == "interrupted" else ""
-        yield Note(f"{cause}{work}", "warning")
     if not results.trials:
         yield Note("No trial has started yet." + " The first will appear here." * live)
         return
@@ -60,7 +57,7 @@ def seconds_left(results: Results) -> float | None:
     if complete := [_elapsed(trial) for trial in results.trials if trial.status == "complete"]:
         each = statistics.fmean(complete)
         planned = settings.finalists * len(settings.finalist_seeds)
-        planned *= results.manifest.space.data.folds or 1
+        planned *= results.manifest.space.data.fold_count or 1
         done = sum(min(_elapsed(t), each) for t in results.trials if t.purpose == "finalist")
         left += max(planned * each - done, 0)
     return left / (max(results.manifest.runs[-1].concurrency, 1) if results.manifest.runs else 1)

@@ -48,7 +48,7 @@ def _search(results: Results) -> Table:
         f"successive halving from epoch {search.first_rung_epochs:g}, "
         f"keeping 1 in {search.reduction_factor}"
         + "; and between folds, by a paired t-test against the leader"
-        * ((data.folds or 0) > 2)
+        * (data.fold_count > 2)
     )
     collapse = (
         f"a best F1 under {search.collapse_threshold:g}, one class at the end, "
@@ -65,7 +65,7 @@ def _search(results: Results) -> Table:
     )
     facts = {
         "Setting": data.setting.replace("_", "-"),
-        "Selection on": results.chosen_on + (f", in {data.folds} folds" if data.folds else ""),
+        "Selection on": results.chosen_on + (f", in {data.fold_count} folds" if data.folds else ""),
         "Objective": results.objective,
         "Sampler": f"{search.sampler}, seed {search.sampler_seed}",
         "Budget": count_of(manifest.proposals, "proposal"),
@@ -82,7 +82,9 @@ def _search(results: Results) -> Table:
     }
     if search.budget:
         facts["Budget"] += f", with {search.budget} for the last run"
-    if data.folds and data.seen_share:
+    if data.left_out:
+        facts["Selection on"] += f", one for each {data.folds}: {', '.join(data.left_out)}"
+    elif data.folds and data.seen_share:
         facts["Selection on"] += f" that share the expressions of {data.seen_share:.0%} of the rows"
     if data.max_rows:
         facts["Sample"] = f"at most {data.max_rows:,} rows to train and choose on"

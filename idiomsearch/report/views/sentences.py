@@ -8,10 +8,13 @@ from urllib.parse import urlencode
 import numpy as np
 
 from idiomsearch.config.configuration import FEATURES
+from idiomsearch.data.examples import IDIOMATIC
+from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.report.blocks import Sentences
 from idiomsearch.report.results import ENSEMBLE, Results, pick
+from idiomsearch.tables.table import Column, Table
 
 
 def sentence_browser(
@@ -45,7 +48,9 @@ def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
         names += ["previous", "target", "next", "spans"] * results.options.text
         return dict(split.rows.select(names).to_pydict())
     given = results.system(predictor).fitted.probabilities(split)
-    data: dict[str, Any] = {"percent": _percent(given)}
+    wrongness = np.where(split.gold == IDIOMATIC, 1 - given.astype(float), given)
+    order = np.argsort(-wrongness, kind="stable")[: np.isfinite(given).sum()]
+    data: dict[str, Any] = {"percent": _percent(given), "order": order.tolist()}
     if predictor.startswith(ENSEMBLE):
         record = results.ensembles[predictor.removeprefix(ENSEMBLE)]
         stored = read_ensemble_predictions(results.experiment, record.name)
@@ -59,6 +64,26 @@ def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:
             probabilities[np.isin(split.languages, unheard)] = np.nan
             data["members"].append([member.name, _percent(probabilities)])
     return data
+
+
+def sentence_table(results: Results, route: Mapping[str, str]) -> Table:
+    """The rows whose places the route lists, with each member's vote."""
+    split = pick("labelled split", route.get("split"), results.sets)
+    system = route.get("system") or pick("system", None, {n: n for n in results.predictors()})
+    data = sentence_data(results, {**route, "system": system})
+    places = [
+        int(n) for n in route.get("rows", "").split() if n.isdecimal() and int(n) < len(split)
+    ]
+    rows = split.rows.take(np.array(places, int)).to_pydict()
+    columns = [Column("ID", rows["id"]), Column("Expression", rows["mwe"])]
+    columns += [Column("Sentence", rows["target"])] if results.options.text else []
+    columns.append(Column("Gold", [LABEL_NAMES[label] for label in rows["label"]]))
+    for name, percent in (("System", data["percent"]), *data.get("members", ())):
+        columns.append(Column(name, [percent[n] if percent[n] >= 0 else None for n in places]))
+    note = (
+        "A number is the probability of idiomatic use in percent: the system's, then its members'."
+    )
+    return Table.of("sentences", "Sentences", columns, note)
 
 
 def _percent(probabilities: Probabilities) -> list[int]:

@@ -43,9 +43,9 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
 
 
 def judged(results: Results) -> list[Trial]:
-    """The trials that count in a success rate. Retrained ones repeat a known success, so don't."""
+    """The trials that count in a success rate. Those that repeat or ablate a success don't."""
     ended = (t for t in results.trials if t.status in ("complete", "pruned", "collapsed"))
-    return [trial for trial in ended if trial.purpose != "retrain"]
+    return [trial for trial in ended if trial.purpose not in ("retrain", "ablation")]
 
 
 def by_model(results: Results) -> dict[str, list[Trial]]:

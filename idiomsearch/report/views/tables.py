@@ -1,6 +1,8 @@
-"""The page "Paper tables": the tables of the Hitachi and NEAMER papers, for this experiment."""
+"""The page "Paper tables": a results section, and then the tables of Hitachi and NEAMER."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 from idiomsearch.data.examples import SELECT
 from idiomsearch.ensemble.candidates import member_of
@@ -12,13 +14,16 @@ from idiomsearch.experiment.ensembles import ESTIMATED
 from idiomsearch.experiment.scores import Score
 from idiomsearch.report.blocks import Note
 from idiomsearch.report.lineup import Lineup
-from idiomsearch.report.plots import Block
+from idiomsearch.report.plots import PALETTE, Block, Marks, Plot, log_axis, y_axis
 from idiomsearch.report.results import Results
 from idiomsearch.report.views import contrasts, held_out, locality
 from idiomsearch.report.views.stability import by_model, success, success_note
+from idiomsearch.tables.ablation import ablation_tables, learning_curve
 from idiomsearch.tables.ensemble import member_cell, method
+from idiomsearch.tables.main import main_tables
 from idiomsearch.tables.scores import INTERVAL_NOTE, part_columns
-from idiomsearch.tables.table import Column, Table, interval
+from idiomsearch.tables.table import Column, Table, cell_text, interval
+from idiomsearch.tables.transfer import transfer_table
 
 _MODELS_WITHOUT_ENSEMBLE = 7
 
@@ -35,6 +40,10 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
                 "--gold SPLIT=FILE.",
                 "warning",
             )
+        for table in results_section(results):
+            yield table
+            if table.name == "learning_curve":
+                yield _curve(table)
         yield _predictors(lineup)
         for split in results.sets.values():
             yield _by_language(lineup, split)
@@ -44,6 +53,32 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
         yield from locality.scores(lineup)
     yield _success(results)
     yield locality.label_counts(results)
+
+
+def results_section(results: Results) -> list[Table]:
+    home, trials = results.home, results.trials
+    tables = [
+        *main_tables(home, trials, results.ensembles, results.outsiders),
+        *ablation_tables(home, trials),
+        transfer_table(home, trials),
+        learning_curve(home, trials),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _curve(table: Table) -> Plot:
+    columns: Any = zip(table.columns, *table.rows, strict=True)
+    _, (label, *sizes), _, *sets = columns
+    marks = []
+    for turn, (name, *scores) in enumerate(sets):
+        colour, shift = PALETTE[turn % len(PALETTE)], 1.03 ** (turn - (len(sets) - 1) / 2)
+        shown = [(size * shift, f1) for size, f1 in zip(sizes, scores, strict=True) if f1]
+        points, tips = [(x, f1.value) for x, f1 in shown], [cell_text(f1) for _, f1 in shown]
+        marks += [Marks("line", [(x, n.low), (x, n.high)], colour) for x, n in shown if n.low]
+        marks += [Marks("line", points, colour), Marks("dots", points, colour, name, tips)]
+    x = replace(log_axis(label, sizes), ticks=[(size, f"{size:,}") for size in sorted(set(sizes))])
+    note = f"{table.note} Each vertical line is such an interval."
+    return Plot(table.name, table.title, x, y_axis("Macro F1", marks), marks, note, table.caveats)
 
 
 def _predictors(lineup: Lineup) -> Table:

@@ -127,6 +127,8 @@ def describe_evaluation(settings: DataSettings, data: Profile) -> str:
         return f"{dev}, and the search chooses on it."
     if not settings.folds:
         return "The search chooses on some expressions that are taken out of training."
+    if isinstance(settings.folds, str):
+        return f"The search chooses on folds that each leave out one {settings.folds}."
     if settings.seen_share == 1:
         kind = "that each have every expression"
     elif settings.seen_share:

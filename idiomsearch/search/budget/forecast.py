@@ -37,6 +37,7 @@ class Forecast:
         self.hardware, self._optional = hardware, may_be_left_out(examples)
         self.rows, self.least_rows = int(self._optional.sum()), least_rows(examples)
         self._space, self._examples = space, examples
+        self._folds = len(examples["fold"].drop_null().unique()) or 1
         self.cost = functools.cache(self._cost)
         self._shapes = {name: shape_of(model) for name, model in models.items()}
         texts = examples["target"][:: len(examples) // 500 + 1].to_pylist()
@@ -45,7 +46,7 @@ class Forecast:
 
     def _cost(self, configuration: Configuration, rows: int | None = None) -> TrialCost:
         """Of one trial, with a sample of so many rows."""
-        shape, folds = self._shapes.get(configuration.backbone, _LARGE), self._space.data.folds or 1
+        shape, folds = self._shapes.get(configuration.backbone, _LARGE), self._folds
         share = 1 if rows is None else rows / max(1, self.rows)
         shares = np.where(self._optional, share, 1)
         return TrialCost(configuration, shape, self._examples, folds, shares, self._token_length)
@@ -56,7 +57,7 @@ class Forecast:
         overhead = _RAY_SECONDS * self.hardware.has_ray + _MODEL_SECONDS * len(models)
         seconds = (overhead + _ENDING_SECONDS) * self.hardware.slowness
         runs = sum(self.trial_seconds(c, rows) for c in wanted)
-        runs *= (self._space.data.folds or 1) * len(self._space.search.seeds)
+        runs *= self._folds * len(self._space.search.seeds)
         at_once = self.hardware.cards or self.hardware.nodes
         return seconds + self.shared_seconds(wanted, rows) + runs / at_once
 

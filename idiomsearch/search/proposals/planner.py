@@ -44,7 +44,7 @@ class Planner(Plan):
                 return trial
             if all(latest.status != "running" for latest in self._latest(group)):
                 self._close(group)
-        if self.only_retrained:
+        if self.only_added:
             return None
         if self.proposed < self.proposals:
             # The lowest free number, so that a proposal whose record was lost is made again.

@@ -67,7 +67,7 @@ class Driver:
         for trial in self.planner.unfinished():
             self._take_up(trial)
 
-    def launch(self) -> Job | None:
+    def launch(self, lease_token: str = "") -> Job | None:
         """Record the next trial and return its job; None if there is nothing to start just now."""
         trial = self._waiting.popleft() if self._waiting else self.planner.next_trial()
         if trial is None:
@@ -76,6 +76,7 @@ class Driver:
         changes = {
             "attempt": f"{number:03d}-{uuid.uuid4().hex[:8]}",
             "attempts": number,
+            "driver": lease_token,
             "started_at": trial.started_at or time.time(),
         }
         trial = trial.model_copy(update=changes)

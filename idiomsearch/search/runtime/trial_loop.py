@@ -25,7 +25,9 @@ def run_trials(driver: Driver, executor: Executor, lease: Lease, options: RunOpt
                 driver.report(trial_id, outcome)
 
         jobs, room = [], max(1, executor.capacity(driver.sharing.on_a_card))
-        while driver.sharing.places(driver.running.values()) < room and (job := driver.launch()):
+        while driver.sharing.places(driver.running.values()) < room:
+            if (job := driver.launch(lease.token)) is None:
+                break
             jobs.append(job)
 
         if running := [job.trial for job in driver.running.values()]:

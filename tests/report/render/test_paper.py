@@ -14,6 +14,7 @@ from idiomsearch.report.captions import captioned
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.render.figures import draw_figure, render_figure
 from idiomsearch.report.site import Site
+from idiomsearch.report.views import TABS
 from idiomsearch.tables.render import to_latex
 from idiomsearch.tables.table import Number, Table
 from tests.report.helpers import with_ensemble
@@ -53,7 +54,7 @@ def blocks_of_space(folder, name, proposals):
     with_ensemble(experiment, rules=["capitalised"])
     with_ensemble(experiment, "everyone", method="stacker", member_threshold=0)
     site = Site([str(experiment.root)])
-    views = {view: site.blocks({"view": view}) for view in site.tabs}
+    views = {view: site.blocks({"view": view}) for view in TABS}
     [results] = (watcher.results() for watcher in site.watchers.values())
     page = views["tables"] + views["reproducibility"]
     tables = [captioned(b, results, {}, []) for b in page if isinstance(b, Table)]

@@ -1,5 +1,6 @@
 """Ways to use the page in headless Chromium."""
 
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -9,17 +10,18 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect
 
+from idiomsearch.report.results import Options
 from idiomsearch.report.server.app import DashboardApp
 
 NEEDS_A_BROWSER = [
     pytest.mark.cluster,
     pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
 ]
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 20
 
 
 @contextmanager
-def opened(browser, url, **options):
+def opened(browser, url, *, outlives_its_server=False, **options):
     """A page that may log no error, and ask for nothing outside `url`."""
     problems, requests = [], []
     with browser.new_context(**options) as context:
@@ -33,15 +35,19 @@ def opened(browser, url, **options):
         page.goto(url)
         page.wait_for_selector("main[data-route]", timeout=PATIENCE_SECONDS * 1000)
         yield page
-    assert problems == []
+    # A search's page goes on asking for its server, and Serve answers 404 as it starts.
+    lost = "ERR_CONNECTION|ERR_EMPTY|ERR_ABORTED|40[04]|50[03]" if outlives_its_server else "^$"
+    assert [text for text in problems if not re.search(lost, text)] == []
     home = url.split("#")[0].split("?")[0]
     assert [request for request in requests if not request.startswith((home, "blob:"))] == []
 
 
 @contextmanager
-def served(*experiments):
+def served(*experiments, **options):
     """The address of the dashboard's application on a loopback port, without Ray."""
-    app = DashboardApp([str(experiment.root) for experiment in experiments])
+    app = DashboardApp(
+        [str(experiment.root) for experiment in experiments], options=Options(**options)
+    )
     server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None))
     with create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -55,8 +61,9 @@ def served(*experiments):
 
 def visit(page, tab):
     link = page.locator("nav").get_by_text(tab)
+    route = link.get_attribute("href")[1:]
     link.click()
-    expect(page.locator("main")).to_have_attribute("data-route", link.get_attribute("href")[1:])
+    expect(page.locator("main")).to_have_attribute("data-route", route)
 
 
 def refresh(page):

@@ -10,9 +10,10 @@ from idiomsearch.experiment.ensembles import read_ensemble
 from idiomsearch.experiment.folder import write_json
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.progress import PULSES, Pulse, Stage
+from idiomsearch.report.results import Options
 from idiomsearch.report.server.access import given_token
 from idiomsearch.report.server.app import DashboardApp
-from idiomsearch.report.views import VIEWS
+from idiomsearch.report.views import TABS, VIEWS
 from tests.report.helpers import NASTY, Parsed, predicted, rewrite, with_ensemble
 from tests.synthetic import make_experiment
 
@@ -70,7 +71,7 @@ def test_a_long_stage_shows_its_progress_before_any_trial_exists(tmp_path):
 
 
 def test_closing_waits_until_each_open_page_has_the_last_views(finished):
-    app = DashboardApp([str(finished.root)], for_a_search=True)
+    app = DashboardApp([str(finished.root)], options=Options(search_flags=" --dashboard"))
     browser = TestClient(app, base_url="http://localhost")
     assert browser.get("/end?page=a").status_code == 204
     closing = threading.Thread(target=lambda: asyncio.run(app.close()))
@@ -78,7 +79,7 @@ def test_closing_waits_until_each_open_page_has_the_last_views(finished):
     closing.join(0.3)
     assert closing.is_alive()
     last = browser.get("/end?page=a&view=trial&trial=t0003").json()
-    assert {route["view"] for route, _ in last["views"]} == set(VIEWS)
+    assert {route["view"] for route, _ in last["views"]} == {*VIEWS, *TABS}
     closing.join(5)
     assert not closing.is_alive()
 

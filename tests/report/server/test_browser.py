@@ -1,12 +1,14 @@
 """The page in headless Chromium: live during a real search, and as a report."""
 
 import ipaddress
+import json
 import re
+import shlex
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
@@ -23,15 +25,15 @@ from tests import tiny
 from tests.cluster.helpers import free_ports
 from tests.report.helpers import NASTY, NASTY_EXPRESSION, predicted, rows_of
 from tests.report.server.browsing import NEEDS_A_BROWSER, PATIENCE_SECONDS, column, opened, visit
-from tests.search.helpers import begin
+from tests.search.helpers import begin, command, wait_until
 
 pytestmark = NEEDS_A_BROWSER
 
 
-def searching(folder, backbone, trials, *flags):
+def searching(folder, backbone, trials, *flags, **data):
     rates = {"low": 1e-3, "high": 5e-3, "log": True}
     space = {
-        "data": {"path": str(tiny.write_task(folder / "data"))},
+        "data": {"path": str(tiny.write_task(folder / "data")), **data},
         "parameters": {"backbone": backbone, "learning_rate": rates, "batch_size": 8, "epochs": 4},
         "search": {"trials": trials, "pruning": False, "sampler": "random"},
         "resources": {"concurrency": 1, "cpus": 1},
@@ -45,9 +47,9 @@ def searching(folder, backbone, trials, *flags):
 @contextmanager
 def serving(folder, *words):
     """A command that runs until the block ends, and the address that it prints."""
-    log, command = folder / "log", [sys.executable, "-m", "idiomsearch", *words]
+    log, line = folder / "log", [sys.executable, "-m", "idiomsearch", *words]
     with log.open("w") as sink:
-        process = psutil.Popen(command, stdout=sink, stderr=subprocess.STDOUT)
+        process = psutil.Popen(line, stdout=sink, stderr=subprocess.STDOUT)
     try:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (found := re.search(r"(?m)^(?:Dashboard: )?(http\S+)\n", log.read_text())):
@@ -81,7 +83,7 @@ def test_the_page_shows_the_end_of_a_search_and_its_ensemble(browser, tmp_path, 
     [port] = free_ports(1)
     with (
         searching(tmp_path, backbone, 2, "--port", str(port)) as (process, url),
-        opened(browser, url) as page,
+        opened(browser, url, outlives_its_server=True) as page,
     ):
         assert url == f"http://127.0.0.1:{port}/"
         expect(page.locator("#tiles")).to_contain_text("Running")
@@ -98,7 +100,7 @@ def test_the_page_shows_the_end_of_a_search_and_its_ensemble(browser, tmp_path, 
 def test_the_page_follows_a_running_search_until_it_is_stopped(browser, tmp_path, backbone):
     with (
         searching(tmp_path, backbone, 2000, "--dashboard") as (process, url),
-        opened(browser, url) as page,
+        opened(browser, url, outlives_its_server=True) as page,
     ):
         expect(page.locator("#tiles")).to_contain_text("Running")
         expect(page.get_by_role("link", name="Ray dashboard")).to_be_visible()
@@ -135,6 +137,56 @@ def test_the_page_follows_a_running_search_until_it_is_stopped(browser, tmp_path
         visit(page, "How is it going?")
         expect(page.locator("#tiles")).to_contain_text("Interrupted")
         expect(page.locator("main")).not_to_contain_text("Running")
+
+
+def test_an_open_page_agrees_with_status_through_a_kill_a_resume_and_a_revision(
+    browser, tmp_path, backbone
+):
+    def assert_agrees(state):
+        status = json.loads(command("status", tmp_path / "live", "--json"))
+        assert status["state"] == state
+        expect(page.locator("#connection")).to_contain_text(state.capitalize())
+        visit(page, "How is it going?")
+        expect(page.locator("#tiles")).to_contain_text(state.capitalize())
+        for name, count in status["trials"].items() if state != "running" else ():
+            expect(page.locator("#tiles")).to_contain_text(f"{count}\xa0{name}")
+
+    def statuses():
+        return [trial.status for trial in ExperimentFolder(tmp_path / "live").trials()]
+
+    [port] = free_ports(1)
+    with ExitStack() as stack:
+        first = searching(tmp_path, backbone, 2000, "--port", str(port), folds=2)
+        process, url = stack.enter_context(first)
+        page = stack.enter_context(opened(browser, url, outlives_its_server=True))
+        wait_until(lambda: "complete" in statuses() and "running" in statuses(), process)
+        assert_agrees("running")
+
+        for member in (process, *process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        process.wait()
+        assert json.loads(command("status", tmp_path / "live", "--json"))["state"] == "interrupted"
+        expect(page.locator("main")).to_contain_text("probably interrupted")
+        visit(page, "What wins?")
+        expect(page.locator("main")).not_to_contain_text("running")
+        offered = shlex.split(page.inner_text("main").partition("run: idiomsearch ")[2])
+        assert offered[-3:] == ["--dashboard", "--port", str(port)]
+
+        process, _ = stack.enter_context(serving(tmp_path, *offered))
+        assert_agrees("running")
+        process.terminate()
+        assert process.wait(PATIENCE_SECONDS) == 75
+        assert_agrees("interrupted")
+        expect(page.locator("main")).to_contain_text(f"--dashboard --port {port}")
+
+        proposals = len({trial.proposal for trial in ExperimentFolder(tmp_path / "live").trials()})
+        revision = ["--revise", "--set", "epochs=3", "--trials", str(proposals + 1)]
+        process, _ = stack.enter_context(serving(tmp_path, *offered, *revision))
+        expect(page.locator("#closed")).to_be_hidden()
+        assert process.wait(PATIENCE_SECONDS) == 0
+        assert_agrees(json.loads(command("status", tmp_path / "live", "--json"))["state"])
+        assert "running" not in statuses()
 
 
 def test_the_command_serves_a_finished_experiment_to_whoever_has_the_token(

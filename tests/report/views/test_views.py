@@ -12,7 +12,7 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.report.blocks import Note
 from idiomsearch.report.plots import Plot
 from idiomsearch.report.site import Site
-from idiomsearch.report.views import VIEWS
+from idiomsearch.report.views import TABS, VIEWS
 from idiomsearch.tables.render import caption
 from idiomsearch.tables.table import Table
 from tests.report.helpers import predicted, rewrite, rows_of, table, tiles, view, with_ensemble
@@ -49,7 +49,7 @@ def configure(experiment, trial, **parameters):
 )
 def test_every_view_says_something_about_an_unusual_experiment(tmp_path, shape):
     site = Site([str(make_experiment(tmp_path, **{"proposals": 3} | shape).root)])
-    for name in site.tabs:
+    for name in TABS:
         html = site.view({"view": name})
         assert "<section" in html or 'class="note' in html, name
         assert not re.search(r"\b(nan|inf|None)\b", html), name

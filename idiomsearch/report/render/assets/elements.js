@@ -1,5 +1,5 @@
 "use strict";
-// Small makers of elements, and the copying and saving of text.
+// Small makers of elements.
 
 /** Strings among the children become text nodes, so data is never read as HTML. */
 function element(tag, properties = {}, ...children) {
@@ -26,20 +26,3 @@ function hasWords(text, query) {
 }
 
 const collator = new Intl.Collator("en", { numeric: true });
-
-/** `navigator.clipboard` is missing on a page that came from another machine by plain HTTP. */
-function copyText(text) {
-  document.oncopy = (event) => {
-    event.clipboardData.setData("text/plain", text);
-    event.preventDefault();
-  };
-  const copied = document.execCommand("copy");
-  document.oncopy = null;
-  return copied;
-}
-
-function saveText(name, text) {
-  const href = URL.createObjectURL(new Blob([text]));
-  element("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60000);
-}

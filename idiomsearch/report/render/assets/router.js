@@ -4,6 +4,7 @@ const REFRESH_MILLISECONDS = 3000;
 const OPEN_LIST = CSS.supports("selector(:open)") ? "select:open" : "select:hover";
 const main = document.querySelector("main");
 const experimentPicker = document.getElementById("experiment");
+const chosenEnsembles = new Map();
 let shownHtml = null;
 let updates = 0;
 /** Where to put the reader once the view of a new address is there. Null after that. */
@@ -19,6 +20,7 @@ async function enhance(block) {
     for (const key of ["left", "height"]) plot.style.setProperty(`--${key}`, `${plot.dataset[key]}px`);
   }
   enhanceTable(block);
+  if (block.querySelector(".plot")) block.append(fileTools(block, ["pdf"]));
   if (block.dataset.setup) {
     await enhanceSentences(block, loadData).catch((error) => {
       block.source = null; // so the next refresh tries again
@@ -54,6 +56,7 @@ function show(blocks, route) {
   for (const meaning of document.querySelectorAll("footer p")) {
     meaning.hidden = !main.querySelector(`.badge.${meaning.dataset.basis}`);
   }
+  fitTables();
   main.dataset.route = route;
   returnTo(place);
 }
@@ -71,6 +74,10 @@ async function update() {
     }
   } catch (error) {
     problem = error instanceof TypeError ? "No connection" : error.message;
+    if (number === updates && (arrival || search.state === "running")) {
+      shownHtml = null;
+      show([withoutAnswer()], route);
+    }
   }
   if (number === updates) drawConnection(problem);
 }
@@ -78,13 +85,33 @@ async function update() {
 function drawConnection(problem) {
   const [connection, closed] = ["connection", "closed"].map((id) => document.getElementById(id));
   if (!closed) return; // a report
-  connection.className = problem ? "lost" : "";
-  connection.textContent = problem || (held ? "Final state" : "Updates by itself");
+  const state = (search.state ?? "").replace(/^./, (letter) => letter.toUpperCase());
+  connection.className = problem || ["interrupted", "failed"].includes(search.state) ? "lost" : "";
+  connection.textContent = problem || (search.state === "running" ? "Running. Updates by itself" : state);
   closed.hidden = !problem && !held;
   closed.querySelector("span").textContent = held
     ? "The search is no longer running, so its dashboard has closed. Each tab still shows the final state."
     : "The dashboard doesn't answer, so what you see may be out of date.";
   main.classList.toggle("stale", Boolean(problem));
+}
+
+/** What stands in for a view that can't be had, or whose running trials may have ended long ago. */
+function withoutAnswer() {
+  let text = "This view can't be loaded until the dashboard answers.";
+  if (search.state === "running" && "forASearch" in document.body.dataset) {
+    text = `The dashboard ends with its search, so that was probably interrupted. To go on, run: ${search.command}`;
+  }
+  return element("p", { id: "no-answer", className: "note problem" }, text);
+}
+
+/** The two views of one ensemble keep the one that was chosen last. */
+function withEnsemble(target, route) {
+  const named = route.get("ensemble") ?? route.get("system")?.match(/^ensemble:(.*)/)?.[1];
+  if (named) chosenEnsembles.set(route.get("experiment"), named);
+  const name = chosenEnsembles.get(route.get("experiment"));
+  if (name && target.get("view") === "ensemble") target.set("ensemble", name);
+  if (name && target.get("view") === "mistakes") target.set("system", `ensemble:${name}`);
+  return target;
 }
 
 function drawHeader() {
@@ -94,7 +121,7 @@ function drawHeader() {
   for (const tab of tabs) {
     const target = new URLSearchParams({ view: tab.dataset.view });
     if (route.has("experiment")) target.set("experiment", route.get("experiment"));
-    tab.href = `#${target}`;
+    tab.href = `#${withEnsemble(target, route)}`;
     tab.ariaCurrent = tab.dataset.view === (view === "trial" ? "leaderboard" : view) ? "page" : null;
   }
   if (experimentPicker) {
@@ -129,6 +156,7 @@ history.scrollRestoration = "manual";
 addEventListener("popstate", arrive); // also after a click on a link, or an address typed in
 addEventListener("click", rememberPlace, true);
 addEventListener("beforeunload", rememberPlace);
+addEventListener("resize", fitTables);
 let scrolling;
 addEventListener("scroll", () => {
   clearTimeout(scrolling);

@@ -1,6 +1,7 @@
 // The sentence browser. Labels are the task's: 0 is idiomatic. A percent of -1 is no prediction.
 
 const SENTENCES_A_PAGE = 10;
+const ROWS_IN_LATEX = 200;
 const USAGES = ["idiomatic", "literal"];
 const NO_FILTERS = { show: "all", language: "", expression: "", feature: "", find: "", page: "1" };
 const sentenceChoices = choices("sentences", { ...NO_FILTERS, show: "wrong", rival: "", context: "" });
@@ -33,7 +34,7 @@ function verdict(name, percent, gold, inWords) {
 
 function sentenceCard({ rows, system, rival, state }, row) {
   const gold = rows.label[row];
-  const text = element("p");
+  const text = element("p", { dir: "auto" });
   if (rows.target) {
     const context = (side) => element("span", { className: "context" }, ` ${rows[side][row]} `);
     text.append(...highlighted(rows.target[row], rows.spans[row]));
@@ -46,7 +47,7 @@ function sentenceCard({ rows, system, rival, state }, row) {
     text.append(element("span", { className: "context" }, " (the sentence is left out)"));
   }
   const about = [`ID ${rows.id[row]}`, rows.language[row], rows.mwe[row]].filter(Boolean);
-  const facts = element("div", { className: "facts" }, about.join(" · "));
+  const facts = element("div", { className: "facts" }, about.map((part) => `\u2068${part}\u2069`).join(" · "));
   facts.append(element("span", { className: "tag" }, `gold: ${USAGES[gold]}`));
   facts.append(verdict(`${system.rules?.[row] ?? "predicted"}:`, system.percent[row], gold, true));
   if (rival && rival.percent[row] >= 0) {
@@ -57,6 +58,17 @@ function sentenceCard({ rows, system, rival, state }, row) {
     .map(([name, percent]) => verdict(name, percent[row], gold, false));
   if (votes.length) facts.append(element("span", { className: "votes" }, "Members", ...votes));
   return element("div", { className: "sentence" }, text, facts);
+}
+
+function sentencesAsCsv(rows, system, kept) {
+  const votes = [["System", system.percent], ...(system.members ?? [])];
+  const header = ["ID", "Language", "Expression", "Sentence", "Gold", "Predicted"];
+  const cells = (row) => [
+    ...[rows.id, rows.language, rows.mwe, rows.target ?? []].map((column) => column[row]),
+    ...[rows.label[row], labelOf(system.percent[row])].map((label) => USAGES[label]),
+    ...votes.map(([, percent]) => (percent[row] >= 0 ? percent[row] : null)),
+  ];
+  return toCsv([[...header, ...votes.map(([name]) => `${name}, % idiomatic`)], ...kept.map(cells)]);
 }
 
 /** For each choice of "Show": its label, and which rows it keeps. */
@@ -102,9 +114,9 @@ async function enhanceSentences(card, load) {
   const first = sentenceChoices.read().rival;
   const [rows, system, rival] = await Promise.all([load(setup.rows), load(setup.system), loadRival(first)]);
   const rivals = new Map([[first, rival]]);
-  const wrongness = (row) => (rows.label[row] ? system.percent[row] : 99 - system.percent[row]);
-  const order = [...rows.id.keys()].filter((row) => system.percent[row] >= 0);
-  order.sort((a, b) => wrongness(b) - wrongness(a));
+  let kept = [];
+  const content = (format) =>
+    format === "csv" ? sentencesAsCsv(rows, system, kept) : fileOf(card, format, { rows: kept.slice(0, ROWS_IN_LATEX).join(" ") });
 
   const set = (changes) => {
     sentenceChoices.write({ page: 1, ...changes });
@@ -140,6 +152,7 @@ async function enhanceSentences(card, load) {
     ),
     list,
     element("div", { className: "tools more" }, count, previous, next),
+    fileTools(card, held ? ["csv"] : ["tex", "csv"], content),
   );
 
   card.drill = (filters) => set({ ...NO_FILTERS, ...filters });
@@ -157,14 +170,14 @@ async function enhanceSentences(card, load) {
     const [language, expression, feature] = ["language", "expression", "feature"].map(
       (key) => controls[key].value,
     );
-    const passing = order.filter(
+    const passing = system.order.filter(
       (row) =>
         (!language || rows.language[row] === language) &&
         (!expression || rows.expression[row] === expression) &&
         (!feature || rows[feature][row]) &&
         (!state.find || hasWords(`${rows.id[row]} ${rows.mwe[row]} ${rows.target?.[row] ?? ""}`, state.find)),
     );
-    const kept = passing.filter(view.shows.get(state.show)[1]);
+    kept = passing.filter(view.shows.get(state.show)[1]);
     const pages = Math.ceil(kept.length / SENTENCES_A_PAGE);
     const page = Math.max(1, Math.min(parseInt(state.page) || 1, pages));
     const start = (page - 1) * SENTENCES_A_PAGE;

@@ -10,6 +10,19 @@ let held = document.getElementById("data") && {
   ]),
 };
 
+/** The state of the search and the command that goes on with it, as the server last said. */
+let search = {};
+
+/** Another server on this port, such as that of a resumed search, brings a new page. */
+async function ask(address) {
+  const response = await fetch(address);
+  const server = response.headers.get("x-server");
+  if (server && server !== document.body.dataset.server) location.reload();
+  const about = response.headers.get("x-search");
+  if (about) search = Object.fromEntries(new URLSearchParams(about));
+  return response;
+}
+
 /** Defaults come first, so the first view that agrees with a partial route is the right one. */
 function heldView(route) {
   return held.views.find(([own]) => [...route].every(([key, value]) => own[key] === value))?.[1];
@@ -17,7 +30,7 @@ function heldView(route) {
 
 async function loadView(route) {
   if (held) return heldView(route) ?? '<p class="note">This page does not hold that view.</p>';
-  const response = await fetch(`view?${route}`);
+  const response = await ask(`view?${route}`);
   const text = await response.text();
   if (response.headers.get("content-type")?.startsWith("text/html")) return text;
   throw new Error(`The dashboard answers ${response.status}: ${text.slice(0, 120)}`);
@@ -37,14 +50,14 @@ function watchForEnd(onEnd) {
   const page = Math.random().toString(36).slice(2);
   let asking = false;
   clock.onmessage = async () => {
-    if (asking || held) return;
+    if (asking) return;
     asking = true;
     const { rival } = sentenceChoices.read();
     try {
-      const response = await fetch(`end?${new URLSearchParams([...currentRoute(), ["page", page], ["rival", rival]])}`);
-      if (response.status === 200) {
-        held = await response.json();
-        clock.terminate();
+      const query = new URLSearchParams([...currentRoute(), ["page", page], ["rival", rival]]);
+      const response = await ask(held ? "still" : `end?${query}`);
+      if (response.status === 200 && !held) {
+        search = held = await response.json();
         onEnd();
       }
     } catch {

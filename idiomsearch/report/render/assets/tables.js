@@ -1,7 +1,6 @@
-// Sorting, filtering, shortening and copying of tables.
+// Sorting, filtering, shortening and fitting of tables.
 
 const FIRST_ROWS = 12;
-const FORMATS = { tex: "LaTeX", md: "Markdown", csv: "CSV" };
 const AS_SHOWN = new Map([["true", "yes"], ["false", "no"]]);
 
 function compareCells(a, b, sign) {
@@ -39,6 +38,7 @@ function enhanceTable(card) {
   const set = (changes) => {
     chosen.write(changes);
     card.redraw();
+    fitTables();
   };
   const headers = [...table.tHead.rows[0].cells];
   const columns = headers.map((header) => header.textContent);
@@ -59,7 +59,7 @@ function enhanceTable(card) {
     card.querySelector(".body").before(element("div", { className: "tools" }, ...tools));
   }
   card.append(more);
-  if (card.dataset.files) card.append(copyTools(name, JSON.parse(card.dataset.files)));
+  card.append(fileTools(card, ["tex", "md", "csv"]));
 
   more.onclick = () => set({ rows: chosen.read().rows === "all" ? "first" : "all" });
   headers.forEach((header, place) => {
@@ -88,20 +88,13 @@ function enhanceTable(card) {
   };
 }
 
-/** `files` has the whole table with its caption, by suffix, as the report writes it. */
-function copyTools(name, files) {
-  const said = element("span", { role: "status" });
-  const actions = {
-    Copy(suffix) {
-      said.textContent = copyText(files[suffix]) ? "Copied." : "Copying failed. Download it instead.";
-      setTimeout(() => (said.textContent = ""), 3000);
-    },
-    Download: (suffix) => saveText(`${name}.${suffix}`, files[suffix]),
-  };
-  const groups = Object.entries(actions).map(([verb, act]) => {
-    const button = ([suffix, format]) =>
-      element("button", { ariaLabel: `${verb} ${format}`, onclick: () => act(suffix) }, format);
-    return element("span", {}, `${verb}:`, ...Object.entries(FORMATS).map(button));
-  });
-  return element("div", { className: "tools files" }, ...groups, said);
+/** A table too wide for its card gets the page's width, then less space, then rows of two lines. */
+function fitTables() {
+  for (const card of document.querySelectorAll(".card:has(table)")) {
+    const body = card.querySelector(".body");
+    card.classList.remove("widened", "tight", "folded");
+    for (const step of innerWidth > 950 ? ["widened", "tight", "folded"] : []) {
+      if (body.scrollWidth > body.clientWidth) card.classList.add(step);
+    }
+  }
 }
