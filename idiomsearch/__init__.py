@@ -11,6 +11,7 @@ from idiomsearch.errors import IdiomSearchError, InputError, SearchInterrupted
 if TYPE_CHECKING:
     from idiomsearch.api import Ensemble, Experiment, build_ensemble, compare, run_search, score
     from idiomsearch.config.parts import feature, head, loss, metric
+    from idiomsearch.inference.finding import Occurrence
     from idiomsearch.inference.predictor import Prediction, Predictor
     from idiomsearch.models.heads.base import Head
 
@@ -20,6 +21,7 @@ __all__ = [
     "Head",
     "IdiomSearchError",
     "InputError",
+    "Occurrence",
     "Prediction",
     "Predictor",
     "SearchInterrupted",
@@ -35,6 +37,7 @@ __all__ = [
 
 _MODULES = {
     "Head": "models.heads.base",
+    "Occurrence": "inference.finding",
     **dict.fromkeys(["Prediction", "Predictor"], "inference.predictor"),
     **dict.fromkeys(["feature", "head", "loss", "metric"], "config.parts"),
 }

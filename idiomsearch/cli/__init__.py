@@ -23,7 +23,7 @@ app = typer.Typer(
 )
 _COMMANDS = (
     "search train spaces status ensemble ablate audit refit retrain report dashboard prefetch "
-    "export predict submission score compare doctor recipes"
+    "export predict find submission score compare doctor recipes"
 )
 for _name in _COMMANDS.split():
     app.command()(with_groups(getattr(importlib.import_module(f"{__name__}.{_name}"), _name)))

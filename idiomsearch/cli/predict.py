@@ -76,7 +76,7 @@ def predict(
 
 
 @contextmanager
-def row_progress() -> Iterator[Callable[[float], None]]:
+def row_progress(verb: str = "Predicted", noun: str = "row") -> Iterator[Callable[[float], None]]:
     """A count of rows on standard error: live on a terminal, else a line every few seconds."""
     from rich.console import Console
 
@@ -86,11 +86,11 @@ def row_progress() -> Iterator[Callable[[float], None]]:
     def advance(rows: float) -> None:
         nonlocal done, logged
         done, now = done + rows, time.monotonic()
-        line = f"Predicted {count_of(round(done), 'row')} in {now - began:,.0f} s"
+        line = f"{verb} {count_of(round(done), noun)} in {now - began:,.0f} s"
         status.update(line)
         if not console.is_terminal and now - logged >= _LOG_SECONDS:
             print(line, file=sys.stderr)
             logged = now
 
-    with console.status("Predicting") as status:
+    with console.status("Starting") as status:
         yield advance

@@ -97,7 +97,7 @@ class DataSettings(Reading):
     """Give each part that is drawn about the same mix of labels. An experiment keeps its value."""
 
     folds: Annotated[int, Field(ge=2, le=20)] | Literal["language", "corpus"] | None = None
-    """How many folds to choose on, or a fold for each [`language` or `corpus`](paper.md#transfer)."""
+    """How many folds to choose on, or one for each [`language` or `corpus`](paper.md#transfer)."""
 
     left_out: tuple[str, ...] = ()
     """The language or corpus of each such fold. It is filled in for you."""

@@ -12,8 +12,15 @@ from idiomsearch.data.files.columns import SPAN_NAMES, first_named, missing_colu
 from idiomsearch.data.files.label_words import SKIP
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import refuse_if_large
-from idiomsearch.data.files.sources import Source, contradicts, find_sources, split_name
+from idiomsearch.data.files.sources import (
+    Source,
+    contradicts,
+    find_sources,
+    named_splits,
+    split_name,
+)
 from idiomsearch.data.files.table import Row, Rows, check_chosen_columns, read_rows
+from idiomsearch.data.files.tagged.marks import marked_groups
 from idiomsearch.data.spans.given import cuts_a_word
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -117,7 +124,14 @@ def _open(source: Source, settings: DataSettings) -> OpenFile | None:
     expected = source.split in (None, *LABELLED_SPLITS, "eval", "test")
     try:
         rows = read_rows(source.file, settings)
-        if rows.one_token_a_line and not expected:
+        is_blind = not any(marked_groups(each) or each.expression for each in rows.sentences)
+        if rows.sentences and is_blind and source.split not in (None, *LABELLED_SPLITS):
+            expected = False
+            raise InputError(
+                f"{source.file}: no token is marked, as in a blind test set, so it has no "
+                'expression to label. "idiomsearch find" looks for idioms in such a file.'
+            )
+        if rows.sentences and not expected and not named_splits(source.split or ""):
             raise InputError(
                 f"{source.file}: it has one token a line, so it is read only if its name has "
                 "train, dev or test in it."

@@ -13,7 +13,9 @@ from idiomsearch.data.builder import make_examples
 from idiomsearch.data.files.formats.memory import is_table
 from idiomsearch.data.files.numeric import as_number
 from idiomsearch.data.numbers import own_column
+from idiomsearch.data.running_text import split_text
 from idiomsearch.errors import InputError
+from idiomsearch.inference.finding import Finder, Occurrence
 from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, warn_of_exposure, with_usage
 from idiomsearch.inference.spec import open_spec
 
@@ -50,6 +52,7 @@ class Predictor:
         """Not for direct use: call `load`."""
         self._loaded = loaded
         self._language_reported = False
+        self._finder: tuple[object, Finder] | None = None
 
     @classmethod
     @checked
@@ -110,6 +113,29 @@ class Predictor:
             Prediction(spans=tuple(map(tuple, row["spans"])), sentence=row["target"], **decision)
             for row, decision in zip(rows, decisions.to_pylist(), strict=True)
         ]
+
+    @checked
+    def find(
+        self,
+        text: str,
+        lexicon: Iterable[str] | None = None,
+        *,
+        language: str | None = None,
+        keep_common: bool = False,
+    ) -> list[Occurrence]:
+        """Each use in `text` of an expression of `lexicon`, or else of the training data.
+
+        `language` is needed unless the model has only one. `keep_common` also looks for single
+        words and phrases such as "go to", which are seldom idioms.
+
+        >>> predictor.find("He is a big fish in banking.", ["big fish"], language="EN")[0].spans
+        """
+        entries = [lexicon] if isinstance(lexicon, str) else None if lexicon is None else [*lexicon]
+        if self._finder is None or self._finder[0] != (entries, keep_common):
+            finder = Finder(self._loaded, entries, keep_common=keep_common)
+            self._finder = (entries, keep_common), finder
+        passages = split_text("", [text], self._loaded.spec.language_of_text(language))
+        return [each for _, found in self._finder[1].find(passages) for each in found]
 
     def _examples(self, rows: Any) -> pa.Table:
         trained, numbers = self._loaded.spec.training.reading, self._loaded.spec.feature_columns

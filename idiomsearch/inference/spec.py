@@ -15,6 +15,7 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings, SpanFormat
 from idiomsearch.config.parts import Part
 from idiomsearch.data.examples import TRAINED_ON
+from idiomsearch.data.languages import language_code
 from idiomsearch.ensemble.candidates import check_same_data
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.evaluation.exposure import Exposure
@@ -148,6 +149,16 @@ class Spec(Record):
     def feature_columns(self) -> list[str]:
         """The numeric columns that rows to predict must have."""
         return sorted({name for trial in self.trials for name in trial.configuration.columns})
+
+    def language_of_text(self, given: str | None) -> str:
+        """Inflected forms can't be found without it."""
+        trained = list(self.training.rows_by_language)
+        if given is None and len(trained) > 1:
+            raise InputError(
+                f"{self.place}: it was trained on {', '.join(filter(None, trained))}. Say which "
+                "language the text is in, as with --language EN."
+            )
+        return language_code(given or next(iter(trained), ""))
 
 
 def open_spec(

@@ -69,7 +69,7 @@ def _from_the_right(text: str) -> str:
 
 def _mirrored(text: str) -> str:
     """XeTeX turns words round, but not a run of punctuation, unless a kern divides it."""
-    return regex.sub(r"(?<=\p{P})(?=\p{P})", _APART, text.translate(_MIRRORED))
+    return str(regex.sub(r"(?<=\p{P})(?=\p{P})", _APART, text.translate(_MIRRORED)))
 
 
 def _in_fonts(text: str) -> str:

@@ -15,6 +15,7 @@ FILES = {
     "predict": ("A data/test.csv", "csv"),
     "submission": ("--zero-shot A --data data --split test", "zip"),
     "audit": ("A", "csv"),
+    "find": ("A data/test.csv", "jsonl"),
     "data convert": ("data/train.csv", "jsonl"),
 }
 FOLDERS = {

@@ -16,7 +16,8 @@ _SPLIT_WORDS = (
     | dict.fromkeys(["test", "testing"], "test")
 )
 _SUFFIXES = ("csv", "tsv", "tab", "txt", "jsonl", "ndjson", "json", "parquet", "pq", "xlsx", "xlsm")
-_TOKEN_SUFFIXES = ("conll", "conllu", "cupt", "bio", "iob", "iob2")
+_TOKEN_SUFFIXES = ("conll", "conllu", "conllulex", "cupt", "bio", "iob", "iob2")
+CORPUS_SUFFIXES = _SUFFIXES + _TOKEN_SUFFIXES
 _UNREADABLE = ("xls", "xlsb", "ods", "numbers", "gz", "xz", "zst", "zip")
 
 

@@ -15,6 +15,7 @@ from idiomsearch.data.files.formats.memory import MemoryTable
 from idiomsearch.data.files.formats.parquet import read_parquet
 from idiomsearch.data.files.formats.xlsx import read_workbook
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
+from idiomsearch.data.files.tagged.marks import MarkedSentence
 from idiomsearch.data.files.tagged.tokens import TokenRows, read_token_lists, read_tokens
 from idiomsearch.data.files.text import text_encoding
 from idiomsearch.data.words import clean
@@ -58,7 +59,8 @@ class Rows:
     _records: Records
     span_format: SpanFormat | None = None
     """The form of its spans: as in the settings, unless the layout itself says."""
-    one_token_a_line: bool = False
+    sentences: Sequence[MarkedSentence] = ()
+    """Of a file that tags tokens: all of them, marked or not."""
 
     @property
     def has_spans(self) -> bool:
@@ -161,7 +163,7 @@ def read_rows(
 
 def _of_tokens(file: Location | MemoryTable, tokens: TokenRows) -> Rows:
     roles = {role: i for i, role in enumerate(tokens.roles)}
-    return Rows(file, tokens.header, roles, tokens.rows, "characters", one_token_a_line=True)
+    return Rows(file, tokens.header, roles, tokens.rows, "characters", tokens.sentences)
 
 
 def _is_workbook(file: Location | MemoryTable) -> bool:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import regex
 
-from idiomsearch.data.spans.function_words import is_function_word
+from idiomsearch.data.spans.function_words import is_everyday_word, is_function_word
 from idiomsearch.data.spans.inflection import (
     VERB_LAST,
+    is_only_itself,
+    lemma,
     likeness,
     resembles_irregular_form,
     resembles_verb_form,
@@ -44,6 +46,7 @@ class _Word(NamedTuple):
     after_placeholder: bool
     may_stray: bool
     """An article or the like that may be absent, and that the sentence may have elsewhere."""
+    is_everyday: bool
 
 
 _Pattern = tuple[_Word, ...]
@@ -66,7 +69,12 @@ def align(mwe: str, words: list[str], lemmatiser: str | None, *, loosely: bool) 
         found = sum(pattern[i].weight for i in placing)
         lost = any(word.weight == 1 and i not in placing for i, word in enumerate(pattern))
         enough = (loosely and found >= 0.7 * total) if lost else found >= 0.55 * total
-        if placing and enough and score >= 0.4 * total:
+        if (
+            placing
+            and enough
+            and score >= 0.4 * total
+            and _is_no_chance(pattern, placing, lemmatiser)
+        ):
             return set(placing.values()) | _fillers(pattern, placing, words)
     return set()
 
@@ -93,8 +101,22 @@ def _pattern(mwe: str, lemmatiser: str | None) -> _Pattern:
         else:  # without two long words, the short ones at the ends carry it: "on the go"
             weight = 1 if len(long_words) < 2 else 0.7
         may_stray = weight < 1 and text in function_words
-        pattern.append(_Word(text, weight, after_placeholder, may_stray))
+        is_everyday = is_everyday_word(lemma(text, lemmatiser), lemmatiser)
+        pattern.append(_Word(text, weight, after_placeholder, may_stray, is_everyday))
     return tuple(pattern)
+
+
+def _is_no_chance(pattern: _Pattern, placing: _Placing, lemmatiser: str | None) -> bool:
+    """Any sentence has everyday words. So two content words must be there, one of them a telling
+    one, or else the words must stand in their order and near each other."""
+    telling = [i for i, word in enumerate(pattern) if not word.is_everyday]
+    found = sum(i in placing for i in telling)
+    if found < min(2, len(telling)):
+        return False
+    if found and sum(not is_function_word(pattern[i].text, lemmatiser) for i in placing) > 1:
+        return True
+    places = [at for _, at in sorted(placing.items())]
+    return all(0 < b - a <= _FUNCTION_WORD_REACH for a, b in pairwise(places))
 
 
 def _is_long(word: str) -> bool:
@@ -111,6 +133,8 @@ def _add_resemblances(
         others = {at for k, found in enumerate(sure) if k != i for at in found}
         for position in {at + step for at in others for step in range(-4, 5)} - sure[i]:
             if wanted.weight == 1 and 0 <= position < len(words):
+                if is_only_itself(words[position], lemmatiser):
+                    continue
                 if resembles_irregular_form(wanted.text, words[position], lemmatiser):
                     places[i][position] = 0.6
                 elif i in verbs and resembles_verb_form(wanted.text, words[position]):

@@ -1,5 +1,7 @@
 """Articles, short prepositions and pronouns, which a sentence may also have by chance."""
 
+import re
+
 from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.words import fold
 
@@ -21,6 +23,29 @@ _BY_LEMMATISER = {
     "ses ce il",
 }
 _WORDS = {code: set(map(fold, words.split())) for code, words in _BY_LEMMATISER.items()}
+
+PARTICLES = frozenset(
+    re.findall(
+        r"\w+",
+        "about across after against along around away back before behind between down from into "
+        "over through together until with within without",
+    )
+)
+_EVERYDAY = PARTICLES.union(
+    re.findall(
+        r"\w+",
+        "i d ll m re ve again ago even ever far here how just least less like long many more most "
+        "much never now once one only other own same since some still such than that then there "
+        "these they them this those though very way well what when where which while who why yet "
+        "also can could may might must shall should will would have get go come make take give put "
+        "keep let look see say tell think know want use work try turn find call good great big "
+        "little old new first last next right sure time day year thing people man woman place part "
+        "point end course case fact order kind sort lot bit",
+    )
+)
+
+POSSESSIVES = frozenset(["my", "your", "his", "her", "its", "our", "their"])
+OBJECTS = frozenset(["me", "you", "him", "her", "it", "us", "them", "this", "that"])
 
 CONTRACTIONS = {
     "in": "im ins nel nei nella nelle nello negli nell",
@@ -44,3 +69,8 @@ def is_function_word(word: str, lemmatiser: str | None) -> bool:
     if lemmatiser in _WORDS:
         return fold(word) in _WORDS[lemmatiser]
     return len(word) < 3 and not is_korean(word)
+
+
+def is_everyday_word(word: str, lemmatiser: str | None) -> bool:
+    """A function word, or another English one so common that a phrase of them says little."""
+    return is_function_word(word, lemmatiser) or (lemmatiser == "en" and word in _EVERYDAY)

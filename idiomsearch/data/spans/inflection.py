@@ -13,11 +13,22 @@ from simplemma.strategies.dictionaries.dictionary_factory import (
     SUPPORTED_LANGUAGES,
 )
 
-from idiomsearch.data.spans.function_words import CONTRACTIONS
+from idiomsearch.data.spans.function_words import CONTRACTIONS, is_everyday_word
 from idiomsearch.data.spans.korean import is_form, is_korean
 from idiomsearch.data.words import fold
 
 _GUESSED_LANGUAGES = ("en", "it", "es", "pt", "fr", "de")
+
+_ALSO_PAST_OF = dict(
+    pair.split(":")
+    for pair in re.split(
+        " ",
+        "bit:bite bore:bear bound:bind broke:break fell:fall felt:feel found:find ground:grind "
+        "lay:lie left:leave lit:light lost:lose rose:rise saw:see shot:shoot spoke:speak "
+        "stole:steal thought:think wound:wind gone:go done:do spent:spend stuck:stick won:win",
+    )
+)
+"""English forms that are words of their own too, so that a lemmatiser may leave them."""
 
 VERB_LAST = ("de", "nl")
 """Languages that cite an idiom with its verb last, and whose verbs have separable prefixes."""
@@ -68,7 +79,7 @@ def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[
         return {i: 1 if word == wanted else 0.9 for i, word in forms.items()}
     contractions = CONTRACTIONS.get(fold(wanted), "").split()
     folded, ones = fold(wanted), _forms(wanted, lemmatiser)
-    beginnings, conjugated = {one[:3] for one in ones}, _turkic_verb(folded, lemmatiser)
+    beginnings, conjugated = {one[:3] for one in ones}, turkic_verb(folded, lemmatiser)
     found = {}
     for position, word in enumerate(words):
         bare, others = fold(word), _forms(word, lemmatiser)
@@ -76,9 +87,24 @@ def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[
             found[position] = 1 if bare == folded else 0.9
         elif bare in contractions or (conjugated and conjugated.match(bare)):
             found[position] = 0.9
+        elif is_only_itself(word, lemmatiser):
+            continue
         elif bare[:3] in beginnings and any(starmap(_share_a_stem, product(ones, others))):
             found[position] = 0.8 if bare.startswith(folded) else 0.7
     return found
+
+
+def is_only_itself(word: str, lemmatiser: str | None) -> bool:
+    """Whether its lemmas are all that it can be a form of: "may" is no form of "make"."""
+    return lemmatiser == "en" and is_everyday_word(fold(word), lemmatiser)
+
+
+def sure_forms(word: str, lemmatiser: str | None) -> tuple[str, ...]:
+    """What a word may be listed as: itself, its lemmas, or the preposition in it."""
+    joined = (
+        preposition for preposition, forms in CONTRACTIONS.items() if fold(word) in forms.split()
+    )
+    return tuple({*_forms(word, lemmatiser), *(joined if lemmatiser != "en" else ())})
 
 
 def separated(mwe: str, lemmatiser: str | None) -> str | None:
@@ -115,10 +141,12 @@ def _forms(word: str, lemmatiser: str | None) -> frozenset[str]:
     forms = {fold(word), first, lemma(first, lemmatiser) if first else first}
     if lemmatiser in VERB_LAST and re.match("ge.{5}", word):  # "gefallen" is also a lemma itself
         forms.add(lemma(word[2:], lemmatiser))
+    if lemmatiser == "en":
+        forms.add(_ALSO_PAST_OF.get(fold(word), first))
     return frozenset(forms)
 
 
-def _turkic_verb(word: str, lemmatiser: str | None) -> re.Pattern[str] | None:
+def turkic_verb(word: str, lemmatiser: str | None) -> re.Pattern[str] | None:
     """How its forms begin. The stem's end may change: etmek and eder, yemek and yiyor."""
     verb = _TURKIC_INFINITIVE.fullmatch(word)
     if not verb or lemmatiser not in ("tr", None, *_GUESSED_LANGUAGES):

@@ -1,6 +1,6 @@
 """Find an expression in a sentence."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, pairwise
 
 import regex
@@ -37,6 +37,11 @@ def locate(mwe: str, sentence: str, language: str = "") -> Spans:
     covered = sentence[matches[min(positions)].end() : matches[max(positions)].start()]
     if _SENTENCE_END.search(covered) and not _SENTENCE_END.search(mwe):
         positions = _in_one_sentence(mwe, sentence, language, len(positions)) or positions
+    return as_spans(positions, matches)
+
+
+def as_spans(positions: Collection[int], matches: Sequence[regex.Match]) -> Spans:
+    """The ranges of these words, with neighbours joined."""
     spans: Spans = []
     for position in sorted(positions):
         if position - 1 in positions:

@@ -17,7 +17,7 @@ NEEDS_A_BROWSER = [
     pytest.mark.cluster,
     pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
 ]
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 180
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import json
 import logging
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from idiomsearch.data.files.label_words import chosen_labels, label_key, label_w
 from idiomsearch.data.files.lists import joined
 from idiomsearch.data.languages import language_code
 from idiomsearch.data.spans.inflection import lemma, lemmatiser_for
-from idiomsearch.data.spans.locator import locate
+from idiomsearch.data.spans.lexicon import Lexicon
 from idiomsearch.data.words import WORD
 from idiomsearch.errors import InputError
 
@@ -27,7 +26,9 @@ UNMARKED = ("", "O", "o", "0", "*", "_", "-")
 
 class MarkedSentence(NamedTuple):
     line: int
-    words: list[str]
+    text: str
+    ranges: list[tuple[int, int]]
+    """Each token's. The parts of a word such as "dalle" share one, and a token "_" has none."""
     marks: list[str]
     expression: str
     """Its dictionary form, if the file gives one."""
@@ -40,25 +41,25 @@ def marked_rows(
 ) -> Records:
     """A row for each marked expression: the expression, the sentence, the label and the spans.
 
-    If only idioms are marked, an unmarked sentence that holds one of them is a literal use.
+    If only idioms are marked, an unmarked sentence that surely holds one is a literal use.
     """
     known, language = chosen_labels(settings.labels), language_code(settings.language or "")
-    expressions, meanings = _Expressions(language), set()
+    lemmatiser, spellings = lemmatiser_for(language or "en"), dict[tuple[str, ...], str]()
+    idioms, meanings = [], set()
     rows: list[tuple[int, list[str]]] = []
     unmarked = []
     for sentence in sentences:
-        text, ranges = joined(sentence.words)
-        groups = _groups(sentence.marks)
-        for kind, positions in groups:
+        text, groups = sentence.text, marked_groups(sentence)
+        for kind, ranges in groups:
             label = sentence.label or kind
             meanings.add(meaning := known.get(label_key(label), label_word(label)))
-            mwe = sentence.expression if len(groups) == 1 else ""
-            mwe = mwe or expressions.spelling(joined([sentence.words[i] for i in positions])[0])
+            if not (mwe := sentence.expression if len(groups) == 1 else ""):
+                words = joined([text[start:end] for start, end in ranges])[0]
+                lemmas = sorted({lemma(word, lemmatiser) for word in WORD.findall(words)})
+                mwe = spellings.setdefault(tuple(lemmas), words)  # the first of any form and order
             if meaning == IDIOMATIC:
-                expressions.add(mwe)
-            rows.append(
-                (sentence.line, [mwe, text, label, json.dumps([ranges[i] for i in positions])])
-            )
+                idioms.append(mwe)
+            rows.append((sentence.line, [mwe, text, label, json.dumps(ranges)]))
         if not groups and sentence.expression not in UNMARKED:
             rows.append((sentence.line, [sentence.expression, text, sentence.label, ""]))
         elif not groups:
@@ -68,9 +69,9 @@ def marked_rows(
             f"{file}: one token a line, and no token is marked. Mark each expression, or name the "
             "column of marks with --column label=NUMBER."
         )
-    matched = 0
+    matched, lexicon = 0, Lexicon(idioms, language, as_cited=False)
     for line, text in unmarked if LITERAL not in meanings else ():
-        found = expressions.find(text)
+        found = [match for match in lexicon.find(text) if len(match.spans) == 1]
         rows += [(line, [mwe, text, "literal", json.dumps(spans)]) for mwe, spans in found]
         matched += bool(found)
     if unmarked:
@@ -81,53 +82,25 @@ def marked_rows(
     yield from sorted(rows, key=lambda row: row[0])
 
 
-def _groups(marks: Sequence[str]) -> list[tuple[str, list[int]]]:
-    """Each expression's label and tokens, from B-IDIOM and I-IDIOM, 1:VID and 1, or LIT and LIT."""
-    groups: list[tuple[str, list[int]]] = []
-    latest: dict[str, list[int]] = {}
-    for position, mark in enumerate(marks):
+def marked_groups(sentence: MarkedSentence) -> list[tuple[str, list[tuple[int, int]]]]:
+    """Each expression's label and ranges, from B-IDIOM and I-IDIOM, 1:VID and 1, or LIT and LIT.
+
+    Beside upper-case tags, lower-case ones mark an expression in the gap of another.
+    """
+    groups: list[tuple[str, list[tuple[int, int]]]] = []
+    latest: dict[tuple[str, bool], list[tuple[int, int]]] = {}
+    has_layers = any(mark[:1] == "B" for mark in sentence.marks)
+    for (start, end), mark in zip(sentence.ranges, sentence.marks, strict=True):
         for part in () if mark in UNMARKED else mark.split(";"):
             if tag := BIO.fullmatch(part):
                 name, label, begins = tag[2] or "", tag[2] or "idiomatic", tag[1] in "BSUbsu"
             else:
-                name, _, kind = part.partition(":")
-                label, begins = kind or name, False
-            name = plain_name(name)
-            if begins or name not in latest:
-                latest[name] = []
-                groups.append((label, latest[name]))
-            latest[name].append(position)
-    return groups
-
-
-class _Expressions:
-    """A file's idioms, indexed by their words' lemmas so that each sentence tries only a few."""
-
-    def __init__(self, language: str) -> None:
-        self._language, self._lemmatiser = language, lemmatiser_for(language or "en")
-        self._spellings: dict[tuple[str, ...], str] = {}
-        self._by_lemma: dict[str, set[str]] = defaultdict(set)
-
-    def spelling(self, words: str) -> str:
-        """The first spelling met of the same words, in any form and order."""
-        return self._spellings.setdefault(tuple(sorted(self._lemmas(words))), words)
-
-    def add(self, mwe: str) -> None:
-        for word in sorted(self._lemmas(mwe), key=lambda word: (-len(word), word))[:2]:
-            self._by_lemma[word].add(mwe)
-
-    def find(self, text: str) -> list[tuple[str, list[list[int]]]]:
-        """The idioms whose words stand side by side in the text. A looser match may be chance."""
-        lemmas, found = self._lemmas(text), dict[str, tuple[str, list[list[int]]]]()
-        for mwe in sorted({mwe for word in lemmas for mwe in self._by_lemma.get(word, ())}):
-            if len(self._lemmas(mwe) - lemmas) > 1:  # one irregular form may differ
-                continue
-            spans = locate(mwe, text, self._language)
-            if len(spans) == 1 and len(WORD.findall(text[slice(*spans[0])])) == len(
-                WORD.findall(mwe)
-            ):
-                found.setdefault(str(spans), (mwe, spans))
-        return list(found.values())
-
-    def _lemmas(self, text: str) -> set[str]:
-        return {lemma(word, self._lemmatiser) for word in WORD.findall(text)}
+                name, _, kind = part.partition(":")  # STREUSLE's 1:2 is a group and a place in it
+                label, begins = "idiomatic" if kind.isdecimal() else kind or name, False
+            key = plain_name(name), bool(tag and has_layers and part[0].islower())
+            if begins or key not in latest:
+                latest[key] = []
+                groups.append((label, latest[key]))
+            if start < end and (start, end) not in latest[key]:
+                latest[key].append((start, end))
+    return [(label, ranges) for label, ranges in groups if ranges]

@@ -5,7 +5,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import dropwhile, islice, pairwise
 from statistics import median
 
@@ -17,6 +17,8 @@ from idiomsearch.data.words import clean
 from idiomsearch.storage import Location
 
 _SAMPLE_LINES = 300
+STREUSLE_GROUPS = 10
+"""In a .conllulex file, the column of strong expressions. The next has their kinds."""
 _WORD_NAMES = "token word form tokens words"
 COMMENT = re.compile(r"#\s*([\w. -]+?)\s*(?:=|: )\s*(.*)")
 NO_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's lines for contractions and empty nodes
@@ -47,7 +49,10 @@ class Layout:
 
 def find_layout(file: Location, encoding: str, settings: DataSettings) -> Layout | None:
     top = list(islice(read_lines(file, encoding), _SAMPLE_LINES))
-    return next(filter(None, (_layout(top, cut, settings) for cut in _CUTTERS)), None)
+    layout = next(filter(None, (_layout(top, cut, settings) for cut in _CUTTERS)), None)
+    if layout and file.name.lower().endswith(".conllulex") and layout.width > STREUSLE_GROUPS + 1:
+        return replace(layout, tags=STREUSLE_GROUPS)
+    return layout
 
 
 def is_comment(line: str) -> bool:

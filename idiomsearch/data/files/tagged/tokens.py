@@ -16,17 +16,18 @@ from idiomsearch.data.files.columns import (
 )
 from idiomsearch.data.files.label_words import label_word
 from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS, refuse_if_large
-from idiomsearch.data.files.lists import as_list
+from idiomsearch.data.files.lists import as_list, joined
 from idiomsearch.data.files.tagged.marks import BIO, UNMARKED, MarkedSentence, marked_rows
 from idiomsearch.data.files.tagged.token_layout import (
     COMMENT,
     NO_WORD,
+    STREUSLE_GROUPS,
     Layout,
     find_layout,
     is_comment,
 )
 from idiomsearch.data.files.text import is_blank, read_lines
-from idiomsearch.data.words import clean
+from idiomsearch.data.words import clean, text_key
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
@@ -41,6 +42,7 @@ class TokenRows(NamedTuple):
     roles: tuple[str, ...]
     header: list[str]
     rows: Records
+    sentences: list[MarkedSentence]
 
 
 def read_tokens(
@@ -52,7 +54,7 @@ def read_tokens(
         return None
     refuse_if_large(file, file.size(), MAX_DOCUMENT_BYTES)
     blocks = list(_blocks(file, read_lines(file, encoding), layout))
-    keys = {key for _, comments, _ in blocks for key in comments}
+    keys = {key for _, comments, *_ in blocks for key in comments}
 
     def column(role: str) -> int | None:
         name = settings.columns.get(role)
@@ -82,18 +84,24 @@ def read_tokens(
             "expression's tokens with --column label=NUMBER, counted from 1."
         )
     word = layout.word if word is None else word
-    sentences = [
-        MarkedSentence(
-            line,
-            [cells[word] for cells in rows],
-            ["" if marks is None else cells[marks] for cells in rows],
-            comments.get(key or "", "")
-            if named is None
-            else next((cells[named] for cells in rows if cells[named] not in UNMARKED), ""),
-            comments.get(label_key, "") if labels is None else rows[0][labels],
-        )
-        for line, comments, rows in blocks
-    ]
+    has_kinds = file.name.lower().endswith(".conllulex") and marks == STREUSLE_GROUPS
+
+    def mark(cells: list[str]) -> str:
+        cell = "" if marks is None else cells[marks]
+        if has_kinds and cell.endswith(":1") and cells[STREUSLE_GROUPS + 1] not in UNMARKED:
+            return cell[:-1] + cells[STREUSLE_GROUPS + 1]
+        return cell
+
+    sentences = []
+    for line, comments, rows, fused in blocks:
+        text, ranges = _text_of(rows, word, fused, comments.get("text", ""))
+        mwe = comments.get(key or "", "")
+        if named is not None:
+            mwe = next((cells[named] for cells in rows if cells[named] not in UNMARKED), "")
+        elif re.search("[_~]", mwe) or (key == "mwe" and text_key(mwe) == text_key(text)):
+            mwe = ""  # the whole sentence, with its expressions joined
+        label = comments.get(label_key, "") if labels is None else rows[0][labels]
+        sentences.append(MarkedSentence(line, text, ranges, list(map(mark, rows)), mwe, label))
     names = {
         "mwe": chosen if named is not None else key,
         "target": settings.columns.get("target") if column("target") is not None else str(word + 1),
@@ -104,11 +112,11 @@ def read_tokens(
     }
     marks_name = "none" if marks is None else str(marks + 1)
     header = [names[role] or marks_name for role in _ROLES]
-    return TokenRows(_ROLES, header, marked_rows(file, sentences, settings))
+    return TokenRows(_ROLES, header, marked_rows(file, sentences, settings), sentences)
 
 
 def _is_by_sentence(blocks: list["_Block"], column: int) -> bool:
-    return all(len({cells[column] for cells in rows}) == 1 for _, _, rows in blocks)
+    return all(len({cells[column] for cells in rows}) == 1 for _, _, rows, _ in blocks)
 
 
 def _first(*columns: int | None) -> int | None:
@@ -133,23 +141,44 @@ def read_token_lists(
                 f'{file}, row {number}: with no column of labels, "{header[tags]}" must hold a tag '
                 "such as O, B-IDIOM or I-IDIOM for each token. Write them by name, or add labels."
             )
-        sentences.append(MarkedSentence(number, tokens, marks, ""))
+        sentences.append(MarkedSentence(number, *joined(tokens), marks, ""))
     names = [header[i] for i in (tags, words, tags, tags)]
-    return TokenRows(_ROLES, names, marked_rows(file, sentences, settings))
+    return TokenRows(_ROLES, names, marked_rows(file, sentences, settings), sentences)
 
 
-_Block = tuple[int, dict[str, str], list[list[str]]]
-"""A sentence: its first line's number, its comments by key, and each token's cells."""
+_Block = tuple[int, dict[str, str], list[list[str]], dict[str, list[str]]]
+"""A sentence: its first line's number, its comments by key, each token's cells, and by a token's
+number the cells of the word that it is a part of."""
+
+
+def _text_of(
+    rows: list[list[str]], word: int, fused: dict[str, list[str]], text: str
+) -> tuple[str, list[tuple[int, int]]]:
+    """The sentence and each token's range. It is `text`, if the words can be found in that."""
+    wholes = [fused.get(cells[0], cells) for cells in rows]
+    forms = {id(cells): cells[word] for cells in wholes if cells[word] != "_" or "_" in text}
+    ranges, end = list[tuple[int, int]](), 0
+    for form in forms.values():
+        start = text.find(form, end)
+        if start < 0 or any(map(str.isalnum, text[end:start])):
+            text, ranges = joined(list(forms.values()))
+            break
+        ranges.append((start, end := start + len(form)))
+    places = dict(zip(forms, ranges, strict=True))
+    return text, [places.get(id(cells), (0, 0)) for cells in wholes]
 
 
 def _blocks(file: Location, lines: Iterable[str], layout: Layout) -> Iterator[_Block]:
     """A sentence ends at an empty line, or where the tokens' or sentences' numbers say."""
     sentence = first_named(layout.header, "sentenceid sentid sentence sent")
     start, comments, rows = 0, dict[str, str](), list[list[str]]()
+    fused: dict[str, list[str]] = {}
     for number, line in enumerate(lines, 1):
         comment = is_comment(line)
         cells = [] if comment or "-DOCSTART-" in line else [clean(c) for c in layout.cut(line)]
         if cells and (cells == layout.header or (layout.numbered and NO_WORD.match(cells[0]))):
+            if parts := re.fullmatch(r"(\d{1,4})-(\d{1,4})", cells[0]):
+                fused |= {str(n): cells for n in range(int(parts[1]), int(parts[2]) + 1)}
             continue
         is_token = any(cells) and not is_blank(line)
         if is_token and (len(cells) < layout.width or any(cells[layout.width :])):
@@ -162,8 +191,8 @@ def _blocks(file: Location, lines: Iterable[str], layout: Layout) -> Iterator[_B
             or (layout.numbered and cells[0] == rows[0][0])
             or (sentence is not None and cells[sentence] not in ("", rows[0][sentence]))
         ):
-            yield start, comments, rows
-            comments, rows = {}, []
+            yield start, comments, rows, fused
+            comments, rows, fused = {}, [], {}
         if comment and (match := COMMENT.match(line)):
             comments[match[1]] = clean(match[2])
         if is_token:
@@ -175,14 +204,14 @@ def _blocks(file: Location, lines: Iterable[str], layout: Layout) -> Iterator[_B
                 f"{MAX_TAGGED_WORDS:,} tokens. Put an empty line after each sentence."
             )
     if rows:
-        yield start, comments, rows
+        yield start, comments, rows, fused
 
 
 def _label_column(blocks: list[_Block], layout: Layout) -> int | None:
     """The one column whose marks are mostly words such as "literal", if there is one."""
     found = []
     for column in range(layout.width):
-        marks = Counter(cells[column] for _, _, rows in blocks for cells in rows)
+        marks = Counter(cells[column] for _, _, rows, _ in blocks for cells in rows)
         known = sum(count for mark, count in marks.items() if label_word(mark) is not None)
         if known > sum(count for mark, count in marks.items() if mark not in UNMARKED) / 2:
             found.append(column)
