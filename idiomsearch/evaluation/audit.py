@@ -26,16 +26,20 @@ _JUDGES = 3
 
 
 def unbiased_probabilities(home: Systems) -> dict[tuple[str, str], float]:
-    """By set and ID, for the rows that chose: the mean of the best few runs."""
+    """By set and ID, for the rows that chose: the mean of the best few runs.
+
+    A row is left out if they trained on its sentence, as through a trained backbone.
+    """
     runs = ranked_runs(home.experiment.trials(), home.space)
     if not runs or (on := home.select) is None:
         raise InputError(
             f"{home.experiment.root}: no complete model has predicted rows that it didn't train "
             "on. Give the folder of a search that has finished."
         )
-    systems = (home.of_runs(run.name, [run.trials]) for run in runs[:_JUDGES])
-    given = np.nanmean([system.probabilities(on) for system in systems], axis=0)
-    return {(on.name, key): p for key, p in zip(on.rows["id"].to_pylist(), given, strict=True)}
+    judges = home.of_runs("", [run.trials for run in runs[:_JUDGES]])
+    known = home.exposure(t for run in runs[:_JUDGES] for t in run.trials).seen(on).sentences
+    rows = zip(on.rows["id"].to_pylist(), np.nanmean(judges.runs(on), axis=0), known, strict=True)
+    return {(on.name, key): probability for key, probability, is_known in rows if not is_known}
 
 
 def audit_sheet(examples: pa.Table, probabilities: Mapping[tuple[str, str], float]) -> pa.Table:

@@ -89,6 +89,14 @@ class Exposure:
             self._seen[on, role] = Seen(np.array(expressions, bool) | in_folds, _among(on, known))
         return self._seen[on, role]
 
+    def trained_expressions(self, language: str) -> list[str]:
+        """As they were spelt: those of this language, or of none that was named."""
+        rows = self._known(TRAIN, True).group_by(["mwe", "language"]).aggregate([]).to_pylist()
+        codes = ("", language.partition("-")[0])
+        return sorted(
+            {r["mwe"] for r in rows if not language or r["language"].split("-")[0] in codes}
+        )
+
     def doubtful_rows(self, examples: pa.Table) -> Counter[str]:
         """Of rows to predict: under `train` and `select`, how many have a sentence that it knows,
         and under each language that it was never trained on, how many are in that."""

@@ -15,7 +15,9 @@ from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.data.files.lists import joined
 from idiomsearch.data.files.table import Rows, read_rows
 from idiomsearch.data.files.tagged.marks import marked_groups
+from idiomsearch.data.languages import language_code
 from idiomsearch.data.spans.given import Ranges, within
+from idiomsearch.data.spans.lexicon import Lexicon
 from idiomsearch.data.words import fold
 from idiomsearch.errors import InputError, some
 from idiomsearch.evaluation.exposure import Exposure
@@ -33,6 +35,9 @@ class Marked(NamedTuple):
     kind: str = ""
 
 
+Spans = dict[Letters, Marked]
+
+
 def has_spans_to_score(file: Location, settings: DataSettings) -> bool:
     """Whether `find` wrote it, or it tags tokens."""
     if file.name.lower().endswith(".zip"):
@@ -48,7 +53,8 @@ def score_spans(
     known = chosen_labels(settings.labels)
 
     def is_idiom(each: Marked) -> bool:
-        return known.get(label_key(each.kind), label_word(each.kind)) == IDIOMATIC
+        meaning = known.get(label_key(each.kind), label_word(each.kind))
+        return bool(each.ranges) and meaning == IDIOMATIC
 
     truth = list(_marked(gold, settings))
     others = Counter(each.kind for each in truth if each.ranges and not is_idiom(each))
@@ -63,9 +69,14 @@ def score_spans(
         dict(zip(keys, accumulate(map(len, keys), initial=0), strict=False)),
     )
 
+    start = 0
+
     def placed(each: Marked) -> Letters:
+        """A sentence that was split in another way is looked for after the one before it."""
+        nonlocal start
         key = "".join(letters := _letters(each.sentence))
-        if (start := starts[key] if key in starts else text.find(key)) < 0:
+        start = starts[key] if key in starts else text.find(key, start)
+        if start < 0 and (start := text.find(key)) < 0:
             raise InputError(
                 f'{found}: the sentence "{each.sentence[:60]}" is not in {gold}. Run "idiomsearch '
                 'find" on that file itself.'
@@ -73,14 +84,15 @@ def score_spans(
         edges = list(accumulate(map(len, letters), initial=start))
         return frozenset(n for a, b in each.ranges for n in range(edges[a], edges[b]))
 
-    true = {placed(each): each.mwe for each in truth if is_idiom(each)}
-    said = {placed(each): each.mwe for each in _marked(found, settings) if is_idiom(each)}
+    true = {placed(each): each for each in truth if is_idiom(each)}
+    start = 0
+    said = {placed(each): each for each in _marked(found, settings) if is_idiom(each)}
     pairs = {"exact": {span: span for span in said if span in true}, "overlap": _paired(said, true)}
     parts = {"all": (set(said), set(true))}
     if exposure is not None:
-        language = settings.language or ""
+        language = language_code(settings.language or "")
         is_seen, was_seen = (_seen(side, exposure, language) for side in (said, true))
-        was_seen |= {theirs: is_seen[ours] for ours, theirs in pairs["overlap"].items()}
+        is_seen |= {ours: was_seen[theirs] for ours, theirs in pairs["overlap"].items()}
         for name, wanted in (("seen", True), ("unseen", False)):
             ours, theirs = ({s for s in side if side[s] == wanted} for side in (is_seen, was_seen))
             parts[name] = ours, theirs
@@ -98,7 +110,7 @@ def score_spans(
     return {"spans": scores, "other_kinds": dict(others.most_common())}
 
 
-def _paired(said: dict[Letters, str], true: dict[Letters, str]) -> dict[Letters, Letters]:
+def _paired(said: Spans, true: Spans) -> dict[Letters, Letters]:
     """Each gold span serves one that was found, and an exact one first."""
     at: dict[int, list[Letters]] = {}
     for span in true:
@@ -115,10 +127,16 @@ def _paired(said: dict[Letters, str], true: dict[Letters, str]) -> dict[Letters,
     return pairs
 
 
-def _seen(spans: dict[Letters, str], exposure: Exposure, language: str) -> dict[Letters, bool]:
-    rows = [{"mwe": mwe, "target": mwe, "language": language} for mwe in spans.values()]
-    seen: Any = exposure.seen(Set("", PREDICT, make_examples(rows))).expressions if rows else []
-    return dict(zip(spans, map(bool, seen), strict=True))
+def _seen(spans: Spans, exposure: Exposure, language: str) -> dict[Letters, bool]:
+    """Whether each is spelt like a training expression, or has one in it."""
+    trained = exposure.trained_expressions(language)
+    lexicon = Lexicon(trained, language, set(trained), as_cited=False)
+    rows = [{"mwe": each.mwe, "target": each.mwe, "language": language} for each in spans.values()]
+    alike: Any = exposure.seen(Set("", PREDICT, make_examples(rows))).expressions if rows else []
+    return {
+        span: bool(is_alike or lexicon.find(each.sentence[each.ranges[0][0] : each.ranges[-1][1]]))
+        for (span, each), is_alike in zip(spans.items(), alike, strict=True)
+    }
 
 
 def _letters(sentence: str) -> list[str]:

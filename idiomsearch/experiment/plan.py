@@ -70,13 +70,16 @@ class Plan:
         """Whether the space has been revised, and no longer holds this trial's configuration."""
         return not trial.is_added and self._seeds.get(trial.proposal) == ()
 
+    def is_retried(self, trial: Trial) -> bool:
+        """After a failure. An ablation's trial is no concern of the search."""
+        return not self.is_dropped(trial) and (self.only_added or trial.purpose != "ablation")
+
     def unfinished(self) -> list[Trial]:
         """The trials that an earlier run left cut off or failed, and that this one takes up."""
         return [
             self._with_code(trial)
             for trial in self.trials.values()
-            if trial.status == "running"
-            or (trial.status == "failed" and not self.is_dropped(trial))
+            if trial.status == "running" or (trial.status == "failed" and self.is_retried(trial))
             if trial.is_added or not self.only_added
         ]
 

@@ -46,7 +46,7 @@ def work_left(experiment: ExperimentFolder) -> WorkLeft:
     live = is_live(experiment.root)  # asked first: a driver that has gone has written its last
     manifest, trials = experiment.manifest(), experiment.trials()
     plan = Plan(manifest.space, trials, manifest.proposals, bool(manifest.refit_of))
-    failed = sum(trial.status == "failed" and not plan.is_dropped(trial) for trial in trials)
+    failed = sum(trial.status == "failed" and plan.is_retried(trial) for trial in trials)
     to_train, command = plan.trials_to_come(), resume_command(experiment)
     ablations = sum(t.purpose == "ablation" and t.status == "running" for t in trials)
     if ablations and (manifest.budget_spent or ablations == to_train):

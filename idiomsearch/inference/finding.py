@@ -1,6 +1,7 @@
 """Finds a list's expressions in running text, and has the ensemble say how each is used."""
 
 import functools
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Literal
 import pyarrow as pa
 
 from idiomsearch.data.builder import make_examples
-from idiomsearch.data.examples import PREDICT, TRAIN, says_idiomatic
+from idiomsearch.data.examples import PREDICT, says_idiomatic
 from idiomsearch.data.running_text import Passage
 from idiomsearch.data.spans.lexicon import Lexicon, Match
 from idiomsearch.ensemble.rules import calibrate
@@ -18,7 +19,7 @@ from idiomsearch.evaluation.sets import Set
 from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
 
 _BATCH_MATCHES, _BATCH_PASSAGES = 256, 4096
-_SPACES = str.maketrans("\r\n", "  ")
+AS_SPACES = str.maketrans("\r\n", "  ")
 
 
 @dataclass(frozen=True)
@@ -69,25 +70,20 @@ class Finder:
         yield from self._judged(batch)
 
     def _lexicon(self, language: str) -> Lexicon:
-        rows = self._loaded.exposure.rows.group_by(["mwe", "language", "role"]).aggregate([])
-        known = sorted(
-            row["mwe"]
-            for row in rows.to_pylist()
-            if row["role"] == TRAIN
-            and row["language"][:2] in ("", language[:2] or row["language"][:2])
-        )
+        known = self._loaded.exposure.trained_expressions(language)
         if not (entries := known if self._entries is None else self._entries):
-            raise InputError(
-                f"{self._loaded.spec.place}: it was trained on no expression in {language}. Give a "
-                "list of them with --lexicon FILE."
+            logging.getLogger("idiomsearch").warning(
+                f"{self._loaded.spec.place}: it was trained on no expression in {language}, so none "
+                "is found in such text. Give a list of them with --lexicon FILE."
             )
-        lexicon = Lexicon(entries, language, set(entries if self._keep_common else known))
+        trusted = set(entries if self._keep_common else known)
+        lexicon = Lexicon(entries, language, trusted, as_cited=self._entries is not None)
         self.left_out |= dict.fromkeys(lexicon.left_out)
         return lexicon
 
     def _judged(self, batch: Sequence[tuple[Passage, list[Match]]]) -> Iterator[Found]:
         rows = [
-            {"mwe": mwe, "spans": spans, "target": passage.text.translate(_SPACES)}
+            {"mwe": mwe, "spans": spans, "target": passage.text.translate(AS_SPACES)}
             | {"previous": passage.previous, "next": passage.next, "language": passage.language}
             for passage, matches in batch
             for mwe, spans in matches

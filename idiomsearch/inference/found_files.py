@@ -9,7 +9,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from idiomsearch.inference.finding import Found
+from idiomsearch.inference.finding import AS_SPACES, Found, Occurrence
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
 
@@ -49,9 +49,7 @@ def write_found(out: Location, found: Iterable[Found]) -> None:
     is_flat = not out.name.lower().endswith(("json", "jsonl", ".parquet", ".pq"))
     schema = _SCHEMA.set(2, pa.field("spans", pa.string())) if is_flat else _SCHEMA
     rows = (
-        vars(each) | ({"spans": json.dumps(each.spans)} if is_flat else {})
-        for _, occurrences in found
-        for each in occurrences
+        _flat(each) if is_flat else vars(each) for _, occurrences in found for each in occurrences
     )
 
     def tables() -> Iterator[pa.Table]:
@@ -60,6 +58,12 @@ def write_found(out: Location, found: Iterable[Found]) -> None:
             yield pa.Table.from_pylist(batch, schema)
 
     write_tables(out, tables())
+
+
+def _flat(each: Occurrence) -> dict[str, object]:
+    """A sheet would change a line end's length, and with it the ranges."""
+    flat = {"spans": json.dumps(each.spans), "sentence": each.sentence.translate(AS_SPACES)}
+    return vars(each) | flat
 
 
 def _page(found: Iterable[Found]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import Standing, standings
+from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.execution import execute
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.proposals.planner import Planner
@@ -42,13 +43,22 @@ def ablate(
         manifest = experiment.manifest()
         space = options.with_resources(experiment, resources)
         options.code.require(space.parts_in_use)
+        asked = None
         if varied is not None:
-            manifest = _add_trials(experiment, manifest, _base(experiment, name), varied)
+            base, examples = _base(experiment, name), experiment.examples()
+            start = base.configuration
+            own = (c for each in varied for c in _changes(start, each, manifest, experiment))
+            changes = list(own if varied else usual_changes(start, examples))
+            asked = {changed(start, change) for change in changes} - {start}
+            if not asked:
+                raise InputError(f"--vary: {base.config_id} has these values already. Give others.")
+            manifest = _add_trials(experiment, manifest, base, changes)
         manifest = manifest.model_copy(update={"space": space})
         if not execute(experiment, manifest, lease, options, only_added=True):
             raise out_of_time(experiment, "the same command again")
     for trial in experiment.trials():
-        if trial.purpose == "ablation" and trial.status == "failed":
+        is_asked = asked is None or trial.configuration in asked
+        if trial.purpose == "ablation" and trial.status == "failed" and is_asked:
             raise IdiomSearchError(
                 f"{experiment.root}: {trial.trial_id} failed ({trial.outcome.reason}). "
                 "The same command tries it again."
@@ -74,32 +84,19 @@ def _add_trials(
     experiment: ExperimentFolder,
     manifest: Manifest,
     base: Standing,
-    varied: Sequence[Mapping[str, Any]],
+    asked: Sequence[Point],
 ) -> Manifest:
     """Earlier changes to this configuration get the seeds that it has gained since."""
-    start, examples = base.configuration, experiment.examples()
-    asked = [change for each in varied for change in _changes(start, each, manifest)]
-    changes = {
-        changed(start, change).config_id: change
-        for change in (
-            *manifest.ablations.get(start.config_id, ()),
-            *(asked if varied else usual_changes(start, examples)),
-        )
-    }
+    start = base.configuration
+    every = (*manifest.ablations.get(start.config_id, ()), *asked)
+    changes = {changed(start, change).config_id: change for change in every}
     changes.pop(start.config_id, None)
-    if not changes:
-        raise InputError(f"--vary: {base.config_id} has these values already. Give it others.")
     planner = Planner(manifest.space, experiment.trials(), manifest.proposals)
     done = runs_by_seed(planner.trials.values(), manifest.space)
     begun = {_slot(t, t.configuration) for t in planner.trials.values() if _counts(t, manifest)}
     new = []
     for change in changes.values():
         configuration = changed(start, change)
-        require_own_columns(examples, configuration.columns)
-        if "entity" in configuration.features and examples["entity"].null_count:
-            raise InputError(
-                "--vary: no entities were tagged. Search with --set tagger=NAME first."
-            )
         same = {"configuration": configuration, "config_id": configuration.config_id, "code": ()}
         for seed, run in done[start.config_id].items():
             for trial in () if seed in done[configuration.config_id] else run.trials:
@@ -125,7 +122,12 @@ def _slot(trial: Trial, configuration: Configuration) -> tuple[str, int, int | N
     return configuration.config_id, trial.planned_seed, trial.fold
 
 
-def _changes(base: Configuration, varied: Mapping[str, Any], manifest: Manifest) -> Iterator[Point]:
+def _changes(
+    base: Configuration, varied: Mapping[str, Any], manifest: Manifest, experiment: ExperimentFolder
+) -> Iterator[Point]:
+    """Each is checked now, as its trials can't be taken back."""
+    from idiomsearch.models.suitability import check_backbone  # it imports torch
+
     [(key, values)] = varied.items()
     if key == "seed" or SECTION_OF.get(key, "parameters") != "parameters":
         raise InputError(f"--vary {key}: only a parameter of the model can be varied.")
@@ -145,4 +147,11 @@ def _changes(base: Configuration, varied: Mapping[str, Any], manifest: Manifest)
                 f"--vary {key}: the experiment hasn't used that model. Add it with "
                 f'"idiomsearch search --revise --set {key}=..." first.'
             )
+        require_own_columns(examples := experiment.examples(), new.columns)
+        if "entity" in new.features and examples["entity"].null_count:
+            raise InputError(
+                "--vary: no entities were tagged. Search with --set tagger=NAME first."
+            )
+        model = manifest.model(new.backbone, experiment.root)
+        check_backbone(Backbone(*model, manifest.space.resources.trust_remote_code), new)
         yield change

@@ -44,7 +44,7 @@ def cross_validated(
     written |= {
         "parameters": first.configuration.model_dump(exclude_defaults=True),
         "data": {"folds": FOLDS, "seen_share": 1},
-        "search": {"seeds": [first.seed], "pruning": False, "collapse_threshold": 0},
+        "search": {"pruning": False, "collapse_threshold": 0},
     }
     space = load_space(written, {"checkpoint_budget": 0})
     options.code.require(space.parts_in_use)
@@ -61,4 +61,4 @@ def cross_validated(
         manifest = manifest.model_copy(update={"ner_stages": stored.ner_stages})
         if not execute(target, manifest, lease, options):
             raise out_of_time(target, "the same command again")
-    return dict(zip(keys, unbiased_probabilities(Systems(target)).values(), strict=True))
+    return {keys[int(n)]: p for (_, n), p in unbiased_probabilities(Systems(target)).items()}

@@ -41,10 +41,14 @@ def ablation_tables(home: Systems, trials: Sequence[Trial]) -> Iterator[Table]:
             f"{' and folds' if home.space.data.folds else ''} with no new tuning. ± is the "
             f"standard deviation over seeds, which the test allows for. {TEST_NOTE}"
         )
+        if any(trial.reseed_of for run in runs[config_id].values() for trial in run.trials):
+            note += " The first row's seeds replace some that collapsed, which favours it."
         if lacking := [name for name in others if name not in (one.name for one in systems)]:
             note += f" Not complete on every seed: {'; '.join(lacking)}."
         for on in filter(start.covers, home.labelled.values()):
             shown = [start, *(one for one in systems if one.covers(on))]
+            if systems and len(shown) == 1:  # the set was added after the ablation
+                continue
             gaps = corrected([difference(one, start, on) for one in shown[1:]])
             columns = [
                 Column("Change", [one.name for one in shown]),
@@ -72,7 +76,7 @@ def learning_curve(home: Systems, trials: Sequence[Trial]) -> Table:
         return Table("learning_curve", "Learning curve", [], [])
     curve = dict(sorted(curves[name].items()))
     systems = [home.of_runs(f"{s:.1%}", [run.trials for run in runs]) for s, runs in curve.items()]
-    sets = list(home.labelled.values())
+    sets = [on for on in home.labelled.values() if all(one.covers(on) for one in systems)]
     columns = [
         Column("Share", [Number(share, text=f"{100 * share:g}%") for share in curve]),
         Column("Training rows", [_training_rows(home, runs) for runs in curve.values()]),
@@ -84,6 +88,12 @@ def learning_curve(home: Systems, trials: Sequence[Trial]) -> Table:
         "its own samples, in which a larger one holds the smaller. Rows and scores are means over "
         f"the seeds. {INTERVAL_NOTE}"
     )
+    own = (t for t in trials if changed(t.configuration, {SHARE: 1}).config_id == name)
+    if lost := sorted({t.configuration.train_share for t in own if t.status != "complete"}):
+        shares = ", ".join(f"{100 * share:g}%" for share in lost)
+        note += (
+            f" Trials that collapsed or didn't end are left out at {shares}, which favours those."
+        )
     return Table.of("learning_curve", "Learning curve", columns, note, caveats_of(systems, *sets))
 
 

@@ -14,7 +14,7 @@ from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import standings
 from idiomsearch.tables.ensemble import ensemble_label
-from idiomsearch.tables.scores import TEST_NOTE, test_columns
+from idiomsearch.tables.scores import TEST_NOTE, VERDICT_NOTE, test_columns
 from idiomsearch.tables.table import Column, Table, number, over_seeds
 
 _MARKS = {"worse": "†", "better": "‡"}
@@ -53,6 +53,8 @@ def main_tables(
         f"† is significantly below {lead.name}, and ‡ above it: p < 0.05 in a permutation test "
         "over whole expressions, with Holm's correction for the whole table."
     )
+    if any(gap.outcome in ("unfair", "untested") for gap in gaps):
+        note += " A lead gets no mark on rows that chose the leader, or on under ten expressions."
     if any(column.name.endswith("unseen") for column in columns):
         note += " Seen expressions are those in our training data, for every system."
     caveats = merged({one.name: caveats_of([one], *filter(one.covers, sets)) for one in systems})
@@ -61,8 +63,9 @@ def main_tables(
         Column("System", [gap.first for gap in gaps]),
         Column("Set", [gap.split for gap in gaps]),
         *test_columns("Difference", gaps),
+        Column("Verdict", [gap.outcome for gap in gaps]),
     ]
-    note = f"Each system's macro F1 minus that of {lead.name}. {TEST_NOTE}"
+    note = f"Each system's macro F1 minus that of {lead.name}. {TEST_NOTE} {VERDICT_NOTE}"
     yield Table.of("main_tests", "The tests of the main results", columns, note, caveats, keys=2)
 
 

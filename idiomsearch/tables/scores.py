@@ -12,6 +12,10 @@ TEST_NOTE = (
     "The 95% interval and the two-sided p are from a permutation test over whole expressions. "
     "The corrected p allows for this table's number of tests, by Holm's method."
 )
+VERDICT_NOTE = (
+    "A verdict is unclear if the corrected p is 0.05 or more, unfair if the lead rests on rows "
+    "that trained or chose the leader, and untested with under ten expressions."
+)
 
 
 def scores_table(name: str, title: str, keys: Sequence[Column], scores: Sequence[Score]) -> Table:
@@ -61,11 +65,7 @@ def differences_table(
     if verdicts:
         columns.append(Column("Shared rows", [pair.rows for pair in pairs]))
         columns.append(Column("Verdict", [pair.outcome for pair in pairs]))
-        note += (
-            " The verdict is on the first. It is unclear if the corrected p is 0.05 or more, "
-            "unfair if the lead rests on rows that trained or chose the leader, and untested with "
-            "under ten expressions."
-        )
+        note += f" The verdict is on the first. {VERDICT_NOTE}"
     note = f"Macro F1 of the first minus that of the second. {TEST_NOTE} {note.strip()}".rstrip()
     caveats = distinct(caveat for pair in pairs for caveat in pair.caveats)
     return Table.of(name, title, columns, note, caveats, keys=2, empty="There is only one system.")

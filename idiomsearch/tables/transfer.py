@@ -1,10 +1,14 @@
 """With a fold for each language or corpus: the scores on each, when it was left out."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from idiomsearch.data.examples import SELECT
+from idiomsearch.data.splits.roles import fold_name
 from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.evaluation.scoring import score
 from idiomsearch.evaluation.sets import Set
@@ -30,15 +34,17 @@ def transfer_table(home: Systems, trials: Sequence[Trial]) -> Table:
 
     notes = tuple(note for note in home.notes(best.trials) if note.kind != "folds")
     rows: list[list[Cell]] = []
-    caveats: dict[str, list[Caveat]] = {}
+    caveats = defaultdict[str, list[Caveat]](list)
     for whole in home.labelled.values():
+        own = np.array([fold_name(kind, value) for value in whole.rows[kind].to_pylist()])
         for fold, name in enumerate(names):
-            if not len(on := whole.only(whole.rows[kind].to_numpy() == name)):
+            if not len(on := whole.only(own == name)):
                 continue
             others = [other for other in range(len(names)) if other != fold]
             without, within = scored(on, [fold]), None if on.role == SELECT else scored(on, others)
             rows.append([name, on.name, len(on), over_seeds(without), over_seeds(within)])
-            caveats.setdefault(name, []).extend(without.caveats if without else ())
+            obvious = "chosen_sentences" if on.role == SELECT else ""
+            caveats[name] += [c for c in without.caveats if c.kind != obvious] if without else []
     columns = [capitalised(kind), "Set", "Rows", "Left out", "In training"]
     note = (
         f"Macro F1 of configuration {best.config_id} on each {kind}, with a 95% bootstrap interval "

@@ -57,7 +57,7 @@ def test_the_default_has_no_rules_but_reports_each_and_every_combiner(experiment
     record = build(experiment)
     assert set(stored(experiment, "test")["decided_by"].to_pylist()) == {"model"}
     effects = {effect.rule: effect.applied for effect in record.rule_effects}
-    assert effects == {"capitalised": False, "pool": False}
+    assert effects == {"capitalised": False, "pool": False, "capitalised + pool": False}
     assert {"vote", "stacker"} < {row.method for row in record.comparison}
 
 

@@ -100,7 +100,8 @@ def test_every_place_agrees(seed, tmp_path, monkeypatch):
     low, high = pair["interval"]
     terminal = words(command("compare", "a:default", "b:default"))
     assert (
-        f"{pair['difference']:+.3f} difference, 95% interval {low:+.3f} to {high:+.3f}" in terminal
+        f"{pair['difference']:+z.3f} difference, 95% interval {low:+z.3f} to {high:+z.3f}"
+        in terminal
     )
     name = f"compared_{pair['split']}"
     (on_page,) = table(site.blocks({"view": "experiments"}), name)
@@ -110,7 +111,10 @@ def test_every_place_agrees(seed, tmp_path, monkeypatch):
     assert (on_page["Difference"].value, on_page["p"].value) == (pair["difference"], pair["p"])
     page = Parsed(site.view({"view": "experiments"})).text
     for place in map(words, (terminal, page, (tmp_path / f"report/tables/{name}.md").read_text())):
-        assert all(text in place for text in (pair["verdict"], *compared["caveats"]))
+        assert all(text in place for text in compared["caveats"])
+    assert pair["verdict"] in terminal
+    assert on_page["Verdict"] == in_report["Verdict"]
+    assert (on_page["Verdict"] in ("better", "worse")) == ("is better than" in pair["verdict"])
     assert all(Caveat(**own).sentence in " ".join(pair["caveats"]) for own in score["caveats"])
 
 

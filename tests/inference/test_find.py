@@ -71,6 +71,28 @@ def test_find_agrees_with_predict_given_the_neighbours(model, tmp_path):
         predictor.find(text)
 
 
+def test_a_model_of_tagged_text_finds_other_forms_of_its_idioms(tmp_path, backbone):
+    sentences = [
+        "He spilled/B the/I beans/I .",
+        "I spilled the beans on it .",
+        "Break/B the/I ice/I .",
+    ]
+    sentences += [
+        "We break the ice here .",
+        "She kicked/B the/I bucket/I .",
+        "Go kick the bucket .",
+    ]
+    values = [f"backbone={backbone}", "head=ridge", "ridge_penalty=0.01", "collapse_threshold=0"]
+    (data := tmp_path / "data").mkdir()
+    for name in ("train", "dev"):
+        write_tags(data / f"{name}.bio", *sentences)
+    command(
+        "train", "--data", data, "--out", tmp_path / "m", *(w for v in values for w in ("--set", v))
+    )
+    found = Predictor.load(tmp_path / "m").find("Don't spill the beans. He broke the ice.")
+    assert [each.mwe for each in found] == ["spilled the beans", "Break the ice"]
+
+
 def test_a_formula_stays_text_in_csv(model, tmp_path):
     (book := tmp_path / "book.txt").write_text(TEXT, "utf-8")
     with find(model, tmp_path, book, "found.csv")[1].open(encoding="utf-8", newline="") as file:
@@ -148,9 +170,9 @@ def test_what_was_found_in_raw_text_is_scored_against_its_tokens(
 ):
     monkeypatch.setattr("idiomsearch.inference.finding.says_idiomatic", lambda probability: True)
     gold = write_tags(
-        tmp_path / "gold.bio", "Yes , it is .", "It 's red/B tape/I .", "No top/B dog/I ."
+        tmp_path / "gold.bio", "Yes , it is .", "It 's now red/B tape/I .", "No top/B dog/I ."
     )
-    (book := tmp_path / "book.txt").write_text("Yes, it is. It's red tape. No top dog.")
+    (book := tmp_path / "book.txt").write_bytes(b"Yes, it is. It's\r\nnow\r\nred tape. No top dog.")
     _, out = find(model, tmp_path, book, name)
     exact = json.loads(command("score", out, gold, "--json"))["spans"][0]
     assert (exact["precision"], exact["recall"]) == (1, 0.5)

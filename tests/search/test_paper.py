@@ -19,7 +19,7 @@ from idiomsearch.search.runtime.worker import train_job
 from idiomsearch.training.splits import Splits
 from tests import tiny
 from tests.report.helpers import predicted, rows_of, view
-from tests.search.helpers import command, train_with
+from tests.search.helpers import LEARNS, command, train_with
 
 
 def train(out, backbone, *words, **values):
@@ -122,6 +122,7 @@ def test_a_learning_curve_has_intervals(tmp_path, backbone, task):
         ("train_share=2", "train_share can't be 2"),
         ("trian_share=0.5", 'Did you mean "train_share"'),
         ("folds=3", "only a parameter"),
+        ("keep_layers=12", "keep_layers is 12"),
         ("backbone=other", "hasn't used that model"),
         ("learning_rate=0.1", "has these values already"),
     ):
@@ -138,6 +139,26 @@ def test_a_learning_curve_has_intervals(tmp_path, backbone, task):
     assert whiskers == [
         list(pair) for pair in zip(curve["Dev low"], curve["Dev high"], strict=True)
     ]
+
+
+def test_a_low_score_is_an_ablations_result_and_is_not_reseeded(tmp_path, backbone, task):
+    values = LEARNS | {"head": "span", "collapse_threshold": 0.6}
+    made = train(tmp_path / "e", backbone, "--data", task, **values)
+    before = len(made.trials())
+    table = tables("ablate", made.root, "--vary", "learning_rate=1e-9")["ablation_dev"]
+    [added] = made.trials()[before:]
+    assert table["Macro F1"][1] == pytest.approx(f1(made, added, "dev"))
+    assert table["Macro F1"][1] < 0.6
+
+
+def test_the_audit_ranks_no_row_that_the_backbone_was_trained_on(tmp_path, backbone, task):
+    first = train(
+        tmp_path / "a", backbone, "--data", task, head="span", learning_rate=3e-3, epochs=8
+    )
+    made = train(tmp_path / "b", f"{first.root}:t0001", "--data", task, folds=2, hold_out_dev=True)
+    printed = command("audit", made.root, "--out", tmp_path / "s.csv")
+    assert "0 are ranked" in printed and "Nor are 96 rows" in printed
+    assert "--set hold_out_dev=true" in printed
 
 
 def test_each_language_is_left_out_in_turn(tmp_path, backbone, task):

@@ -47,7 +47,8 @@ class Pattern(NamedTuple):
 def is_weak(entry: str, lemmatiser: str | None) -> bool:
     """One word; up to three everyday ones ("do it"); or in English, one other word with a particle
     or preposition ("ask for", "on top of")."""
-    words = [lemma(word, lemmatiser) for word in WORD.findall(PLACEHOLDER.sub(" ", entry))]
+    fixed = PLACEHOLDER.sub(" ", regex.sub("[()]", "", entry))
+    words = [lemma(word, lemmatiser) for word in WORD.findall(fixed)]
     if len(words) < 2 or len(words) > 3 or is_unspaced(entry):
         return len(words) < 2
     is_slight = [is_function_word(word, "en") or word in PARTICLES for word in words]
@@ -138,7 +139,7 @@ def _with_gaps(steps: list[Step], lemmatiser: str | None) -> Iterator[list[Step]
     is_particle = is_function_word(steps[1].word, lemmatiser) and steps[1].word not in _ARTICLES
     if len(steps) > 2 and content[-1] > 0 and (is_particle or lemmatiser != "en"):
         yield [steps[0], Step("gap", most=_GAP_WORDS), *steps[1:]]
-    elif is_particle:
+    elif is_particle or (len(steps) > 3 and lemmatiser == "en"):
         yield [steps[0], Step("object"), *steps[1:]]
     if len(content) > 1 and steps[-2].word in _ARTICLES and lemmatiser == "en":
         yield [*steps[:-1], Step("gap", most=1), steps[-1]]

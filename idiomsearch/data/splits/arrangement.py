@@ -15,7 +15,7 @@ from idiomsearch.data.splits.groups import (
     spelling_families,
 )
 from idiomsearch.data.splits.lookalikes import report_lookalikes
-from idiomsearch.data.splits.roles import give_roles
+from idiomsearch.data.splits.roles import fold_name, give_roles
 from idiomsearch.errors import InputError
 
 logger = logging.getLogger("idiomsearch")
@@ -102,7 +102,8 @@ def _deal(
 def _deal_by(column: str, examples: list[Example], place: str) -> list[int]:
     """For each row of dev, the place of its language or corpus in the alphabet."""
     dev = rows_of(examples, DEV)
-    names = sorted({example[column] for example in dev})
+    own = [fold_name(column, example[column]) for example in dev]
+    names = sorted(set(own))
     if column == "language" and (unnamed := [e for e in dev if not e[column]]):
         raise InputError(
             f"{name_rows(unnamed)}: no language, and folds: language needs one. Add a column "
@@ -113,12 +114,17 @@ def _deal_by(column: str, examples: list[Example], place: str) -> list[int]:
             f"{place}: folds: {column} leaves out one {column} at a time, and there is only one to "
             "train on. Join another with --data, or give folds a number."
         )
-    if kept := [example for example in rows_of(examples, TRAIN) if example[column] in names]:
+    if kept := [e for e in rows_of(examples, TRAIN) if fold_name(column, e[column]) in names]:
         raise InputError(
             f"{name_rows(kept)}: {kept[0][column]} can't be left out, as these rows always train. "
             'Take "use: train" from their corpus.'
         )
-    return [names.index(example[column]) for example in dev]
+    first: dict[str, str] = {}
+    for name, example in sorted(zip(own, dev, strict=True), key=lambda pair: pair[0]):
+        first.setdefault(sentence_key(example), name)
+    for name in set(names).difference(first.values()):
+        raise InputError(f"{place}: every sentence of {name} is in another {column}. Take it out.")
+    return list(map(names.index, own))
 
 
 def _undivided(examples: list[Example], split: str) -> list[Example]:

@@ -65,8 +65,14 @@ def with_left_out(settings: DataSettings, examples: pa.Table) -> DataSettings:
     """The settings with the language or corpus that each fold leaves out, if folds are by those."""
     names: list[str] = []
     if isinstance(settings.folds, str):
-        names = examples.filter(CHOSEN_ON)[settings.folds].unique().to_pylist()
-    return settings.model_copy(update={"left_out": tuple(sorted(names))})
+        values = examples.filter(CHOSEN_ON)[settings.folds].unique().to_pylist()
+        names = sorted({fold_name(settings.folds, value) for value in values})
+    return settings.model_copy(update={"left_out": tuple(names)})
+
+
+def fold_name(column: str, value: str) -> str:
+    """PT and PT-BR are one language, or neither would be left out."""
+    return value.partition("-")[0] if column == "language" else value
 
 
 def all_as_train(examples: pa.Table, settings: DataSettings) -> pa.Table:

@@ -9,6 +9,7 @@ from idiomsearch.errors import count_of
 from idiomsearch.experiment.progress import current_stages
 from idiomsearch.experiment.records import UNDER_WAY, Trial
 from idiomsearch.experiment.remaining_work import WorkLeft
+from idiomsearch.experiment.standings import without_ablations
 from idiomsearch.report.blocks import Note, Tile
 from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis, y_axis
 from idiomsearch.report.results import Results
@@ -103,7 +104,7 @@ def _tiles(results: Results, work: WorkLeft) -> Iterator[Tile]:
 
 
 def _best_against_compute(results: Results) -> Plot:
-    ended = [trial for trial in results.trials if trial.status not in UNDER_WAY]
+    ended = [t for t in without_ablations(results.trials) if t.status not in UNDER_WAY]
     ended.sort(key=lambda trial: trial.ended_at or 0)
     total = sum(trial.outcome.seconds for trial in ended)
     unit, length = ("hours", 3600) if total > 14400 else ("minutes", 60)

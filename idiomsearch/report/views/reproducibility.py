@@ -11,6 +11,7 @@ from idiomsearch.config.space_file import space_text
 from idiomsearch.errors import count_of
 from idiomsearch.evaluation.resampling import BOOTSTRAP_SAMPLES
 from idiomsearch.experiment.ensembles import EnsembleRecord
+from idiomsearch.experiment.standings import without_ablations
 from idiomsearch.report.blocks import Listing
 from idiomsearch.report.plots import STATUS_COLOURS, Block
 from idiomsearch.report.results import Results
@@ -40,10 +41,11 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
 
 
 def _search(results: Results) -> Table:
-    manifest, trials = results.manifest, results.trials
+    manifest, trials = results.manifest, without_ablations(results.trials)
     search, data = manifest.space.search, manifest.space.data
     workers = manifest.space.resources.workers
-    counts = ", ".join(f"{results.count(s):,} {s}" for s in STATUS_COLOURS if results.count(s))
+    statuses = Counter[str](trial.status for trial in trials)
+    counts = ", ".join(f"{statuses[s]:,} {s}" for s in STATUS_COLOURS if statuses[s])
     pruning = (
         f"successive halving from epoch {search.first_rung_epochs:g}, "
         f"keeping 1 in {search.reduction_factor}"
@@ -80,6 +82,8 @@ def _search(results: Results) -> Table:
         "Trained on": ", ".join(f"{name} ({n:,})" for name, n in devices.most_common()) or "–",
         "Intervals": f"95%, from {BOOTSTRAP_SAMPLES:,} bootstrap samples of whole expressions",
     }
+    if added := len(results.trials) - len(trials):
+        facts["Ablations"] = f"{count_of(added, 'trial')} more, not counted above"
     if search.budget:
         facts["Budget"] += f", with {search.budget} for the last run"
     if data.left_out:

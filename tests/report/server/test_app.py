@@ -51,7 +51,7 @@ def test_views_follow_the_folder_and_an_unchanged_one_is_not_sent_again(tmp_path
     unchanged = {"If-None-Match": first.headers["etag"]}
     assert browser.get("/view?view=leaderboard", headers=unchanged).status_code == 304
 
-    assert "no ensemble yet" in browser.get("/view?view=ensemble").text
+    assert "There is no ensemble." in browser.get("/view?view=ensemble").text
     assert "100.0%" in browser.get("/view?view=stability").text
     rewrite(experiment, experiment.trials()[1], status="failed")
     assert "tag failed" in browser.get("/view?view=leaderboard", headers=unchanged).text

@@ -134,7 +134,7 @@ def test_the_notice_of_an_old_ensemble_has_a_command_that_keeps_its_settings(tmp
     before = read_ensemble(with_ensemble(experiment, "voted", method="vote"), "voted")
     late = experiment.trials()[0].model_copy(update={"ended_at": before.created_at + 1e-3})
     experiment.write_trial(late)
-    command = view(experiment, "ensemble")[0].text.partition("run: idiomsearch ")[2]
+    command = view(experiment, "ensemble")[1].text.partition("run: idiomsearch ")[2]
     assert command.endswith("my run' --name voted --method vote --estimate-folds 2")
     CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)
     after = read_ensemble(experiment, "voted")

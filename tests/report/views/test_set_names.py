@@ -46,8 +46,8 @@ def test_an_ensemble_that_is_called_dev_keeps_its_name(tmp_path):
 def test_a_missing_fold_is_given_as_the_reason_for_no_scores(tmp_path, name):
     experiment = make_experiment(tmp_path, folds=2, **SMALL)
     rewrite(experiment, experiment.trials()[1], status="failed")
-    note = next(block for block in view(experiment, name) if isinstance(block, Note))
-    assert "no configuration is complete on every fold" in note.text
+    notes = (block.text for block in view(experiment, name) if isinstance(block, Note))
+    assert "no configuration is complete on every fold" in " ".join(notes)
 
 
 def test_a_comparison_names_the_systems_whose_scores_are_of_another_kind(tmp_path):

@@ -102,7 +102,9 @@ def test_the_parameter_that_decides_the_score_is_the_most_important(tmp_path):
     for number, trial in enumerate(experiment.trials()):
         good = trial.configuration.input_form == "plain"
         rewrite(experiment, trial, dev_f1=0.5 + 0.3 * good + number / 1000)
-    plot = next(b for b in view(experiment, "leaderboard") if b.name == "importance")
+    plot = next(
+        b for b in view(experiment, "leaderboard") if getattr(b, "name", "") == "importance"
+    )
     assert plot.y.ticks[0][1] == "Input form"
 
 

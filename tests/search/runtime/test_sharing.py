@@ -75,7 +75,7 @@ def search(tmp_path, backbone, task):
             return request.divided(on_a_card).fits(nodes)
 
         executor = SimpleNamespace(train=train, capacity=capacity, end_worker=None)
-        run_trials(driver, executor, SimpleNamespace(check=lambda: None), RunOptions())
+        run_trials(driver, executor, SimpleNamespace(check=lambda: None, token="a"), RunOptions())
         return shares, [(trial.status, trial.attempts) for trial in driver.experiment.trials()]
 
     return run
