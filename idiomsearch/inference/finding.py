@@ -73,8 +73,8 @@ class Finder:
         known = self._loaded.exposure.trained_expressions(language)
         if not (entries := known if self._entries is None else self._entries):
             logging.getLogger("idiomsearch").warning(
-                f"{self._loaded.spec.place}: it was trained on no expression in {language}, so none "
-                "is found in such text. Give a list of them with --lexicon FILE."
+                f"{self._loaded.spec.place}: it was trained on no expression in {language}, so "
+                "none is found in such text. Give a list of them with --lexicon FILE."
             )
         trusted = set(entries if self._keep_common else known)
         lexicon = Lexicon(entries, language, trusted, as_cited=self._entries is not None)
