@@ -30,6 +30,11 @@ class Job:
     """The address of the machine that it runs on, filled in there."""
 
     @property
+    def keeps_a_low_score(self) -> bool:
+        """In an ablation or a transfer that is the result, and reseeding would raise it."""
+        return self.trial.purpose == "ablation" or bool(self.space.data.left_out)
+
+    @property
     def experiment(self) -> ExperimentFolder:
         return ExperimentFolder(self.root)
 

@@ -133,7 +133,7 @@ def _evaluate(
 def _early_ending(job: Job, prepared: Prepared, selection: Selection) -> Ending | None:
     learner, curve, settings = prepared.learner, selection.curve, job.space.search
     warmup_steps = learner.schedule.warmup_steps
-    if job.trial.purpose == "ablation":  # a low score is its result, and no reason to reseed
+    if job.keeps_a_low_score:
         settings = settings.model_copy(update={"hopeless_epochs": None})
     if reason := stopping.early_collapse(curve, settings, warmup_steps, prepared.chance_loss):
         return "collapsed", reason
@@ -155,7 +155,7 @@ def _conclude(job: Job, prepared: Prepared, selection: Selection, ending: Ending
     probabilities = tables[0]["idiomatic_probability"].to_numpy()
     scores = predictions.scores(splits.dev, probabilities, job.space.search.objective, job.code)
     collapse = stopping.final_collapse(selection.curve[-1], scores.get("dev_f1"), job.space.search)
-    if collapse and not ending and job.trial.purpose != "ablation":
+    if collapse and not ending and not job.keeps_a_low_score:
         status, reason = "collapsed", collapse
 
     weights_bytes = 0

@@ -162,7 +162,15 @@ def test_the_audit_ranks_no_row_that_the_backbone_was_trained_on(tmp_path, backb
 
 
 def test_each_language_is_left_out_in_turn(tmp_path, backbone, task):
-    made = train(tmp_path / "e", backbone, "--data", task, folds="language", hold_out_dev=True)
+    made = train(
+        tmp_path / "e",
+        backbone,
+        "--data",
+        task,
+        folds="language",
+        hold_out_dev=True,
+        collapse_threshold=1,
+    )
     assert made.manifest().space.data.left_out == ("EN", "PT")
     for fold, language in enumerate(("EN", "PT")):
         splits = Splits(made.examples(), fold)
@@ -178,9 +186,7 @@ def test_each_language_is_left_out_in_turn(tmp_path, backbone, task):
 def test_each_corpus_is_left_out_with_its_one_shot_examples(tmp_path, backbone, task):
     other = write(tmp_path / "other.csv", tiny.make_rows("train", 40, tiny.NOUNS[8:], 1))
     data = "--data", task, "--data", other
-    made = train(
-        tmp_path / "e", backbone, *data, folds="corpus", setting="one_shot", ridge_penalty=1e-3
-    )
+    made = train(tmp_path / "e", backbone, *data, folds="corpus", setting="one_shot")
     rows = [row for row in made.examples().to_pylist() if row["label"] is not None]
     assert {(row["corpus"], row["fold"]) for row in rows} == {("other", 0), (task.name, 1)}
     assert tables("report", made.root)["transfer"]["Corpus"] == ["other", task.name]
