@@ -108,13 +108,16 @@ class Lexicon:
                     following, words, at + 1, (*places, at), changes + (form != word)
                 )
         for step, following in node.others.items():
-            for end in self._stretches(step, words, at):
+            for end in self._stretches(step, following, words, at):
                 own = () if step.kind in ("gap", "object") else range(at, end)
                 yield from self._walk(following, words, end, (*places, *own), changes + end - at)
 
-    def _stretches(self, step: Step, words: Sequence[str], at: int) -> Iterator[int]:
+    def _stretches(self, step: Step, then: _Node, words: Sequence[str], at: int) -> Iterator[int]:
         """Where a placeholder or a gap that starts here may end."""
+        needs_a_word = not (then.ends or then.inflected or then.others)  # most gaps lead nowhere
         for end in range(at + 1, min(at + (step.most or _SLOT_WORDS), len(words)) + 1):
+            if needs_a_word and (end == len(words) or fold(words[end]) not in then.exact):
+                continue
             last, is_alone = fold(words[end - 1]), end == at + 1
             if step.kind == "possessive":
                 fits = last in POSSESSIVES if is_alone else last == "s"

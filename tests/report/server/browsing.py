@@ -36,8 +36,8 @@ def opened(browser, url, *, outlives_its_server=False, **options):
         page.wait_for_selector("main[data-route]", timeout=PATIENCE_SECONDS * 1000)
         yield page
     # A search's page goes on asking for its server, and Serve answers 404 as it starts.
-    lost = "ERR_CONNECTION|ERR_EMPTY|ERR_ABORTED|40[04]|50[03]" if outlives_its_server else "^$"
-    assert [text for text in problems if not re.search(lost, text)] == []
+    lost = "^Failed to load resource" if outlives_its_server else "^$"
+    assert [text for text in problems if not re.search(lost, text)] == [], problems
     home = url.split("#")[0].split("?")[0]
     assert [request for request in requests if not request.startswith((home, "blob:"))] == []
 

@@ -181,7 +181,8 @@ def test_an_open_page_agrees_with_status_through_a_kill_a_resume_and_a_revision(
         expect(page.locator("main")).to_contain_text(f"--dashboard --port {port}")
 
         proposals = len({trial.proposal for trial in ExperimentFolder(tmp_path / "live").trials()})
-        revision = ["--revise", "--set", "epochs=3", "--trials", str(proposals + 1)]
+        revision = ["--revise", "--set", "head=ridge", "--set", "ridge_penalty=1"]
+        revision += ["--trials", str(proposals + 1)]
         process, _ = stack.enter_context(serving(tmp_path, *offered, *revision))
         expect(page.locator("#closed")).to_be_hidden()
         assert process.wait(PATIENCE_SECONDS) == 0
