@@ -119,3 +119,10 @@ def as_it_was_run(backbone: Any, stored_format: int) -> Any:
     if stored_format == 1 and backbone.has_token_types and not backbone.lists_token_types:
         zeros = any(backbone.tokenizer().backend_tokenizer.encode("a", "a").type_ids)
     return replace(backbone, zero_types=zeros, unmerged=backbone.has_adapter)
+
+
+def languages_as_trained(rows: pa.Table, trained: Iterable[str]) -> pa.Table:
+    """Formats 1 and 2 stored the language 中文 as 中-文, and their models know it by that name."""
+    names = {code.replace("-", ""): code for code in trained if not code.isascii()}
+    codes = pa.array([names.get(code, code) for code in rows["language"].to_pylist()], pa.string())
+    return rows.set_column(rows.schema.get_field_index("language"), "language", codes)

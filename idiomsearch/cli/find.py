@@ -8,7 +8,13 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli.data_options import TableFlags
-from idiomsearch.cli.options import CodeOption, ForceOption, JsonOption, TrustOption
+from idiomsearch.cli.options import (
+    CodeOption,
+    ForceOption,
+    JsonOption,
+    ModelEnsembleOption,
+    TrustOption,
+)
 from idiomsearch.cli.predict import row_progress
 from idiomsearch.errors import count_of, some
 
@@ -35,9 +41,7 @@ def find(
         bool,
         typer.Option("--keep-common", help='Also look for single words, and such as "go to".'),
     ] = False,
-    ensemble: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which of an experiment's ensembles.")
-    ] = None,
+    ensemble: ModelEnsembleOption = None,
     *,
     force: ForceOption = False,
     reading: TableFlags,

@@ -30,6 +30,10 @@ ForceOption = Annotated[bool, typer.Option("--force", help="Replace the file of 
 EnsembleOption = Annotated[
     str, typer.Option("--ensemble", metavar="NAME", help="Which of the experiment's ensembles.")
 ]
+ModelEnsembleOption = Annotated[
+    str | None,
+    typer.Option("--ensemble", metavar="NAME", help="Which of an experiment's ensembles."),
+]
 ResourcesOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli.data_options import SentenceFlags
-from idiomsearch.cli.options import CodeOption, ForceOption, TrustOption
+from idiomsearch.cli.options import CodeOption, ForceOption, ModelEnsembleOption, TrustOption
 from idiomsearch.errors import InputError, count_of
 
 _LOG_SECONDS = 10
@@ -22,9 +22,7 @@ def predict(
         str,
         typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
     ],
-    ensemble: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which of an experiment's ensembles.")
-    ] = None,
+    ensemble: ModelEnsembleOption = None,
     keep_columns: Annotated[
         bool, typer.Option("--keep-columns", help="Also write the input's other columns.")
     ] = False,

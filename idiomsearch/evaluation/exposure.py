@@ -100,10 +100,10 @@ class Exposure:
     def doubtful_rows(self, examples: pa.Table) -> Counter[str]:
         """Of rows to predict: under `train` and `select`, how many have a sentence that it knows,
         and under each language that it was never trained on, how many are in that."""
-        on = Set("", PREDICT, examples)
+        codes = self._known(TRAIN, True)["language"].unique().to_pylist()
+        on = Set("", PREDICT, upgrade.languages_as_trained(examples, codes))
         trained, chosen = (_among(on, self._known(role, True)) for role in (TRAIN, SELECT))
         counts = Counter({TRAIN: int(trained.sum()), SELECT: int((chosen & ~trained).sum())})
-        codes = self._known(TRAIN, True)["language"].unique().to_pylist()
         if all(known := {code.partition("-")[0] for code in codes}):  # else it can't be told
             counts.update(c for c in on.languages.tolist() if c and c.split("-")[0] not in known)
         return +counts

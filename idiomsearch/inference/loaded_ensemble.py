@@ -7,6 +7,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from idiomsearch import upgrade
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC, NOT_FOUND, SELECT, TRAIN
 from idiomsearch.ensemble.combiners import combine
@@ -54,6 +55,7 @@ class LoadedEnsemble:
 
     def predict_unpooled(self, batch: pa.Table, progress: Progress | None = None) -> pa.Table:
         """The same for one batch of a longer file, before the pool rule and calibration."""
+        batch = upgrade.languages_as_trained(batch, self.spec.training.rows_by_language)
         with self._code.explaining_errors():
             probabilities = self._members.probabilities(batch, progress or (lambda rows: None))
         combined = combine(self.spec.ensemble.combiners, batch["language"], probabilities)
