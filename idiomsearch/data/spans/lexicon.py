@@ -14,7 +14,7 @@ import regex
 from idiomsearch.data.spans.function_words import OBJECTS, POSSESSIVES, is_function_word
 from idiomsearch.data.spans.inflection import lemma, lemmatiser_for, sure_forms
 from idiomsearch.data.spans.locator import Spans, as_spans, locate
-from idiomsearch.data.spans.patterns import Pattern, Step, is_weak, patterns_of
+from idiomsearch.data.spans.patterns import OUTSIDE, Pattern, Step, is_weak, patterns_of
 from idiomsearch.data.words import WORD, fold
 
 _JOINS = regex.compile(r"\s*(?:[-‐‑'’]\s*)?")
@@ -52,9 +52,8 @@ class Lexicon:
         self._language, self._lemmatiser = language, lemmatiser_for(language or "en")
         self._root, self.left_out = _Node(), list[str]()
         entries = list(dict.fromkeys(entries))
-        capitals_count = as_cited and 2 * sum(entry != entry.lower() for entry in entries) < len(
-            entries
-        )
+        with_capitals = sum(entry != entry.lower() for entry in entries)
+        capitals_count = as_cited and with_capitals < len(entries) / 2
         for entry in entries:
             if entry not in trusted and is_weak(entry, self._lemmatiser):
                 self.left_out.append(entry)
@@ -109,7 +108,7 @@ class Lexicon:
                 )
         for step, following in node.others.items():
             for end in self._stretches(step, following, words, at):
-                own = () if step.kind in ("gap", "object") else range(at, end)
+                own = () if step.kind in OUTSIDE else range(at, end)
                 yield from self._walk(following, words, end, (*places, *own), changes + end - at)
 
     def _stretches(self, step: Step, then: _Node, words: Sequence[str], at: int) -> Iterator[int]:
@@ -125,6 +124,8 @@ class Lexicon:
                 fits = is_alone and last.endswith(("self", "selves"))
             elif step.kind == "object":
                 fits = is_alone and last in OBJECTS
+            elif step.kind == "be":
+                fits = lemma(last, "en") == "be"
             else:  # a phrase doesn't end in a preposition or an article
                 fits = (is_alone and last in OBJECTS) or not is_function_word(
                     last, self._lemmatiser

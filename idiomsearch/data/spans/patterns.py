@@ -1,7 +1,7 @@
 """From an entry of a list of idioms to the sequences of words that count as a use of it."""
 
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice, product, takewhile
 from typing import Literal, NamedTuple
 
 import regex
@@ -20,13 +20,14 @@ from idiomsearch.data.words import WORD, fold
 
 _CHOICE = regex.compile(r"\(([^()]*)\)|([^\s()/]+(?:/[^\s()/]+)+)")
 _ARTICLES = ("a", "an", "the")
+OUTSIDE = ("gap", "object", "be")
+"""Steps whose words are no part of the span: any words, a pronoun, and a passive's auxiliary."""
 _MOST_SPELLINGS = 16
 _GAP_WORDS, _CLAUSE_WORDS = 2, 6
 
 
 class Step(NamedTuple):
-    kind: Literal["exact", "inflected", "possessive", "reflexive", "slot", "gap", "object"]
-    """A slot's words are part of the span. Those of a gap, or a pronoun as object, are not."""
+    kind: Literal["exact", "inflected", "possessive", "reflexive", "slot", "gap", "object", "be"]
     word: str = ""
     most: int = 0
 
@@ -41,7 +42,7 @@ class Pattern(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(step.kind not in ("gap", "object") for step in self.steps)
+        return sum(step.kind not in OUTSIDE for step in self.steps)
 
 
 def is_weak(entry: str, lemmatiser: str | None) -> bool:
@@ -74,6 +75,8 @@ def patterns_of(entry: str, lemmatiser: str | None, *, with_capitals: bool) -> I
             continue
         for each in _with_gaps(steps, lemmatiser):
             yield Pattern(entry, tuple(each), "".join(needs))
+        if lemmatiser == "en" and (passive := _passive(steps)):
+            yield Pattern(entry, tuple(passive), "".join(needs))
         if lemmatiser in VERB_LAST and len(steps) > 1:  # in a main clause, the verb comes first
             clause = Step("gap", most=_CLAUSE_WORDS)
             apart = _steps(separated(spelling, lemmatiser) or "", lemmatiser)
@@ -115,7 +118,8 @@ def _steps(spelling: str, lemmatiser: str | None) -> list[Step]:
 
 
 def _inflected(step: Step, place: int, steps: list[Step], lemmatiser: str | None) -> Step:
-    """In English only the first word inflects, and the last of a phrase such as "gold mine"."""
+    """In a short English entry only the first word inflects, and a last one such as in "gold mine"
+    or "lose one's head". A long entry is sure in any form."""
     if step.kind != "exact":
         return step
     is_content = not is_function_word(step.word, lemmatiser)
@@ -123,9 +127,30 @@ def _inflected(step: Step, place: int, steps: list[Step], lemmatiser: str | None
         return step._replace(kind="inflected") if is_content or step.word in CONTRACTIONS else step
     if place == 0 and (is_content or step.word in ("be", "do")):
         return Step("inflected", step.word)
-    is_a_noun = all(s.word and not is_function_word(s.word, "en") for s in steps[-2:])
-    is_plural = is_a_noun and place == len(steps) - 1 and len(steps) <= 3
-    return Step("inflected", step.word) if is_plural else step
+    if len(steps) > 3 and sum(map(_is_rare, steps)) > 1:
+        may_change = is_content or step.word in ("is", "are")
+        return Step("inflected", lemma(step.word, "en")) if may_change else step
+    before = steps[place - 1]
+    modifies = before.kind == "possessive" or not is_function_word(before.word or "the", "en")
+    is_a_noun = is_content and modifies and place == len(steps) - 1 and len(steps) <= 3
+    return Step("inflected", step.word) if is_a_noun else step
+
+
+def _is_rare(step: Step) -> bool:
+    return bool(step.word) and not is_everyday_word(step.word, "en")
+
+
+def _passive(steps: list[Step]) -> list[Step] | None:
+    """As in "the ice was broken", or "taken to task" for *take someone to task*."""
+    if len(steps) < 3 or steps[0].kind != "inflected" or not any(map(_is_rare, steps[2:])):
+        return None
+    verb, second, *rest = steps
+    if second.kind == "slot":
+        return [verb, *rest]
+    if second.word not in _ARTICLES and second.kind != "possessive":
+        return None
+    noun = list(takewhile(_is_rare, rest))
+    return [second, *noun, Step("be"), verb, *rest[len(noun) :]] if noun else None
 
 
 def _with_gaps(steps: list[Step], lemmatiser: str | None) -> Iterator[list[Step]]:
