@@ -9,9 +9,7 @@ import typer.main
 from rich.console import Console
 
 from idiomsearch.cli import app
-from idiomsearch.cli.overview import Overview
-from idiomsearch.cli.status_view import print_dry_run
-from idiomsearch.cli.summary import print_summary
+from idiomsearch.cli.status_view import Overview, print_dry_run, print_summary
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
 from idiomsearch.config.space_file import load_space, parse_overrides
