@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from idiomsearch.cli import data
-from idiomsearch.cli.option_groups import with_groups
+from idiomsearch.cli.options import with_groups
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.threads import patient_threads
 

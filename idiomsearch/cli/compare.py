@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import TableFlags
-from idiomsearch.cli.options import JsonOption
+from idiomsearch.cli.options import JsonOption, TableFlags
 
 
 def compare(

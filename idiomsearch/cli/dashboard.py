@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import TableFlags
-from idiomsearch.cli.options import ExperimentsArgument
+from idiomsearch.cli.options import ExperimentsArgument, TableFlags
 
 
 def dashboard(

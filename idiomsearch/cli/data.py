@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import CorpusFlags
-from idiomsearch.cli.option_groups import with_groups
-from idiomsearch.cli.options import ForceOption, JsonOption
+from idiomsearch.cli.options import CorpusFlags, ForceOption, JsonOption, with_groups
 
 app = typer.Typer(no_args_is_help=True, help="Download, check and convert data.")
 

@@ -4,8 +4,7 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from idiomsearch.cli.data_options import TableFlags, one_of
-from idiomsearch.cli.options import CodeOption
+from idiomsearch.cli.options import CodeOption, TableFlags, one_of
 from idiomsearch.config.ensemble import Method, Rule
 from idiomsearch.errors import InputError
 

@@ -8,8 +8,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import SentenceFlags
-from idiomsearch.cli.options import CodeOption, ForceOption, ModelEnsembleOption, TrustOption
+from idiomsearch.cli import options as shared
 from idiomsearch.errors import InputError, count_of
 
 _LOG_SECONDS = 10
@@ -22,15 +21,15 @@ def predict(
         str,
         typer.Option(metavar="FILE", help="A .csv, .tsv, .jsonl, .json, .parquet or .xlsx file."),
     ],
-    ensemble: ModelEnsembleOption = None,
+    ensemble: shared.ModelEnsembleOption = None,
     keep_columns: Annotated[
         bool, typer.Option("--keep-columns", help="Also write the input's other columns.")
     ] = False,
     *,
-    force: ForceOption = False,
-    reading: SentenceFlags,
-    code: CodeOption = None,
-    trust_remote_code: TrustOption = False,
+    force: shared.ForceOption = False,
+    reading: shared.SentenceFlags,
+    code: shared.CodeOption = None,
+    trust_remote_code: shared.TrustOption = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
 ) -> None:
     """Predict every row of a file, in its order. Label 0 is idiomatic.

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli import data_options as data_
 from idiomsearch.cli import options as shared
 from idiomsearch.errors import InputError
 
@@ -12,7 +11,7 @@ from idiomsearch.errors import InputError
 def refit(
     experiment: Annotated[str, typer.Argument(help="The experiment that has the ensemble.")],
     out: Annotated[str, typer.Option(metavar="DIR", help="A folder for the new experiment.")],
-    data: data_.DataOption = None,
+    data: shared.DataOption = None,
     all_data: Annotated[
         bool, typer.Option("--all-data", help="Train on every labelled row, and keep no dev.")
     ] = False,
@@ -20,7 +19,7 @@ def refit(
     assignments: shared.ResourcesOption = None,
     *,
     run: shared.RunFlags,
-    reading: data_.CorpusFlags,
+    reading: shared.CorpusFlags,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Train an ensemble's members again, on more or other data.
@@ -37,7 +36,7 @@ def refit(
     from idiomsearch.search import retraining
 
     source = ExperimentFolder.open(experiment)
-    if not data and reading != data_.CorpusFlags():
+    if not data and reading != shared.CorpusFlags():
         raise InputError("Options such as --column say how to read --data. Give --data too.")
     record = retraining.refit(
         source,

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import TableFlags
-from idiomsearch.cli.options import ExperimentsArgument
+from idiomsearch.cli.options import ExperimentsArgument, JsonOption, TableFlags
 from idiomsearch.errors import InputError
 
 
@@ -30,7 +29,7 @@ def report(
     ] = False,
     *,
     reading: TableFlags,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write tables and figures for a paper, and an HTML report.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import SentenceFlags
+from idiomsearch.cli.options import SentenceFlags
 from idiomsearch.errors import some
 
 

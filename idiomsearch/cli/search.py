@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli import data_options as data_
 from idiomsearch.cli import options as shared
 
 
@@ -15,8 +14,8 @@ def search(
         str,
         typer.Argument(help="A YAML file, a bundled space's name, or an experiment to resume."),
     ] = "auto",
-    data: data_.DataOption = None,
-    test: data_.TestOption = None,
+    data: shared.DataOption = None,
+    test: shared.TestOption = None,
     out: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="The experiment's folder. Default: experiments/SPACE."),
@@ -56,7 +55,7 @@ def search(
         int | None,
         typer.Option(min=0, max=65535, help="Serve the dashboard on this port. Default: 8270."),
     ] = None,
-    reading: data_.CorpusFlags,
+    reading: shared.CorpusFlags,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Run, resume or extend a search, and build its ensemble.

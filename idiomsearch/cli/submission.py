@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import TableFlags
-from idiomsearch.cli.options import CodeOption, ForceOption, JsonOption, TrustOption
+from idiomsearch.cli import options as shared
 from idiomsearch.cli.predict import row_progress
 
 _Model = Annotated[str | None, typer.Option(metavar="MODEL", help="An experiment or an export.")]
@@ -26,11 +25,11 @@ def submission(
     zero_shot_ensemble: _Ensemble = None,
     one_shot_ensemble: _Ensemble = None,
     *,
-    force: ForceOption = False,
-    reading: TableFlags,
-    code: CodeOption = None,
-    trust_remote_code: TrustOption = False,
-    as_json: JsonOption = False,
+    force: shared.ForceOption = False,
+    reading: shared.TableFlags,
+    code: shared.CodeOption = None,
+    trust_remote_code: shared.TrustOption = False,
+    as_json: shared.JsonOption = False,
 ) -> None:
     """Write and check a submission to SemEval-2022 Task 2.
 

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli import data_options as data_
 from idiomsearch.cli import options as shared
 
 
@@ -14,13 +13,13 @@ def train(
         str | None,
         typer.Argument(help="A search space to take values from. Without one, the defaults."),
     ] = None,
-    data: data_.DataOption = None,
-    test: data_.TestOption = None,
+    data: shared.DataOption = None,
+    test: shared.TestOption = None,
     assignments: shared.SetOption = None,
     revise: shared.ReviseOption = False,
     *,
     run: shared.RunFlags,
-    reading: data_.CorpusFlags,
+    reading: shared.CorpusFlags,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Train one configuration, on one seed or several. The result is an ordinary experiment.
