@@ -1,5 +1,3 @@
-"""`idiomsearch ablate`"""
-
 from typing import Annotated
 
 import typer

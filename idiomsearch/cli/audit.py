@@ -1,5 +1,3 @@
-"""`idiomsearch audit`"""
-
 import json
 import shlex
 from typing import Annotated

@@ -1,5 +1,3 @@
-"""`idiomsearch compare`."""
-
 from typing import Annotated
 
 import typer

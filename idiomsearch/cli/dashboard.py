@@ -1,5 +1,3 @@
-"""`idiomsearch dashboard`."""
-
 import sys
 import time
 from contextlib import ExitStack, suppress

@@ -1,5 +1,3 @@
-"""`idiomsearch doctor`"""
-
 import dataclasses
 import json
 

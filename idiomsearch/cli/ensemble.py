@@ -1,5 +1,3 @@
-"""`idiomsearch ensemble`."""
-
 from typing import Annotated, Any, get_args
 
 import typer

@@ -1,5 +1,3 @@
-"""`idiomsearch export`."""
-
 import json
 import shlex
 import sys

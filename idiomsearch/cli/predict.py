@@ -1,5 +1,3 @@
-"""`idiomsearch predict`."""
-
 import sys
 import time
 from collections.abc import Callable, Iterator

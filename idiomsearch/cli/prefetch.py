@@ -1,5 +1,3 @@
-"""`idiomsearch prefetch`"""
-
 import json
 
 from idiomsearch.cli.options import JsonOption, SetOption, SpaceArgument

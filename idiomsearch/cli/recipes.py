@@ -1,5 +1,3 @@
-"""`idiomsearch recipes`"""
-
 import json
 from pathlib import Path
 from typing import Annotated

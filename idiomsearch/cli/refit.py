@@ -1,5 +1,3 @@
-"""`idiomsearch refit`"""
-
 from typing import Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""`idiomsearch report`."""
-
 import json
 import sys
 from dataclasses import replace

@@ -1,5 +1,3 @@
-"""`idiomsearch retrain`"""
-
 from typing import Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""`idiomsearch score`."""
-
 import json
 from typing import Annotated
 

@@ -1,5 +1,3 @@
-"""`idiomsearch search`"""
-
 import functools
 from dataclasses import replace
 from typing import Annotated

@@ -1,5 +1,3 @@
-"""`idiomsearch spaces`"""
-
 import json
 from typing import Annotated
 

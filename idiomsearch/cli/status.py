@@ -1,5 +1,3 @@
-"""`idiomsearch status`"""
-
 from typing import Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""`idiomsearch submission`."""
-
 from typing import Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""`idiomsearch train`"""
-
 from typing import Annotated
 
 import typer
