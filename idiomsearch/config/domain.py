@@ -1,9 +1,9 @@
-"""The values that one parameter may take."""
+"""The values that one parameter may take, and how they are written."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from idiomsearch.config.section import Section
 
@@ -12,27 +12,27 @@ Value = bool | int | float | str | None
 MAX_GRID_POINTS = 100_000
 
 
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+_Values = Annotated[tuple[Value, ...], BeforeValidator(_as_list)]
+
+
 class Domain(Section):
     """A fixed value, a list of choices, or a range; optionally only `when` others have a value."""
 
-    choices: tuple[Value, ...] | None = Field(default=None, min_length=1)
+    choices: _Values | None = Field(default=None, min_length=1)
     low: int | float | None = None
     high: int | float | None = None
     log: bool = False
     step: int | float | None = Field(default=None, gt=0)
-    when: dict[str, tuple[Value, ...]] = Field(default_factory=dict)
+    when: dict[str, _Values] = Field(default_factory=dict)
 
     @model_validator(mode="before")
     @classmethod
     def _expand_shorthand(cls, written: Any) -> Any:
-        if not isinstance(written, dict):
-            return {"choices": _as_list(written)}
-        written = dict(written)
-        if written.get("choices") is not None:
-            written["choices"] = _as_list(written["choices"])
-        if isinstance(written.get("when"), dict):
-            written["when"] = {name: _as_list(value) for name, value in written["when"].items()}
-        return written
+        return written if isinstance(written, dict) else {"choices": _as_list(written)}
 
     @model_validator(mode="after")
     def _is_choices_or_range(self) -> Self:
@@ -91,5 +91,25 @@ def tidy(number: float) -> float:
     return float(f"{number:.12g}")
 
 
-def _as_list(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple) else [value]
+def in_one_spelling(written: Any) -> Any:
+    """`feature_columns` and `own_features` are written as text, such as "a, b", not as a list."""
+    if not isinstance(written, str):
+        return written
+    return ", ".join(sorted({name.strip() for name in written.split(",")} - {""})) or None
+
+
+def with_lists_joined(domains: Any) -> Any:
+    """A list of names is one value, so `[a, b]` is both columns. `[[a, b], null]` is a choice."""
+    if not isinstance(domains, dict):
+        return domains
+    listed = domains.keys() & {"feature_columns", "own_features"}
+    return domains | {name: _joined(domains[name]) for name in listed}
+
+
+def _joined(written: Any) -> Any:
+    if isinstance(written, dict) and isinstance(choices := written.get("choices"), list):
+        return written | {"choices": list(map(_joined, choices))}
+    if not isinstance(written, list | tuple):
+        return written
+    are_names = all(type(name) in (str, int) for name in written)
+    return ", ".join(map(str, written)) if are_names else list(map(_joined, written))

@@ -1,9 +1,9 @@
 """The `ensemble` section of a search space."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from idiomsearch.config.section import OneOrMore, Section
 
@@ -23,6 +23,8 @@ Method = Literal[
 
 Rule = Literal["one_shot", "capitalised", "pool"]
 """The rules, in order of precedence."""
+
+_Language = Annotated[str, AfterValidator(str.upper)]
 
 
 class EnsembleSettings(Section):
@@ -52,7 +54,7 @@ class EnsembleSettings(Section):
     ensemble_seed: int = Field(default=0, ge=0, lt=2**31)
     """Makes the estimate's folds and the stacker's splits repeatable."""
 
-    neighbours: dict[str, str] = Field(default_factory=lambda: {"GL": "PT"})
+    neighbours: dict[_Language, _Language] = Field(default_factory=lambda: {"GL": "PT"})
     """A language with no dev data uses the checkpoints and members of this other language."""
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -60,8 +62,3 @@ class EnsembleSettings(Section):
         picking = {"top_members", "member_threshold", "members"}
         kept = self.model_dump(exclude=picking if picking & changes.keys() else None)
         return self.model_validate(kept | dict(changes))
-
-    @field_validator("neighbours")
-    @classmethod
-    def _languages_are_upper_case(cls, neighbours: dict[str, str]) -> dict[str, str]:
-        return {language.upper(): other.upper() for language, other in neighbours.items()}

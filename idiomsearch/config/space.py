@@ -2,23 +2,23 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, cast
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     FiniteFloat,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
-    field_validator,
 )
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings
-from idiomsearch.config.domain import Domain, Value
+from idiomsearch.config.domain import Domain, Value, with_lists_joined
 from idiomsearch.config.ensemble import EnsembleSettings
-from idiomsearch.config.feature_columns import with_lists_joined
 from idiomsearch.config.ner import NerSettings
 from idiomsearch.config.parts import Part
 from idiomsearch.config.resources import ResourceSettings
@@ -40,7 +40,24 @@ _OWN_TYPES: dict[type, TypeAdapter[Any]] = {
 }
 _DEFAULTS: Point = Configuration().model_dump()
 _MODELS = {"backbone", "relatedness"}
-_Domains = Annotated[dict[str, Domain], BeforeValidator(with_lists_joined)]
+
+
+def _typed(domains: dict[str, Domain], info: ValidationInfo) -> dict[str, Domain]:
+    """Each domain in its parameter's type, so that `rdrop: {low: 0, high: 2}` is a real range."""
+    types, typed = parameter_types(info.data.get("code", ())), dict(domains)
+    for name, domain in domains.items():
+        with suppress(KeyError, ValidationError):  # `checks` reports it, with its line
+            values = tuple(map(types[name].validate_python, domain.landmarks))
+            when = {
+                other: tuple(map(types[other].validate_python, allowed))
+                for other, allowed in domain.when.items()
+            }
+            own = {"choices": values} if domain.choices else {"low": values[0], "high": values[1]}
+            typed[name] = domain.model_copy(update={**own, "when": when})
+    return typed
+
+
+_Domains = Annotated[dict[str, Domain], BeforeValidator(with_lists_joined), AfterValidator(_typed)]
 
 
 class SearchSpace(Section):
@@ -63,21 +80,6 @@ class SearchSpace(Section):
     search: SearchSettings = SearchSettings()
     resources: ResourceSettings = ResourceSettings()
     ensemble: EnsembleSettings = EnsembleSettings()
-
-    @field_validator("parameters")
-    @classmethod
-    def _type_parameters(
-        cls, domains: dict[str, Domain], info: ValidationInfo
-    ) -> dict[str, Domain]:
-        types = parameter_types(info.data.get("code", ()))
-        return {name: _typed(name, domain, types) for name, domain in domains.items()}
-
-    @field_validator("variants")
-    @classmethod
-    def _type_variants(
-        cls, variants: dict[str, dict[str, Domain]], info: ValidationInfo
-    ) -> dict[str, dict[str, Domain]]:
-        return {name: cls._type_parameters(domains, info) for name, domains in variants.items()}
 
     def walk(self, options: Callable[[str, Domain], Iterable[Value]]) -> Iterator[Point]:
         """Every point reached when each dimension that applies takes each of `options(...)`.
@@ -262,18 +264,3 @@ def _is_same_model(values: Point, name: str, value: Value) -> bool:
     except ValidationError:
         return False
     return changed.config_id == Configuration.model_validate(before).config_id
-
-
-def _typed(name: str, domain: Domain, types: Mapping[str, TypeAdapter[Any]]) -> Domain:
-    """The domain in its parameter's type, so that `rdrop: {low: 0, high: 2}` is a real range."""
-    try:
-        values = tuple(types[name].validate_python(value) for value in domain.landmarks)
-        when = {
-            other: tuple(map(types[other].validate_python, allowed))
-            for other, allowed in domain.when.items()
-        }
-    except (KeyError, ValidationError):
-        return domain  # `checks` reports it, with its line
-    if domain.choices is not None:
-        return domain.model_copy(update={"choices": values, "when": when})
-    return domain.model_copy(update={"low": values[0], "high": values[1], "when": when})
