@@ -43,10 +43,8 @@ def audit(
     home = Systems(ExperimentFolder.open(experiment))
     data = home.space.data
     inputs = filter(None, [data.path, *data.tests, *(each.path for each in data.corpora.values())])
-    file, probabilities = (
-        output_file(out, WRITERS, inputs, force=force),
-        unbiased_probabilities(home),
-    )
+    file = output_file(out, WRITERS, inputs, force=force)
+    probabilities = unbiased_probabilities(home)
     if not data.folds:
         from idiomsearch.search.cross_validation import cross_validated
 

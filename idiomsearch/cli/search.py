@@ -68,17 +68,16 @@ def search(
     from idiomsearch.config.space_file import parse_overrides
     from idiomsearch.search.arguments import open_search
 
-    overrides, settings = parse_overrides(assignments or []), reading.settings
     loaded, experiment, options = open_search(
         space,
         out,
-        overrides,
+        parse_overrides(assignments or []),
         options,
         data=data,
         tests=test,
         trials=trials,
         budget=budget,
-        reading=settings,
+        reading=reading.settings,
     )
     if dry_run:
         from idiomsearch.search.dry_run import dry_run as check

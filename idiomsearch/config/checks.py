@@ -175,17 +175,14 @@ def _value_mistakes(name: str, values: tuple[Value, ...], space: SearchSpace) ->
         try:
             typed = types[name].validate_python(value)
         except ValidationError as error:
-            yield f"{name} can't be {value!r}: {explain(error.errors()[0])}{_or_null(name, value)}"
+            # The dashboard shows an unset number of layers as "all", so people write that.
+            means_all = name in ("keep_layers", "train_layers") and isinstance(value, str)
+            hint = " For all layers, write null." if means_all else ""
+            yield f"{name} can't be {value!r}: {explain(error.errors()[0])}{hint}"
         else:
             if name in _KINDS and typed is not None:
                 for part in typed.split(", ") if _KINDS[name] == "feature" else [typed]:
                     yield from _unknown_parts(_KINDS[name], part, space)
-
-
-def _or_null(name: str, value: Value) -> str:
-    """The dashboard shows an unset number of layers as "all", so people write that."""
-    means_all = name in ("keep_layers", "train_layers") and isinstance(value, str)
-    return " For all layers, write null." * means_all
 
 
 def _unknown_parts(kind: Kind, name: str, space: SearchSpace) -> Iterator[str]:

@@ -4,12 +4,13 @@ import bdb
 import functools
 import hashlib
 import inspect
+import pickle
 import shlex
 import sys
 import traceback
 import types
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -37,9 +38,8 @@ class Code:
     @classmethod
     def load(cls, given: Any) -> "Code":
         """Run these files, and take these marked objects. One of them needs no list."""
-        given = (
-            [given] if isinstance(given, str | PathLike) or callable(given) else [*(given or ())]
-        )
+        is_one = isinstance(given, str | PathLike) or callable(given)
+        given = [given] if is_one else list(given or ())
         files = dict(_read(path) for path in given if isinstance(path, str | PathLike))
         objects = list(dict.fromkeys(o for o in given if not isinstance(o, str | PathLike)))
         parts = [_part_of_object(made) for made in objects]
@@ -80,11 +80,9 @@ class Code:
         own = {k.removeprefix(prefix): v for k, v in values.items() if k.startswith(prefix)}
         return functools.partial(found, **own)
 
-    @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
+    def explaining_errors(self) -> AbstractContextManager[None]:
         """Give an error that passed through this code as an InputError with its traceback."""
-        with _explaining(self.traced):
-            yield
+        return _explaining(self.traced)
 
 
 NO_CODE = Code()
@@ -135,9 +133,8 @@ def _is_marked(made: object) -> bool:
 
 
 def _functions(made: Any) -> list[Any]:
-    return list(
-        filter(inspect.isfunction, vars(made).values() if isinstance(made, type) else [made])
-    )
+    members = vars(made).values() if isinstance(made, type) else [made]
+    return list(filter(inspect.isfunction, members))
 
 
 def _part_of_object(made: Any) -> Part:
@@ -186,6 +183,4 @@ def _pickle(objects: list[Any]) -> bytes:
 
 @functools.cache
 def _unpickle(pickled: bytes) -> list[Any]:
-    import pickle
-
     return list(pickle.loads(pickled)) if pickled else []

@@ -53,12 +53,11 @@ def parse(text: str, source: str) -> tuple[Any, Lines]:
         root = yaml.compose(text, _LOADER)
         return (None if root is None else build(root, ())), lines
     except yaml.MarkedYAMLError as error:
+        hint = " It has no-break spaces: replace them with plain ones." if "\xa0" in text else ""
         place = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
             f"{source}{place}: this isn't valid YAML ({error.problem}). "
-            "Check the brackets, and indent with spaces."
-            + " It has no-break spaces: replace them with plain ones."
-            * ("\xa0" in text)
+            f"Check the brackets, and indent with spaces.{hint}"
         ) from error
     except yaml.reader.ReaderError as error:
         character = chr(error.character)

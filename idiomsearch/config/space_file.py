@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from idiomsearch.config import safe_yaml
 from idiomsearch.config.checks import Mistake, explain, find_mistakes
@@ -15,13 +14,11 @@ from idiomsearch.config.data import Corpus
 from idiomsearch.config.domain import Domain
 from idiomsearch.config.key_names import SECTION_OF, SECTIONS, key_hint, misplaced
 from idiomsearch.config.parts import SEPARATOR, Part
-from idiomsearch.config.section import Section
+from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.encoding import encoding_of
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.storage import Location
-
-AnySection = TypeVar("AnySection", bound=Section)
 
 MAX_FILE_BYTES = 1_000_000
 AUTO = "auto"
@@ -52,7 +49,6 @@ def load_space(
     overrides: Mapping[str, Any] | None = None,
     *,
     data: str | Path | None = None,
-    trials: int | None = None,
     name: str = "The search space",
     code: Sequence[Part] = (),
 ) -> SearchSpace:
@@ -60,8 +56,7 @@ def load_space(
 
     An override replaces its key everywhere, in variants too.
     """
-    given = {"path": data and str(data), "trials": trials}
-    overrides = {**(overrides or {}), **{k: v for k, v in given.items() if v is not None}}
+    overrides = {**(overrides or {}), **({"path": str(data)} if data else {})}
     if isinstance(space, str | PathLike):
         document, lines = safe_yaml.parse(_read(name := str(space)), name)
     else:
@@ -100,9 +95,9 @@ def space_text(space: SearchSpace) -> str:
     return yaml.safe_dump(whole, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
-def overridden(section: AnySection, changes: Mapping[str, Any]) -> AnySection:
-    """One section with `--set` applied, for a command that can change no other."""
-    keys = type(section).model_fields
+def overridden(section: ResourceSettings, changes: Mapping[str, Any]) -> ResourceSettings:
+    """The resources with `--set` applied, for a command that can change no other section."""
+    keys = ResourceSettings.model_fields
     for key in changes.keys() - keys:
         raise InputError(f"--set {key}: this key can't be set here. {key_hint(key, keys)}")
     try:
@@ -167,7 +162,11 @@ def _as_mistake(error: ValidationError) -> Mistake:
     details = error.errors()[0]
     keys = tuple(str(key) for key in details["loc"])
     if details["type"] != "extra_forbidden":
-        return keys, _wrong_value(keys, details)
+        named = keys[{"parameters": 1, "variants": 2}.get(keys[0], len(keys)) :]
+        name = named[0] if named else next((key for key in keys[1:] if key in SECTION_OF), keys[-1])
+        value = details["input"]
+        subject = name if isinstance(value, dict | list) else f"{name} can't be {value!r}"
+        return keys, f"{subject}: {explain(details)}"
     key = keys[-1]
     if keys[:2] == ("data", "corpora") and len(keys) > 2:
         hint = did_you_mean(key, Corpus.model_fields)
@@ -176,11 +175,3 @@ def _as_mistake(error: ValidationError) -> Mistake:
     else:
         hint = key_hint(key, SECTIONS.get(keys[0], SearchSpace).model_fields, in_file=True)
     return keys, misplaced(key) if key in SECTION_OF else f'unknown key "{key}". {hint}'
-
-
-def _wrong_value(keys: tuple[str, ...], details: ErrorDetails) -> str:
-    named = keys[{"parameters": 1, "variants": 2}.get(keys[0], len(keys)) :]
-    name = named[0] if named else next((key for key in keys[1:] if key in SECTION_OF), keys[-1])
-    value = details["input"]
-    subject = name if isinstance(value, dict | list) else f"{name} can't be {value!r}"
-    return f"{subject}: {explain(details)}"
