@@ -170,7 +170,7 @@ class Experiment:
         self,
         out: AnyPath,
         *,
-        predictions: Iterable[AnyPath] = (),
+        predictions: AnyPath | Iterable[AnyPath] = (),
         gold: Mapping[str, AnyPath] | None = None,
         text: bool = True,
     ) -> str:
@@ -187,7 +187,8 @@ class Experiment:
 
         settings, target = self._folder.manifest().space.data, Location(out)
         labels = {s: gold_for(self._folder, s, str(f), settings) for s, f in (gold or {}).items()}
-        files = tuple(map(str, [predictions] if isinstance(predictions, str) else predictions))
+        given = [predictions] if isinstance(predictions, str | PathLike) else predictions
+        files = tuple(map(str, given))
         write_report([self.path], target, Options(text=text, gold={self.path: labels}, files=files))
         return str(target / "report.html")
 

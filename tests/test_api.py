@@ -1,5 +1,8 @@
 """The Python API, beyond what `test_notebook.py` and the tests of each package show."""
 
+from pathlib import Path
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -8,6 +11,7 @@ from idiomsearch import InputError
 from tests import tiny
 from tests.search.helpers import command, run_inline, train_with
 from tests.search.pretend_training import pretend
+from tests.synthetic import make_experiment
 
 
 def test_a_dictionary_is_a_space_and_a_notebook_shows_text_as_text(tmp_path, backbone, monkeypatch):
@@ -30,6 +34,14 @@ def test_score_and_compare_read_files(tmp_path):
     files = tmp_path / "ours.csv", tmp_path / "best.csv"
     (pair,) = idiomsearch.compare(*files, gold=tmp_path / "gold.csv")["pairs"]
     assert pair["difference"] == pytest.approx(-1 / 3)
+
+
+@pytest.mark.parametrize("written", [str, Path, lambda file: [file]], ids=["text", "path", "list"])
+def test_one_file_of_predictions_needs_no_list(tmp_path, monkeypatch, written):
+    experiment = idiomsearch.Experiment(str(make_experiment(tmp_path / "mine", proposals=1).root))
+    monkeypatch.setattr("idiomsearch.report.folder.write_report", write_report := Mock())
+    experiment.report(tmp_path / "report", predictions=written("theirs.csv"))
+    assert write_report.call_args.args[2].files == ("theirs.csv",)
 
 
 @pytest.mark.parametrize(
