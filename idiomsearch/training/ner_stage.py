@@ -20,7 +20,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.inputs import Inputs, to_device
-from idiomsearch.models.ner.head import TaggingHead, best_tags, word_inputs
+from idiomsearch.models.ner.tagger import TaggingHead, best_tags, word_inputs
 from idiomsearch.models.tokens import Ints
 from idiomsearch.storage import Location
 from idiomsearch.training.learner import Learner
@@ -52,24 +52,40 @@ def run_ner_stage(
 
     `gpus` is the share of a card to use; 0 is the CPU.
     """
-    device = Device.choose(gpu=gpus > 0, share=gpus)
+    began, device = time.perf_counter(), Device.choose(gpu=gpus > 0, share=gpus)
+    names = sorted({tag for sentence in corpus.train for tag in sentence.tags})
+    folder = f"backbones/ner-{hashlib.sha256(backbone.source.encode()).hexdigest()[:12]}"
     with device.explaining_memory("The NER stage", "Raise gpus, or lower ner_train_layers."):
-        return _fine_tune(backbone, corpus, settings, root, device)
+        model = _fine_tuned(backbone, corpus, names, settings, device)
+        found = best_tags(model, [sentence.words for sentence in corpus.dev])
+        encoder = model.encoder.stock_model().cpu()
+    with tempfile.TemporaryDirectory() as scratch:
+        backbone.save(encoder, scratch)
+        revision = Backbone.pin(scratch).revision
+        Location(scratch).copy_to(root / folder)
+    predicted = [
+        [names[tags[i]] if i in tags else "O" for i in range(len(sentence.words))]
+        for sentence, tags in zip(corpus.dev, found, strict=True)
+    ]
+    return NerStage(
+        folder=folder,
+        revision=revision,
+        data_checksum=corpus.checksum,
+        entity_f1=entity_f1([sentence.tags for sentence in corpus.dev], predicted),
+        seconds=time.perf_counter() - began,
+    )
 
 
-def _fine_tune(
-    backbone: Backbone, corpus: NerCorpus, settings: NerSettings, root: Location, device: Device
-) -> NerStage:
-    began = time.perf_counter()
+def _fine_tuned(
+    backbone: Backbone, corpus: NerCorpus, names: list[str], settings: NerSettings, device: Device
+) -> Classifier:
     configuration = Configuration(
         backbone=backbone.source,
         learning_rate=settings.ner_learning_rate,
         epochs=settings.ner_epochs,
         train_layers=settings.ner_train_layers,
     )
-    names = sorted({tag for sentence in corpus.train for tag in sentence.tags})
-    tokenizer = backbone.tokenizer()
-    inputs, seen = word_inputs([s.words for s in corpus.train], tokenizer, backbone.max_tokens)
+    inputs, seen = word_inputs([sentence.words for sentence in corpus.train], backbone)
     tags: list[Ints] = [
         np.array([names.index(sentence.tags[word]) for word in words], np.int64)
         for sentence, words in zip(corpus.train, seen, strict=True)
@@ -87,24 +103,4 @@ def _fine_tune(
             learner.step(step, batch)
             count.done = step
             pulse.beat()
-
-    inputs, seen = word_inputs([s.words for s in corpus.dev], tokenizer, backbone.max_tokens)
-    predicted = []
-    for sentence, words, found in zip(corpus.dev, seen, best_tags(model, inputs), strict=True):
-        tag_of = dict(zip(words.tolist(), found.tolist(), strict=True))
-        predicted.append(
-            [names[tag_of[i]] if i in tag_of else "O" for i in range(len(sentence.words))]
-        )
-
-    folder = f"backbones/ner-{hashlib.sha256(backbone.source.encode()).hexdigest()[:12]}"
-    with tempfile.TemporaryDirectory() as scratch:
-        backbone.save(model.encoder.stock_model().cpu(), scratch)
-        revision = Backbone.pin(scratch).revision
-        Location(scratch).copy_to(root / folder)
-    return NerStage(
-        folder=folder,
-        revision=revision,
-        data_checksum=corpus.checksum,
-        entity_f1=entity_f1([sentence.tags for sentence in corpus.dev], predicted),
-        seconds=time.perf_counter() - began,
-    )
+    return model

@@ -1,1 +1,1 @@
-"""Named entities: `head` tags words, for the NER stage and for the Entity feature's `tagger`."""
+"""Named entities: `tagger` tags words, for the NER stage and for the Entity feature."""

@@ -1,4 +1,4 @@
-"""NEAMER's Entity feature, from a published named-entity tagger."""
+"""Tagging words with named entities, and NEAMER's Entity feature from a published tagger."""
 
 import functools
 import re
@@ -7,8 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import torch
 from numpy.typing import NDArray
+from torch import Tensor, nn
 
+from idiomsearch.config.configuration import Configuration
+from idiomsearch.config.heads import SPAN
 from idiomsearch.data.entities import entities
 from idiomsearch.errors import InputError
 from idiomsearch.models import pulse
@@ -16,10 +20,63 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.cache import cached_array
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
-from idiomsearch.models.ner.head import TaggingHead, best_tags, word_inputs
+from idiomsearch.models.encoders.encoder import initialise
+from idiomsearch.models.heads.base import Head
+from idiomsearch.models.inputs import Batch, Inputs
+from idiomsearch.models.tokens import Ints, Template
+
+Sentences = Sequence[Sequence[str]]
 
 _WORD = re.compile(r"\w+|[^\w\s]")
 _CHUNK_ROWS = 512
+
+
+class TaggingHead(Head):
+    """Scores [R, tags] for the first token of each word."""
+
+    def __init__(self, tags: int, configuration: Configuration, hidden_size: int, dropout: float):
+        super().__init__(configuration)
+        self.reads = (SPAN,)
+        self.dropout = nn.Dropout(dropout)
+        self.output = nn.Linear(hidden_size, tags)
+        initialise(self.output)
+
+    def forward(self, hidden: Tensor, batch: Batch) -> Tensor:
+        scores: Tensor = self.output(self.dropout(hidden))
+        return scores
+
+
+def word_inputs(sentences: Sentences, backbone: Backbone) -> tuple[Inputs, list[Ints]]:
+    """The sentences' tokens, and for each sentence the words that the head will see.
+
+    A word is left out if it has no token, or lies past the backbone's longest input.
+    """
+    tokenizer = backbone.tokenizer()
+    template = Template(tokenizer, pair=False)
+    room = backbone.max_tokens - template.special_tokens
+    # Byte-level tokenizers need the space to see a word's start, and the others ignore it.
+    spaced = [[f" {word}" for word in words] for words in sentences]
+    encodings = tokenizer.backend_tokenizer.encode_batch(
+        spaced, is_pretokenized=True, add_special_tokens=False
+    )
+    tables, seen = [], []
+    for example, encoding in enumerate(encodings):
+        words = np.array(encoding.word_ids[:room], np.int64)
+        begins_word = np.diff(words, prepend=-1) != 0
+        tables.append(template.fill(example, encoding.ids[:room], SPAN * begins_word))
+        seen.append(words[begins_word])
+    return Inputs(np.concatenate(tables), np.zeros((len(sentences), 0), bool)), seen
+
+
+@torch.no_grad()
+def best_tags(model: Classifier, sentences: Sentences) -> list[dict[int, int]]:
+    """For each sentence, the likeliest tag of each word that the head sees, by the word's place."""
+    inputs, seen = word_inputs(sentences, model.backbone)
+    model.eval()
+    model.check_fast_path(inputs)
+    parts = model.in_parts(inputs, np.arange(len(inputs)), lambda b: model(b).argmax(1).cpu())
+    tags = iter(torch.cat(list(parts)).tolist())
+    return [{word: next(tags) for word in words.tolist()} for words in seen]
 
 
 def with_entities(
@@ -58,13 +115,13 @@ def _flags(rows: Sequence[Any], tagger: Backbone, device: Device) -> NDArray[np.
     names = tag_names(tagger)
     words = [list(_WORD.finditer(row["target"])) for row in rows]
     texts = [[word.group() for word in sentence] for sentence in words]
-    inputs, seen = word_inputs(texts, tagger.tokenizer(), tagger.max_tokens)
     flags = np.zeros(len(rows), bool)
-    for i, tags in enumerate(best_tags(loaded_tagger(tagger, device), inputs)):
+    for i, tags in enumerate(best_tags(loaded_tagger(tagger, device), texts)):
         if spans := rows[i]["spans"]:
             low, high = spans[0][0], spans[-1][1]
-            for _, first, after in entities([names[tag] for tag in tags]):
-                start, end = words[i][seen[i][first]].start(), words[i][seen[i][after - 1]].end()
+            seen = [words[i][place] for place in tags]
+            for _, first, after in entities([names[tag] for tag in tags.values()]):
+                start, end = seen[first].start(), seen[after - 1].end()
                 flags[i] |= low <= start < end <= high or start <= low < high <= end
     return flags
 
