@@ -26,7 +26,6 @@ from idiomsearch.models.encoders.fast_path import fallback_reason
 from idiomsearch.models.encoders.packed import PackedEncoder, can_pack
 from idiomsearch.models.heads.base import Head, flag_means
 from idiomsearch.models.inputs import Batch, Inputs
-from idiomsearch.models.stopwatch import Stopwatch
 from idiomsearch.models.tokens import Ints
 
 T = TypeVar("T")
@@ -69,7 +68,7 @@ class Classifier(nn.Module):
         self._is_checked = False
         self.other_depths: Collection[int] = ()
         """How many layers other trials freeze. Their output is cached on the way to ours."""
-        self.stopwatch = Stopwatch()
+        self.stopwatch = pulse.Stopwatch()
 
     @classmethod
     def frozen(cls, backbone: Backbone, device: Device, head: Callable[..., Head]) -> "Classifier":
