@@ -42,15 +42,19 @@ class Batch:
     nudge: Tensor | None = None  # [T, embedding], added to the word embeddings
     exemplars: Tensor | None = None  # [B, 2, hidden], in place of those that the head remembers
 
+    def has_flag(self, flag: int) -> Tensor:
+        """[B, R]: whether each read token belongs to each example and has this flag."""
+        return (self.flags & flag) != 0
+
     @property
     def in_example(self) -> Tensor:
         """[B, R]: whether each read token belongs to each example."""
-        return (self.flags & ANY) != 0
+        return self.has_flag(ANY)
 
     @property
     def in_span(self) -> Tensor:
         """[B, R]: whether each read token belongs to each example's expression."""
-        return (self.flags & SPAN) != 0
+        return self.has_flag(SPAN)
 
 
 class Inputs:

@@ -38,16 +38,14 @@ class Head(nn.Module):
             self.register_buffer("feature_centre", torch.zeros(count))
             self.register_buffer("feature_spread", torch.ones(count))
         self.feature_width = _FEATURE_WIDTH if count else 0
-        self.features = (
-            nn.Sequential(
+        self.features: nn.Module = nn.Identity()
+        if count:
+            self.features = nn.Sequential(
                 nn.Linear(count, _FEATURE_WIDTH),
                 nn.ReLU(),
                 nn.Linear(_FEATURE_WIDTH, _FEATURE_WIDTH),
                 nn.ReLU(),
             )
-            if count
-            else nn.Identity()
-        )
 
     def standardise_numbers(self, training_features: NDArray[Any]) -> None:
         """Store the numbers' means and deviations. The locality features stay 0 or 1."""
@@ -87,18 +85,13 @@ def flag_means(hidden: Tensor, batch: Batch, flags: Sequence[int]) -> Tensor:
     """The mean of each flag's tokens: [B, flags, hidden]. `flags` are all that the head reads."""
     if batch.means is not None:
         return batch.means
-    return torch.stack([mean_of(has_flag(batch, flag), hidden) for flag in flags], dim=1)
+    return torch.stack([mean_of(batch.has_flag(flag), hidden) for flag in flags], dim=1)
 
 
 def mean_of(members: Tensor, vectors: Tensor) -> Tensor:
     """For each row of booleans, the mean of those vectors; zeros if there are none."""
     shares = members.to(vectors.dtype)
     return shares @ vectors / shares.sum(1, keepdim=True).clamp(min=1)
-
-
-def has_flag(batch: Batch, flag: int) -> Tensor:
-    """Which of the read tokens belong to each example and have this flag: [B, R]."""
-    return (batch.flags & flag) != 0
 
 
 def one_for_each(found: object, batch: Batch, maker: str) -> Tensor:

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.heads import ANY, FIRST, SPAN
+from idiomsearch.config.heads import FIRST
 from idiomsearch.models.encoders.encoder import initialise
-from idiomsearch.models.heads.base import Head, has_flag
+from idiomsearch.models.heads.base import Head
 from idiomsearch.models.inputs import Batch
 
 
@@ -27,18 +27,16 @@ class SpanPredictionHead(Head):
         scores: Tensor = self.output(hidden)[None]
         if self.literal_bias is not None:
             bias = self.literal_bias(self._encoded_features(batch, hidden.dtype))
-            scores = scores + has_flag(batch, FIRST)[..., None] * bias[:, None]
-        return torch.where(has_flag(batch, ANY)[..., None], scores, -torch.inf)
+            scores = scores + batch.has_flag(FIRST)[..., None] * bias[:, None]
+        return torch.where(batch.in_example[..., None], scores, -torch.inf)
 
     def logits(self, scores: Tensor, batch: Batch) -> Tensor:
-        first = has_flag(batch, FIRST)[..., None]
+        first = batch.has_flag(FIRST)[..., None]
         start, end = scores.masked_fill(first, -torch.inf).unbind(-1)
         best_span = (start.cummax(1).values + end).max(1).values
         return best_span - scores.masked_fill(~first, 0).sum((1, 2))
 
     def losses(self, scores: Tensor, batch: Batch, idiomatic: Tensor) -> Tensor:
-        answer = torch.where(
-            idiomatic[:, None], has_flag(batch, SPAN), has_flag(batch, FIRST)
-        ).int()
+        answer = torch.where(idiomatic[:, None], batch.in_span, batch.has_flag(FIRST)).int()
         ends = torch.stack([answer.argmax(1), answer.shape[1] - 1 - answer.flip(1).argmax(1)], 1)
         return functional.cross_entropy(scores, ends, reduction="none").mean(1)
