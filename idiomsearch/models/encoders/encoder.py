@@ -82,12 +82,9 @@ class Encoder(nn.Module):
         return self.stock_forward(batch) if self.fallback else self.fast_forward(batch)
 
     def stock_forward(self, batch: Batch) -> Tensor:
-        return self.padded_forward(replace(batch, frozen=None))
+        return Encoder.fast_forward(self, replace(batch, frozen=None))  # never a subclass's
 
     def fast_forward(self, batch: Batch) -> Tensor:
-        return self.padded_forward(batch)
-
-    def padded_forward(self, batch: Batch) -> Tensor:
         grid = _Grid(batch)
         hidden = self._run(batch, grid, 0 if batch.frozen is None else self.frozen_layers)
         return hidden.flatten(0, 1)[grid.places[batch.read]]

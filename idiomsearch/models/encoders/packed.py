@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import torch
@@ -108,10 +107,10 @@ def _run_layer(layer: Any, queries: Tensor, hidden: Tensor, attention: Attention
     saves = not isinstance(attention, LoopAttention) and attention.dtype != torch.float32
     joins, rate = saves and can_join(layer), _rate(own.dropout)
     if joins and queries is hidden:
-        project, mix, widen, narrow = _joined(maps, [3, 1, 1, 1], attention.dtype)
+        project, mix, widen, narrow = _joined(maps, 3, attention.dtype)
         attended = attention.of_joined(project(hidden).unflatten(1, (3, *heads)), rate)
     else:
-        q, k, v, mix, widen, narrow = _joined(maps, [1] * 6, attention.dtype) if joins else maps
+        q, k, v, mix, widen, narrow = _joined(maps, 1, attention.dtype) if joins else maps
         attended = attention(
             q(queries).unflatten(1, heads),
             k(hidden).unflatten(1, heads),
@@ -123,14 +122,12 @@ def _run_layer(layer: Any, queries: Tensor, hidden: Tensor, attention: Attention
     return _add_and_normalise(second, narrow, widened, mixed)
 
 
-def _joined(maps: Sequence[nn.Linear], counts: list[int], dtype: torch.dtype) -> list[Map]:
-    """The maps after one cast. Each count makes one map of so many, their outputs side by side.
+def _joined(maps: Sequence[nn.Linear], together: int, dtype: torch.dtype) -> list[Map]:
+    """The maps after one cast. The first `together` become one, their outputs side by side.
 
     One cast for the whole model would hold every layer's gradient twice at the end of a step.
     """
-    groups = [
-        maps[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)
-    ]
+    groups = [maps[:together], *([each] for each in maps[together:])]
     sizes = [sum(each.weight.numel() for each in group) for group in groups]
     widths = [sum(each.out_features for each in group) for group in groups]
     flat = torch.cat([each.weight.flatten() for each in maps] + [each.bias for each in maps])

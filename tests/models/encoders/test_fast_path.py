@@ -129,7 +129,7 @@ def test_half_weights_leave_room_for_a_cards_rounding(
 ):
     parameters = {"precision": "bf16", "lora_rank": 2, "train_layers": 2}
     learner = make_learner(tiny_examples, backbones("llama"), cache=False, **parameters)
-    encoder = learner.model.encoder
-    monkeypatch.setattr(encoder, "fast_forward", lambda b: encoder.padded_forward(b) * factor)
+    encoder, forward = learner.model.encoder, learner.model.encoder.fast_forward
+    monkeypatch.setattr(encoder, "fast_forward", lambda b: forward(b) * factor)
     learner.model.check_fast_path(learner.objective.inputs)
     assert (learner.model.fallback is None) == is_sound
