@@ -67,8 +67,8 @@ class Backbone:
         folder = _model_folder(source)
         loaded = _LOADED_FILES + small_files(True) * trust_remote_code
         if revision is None:
-            return cls(source, _digest(folder, loaded), trust_remote_code)
-        if not any(_digest(folder, files) == revision for files in (loaded, *upgrade.OLD_DIGESTS)):
+            revision = _digest(folder, loaded)
+        elif all(_digest(folder, files) != revision for files in (loaded, *upgrade.OLD_DIGESTS)):
             raise InputError(
                 f"{source}: the model's files have changed since they were trained on. Put the "
                 "old ones back, or start a new experiment. If this is an export, copy it again."

@@ -47,7 +47,7 @@ def cached_array(key: object, dtype: Any, compute: Callable[[], NDArray[Any]]) -
     One that doesn't fit the limit or the disk is returned without being stored.
     """
     once = functools.cache(compute)
-    stored = _fetch(key, np.dtype(dtype), lambda: (once().shape, [once()]), -1)
+    stored = _fetch(_file(key, dtype), np.dtype(dtype), lambda: (once().shape, [once()]), -1)
     return once() if stored is None else stored
 
 
@@ -63,6 +63,7 @@ def cached_arrays(
     sizes = [math.prod(shape) * kind.itemsize + _HEADER_BYTES for shape, _ in pieces]
     if sum(sizes) > cache_limit():
         return None
+    files = [_file((key, index, len(pieces)), kind) for index in range(len(pieces))]
     arrays: dict[int, NDArray[Any]] = {}
     seconds = 0
     while missing := sorted(set(range(len(pieces))) - arrays.keys()):
@@ -70,13 +71,11 @@ def cached_arrays(
             pulse.beat()  # waiting is no hang: the process that it waits for is watched too
             with suppress(Timeout):
                 make = functools.partial(pieces.__getitem__, index)
-                if (array := _fetch((key, index, len(pieces)), kind, make, seconds)) is None:
+                if (array := _fetch(files[index], kind, make, seconds)) is None:
                     return None
                 arrays[index] = array
             if count:
-                count.done = sum(
-                    _file((key, i, len(pieces)), kind).exists() for i in range(len(pieces))
-                )
+                count.done = sum(file.exists() for file in files)
         seconds = 1
     return [arrays[index] for index in range(len(pieces))]
 
@@ -84,20 +83,19 @@ def cached_arrays(
 def stored_arrays(key: object, dtype: Any, count: int) -> list[NDArray[Any]] | None:
     """What `cached_arrays` has stored, or None unless all of its `count` pieces are there."""
     with suppress(OSError, ValueError, EOFError):
-        return [_open(_file((key, index, count), np.dtype(dtype))) for index in range(count)]
+        return [_open(_file((key, index, count), dtype)) for index in range(count)]
     return None
 
 
-def _file(key: object, dtype: np.dtype[Any]) -> Path:
-    name = hashlib.sha256(repr((_VERSION, key, dtype.str)).encode()).hexdigest()[:32]
+def _file(key: object, dtype: Any) -> Path:
+    name = hashlib.sha256(repr((_VERSION, key, np.dtype(dtype).str)).encode()).hexdigest()[:32]
     return cache_folder() / "arrays" / f"{name}.npy"
 
 
 def _fetch(
-    key: object, dtype: np.dtype[Any], make: Callable[[], Chunks], seconds: float
+    file: Path, dtype: np.dtype[Any], make: Callable[[], Chunks], seconds: float
 ) -> NDArray[Any] | None:
     """Raises Timeout if another process is making the array for over `seconds` (-1: no limit)."""
-    file = _file(key, dtype)
     part = file.with_suffix(".part")
     try:
         file.parent.mkdir(parents=True, exist_ok=True)

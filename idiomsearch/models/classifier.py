@@ -191,20 +191,19 @@ class Classifier(nn.Module):
 
     @torch.no_grad()
     def set_weights(self, weights: Mapping[str, Tensor]) -> None:
-        parameters = self._own_parameters()
-        for name in [*parameters, *dict(self.head.named_buffers("head"))]:
+        parameters, buffers = self._own_parameters(), dict(self.head.named_buffers("head"))
+        for name, own in (parameters | buffers).items():
             found = weights.get(name)
-            if found is None or (name in parameters and found.shape != parameters[name].shape):
+            if found is None or (name in parameters and found.shape != own.shape):
                 raise InputError(
                     f"The stored weights don't fit {name} of the {self.configuration.head} head's "
                     "model. If that head is your own, give --code the file as it was in training."
                 )
-        for name, parameter in parameters.items():
-            parameter.copy_(weights[name])
-        for name, buffer in list(self.head.named_buffers()):  # their sizes follow the data
-            owner, _, last = name.rpartition(".")
-            stored = weights[f"head.{name}"].to(buffer, copy=True)
-            setattr(self.head.get_submodule(owner), last, stored)
+            if name in parameters:
+                own.copy_(found)
+            else:  # a buffer's size follows the data
+                owner, _, last = name.rpartition(".")
+                setattr(self.get_submodule(owner), last, found.to(own, copy=True))
 
     @torch.no_grad()
     def probabilities(self, inputs: Inputs, rows: Ints | None = None) -> NDArray[np.float32]:
