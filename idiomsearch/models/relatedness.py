@@ -4,7 +4,7 @@ An idiom's words have little to do with each other or with the sentence round th
 """
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,7 @@ from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
 from idiomsearch.models.heads.base import Head, flag_means
 from idiomsearch.models.inputs import Batch, Inputs
-from idiomsearch.models.standardising import Standardiser, language_groups
+from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.suitability import mask_id
 from idiomsearch.models.tokens import FLAGS, Ints, Template, most_needed, overlaps
 
@@ -39,7 +39,6 @@ _KINDS = (
 _FIRST_WORD, _LAST_WORD = 16, 32  # flags, beside those of `config/heads.py`
 _MAX_TOKENS = 256
 _CHUNK_ROWS = 512
-_SAMPLE_ROWS = 8192  # the statistics come from at most so many training rows
 
 
 def vectors_of(
@@ -57,16 +56,6 @@ def vectors_of(
             with device.explaining_memory("Relatedness", "Raise gpus, or name a smaller encoder."):
                 found = cached_array(key, np.float32, compute) if cache else compute()
             yield found
-
-
-def training_statistics(
-    training: pa.Table, chunks: Sequence[Vectors], rows: Ints, neighbours: Mapping[str, str]
-) -> Standardiser:
-    """`rows` are the places of `training` among the vectors. No label is read."""
-    step = -(-len(rows) // _SAMPLE_ROWS)
-    every = [vectors for chunk in chunks for vectors in chunk]
-    sample = np.stack([every[row] for row in rows[::step]])
-    return Standardiser.fit(sample, language_groups(training[::step], neighbours))
 
 
 def cosines(chunks: Sequence[Vectors], examples: pa.Table, statistics: Standardiser) -> pa.Array:

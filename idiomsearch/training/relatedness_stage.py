@@ -10,8 +10,10 @@ from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.data.numbers import relatedness_column, with_column
 from idiomsearch.models import pulse
 from idiomsearch.models.backbone import Backbone
-from idiomsearch.models.relatedness import cosines, training_statistics, vectors_of
-from idiomsearch.models.standardising import Standardiser
+from idiomsearch.models.relatedness import cosines, vectors_of
+from idiomsearch.models.standardising import Standardiser, language_groups
+
+_SAMPLE_ROWS = 8192  # the statistics come from at most so many training rows
 
 
 def with_relatedness(
@@ -38,9 +40,12 @@ def with_relatedness(
         for chunk in vectors_of(lacking, encoder, cache=True, gpus=gpus):
             chunks.append(chunk)
             count.done += len(chunk)
-    if statistics is None:
+    if statistics is None:  # no label is read
         training = with_column(examples, "place", pa.array(rows)).filter(TRAINED_ON)
-        statistics = training_statistics(training, chunks, training["place"].to_numpy(), neighbours)
+        training = training[:: -(-len(training) // _SAMPLE_ROWS)]
+        every = [vectors for chunk in chunks for vectors in chunk]
+        sample = np.stack([every[place] for place in training["place"].to_numpy()])
+        statistics = Standardiser.fit(sample, language_groups(training, neighbours))
     for row, found in zip(rows, cosines(chunks, lacking, statistics).to_pylist(), strict=True):
         values[row] = found
     return with_column(examples, column, pa.array(values, pa.list_(pa.float32()))), statistics
