@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -15,11 +16,15 @@ from idiomsearch.training.schedule import Schedule
 from idiomsearch.training.team import Team
 
 
+@dataclass(eq=False)
 class Learner:
-    def __init__(
-        self, model: Classifier, objective: Objective, schedule: Schedule, team: Team
-    ) -> None:
-        self.model, self.objective, self.schedule, self.team = model, objective, schedule, team
+    model: Classifier
+    objective: Objective
+    schedule: Schedule
+    team: Team
+
+    def __post_init__(self) -> None:
+        model = self.model
         self.configuration = model.configuration
         self.parameters: list[Tensor] = list(model.trained_parameters().values())
         self.optimiser = _adamw(model)
@@ -139,11 +144,10 @@ def _adamw(model: Classifier) -> torch.optim.AdamW:
     )
     # AdamW would allocate its moments in its first step, where no smaller batch can help. Held from
     # the start, they leave the batches to run out of memory instead.
-    for group in optimiser.param_groups:
-        for parameter in group["params"]:
-            optimiser.state[parameter] = {
-                "step": parameter.new_zeros((), dtype=torch.float32),
-                "exp_avg": torch.zeros_like(parameter),
-                "exp_avg_sq": torch.zeros_like(parameter),
-            }
+    for parameter in model.trained_parameters().values():
+        optimiser.state[parameter] = {
+            "step": parameter.new_zeros((), dtype=torch.float32),
+            "exp_avg": torch.zeros_like(parameter),
+            "exp_avg_sq": torch.zeros_like(parameter),
+        }
     return optimiser

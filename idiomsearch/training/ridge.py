@@ -1,37 +1,27 @@
 """Fitting the ridge head, in one step on all the training rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression, Ridge
 from torch import Tensor
 
-from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.heads.ridge import RidgeHead
 from idiomsearch.models.inputs import digests, to_device
 from idiomsearch.models.standardising import Groups, Standardiser, centre_and_spread
 from idiomsearch.models.tokens import Ints
 from idiomsearch.training.learner import Learner
 from idiomsearch.training.objective import IdiomObjective
-from idiomsearch.training.schedule import Schedule
-from idiomsearch.training.team import Team
 
 
+@dataclass(eq=False)
 class RidgeSolver(Learner):
     """Regresses on 1 for idiomatic and -1 for literal. The seed plays no part."""
 
     objective: IdiomObjective
-
-    def __init__(
-        self,
-        model: Classifier,
-        objective: IdiomObjective,
-        schedule: Schedule,
-        team: Team,
-        groups: Groups,
-    ) -> None:
-        super().__init__(model, objective, schedule, team)
-        self._groups = groups
+    groups: Groups
 
     @torch.no_grad()
     def step(self, step: int, rows: Ints) -> Tensor:
@@ -39,7 +29,7 @@ class RidgeSolver(Learner):
         rows, inputs, head = self.schedule.rows, self.objective.inputs, self.model.head  # in order
         assert isinstance(head, RidgeHead) and inputs.means is not None
         place, dtype = self.model.device.place, self.model.device.weight_dtype
-        found = Standardiser.fit(inputs.means[rows].reshape(len(rows), -1), self._groups)
+        found = Standardiser.fit(inputs.means[rows].reshape(len(rows), -1), self.groups)
         head.languages = to_device(digests(found.languages), place)
         head.centre = to_device(found.centre, place).to(dtype)
         head.spread = to_device(found.spread, place).to(dtype)
