@@ -16,7 +16,10 @@ from idiomsearch.training.selection import Selection
 def save_state(job: Job, learner: Learner, selection: Selection, outcome: Outcome) -> None:
     """Write one file, so that a kill leaves a whole state. Each step sets its own random seed."""
     progress = torch.frombuffer(bytearray(outcome.model_dump_json().encode()), dtype=torch.uint8)
-    state = learner.state() | selection.state() | {"outcome": progress}
+    state = learner.state() | {"outcome": progress}
+    for step, weights in selection.weights.items():
+        state[f"dev/{step}"] = torch.tensor(selection.dev_probabilities[step])
+        state |= {f"checkpoint/{step}/{name}": tensor for name, tensor in weights.items()}
     write_tensors(job.folder / STATE_FILE, state)
 
 
@@ -35,6 +38,9 @@ def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
             continue  # one trial must not mix two ways of running its backbone
         outcome = Outcome.model_validate_json(state["outcome"].numpy().tobytes())
         learner.restore(state)
-        selection.restore(outcome.curve, state)
+        selection.curve = list(outcome.curve)
+        for step, probabilities in subtree(state, "dev").items():
+            selection.dev_probabilities[int(step)] = probabilities.numpy()
+            selection.weights[int(step)] = subtree(state, f"checkpoint/{step}")
         return outcome
     return Outcome()

@@ -1,15 +1,13 @@
 """Choosing checkpoints, and holding their weights and dev predictions together."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from idiomsearch.experiment.records import ANY_LANGUAGE, Checkpoint, Evaluation
-from idiomsearch.training.learner import subtree
 
 
 @dataclass
@@ -53,15 +51,3 @@ class Selection:
                     chosen[language] = max(sound.values(), key=lambda e: e.f1_by_language[language])
                 chosen = {a: chosen[b] for a, b in self.neighbours.items() if b in chosen} | chosen
         return {name: Checkpoint(step=e.step, epoch=e.epoch) for name, e in chosen.items()}
-
-    def state(self) -> dict[str, Tensor]:
-        state = {f"dev/{step}": torch.tensor(p) for step, p in self.dev_probabilities.items()}
-        for step, weights in self.weights.items():
-            state |= {f"checkpoint/{step}/{name}": tensor for name, tensor in weights.items()}
-        return state
-
-    def restore(self, curve: Sequence[Evaluation], state: Mapping[str, Tensor]) -> None:
-        self.curve = list(curve)
-        for step, probabilities in subtree(state, "dev").items():
-            self.dev_probabilities[int(step)] = probabilities.numpy()
-            self.weights[int(step)] = subtree(state, f"checkpoint/{step}")
