@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import torch
 
 from idiomsearch.data.examples import labels_of
@@ -146,12 +147,12 @@ def _early_ending(job: Job, prepared: Prepared, selection: Selection) -> Ending 
 
 def _conclude(job: Job, prepared: Prepared, selection: Selection, ending: Ending | None) -> Outcome:
     """Judge the trial and write its files. Only a complete one has weights and other splits."""
-    trial, splits = job.trial, prepared.splits
+    trial_id, splits = job.trial.trial_id, prepared.splits
     model, team = prepared.learner.model, prepared.learner.team
     status, reason = ending or ("complete", "")
     if not (checkpoints := selection.checkpoints()):
         return Outcome(status="collapsed", reason=reason)
-    tables = [predictions.dev_predictions(trial.trial_id, splits.dev, selection)]
+    tables = [predictions.dev_predictions(trial_id, splits.dev, selection)]
     probabilities = tables[0]["idiomatic_probability"].to_numpy()
     scores = predictions.scores(splits.dev, probabilities, job.space.search.objective, job.code)
     collapse = stopping.final_collapse(selection.curve[-1], scores.get("dev_f1"), job.space.search)
@@ -160,11 +161,11 @@ def _conclude(job: Job, prepared: Prepared, selection: Selection, ending: Ending
 
     weights_bytes = 0
     if status == "complete":
-        tables += predictions.other_predictions(
-            trial.trial_id, splits.to_predict, model, selection, team
-        )
+        for name in splits.to_predict["split"].unique():
+            split = splits.to_predict.filter(pc.equal(splits.to_predict["split"], name))
+            tables.append(predictions.other_predictions(trial_id, split, model, selection, team))
         for step, weights in selection.weights.items() if team.leads else ():
-            weights_bytes += write_tensors(job.experiment.weights_file(trial, step), weights)
+            weights_bytes += write_tensors(job.experiment.weights_file(job.trial, step), weights)
     if team.leads:
         job.predictions_file.write_table(pa.concat_tables(tables))
     return Outcome(

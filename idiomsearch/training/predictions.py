@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 from numpy.typing import NDArray
 
@@ -72,24 +71,19 @@ def dev_predictions(trial_id: str, dev: pa.Table, selection: Selection) -> pa.Ta
 
 
 def other_predictions(
-    trial_id: str, examples: pa.Table, model: Classifier, selection: Selection, team: Team
-) -> list[pa.Table]:
-    """A table for each split. The model is left with some checkpoint's weights."""
+    trial_id: str, split: pa.Table, model: Classifier, selection: Selection, team: Team
+) -> pa.Table:
+    """Those of any other split. The model is left with some checkpoint's weights."""
+    inputs = Inputs.of(split, model.backbone, model.configuration, cache=True, code=model.code)
+    name = split["split"][0].as_py()
+    model.cache_frozen_layers(inputs, name)
 
-    def of_split(split: pa.Table) -> pa.Table:
-        inputs = Inputs.of(split, model.backbone, model.configuration, cache=True, code=model.code)
-        name = split["split"][0].as_py()
-        model.cache_frozen_layers(inputs, name)
+    def at_checkpoint(step: int, rows: Ints) -> Probabilities:
+        model.set_weights(selection.weights[step])
+        return predict(model, inputs, rows, team)
 
-        def at_checkpoint(step: int, rows: Ints) -> Probabilities:
-            model.set_weights(selection.weights[step])
-            return predict(model, inputs, rows, team)
-
-        with pulse.stage(f"Predicting {name}", len(split) / team.size, of_rows=True):
-            return _table(trial_id, split, selection, at_checkpoint)
-
-    names = examples["split"].unique()
-    return [of_split(examples.filter(pc.equal(examples["split"], name))) for name in names]
+    with pulse.stage(f"Predicting {name}", len(split) / team.size, of_rows=True):
+        return _table(trial_id, split, selection, at_checkpoint)
 
 
 def _table(

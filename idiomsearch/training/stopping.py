@@ -25,14 +25,12 @@ def early_collapse(
         return "the loss is not finite"
     if settings.hopeless_epochs is None:
         return None
-    stuck: list[Evaluation] = []
-    for evaluation in reversed(curve):
+    for stuck, evaluation in enumerate(reversed(curve), 1):
         at_chance = evaluation.one_class and (evaluation.loss or 0) >= _NEARLY * chance
         if evaluation.step <= warmup_steps or not at_chance:
             break
-        stuck.append(evaluation)
         long_enough = latest.epoch - evaluation.epoch >= settings.hopeless_epochs - 1e-9
-        if len(stuck) >= _HOPELESS_EVALUATIONS and long_enough:
+        if stuck >= _HOPELESS_EVALUATIONS and long_enough:
             # A loss that is still falling towards chance, as span prediction's does, is progress.
             if latest.loss >= _NEARLY * (evaluation.loss or 0):
                 return (
