@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 Records = Iterator[tuple[int, list[str]]]
 """What each format's reader yields: the header, then the rows, each with its number."""
-HeaderScore = Callable[[Sequence[str]], int]
 
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?")

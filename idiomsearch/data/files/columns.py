@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import permutations
 
+from idiomsearch.config.data import DataSettings
 from idiomsearch.errors import InputError, did_you_mean
 
 _SYNONYMS = {
@@ -74,6 +75,12 @@ def count_known(header: Sequence[str], chosen: Mapping[str, str]) -> int:
     rarer = f"{_RARER_NAMES['mwe']} {_RARER_NAMES['target']}".split()
     names = {plain_name(cell) for cell in header} - {""}
     return len(names & known) if len(names & known) > 1 else len(names & {*known, *rarer})
+
+
+def header_score(cells: Sequence[str], settings: DataSettings) -> int:
+    score = count_known(cells, settings.columns)
+    is_data = settings.no_header and (score < 2 or looks_like_data(cells, []))
+    return 0 if is_data else score
 
 
 def is_name_of(role: str, name: str) -> bool:

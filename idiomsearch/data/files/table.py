@@ -173,11 +173,6 @@ def _is_workbook(file: Location | MemoryTable) -> bool:
 def _records(
     file: Location | MemoryTable, settings: DataSettings, *, need_labels: bool
 ) -> Records | TokenRows:
-    def score_header(cells: Sequence[str]) -> int:
-        score = columns.count_known(cells, settings.columns)
-        is_data = settings.no_header and (score < 2 or columns.looks_like_data(cells, []))
-        return 0 if is_data else score
-
     if isinstance(file, MemoryTable):
         return file.records()
     if file.is_dir():
@@ -194,7 +189,7 @@ def _records(
     if head.startswith(b"\xd0\xcf\x11\xe0") or name.endswith((".ods", ".numbers")):
         raise InputError(f"{file}: this kind of workbook can't be read. Save it as xlsx or CSV.")
     if head.startswith(b"PK\x03\x04") or _is_workbook(file):
-        return read_workbook(file, score_header)
+        return read_workbook(file, settings)
     encoding = text_encoding(file, settings.encoding)
     start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
     if name.endswith((".jsonl", ".ndjson")) and not re.match(rb"\[\s*[\[{\]]", start):
@@ -202,7 +197,7 @@ def _records(
     if name.endswith((".json", ".jsonl", ".ndjson")) or start.startswith((b'{"', b"[{")):
         return read_json(file, encoding)
     tokens = read_tokens(file, encoding, settings, need_labels=need_labels)
-    return tokens or read_delimited(file, encoding, score_header, settings.no_header)
+    return tokens or read_delimited(file, encoding, settings)
 
 
 def check_chosen_columns(rows: Rows, chosen: Mapping[str, str], *others: Rows) -> None:

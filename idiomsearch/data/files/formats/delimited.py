@@ -10,8 +10,14 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from idiomsearch.data.files.cells import HeaderScore, Records
-from idiomsearch.data.files.columns import looks_like_data, no_header_error, numbers_for
+from idiomsearch.config.data import DataSettings
+from idiomsearch.data.files.cells import Records
+from idiomsearch.data.files.columns import (
+    header_score,
+    looks_like_data,
+    no_header_error,
+    numbers_for,
+)
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
 from idiomsearch.data.files.text import is_blank, read_lines
 from idiomsearch.errors import InputError, count_of
@@ -20,6 +26,7 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 _DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
+_UNCLOSED = re.compile(r' *"(?:[^"]++|"")*+\Z')
 
 
 class _Dialect:
@@ -28,39 +35,27 @@ class _Dialect:
     def __init__(self, delimiter: str) -> None:
         self.delimiter = delimiter
         mark = re.escape(delimiter)
-        self._quoted = re.compile(rf' *"((?:[^"]++|"")*+)" *(?={mark}|\Z)')
-        self._loosely_quoted = re.compile(rf' *"(.*?)" *(?={mark}(?! )|\Z)')
-        self._unclosed = re.compile(r' *"(?:[^"]++|"")*+\Z')
-        self._bare = re.compile(f"[^{mark}]*")
-        self._opening = re.compile(r' *"')
+        # A delimiter and the cell after it. Group 1 has a quoted cell's text, and 2 any other's.
+        self._cell = re.compile(rf'{mark}(?: *"((?:[^"]++|"")*+)" *(?={mark}|\Z)|([^{mark}]*))')
+        self._loose_cell = re.compile(rf'{mark}(?: *"(.*?)" *(?={mark}(?! )|\Z)|([^{mark}]*))')
 
     def standard(self, text: str) -> tuple[list[str] | None, bool]:
         """The cells, or None if a quote is out of place; and whether a cell is still open."""
         cells = []
-        for cell, bare_start in self._cut(text, self._quoted):
-            if bare_start is not None and self._opening.match(cell):
-                return None, bool(self._unclosed.match(text, bare_start))
-            cells.append(cell)
+        for match in self._cell.finditer(self.delimiter + text):
+            quoted, bare = match.groups("")
+            if bare.lstrip(" ").startswith('"'):
+                return None, bool(_UNCLOSED.match(match.string, match.start(2)))
+            cells.append(bare or quoted.replace('""', '"'))
         return cells, False
 
     def lenient(self, text: str, *, inner_quotes: bool = False) -> list[str]:
         """The cells of one line, where a quote that is out of place is part of the text."""
-        quoted = self._loosely_quoted if inner_quotes else self._quoted
-        return [cell for cell, _ in self._cut(text, quoted)]
-
-    def _cut(self, text: str, quoted: re.Pattern[str]) -> Iterator[tuple[str, int | None]]:
-        """Each cell, and where it starts if it is not a quoted one."""
-        start = 0
-        while start <= len(text):
-            match = quoted.match(text, start) or self._bare.match(text, start)
-            assert match
-            yield (match[1].replace('""', '"'), None) if match.re is quoted else (match[0], start)
-            start = match.end() + 1
+        found = (self._loose_cell if inner_quotes else self._cell).findall(self.delimiter + text)
+        return [bare or quoted.replace('""', '"') for quoted, bare in found]
 
 
-def read_delimited(
-    file: Location, encoding: str, score_header: HeaderScore, no_header: bool
-) -> Records:
+def read_delimited(file: Location, encoding: str, settings: DataSettings) -> Records:
     """The header, then each row, numbered as a spreadsheet numbers them."""
     top = list(islice(read_lines(file, encoding), HEADER_SEARCH_ROWS))
     if not any(line.strip() for line in top):
@@ -72,16 +67,16 @@ def read_delimited(
         if line.strip()
     ]
     position, dialect, header = max(
-        readings, key=lambda r: (score_header(r[2]), len(r[2]) > 1, -r[0], len(r[2]))
+        readings, key=lambda r: (header_score(r[2], settings), len(r[2]) > 1, -r[0], len(r[2]))
     )
-    height = 1
-    if score_header(header) < 2:  # a label such as "idiom" may have scored
+    height, score = 1, header_score(header, settings)
+    if score < 2:  # a label such as "idiom" may have scored
         first, regular, cells, below = _most_regular(readings)
-        if no_header:
+        if settings.no_header:
             position, dialect, header, height = 0, regular, numbers_for(len(cells)), 0
         elif looks_like_data(cells, below):
             raise no_header_error(str(file), cells, f"{_DELIMITERS[regular.delimiter]}-separated ")
-        elif not score_header(header):
+        elif not score:
             position, dialect, header = first, regular, cells
     report_rows_above(file, top[:position])
     if height and dialect.standard(top[position])[1]:  # a name with a line break in it

@@ -6,8 +6,10 @@ import zipfile
 from itertools import islice
 from typing import Any
 
+from idiomsearch.config.data import DataSettings
 from idiomsearch.data.files import limits
-from idiomsearch.data.files.cells import HeaderScore, Records, as_text
+from idiomsearch.data.files.cells import Records, as_text
+from idiomsearch.data.files.columns import header_score
 from idiomsearch.data.files.formats.delimited import report_rows_above
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
@@ -15,7 +17,7 @@ from idiomsearch.storage import Location
 logger = logging.getLogger("idiomsearch")
 
 
-def read_workbook(file: Location, score_header: HeaderScore) -> Records:
+def read_workbook(file: Location, settings: DataSettings) -> Records:
     """The visible sheet with the best header. Formulas give their saved values."""
     import openpyxl
 
@@ -25,27 +27,23 @@ def read_workbook(file: Location, score_header: HeaderScore) -> Records:
             limits.refuse_if_large(file, size, limits.MAX_DOCUMENT_BYTES, limits.STREAM_IT)
             with warnings.catch_warnings(action="ignore"):  # about styles, which play no part
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
-            if chosen := _choose_sheet(file, book.worksheets, score_header):
-                rows = _sheet_rows(chosen[0])
-                report_rows_above(file, [" ".join(row) for _, row in islice(rows, chosen[1] - 1)])
-                yield from rows
+            yield from _best_sheet(file, book.worksheets, settings)
         except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
             raise InputError(
                 f"{file}: not readable as a workbook ({error}). Save it again as xlsx or CSV."
             ) from None
 
 
-def _choose_sheet(file: Location, sheets: list[Any], rate: HeaderScore) -> tuple[Any, int] | None:
-    """The sheet to read, and the number of its header's row."""
+def _best_sheet(file: Location, sheets: list[Any], settings: DataSettings) -> Records:
     headers = [
         ((min(score, 2), sheet.sheet_state == "visible", score), sheet, number)
         for sheet in sheets
         for number, cells in islice(_sheet_rows(sheet), limits.HEADER_SEARCH_ROWS)
         if any(cells)
-        for score in [rate(cells)]
+        for score in [header_score(cells, settings)]
     ]
     if not headers:
-        return None
+        return
     best, sheet, first = max(headers, key=lambda header: header[0])
     if others := [(rank, s.title) for rank, s, _ in headers if rank[0] == 2 and s is not sheet]:
         names = ", ".join(sorted({title for _, title in others}))
@@ -53,7 +51,9 @@ def _choose_sheet(file: Location, sheets: list[Any], rate: HeaderScore) -> tuple
         if any(rank == best for rank, _ in others):
             raise InputError(f"{file}: several sheets hold rows ({sheet.title}, {names}). {remedy}")
         logger.warning(f'{file}: only the sheet "{sheet.title}" is read, not {names}. {remedy}')
-    return sheet, first
+    rows = _sheet_rows(sheet)
+    report_rows_above(file, [" ".join(row) for _, row in islice(rows, first - 1)])
+    yield from rows
 
 
 def _sheet_rows(sheet: Any) -> Records:
