@@ -15,8 +15,8 @@ from idiomsearch.data.files.formats.memory import MemoryTable
 from idiomsearch.data.files.formats.parquet import read_parquet
 from idiomsearch.data.files.formats.xlsx import read_workbook
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
-from idiomsearch.data.files.tagged.marks import MarkedSentence
-from idiomsearch.data.files.tagged.tokens import TokenRows, read_token_lists, read_tokens
+from idiomsearch.data.files.tagged.marks import MarkedSentence, marked_rows
+from idiomsearch.data.files.tagged.tokens import TOKEN_ROLES, Tokens, read_token_lists, read_tokens
 from idiomsearch.data.files.text import text_encoding
 from idiomsearch.data.words import clean
 from idiomsearch.errors import InputError
@@ -131,8 +131,8 @@ def read_rows(
     file = path if isinstance(path, MemoryTable) else Location(path)
     settings = settings or DataSettings()
     records = _records(file, settings, need_labels="label" in {*wanted, *required})
-    if isinstance(records, TokenRows):
-        return _of_tokens(file, records)
+    if isinstance(records, Tokens):
+        return _of_tokens(file, records, settings)
     number, names = next(records, (0, []))
     if not names:
         raise InputError(f"{file}: it is empty. It needs a header, and one row for each example.")
@@ -147,8 +147,8 @@ def read_rows(
     sought = [role for role in columns.ROLES if role in wanted or role in required]
     roles = columns.assign_roles(header, settings.columns, sought, place, span_format)
     only_tags = "label" in wanted and roles.keys().isdisjoint({"mwe", "label", "split"})
-    if only_tags and (tokens := read_token_lists(file, header, records, settings)):
-        return _of_tokens(file, tokens)
+    if only_tags and (tokens := read_token_lists(file, header, records)):
+        return _of_tokens(file, tokens, settings)
     rows = Rows(file, header, roles, records, span_format)
     for role in required:
         # Given spans say which words are the expression.
@@ -161,9 +161,10 @@ def read_rows(
     return rows
 
 
-def _of_tokens(file: Location | MemoryTable, tokens: TokenRows) -> Rows:
-    roles = {role: i for i, role in enumerate(tokens.roles)}
-    return Rows(file, tokens.header, roles, tokens.rows, "characters", tokens.sentences)
+def _of_tokens(file: Location | MemoryTable, tokens: Tokens, settings: DataSettings) -> Rows:
+    roles = {role: i for i, role in enumerate(TOKEN_ROLES)}
+    records = marked_rows(file, tokens.sentences, settings)
+    return Rows(file, tokens.header, roles, records, "characters", tokens.sentences)
 
 
 def _is_workbook(file: Location | MemoryTable) -> bool:
@@ -172,7 +173,7 @@ def _is_workbook(file: Location | MemoryTable) -> bool:
 
 def _records(
     file: Location | MemoryTable, settings: DataSettings, *, need_labels: bool
-) -> Records | TokenRows:
+) -> Records | Tokens:
     if isinstance(file, MemoryTable):
         return file.records()
     if file.is_dir():
