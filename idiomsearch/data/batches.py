@@ -80,7 +80,7 @@ def stream_examples(
         names.append(name if name and name not in names else f"{name or 'column'}_{position}")
     assumed = None if settings.language else trained_on
     settings = settings.model_copy(update={"language": settings.language or assumed})
-    build = ExampleBuilder(rows, settings, batch_rows, numbers, to_predict=True)
+    build = ExampleBuilder(rows, settings, numbers, batch_rows)
     while batch := list(islice(build.rows, batch_rows)):
         if assumed and not all(row["language"] for row in batch):
             option = ", or --language CODE" * isinstance(rows.file, Location)

@@ -63,23 +63,17 @@ class ExampleBuilder:
     """
 
     def __init__(
-        self,
-        rows: Rows,
-        settings: DataSettings,
-        read_ahead: int = _SAMPLE_ROWS,
-        numbers: Sequence[str] = (),
-        *,
-        to_predict: bool = False,
+        self, rows: Rows, settings: DataSettings, numbers: Sequence[str], batch_rows: int = 0
     ) -> None:
-        """`numbers` names the numeric columns to read too."""
+        """`numbers` names the numeric columns to read too. Rows to predict come in batches."""
         self._file, self._settings, self._numbers = rows, settings, number_reader(rows, numbers)
-        remaining, self._units = with_points_checked(rows, numbers, is_part=to_predict), UnitCheck()
-        sample = list(islice(remaining, min(read_ahead, _SAMPLE_ROWS)))
+        remaining = with_points_checked(rows, numbers, is_part=bool(batch_rows))
+        sample = list(islice(remaining, min(batch_rows or _SAMPLE_ROWS, _SAMPLE_ROWS)))
         self.rows = self._with_units_checked(chain(sample, remaining))
         lists = [items for row in sample if (items := as_list(row["target"]))]
         self._lists = len(lists) > len(sample) / 2
         self._has_context_lists = self._lists and are_sentences(lists)
-        self._markup_reported = False
+        self._units, self._markup_reported = UnitCheck(), False
         named = rows.span_format == "inline"
         may_tag = named or not (rows.span_format or settings.columns.get("spans") == "")
         pairs = ((texts["mwe"], texts["target"]) for texts in map(self._texts, sample))

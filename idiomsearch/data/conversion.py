@@ -5,12 +5,11 @@ import logging
 
 from idiomsearch.config.data import DataSettings, MissingSpan
 from idiomsearch.data.builder import to_table
-from idiomsearch.data.corpus import read_examples
+from idiomsearch.data.corpus import examples_in, open_files
 from idiomsearch.data.dataset import language_advice, settle_missing_spans
 from idiomsearch.data.examples import TRAIN, name_rows
 from idiomsearch.data.files.sources import find_sources
 from idiomsearch.outputs import output_file
-from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
 
@@ -18,12 +17,7 @@ _COLUMNS = ["id", "language", "mwe", "previous", "target", "next", "label", "spa
 
 
 def convert(
-    path: str | Location,
-    out: str | Location,
-    settings: DataSettings,
-    missing: MissingSpan | None,
-    *,
-    force: bool = False,
+    path: str, out: str, settings: DataSettings, missing: MissingSpan | None, *, force: bool
 ) -> int:
     """Write Parquet or JSON Lines, by `out`'s ending, and return how many rows.
 
@@ -32,8 +26,8 @@ def convert(
     """
     sources = find_sources(path, one_shot=settings.setting == "one_shot")
     inputs = [file for source in sources for file in (source.file, source.gold) if file]
-    out = output_file(out, (".parquet", ".jsonl"), inputs, force=force)
-    examples = read_examples(path, settings, need_labels=False)
+    target = output_file(out, (".parquet", ".jsonl"), inputs, force=force)
+    examples = examples_in(open_files(path, settings), settings, need_labels=False)
     if missing:
         examples = settle_missing_spans(examples, missing)
         for example in examples:
@@ -45,10 +39,10 @@ def convert(
             "skip the rows or use the whole sentence."
         )
     columns = _COLUMNS + ["split"] * any(example["split"] != TRAIN for example in examples)
-    if out.name.lower().endswith(".parquet"):
-        out.write_table(to_table(examples).select(columns))
+    if target.name.lower().endswith(".parquet"):
+        target.write_table(to_table(examples).select(columns))
     else:
-        with out.writer() as file:
+        with target.writer() as file:
             for example in examples:
                 line = json.dumps({name: example[name] for name in columns}, ensure_ascii=False)
                 file.write(f"{line}\n".encode())

@@ -44,7 +44,7 @@ def load_corpora(
     numeric columns that every file must have. Without `arrange`, no dev or folds are made. If
     `tests` is given, no other test files are read.
     """
-    return read_corpora(settings, tables, numbers, tests).arranged(settings, arrange=arrange)
+    return read_corpora(settings, tables or {}, numbers, tests).arranged(settings, arrange=arrange)
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,10 @@ class Corpora:
 
 
 def read_corpora(
-    settings: DataSettings,
-    tables: Tables | None = None,
-    numbers: Sequence[str] = (),
-    tests: Sequence[str] | None = None,
+    settings: DataSettings, tables: Tables, numbers: Sequence[str], tests: Sequence[str] | None
 ) -> Corpora:
     """The slow part of `load_corpora`."""
-    tables, corpora = tables or {}, _corpora(settings)
+    corpora = _corpora(settings)
     several, opened = len(corpora) > 1, {}
     for name, corpus in corpora.items():
         if name not in tables and corpus.path is None:

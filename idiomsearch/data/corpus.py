@@ -37,11 +37,9 @@ class OpenFile:
     gold: dict[str, int] | None = None
 
 
-def read_examples(
-    path: str | Location, settings: DataSettings, *, need_labels: bool = True
-) -> list[Example]:
+def read_examples(path: str | Location, settings: DataSettings) -> list[Example]:
     """Each example also has `file` and `row`, for messages. A lone file's rows are `train`."""
-    return examples_in(open_files(path, settings), settings, need_labels=need_labels)
+    return examples_in(open_files(path, settings), settings, need_labels=True)
 
 
 def open_files(path: str | Location, settings: DataSettings) -> list[OpenFile]:

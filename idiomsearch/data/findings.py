@@ -13,7 +13,6 @@ from idiomsearch.data.spans.locator import count_occurrences
 from idiomsearch.data.splits.arrangement import arrange_splits
 from idiomsearch.data.splits.groups import sentence_key, spelling_families
 from idiomsearch.errors import InputError
-from idiomsearch.storage import Location
 
 TokenCounter = Callable[[Sequence[str]], list[int]]
 
@@ -53,11 +52,7 @@ def estimate_tokens(texts: Sequence[str]) -> list[int]:
 
 
 def check_data(
-    path: str | Location,
-    settings: DataSettings,
-    *,
-    max_length: int,
-    count_tokens: TokenCounter = estimate_tokens,
+    path: str, settings: DataSettings, *, max_length: int, count_tokens: TokenCounter
 ) -> DataCheck:
     """Raises InputError only for a file that can't be read. Labels may be absent."""
     files = open_files(path, settings)
@@ -71,7 +66,7 @@ def check_data(
         require_complete(examples)
         require_unique_ids(examples)
         usable = without_lost(examples) if settings.missing_span == "skip" else examples
-        arranged = arrange_splits([dict(example) for example in usable], settings, str(path))
+        arranged = arrange_splits([dict(example) for example in usable], settings, path)
     except InputError as error:
         obstacles.append(str(error))
     parts = defaultdict(list)

@@ -1,7 +1,7 @@
 """Download the data of SemEval-2022 Task 2, Subtask A."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from hashlib import sha256
 
 import pooch
@@ -27,23 +27,17 @@ TestData/train_one_shot.csv 44997377bbf2b7e569cb4111760ea035fa5c650e1941dc532fad
 SHA256 = dict(map(str.split, _REGISTRY.splitlines()))
 
 
-def fetch(
-    folder: str | Location,
-    source: str = SOURCE,
-    *,
-    checksums: Mapping[str, str] = SHA256,
-    on_download: Callable[[str], None] = lambda name: None,
-) -> list[str]:
+def fetch(path: str, source: str, on_download: Callable[[str], None]) -> list[str]:
     """Download the files that the folder lacks, and return their names.
 
     A file takes its name only once its checksum is right, so running it again completes an
     interrupted download. A file that is there but differs may hold edits, and is never replaced.
     """
-    folder = Location(folder)
+    folder = Location(path)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: this is a file. Give a folder to download into.")
-    missing = [name for name in checksums if not (folder / name).exists()]
-    for name, expected in checksums.items():
+    missing = [name for name in SHA256 if not (folder / name).exists()]
+    for name, expected in SHA256.items():
         if name not in missing and sha256((folder / name).read_bytes()).hexdigest() != expected:
             raise InputError(
                 f"{folder / name}: it differs from the published file. Move it away and run the "
@@ -59,7 +53,7 @@ def fetch(
                 f"{url}: cannot download it ({error}). Check the connection and run the "
                 f"command again, or copy SubTaskA from github.com/{REPOSITORY}."
             ) from error
-        if sha256(content.getvalue()).hexdigest() != checksums[name]:
+        if sha256(content.getvalue()).hexdigest() != SHA256[name]:
             raise StorageError(
                 f"{url}: the download has the wrong checksum and was not kept. Run the command "
                 "again; if it fails again, a proxy or the mirror is changing the file."

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from idiomsearch.data.files.semeval import fetch
+from idiomsearch.data.files import semeval
 from idiomsearch.errors import InputError, StorageError
 from tests.data.helpers import write
 
@@ -17,13 +17,14 @@ CHECKSUMS = {name: hashlib.sha256(content).hexdigest() for name, content in FILE
 def download(tmp_path, monkeypatch):
     """Fetches `served/` into `out/` from a server on loopback."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(semeval, "SHA256", CHECKSUMS)
     for name, content in FILES.items():
         write(tmp_path / "served" / name, content)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        yield lambda: fetch(str(tmp_path / "out"), url, checksums=CHECKSUMS)
+        yield lambda: semeval.fetch(str(tmp_path / "out"), url, print)
         server.shutdown()
 
 
