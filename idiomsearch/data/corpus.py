@@ -7,18 +7,11 @@ from dataclasses import dataclass
 from idiomsearch.config.data import DataSettings, Reading
 from idiomsearch.data.builder import ExampleBuilder
 from idiomsearch.data.examples import DEV, LABELLED_SPLITS, TRAIN, Example, name_rows
-from idiomsearch.data.files.answers import labels_by_id
 from idiomsearch.data.files.columns import SPAN_NAMES, first_named, missing_column
 from idiomsearch.data.files.label_words import SKIP
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import refuse_if_large
-from idiomsearch.data.files.sources import (
-    Source,
-    contradicts,
-    find_sources,
-    named_splits,
-    split_name,
-)
+from idiomsearch.data.files.sources import Source, find_sources, named_splits, split_name
 from idiomsearch.data.files.table import Row, Rows, check_chosen_columns, read_rows
 from idiomsearch.data.files.tagged.marks import marked_groups
 from idiomsearch.data.spans.given import cuts_a_word
@@ -81,7 +74,7 @@ def examples_in(
     readers = [reader for file in files for reader in (file.labels, file.gold_labels) if reader]
     for file in files:
         before, split = len(examples), file.source.split
-        build = ExampleBuilder(file.rows, settings, numbers=numbers)
+        build = ExampleBuilder(file.rows, settings, numbers)
         examples.extend(_examples(file, build, settings, need_labels, readers))
         is_empty = len(examples) == before and not any(reader.unknown for reader in readers)
         if is_empty and split in (None, *LABELLED_SPLITS):
@@ -100,19 +93,6 @@ def examples_in(
             "from 0 and leave out their end."
         )
     return examples
-
-
-def require_complete(examples: Sequence[Example]) -> None:
-    """Refuse a row of train, dev or the holdout with no sentence, expression or label."""
-    for name, what in (("target", "sentence"), ("mwe", "expression"), ("label", "label")):
-        empty = [e for e in examples if e[name] in ("", None) and e["split"] in LABELLED_SPLITS]
-        if empty:
-            raise InputError(
-                f"{name_rows(empty)}: no {what}. Fill it in or delete the row; if it is in "
-                f"another column, name that with --column {name}=NAME."
-                + " --label VALUE=skip leaves such rows out; VALUE may be empty."
-                * (name == "label")
-            )
 
 
 def _open(source: Source, settings: DataSettings) -> OpenFile | None:
@@ -142,9 +122,15 @@ def _open(source: Source, settings: DataSettings) -> OpenFile | None:
     labels = LabelReader(rows, settings.labels)
     if not source.gold:
         return OpenFile(source, rows, labels)
-    gold = read_rows(source.gold, settings, required=["id", "label"], wanted=[])
-    reader = LabelReader(gold, settings.labels)
-    return OpenFile(source, rows, labels, reader, labels_by_id(gold, reader))
+    answers = read_rows(source.gold, settings, required=["id", "label"], wanted=[])
+    read_label, gold = LabelReader(answers, settings.labels), dict[str, int]()
+    for row in answers:  # labels may be absent, and an ID may repeat its label
+        if (label := read_label(row)) is not None and gold.setdefault(row.id, label) != label:
+            raise InputError(
+                f'{answers.place(row)}: ID "{row.id}" is also in an earlier row. '
+                "Make the IDs unique."
+            )
+    return OpenFile(source, rows, labels, read_label, gold)
 
 
 def _report_unused_spans(files: list[OpenFile], settings: DataSettings) -> None:
@@ -213,7 +199,8 @@ def _split_of(source: Source, rows: Rows, row: Row) -> str:
                 "--column split="
             )
         return split_name(name) if name else TRAIN
-    if name and contradicts(name, source.split):
+    named = named_splits(name)
+    if named and source.split not in named and {source.split, *named} & {TRAIN, DEV}:
         raise InputError(
             f'{rows.place(row)}: its split is "{name}", but the file is read as {source.split}. '
             "Give this file alone to follow its column, or ignore that with --column split="

@@ -3,7 +3,6 @@
 import logging
 
 from idiomsearch.config.data import DataSettings, MissingSpan
-from idiomsearch.data.corpus import require_complete
 from idiomsearch.data.examples import LABELLED_SPLITS, Example, name_rows
 from idiomsearch.errors import InputError
 
@@ -12,9 +11,22 @@ logger = logging.getLogger("idiomsearch")
 
 def usable(examples: list[Example], settings: DataSettings) -> list[Example]:
     """The rows that a search can use. Raises InputError for those that must be mended."""
-    require_complete(examples)
-    require_unique_ids(examples)
+    require_sound(examples)
     return settle_missing_spans(examples, settings.missing_span)
+
+
+def require_sound(examples: list[Example]) -> None:
+    """Refuse a labelled split's row with no sentence, expression or label, and repeated IDs."""
+    for name, what in (("target", "sentence"), ("mwe", "expression"), ("label", "label")):
+        empty = [e for e in examples if e[name] in ("", None) and e["split"] in LABELLED_SPLITS]
+        if empty:
+            raise InputError(
+                f"{name_rows(empty)}: no {what}. Fill it in or delete the row; if it is in "
+                f"another column, name that with --column {name}=NAME."
+                + " --label VALUE=skip leaves such rows out; VALUE may be empty."
+                * (name == "label")
+            )
+    require_unique_ids(examples)
 
 
 def require_unique_ids(examples: list[Example]) -> None:

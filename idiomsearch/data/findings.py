@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.corpus import OpenFile, examples_in, open_files, require_complete
-from idiomsearch.data.dataset import language_advice, require_unique_ids, without_lost
+from idiomsearch.data.corpus import OpenFile, examples_in, open_files
+from idiomsearch.data.dataset import language_advice, require_sound, without_lost
 from idiomsearch.data.examples import IDIOMATIC, LITERAL, PREDICT, TRAIN, Example, rows_of
 from idiomsearch.data.spans.locator import count_occurrences
 from idiomsearch.data.splits.arrangement import arrange_splits
@@ -63,8 +63,7 @@ def check_data(
     sentence_cut, context_cut = _truncated(examples, max_length - _SPECIAL_TOKENS, count_tokens)
     obstacles, arranged = [], examples
     try:
-        require_complete(examples)
-        require_unique_ids(examples)
+        require_sound(examples)
         usable = without_lost(examples) if settings.missing_span == "skip" else examples
         arranged = arrange_splits([dict(example) for example in usable], settings, path)
     except InputError as error:

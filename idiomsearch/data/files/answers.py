@@ -102,14 +102,3 @@ def as_table(rows: Rows, answers: Iterable[tuple[Row, dict[str, Any]]]) -> pa.Ta
         }
         found.append(described | {"split": split, "corpus": ""} | answer)
     return pa.Table.from_pylist(found, SCHEMA)
-
-
-def labels_by_id(rows: Rows, read_label: LabelReader) -> dict[str, int]:
-    """Of the gold file beside a split. Labels may be absent, and an ID may repeat its label."""
-    labels: dict[str, int] = {}
-    for row in rows:
-        if (label := read_label(row)) is not None and labels.setdefault(row.id, label) != label:
-            raise InputError(
-                f'{rows.place(row)}: ID "{row.id}" is also in an earlier row. Make the IDs unique.'
-            )
-    return labels

@@ -55,12 +55,6 @@ def split_name(name: str) -> str:
     return named.pop() if named in ({TRAIN}, {DEV}) else re.sub(r"[^\w-]+", "_", name.lower())
 
 
-def contradicts(name: str, split: str) -> bool:
-    """Whether a cell names train, dev or test, and a file of this split is not that."""
-    named = named_splits(name)
-    return bool(named) and split not in named and bool({split, *named} & {TRAIN, DEV})
-
-
 def named_splits(name: str) -> set[str]:
     words = (re.sub("(set|data|split)$", "", word) for word in re.split(r"[\W_\d]+", name.lower()))
     return {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}
