@@ -7,7 +7,6 @@ import hashlib
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 import pyarrow as pa
 
@@ -72,7 +71,7 @@ def read_gold(file: Location, settings: DataSettings) -> pa.Table:
     read_label.finish()
     if all(label is None for _, label in labelled):
         raise InputError(f"{file}: no rows under the header. Give a file with the true labels.")
-    return as_table(rows, ((row, {"label": label}) for row, label in labelled))
+    return as_table(rows, "label", labelled)
 
 
 def required_label(rows: Rows, row: Row, read_label: LabelReader) -> int | None:
@@ -82,7 +81,7 @@ def required_label(rows: Rows, row: Row, read_label: LabelReader) -> int | None:
     return None if label == SKIP else label
 
 
-def as_table(rows: Rows, answers: Iterable[tuple[Row, dict[str, Any]]]) -> pa.Table:
+def as_table(rows: Rows, column: str, answers: Iterable[tuple[Row, float | None]]) -> pa.Table:
     found, first, checksum = [], dict[tuple[str, str], Row](), rows.column(CHECKSUM)
     for row, answer in answers:
         split = row["split"].lower()
@@ -100,5 +99,5 @@ def as_table(rows: Rows, answers: Iterable[tuple[Row, dict[str, Any]]]) -> pa.Ta
             "expression": text_key(row["mwe"]),
             "sentence": sentence if checksum is None else row.cells[checksum].strip(),
         }
-        found.append(described | {"split": split, "corpus": ""} | answer)
+        found.append(described | {"split": split, "corpus": "", column: answer})
     return pa.Table.from_pylist(found, SCHEMA)

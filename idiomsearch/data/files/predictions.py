@@ -16,16 +16,9 @@ import pyarrow as pa
 
 from idiomsearch.config.data import DataSettings, Setting
 from idiomsearch.data.examples import IDIOMATIC, NOT_FOUND, labels_of
+from idiomsearch.data.files import columns
 from idiomsearch.data.files.answers import ROLES, as_table, is_our_output, required_label
 from idiomsearch.data.files.cells import original
-from idiomsearch.data.files.columns import (
-    PREDICTION_NAMES,
-    PROBABILITY_NAMES,
-    first_named,
-    is_task_layout,
-    missing_column,
-    plain_name,
-)
 from idiomsearch.data.files.label_words import label_key, label_word
 from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import MAX_LOADED_BYTES
@@ -67,19 +60,19 @@ def read_predictions(
     The meaning of a submission, or of the output of `predict`, is fixed whatever `settings` say.
     """
     with _opened(file, settings) as (rows, used):
-        columns = _columns(rows, settings, is_gold=file == gold)
-        if columns.label != rows.roles.get("label"):
+        chosen = _columns(rows, settings, is_gold=file == gold)
+        if chosen.label != rows.roles.get("label"):
             roles = {role: place for role, place in rows.roles.items() if role != "label"}
-            roles |= {} if columns.label is None else {"label": columns.label}
+            roles |= {} if chosen.label is None else {"label": chosen.label}
             rows, used = replace(rows, roles=roles), settings
-        spare = [] if columns.is_certain or columns.probability is not None else _spare(rows)
+        spare = [] if chosen.is_certain or chosen.probability is not None else _spare(rows)
         groups = _by_setting(rows)
         _refuse_other_labels(rows, [row for group in groups.values() for row in group], spare)
         read_label = LabelReader(rows, used.labels)
         entered = {
-            setting: as_table(rows, _answers(rows, group, columns, read_label))
+            setting: as_table(rows, "probability", _answers(rows, group, chosen, read_label))
             for setting, group in groups.items()
-            if columns.probability is not None or any(row["label"] for row in group)
+            if chosen.probability is not None or any(row["label"] for row in group)
         }
         read_label.finish()
     if not file.name.lower().endswith((".json", ".jsonl", ".parquet", ".xlsx")):
@@ -88,21 +81,23 @@ def read_predictions(
             entered[setting] = table.set_column(0, "id", [ids])
     if not entered:
         raise InputError(f"{rows.file}: no row has a label or a probability. Check the file.")
-    return Predictions(file, entered, rows.header[columns.label or 0] if spare else "")
+    return Predictions(file, entered, rows.header[chosen.label or 0] if spare else "")
 
 
 def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
     label, chosen = rows.roles.get("label"), settings.columns.get("prediction")
-    idiomatic, literal = (first_named(rows.header, names) for names in PROBABILITY_NAMES.values())
+    usages = columns.PROBABILITY_NAMES.values()
+    idiomatic, literal = (columns.first_named(rows.header, names) for names in usages)
     if is_our_output(rows):
         return _Columns(label, idiomatic, False, True)
-    named = [i for i, n in enumerate(rows.header) if plain_name(n) in PREDICTION_NAMES.split()]
+    plain = list(map(columns.plain_name, rows.header))
+    named = [i for i, name in enumerate(plain) if name in columns.PREDICTION_NAMES.split()]
     if chosen and (place := rows.column(chosen)) is not None:
         if place in (idiomatic, literal):
             return _Columns(None, place, place == literal, True)
         named, idiomatic, literal = [place], None, None
     elif chosen and _spare(rows):
-        raise missing_column(str(rows.file), "prediction", rows.header, chosen)
+        raise columns.missing_column(str(rows.file), "prediction", rows.header, chosen)
     if len(named) > 1:
         both = some([rows.header[place] for place in named])
         raise InputError(f"{rows.file}: the columns {both} could each be predictions. {_NAME_IT}")
@@ -111,7 +106,7 @@ def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
             f'{rows.file}: its column "{chosen}" would be both the predictions and the true '
             "labels. Name the true ones with --column label=NAME."
         )
-    if named or is_gold or (label is not None and "gold" in plain_name(rows.header[label])):
+    if named or is_gold or (label is not None and "gold" in plain[label]):
         label = next(iter(named), None)
     probability = literal if idiomatic is None else idiomatic
     if label is None and probability is None:
@@ -128,8 +123,8 @@ def _spare(rows: Rows) -> list[int]:
     return [place for place, name in enumerate(rows.header) if name and place not in known]
 
 
-def _refuse_other_labels(rows: Rows, read: list[Row], columns: list[int]) -> None:
-    for place in columns:
+def _refuse_other_labels(rows: Rows, read: list[Row], spare: list[int]) -> None:
+    for place in spare:
         cells = {label_key(row.cells[place]) for row in read} - {""}
         if cells and all(cell in ("0", "1") or label_word(cell) is not None for cell in cells):
             both = some([rows.header[rows.roles["label"]], rows.header[place]])
@@ -137,30 +132,28 @@ def _refuse_other_labels(rows: Rows, read: list[Row], columns: list[int]) -> Non
 
 
 def _answers(
-    rows: Rows, group: list[Row], columns: _Columns, read_label: LabelReader
-) -> Iterator[tuple[Row, dict[str, float]]]:
+    rows: Rows, group: list[Row], chosen: _Columns, read_label: LabelReader
+) -> Iterator[tuple[Row, float]]:
     apart, usage = 0, rows.column("usage")
     for row in group:
-        label = None
         if (row["label"] or (usage is not None and clean(row.cells[usage]))) == NOT_FOUND:
-            yield row, {"probability": math.nan}
+            yield row, math.nan
             continue
-        if row["label"] or columns.probability is None:
-            label = required_label(rows, row, read_label)
-        if columns.probability is None:
-            if label is not None:
-                yield row, {"probability": float(label == IDIOMATIC)}
+        if chosen.probability is None:
+            if (label := required_label(rows, row, read_label)) is not None:
+                yield row, float(label == IDIOMATIC)
             continue
-        probability = _probability(rows, row, columns.probability)
-        probability = 1 - probability if columns.of_literal else probability
+        label = required_label(rows, row, read_label) if row["label"] else None
+        probability = _probability(rows, row, chosen.probability)
+        probability = 1 - probability if chosen.of_literal else probability
         if label is not None and label != labels_of(probability):
-            if not columns.is_certain:
+            if not chosen.is_certain:
                 raise InputError(
                     f"{rows.place(row)}: the label and the probability disagree, so the labels "
                     f"may be the true ones. {_NAME_IT}"
                 )
             apart, probability = apart + 1, 0.5 if label == IDIOMATIC else 0.4999
-        yield row, {"probability": probability}
+        yield row, probability
     if apart:
         logger.warning(
             f"{rows.file}: on {count_of(apart, 'row')} the prediction and the probability "
@@ -171,7 +164,7 @@ def _answers(
 def read_setting(rows: Rows, row: Row, column: int) -> str:
     cell = clean(row.cells[column])
     for setting in SETTINGS:
-        if plain_name(cell) == plain_name(setting):
+        if columns.plain_name(cell) == columns.plain_name(setting):
             return setting
     raise InputError(
         f'{rows.place(row)}: the setting "{cell[:40]}" is unknown. Write zero_shot or one_shot.'
@@ -183,9 +176,10 @@ def _opened(file: Location, settings: DataSettings) -> Iterator[tuple[Rows, Data
     """The rows of a file, or of the submission in a zip, and the settings that apply to them."""
 
     def opened(source: Location, shown: Location) -> tuple[Rows, DataSettings]:
-        columns = {role: name for role, name in settings.columns.items() if role != "prediction"}
-        used = settings.model_copy(update={"columns": columns})
-        if is_task_layout((rows := read_rows(source, used, required=[], wanted=[])).header):
+        kept = {role: name for role, name in settings.columns.items() if role != "prediction"}
+        used = settings.model_copy(update={"columns": kept})
+        rows = read_rows(source, used, required=[], wanted=[])
+        if columns.is_task_layout(rows.header):
             # Our own output may have kept any columns of its input.
             ignored = {"target": ""} if is_our_output(rows) else {}
             used = DataSettings(encoding=settings.encoding, columns=ignored)
