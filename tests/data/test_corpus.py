@@ -9,7 +9,7 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.corpus import read_examples
-from idiomsearch.data.splits.lookalikes import report_lookalikes
+from idiomsearch.data.splits.checks import report_lookalikes
 from idiomsearch.errors import InputError
 from tests.data.helpers import INPUTS, load_data, pieces, write
 

@@ -1,3 +1,3 @@
 """`groups` deals whole expressions into parts, `arrangement` makes splits and folds of them, and
-`roles` names the sets. `checks` and `lookalikes` report what is wrong with them.
+`roles` names the sets. `checks` reports what is wrong with them.
 """

@@ -6,15 +6,8 @@ from collections.abc import Sequence
 
 from idiomsearch.config.data import DataSettings
 from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, name_rows, rows_of
-from idiomsearch.data.splits.checks import report_unused_labels, require_both_labels
-from idiomsearch.data.splits.groups import (
-    deal,
-    deal_sentences,
-    sentence_key,
-    shuffle_key,
-    spelling_families,
-)
-from idiomsearch.data.splits.lookalikes import report_lookalikes
+from idiomsearch.data.splits import checks, groups
+from idiomsearch.data.splits.groups import sentence_key, shuffle_key, spelling_families
 from idiomsearch.data.splits.roles import fold_name, give_roles
 from idiomsearch.errors import InputError
 
@@ -35,8 +28,8 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
     by_name = isinstance(settings.folds, str)
     divides = by_name or (settings.folds and settings.seen_share)  # no examples are set aside
     one_shot, has_dev = settings.setting == "one_shot" and not divides, bool(rows_of(examples, DEV))
-    report_lookalikes(examples, place)
-    report_unused_labels(examples, has_dev, place)
+    checks.report_lookalikes(examples, place)
+    checks.report_unused_labels(examples, has_dev, place)
     if one_shot:
         _mark_one_shot_examples(examples)
     if settings.hold_out_dev:
@@ -67,13 +60,13 @@ def arrange_splits(examples: list[Example], settings: DataSettings, place: str) 
             parts = _deal_by(settings.folds, examples, place)
         elif divides:
             how = settings.folds, settings.seen_share, settings.split_seed
-            parts = deal_sentences(dev, *how, balance=settings.balance_labels)
+            parts = groups.deal_sentences(dev, *how, balance=settings.balance_labels)
         else:
             parts = _deal(dev, [1 / settings.folds] * settings.folds, settings, place)
         for example, part in zip(dev, parts, strict=True):
             example["fold"] = part
         examples = _without_leaks(examples, dev, parts)
-    require_both_labels(examples, settings, place)
+    checks.require_both_labels(examples, settings, place)
     order = {TRAIN: 0, DEV: 1, HOLDOUT: 2}
     examples = sorted(examples, key=lambda e: (order.get(e["split"], 3), e["split"]))
     give_roles(examples, settings)
@@ -89,7 +82,7 @@ def _deal(
     count_rows: bool = True,
 ) -> list[int]:
     seed, balance = settings.split_seed, settings.balance_labels
-    parts = deal(rows, shares, seed, count_rows=count_rows, balance=balance)
+    parts = groups.deal(rows, shares, seed, count_rows=count_rows, balance=balance)
     if parts is None:
         raise InputError(
             f"{place}: too few expressions ({len({row['expression'] for row in rows})}) to make "
