@@ -7,14 +7,7 @@ from typing import NamedTuple
 import regex
 
 from idiomsearch.data.spans.function_words import is_everyday_word, is_function_word
-from idiomsearch.data.spans.inflection import (
-    VERB_LAST,
-    is_only_itself,
-    lemma,
-    likeness,
-    resembles_irregular_form,
-    resembles_verb_form,
-)
+from idiomsearch.data.spans.inflection import VERB_LAST, lemma, likeness, resemblance
 from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.words import WORD
 
@@ -69,12 +62,7 @@ def align(mwe: str, words: list[str], lemmatiser: str | None, *, loosely: bool) 
         found = sum(pattern[i].weight for i in placing)
         lost = any(word.weight == 1 and i not in placing for i, word in enumerate(pattern))
         enough = (loosely and found >= 0.7 * total) if lost else found >= 0.55 * total
-        if (
-            placing
-            and enough
-            and score >= 0.4 * total
-            and _is_no_chance(pattern, placing, lemmatiser)
-        ):
+        if enough and score >= 0.4 * total and _is_no_chance(pattern, placing, lemmatiser):
             return set(placing.values()) | _fillers(pattern, placing, words)
     return set()
 
@@ -131,14 +119,10 @@ def _add_resemblances(
     sure = [set(found) for found in places]
     for i, wanted in enumerate(pattern):
         others = {at for k, found in enumerate(sure) if k != i for at in found}
-        for position in {at + step for at in others for step in range(-4, 5)} - sure[i]:
-            if wanted.weight == 1 and 0 <= position < len(words):
-                if is_only_itself(words[position], lemmatiser):
-                    continue
-                if resembles_irregular_form(wanted.text, words[position], lemmatiser):
-                    places[i][position] = 0.6
-                elif i in verbs and resembles_verb_form(wanted.text, words[position]):
-                    places[i][position] = 0.5
+        near = {at + step for at in others for step in range(-4, 5) if 0 <= at + step < len(words)}
+        for position in near - sure[i] if wanted.weight == 1 else ():
+            if score := resemblance(wanted.text, words[position], lemmatiser, is_verb=i in verbs):
+                places[i][position] = score
 
 
 def _best_placings(pattern: _Pattern, places: _Places) -> list[tuple[float, _Placing]]:

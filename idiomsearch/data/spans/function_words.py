@@ -1,9 +1,12 @@
 """Articles, short prepositions and pronouns, which a sentence may also have by chance."""
 
-import re
-
 from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.words import fold
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(map(fold, text.split()))
+
 
 _IBERIAN = "a o e as os ao aos de do da dos das em en no na nos nas um un uma com con por que se "
 _BY_LEMMATISER = {
@@ -22,30 +25,24 @@ _BY_LEMMATISER = {
     "fr": "le la l les un une de d du des à au aux en sur par et ou ne n pas que qu se s y son sa "
     "ses ce il",
 }
-_WORDS = {code: set(map(fold, words.split())) for code, words in _BY_LEMMATISER.items()}
+_WORDS = {code: _words(text) for code, text in _BY_LEMMATISER.items()}
 
-PARTICLES = frozenset(
-    re.findall(
-        r"\w+",
-        "about across after against along around away back before behind between down from into "
-        "over through together until with within without",
-    )
+PARTICLES = _words(
+    "about across after against along around away back before behind between down from into "
+    "over through together until with within without"
 )
-_EVERYDAY = PARTICLES.union(
-    re.findall(
-        r"\w+",
-        "i d ll m re ve again ago even ever far here how just least less like long many more most "
-        "much never now once one only other own same since some still such than that then there "
-        "these they them this those though very way well what when where which while who why yet "
-        "also can could may might must shall should will would have get go come make take give put "
-        "keep let look see say tell think know want use work try turn find call good great big "
-        "little old new first last next right sure time day year thing people man woman place part "
-        "point end course case fact order kind sort lot bit",
-    )
+_EVERYDAY = PARTICLES | _words(
+    "i d ll m re ve again ago even ever far here how just least less like long many more most "
+    "much never now once one only other own same since some still such than that then there "
+    "these they them this those though very way well what when where which while who why yet "
+    "also can could may might must shall should will would have get go come make take give put "
+    "keep let look see say tell think know want use work try turn find call good great big "
+    "little old new first last next right sure time day year thing people man woman place part "
+    "point end course case fact order kind sort lot bit"
 )
 
-POSSESSIVES = frozenset(["my", "your", "his", "her", "its", "our", "their"])
-OBJECTS = frozenset(["me", "you", "him", "her", "it", "us", "them", "this", "that"])
+POSSESSIVES = _words("my your his her its our their")
+OBJECTS = _words("me you him her it us them this that")
 
 CONTRACTIONS = {
     "in": "im ins nel nei nella nelle nello negli nell",

@@ -19,15 +19,12 @@ from idiomsearch.data.words import fold
 
 _GUESSED_LANGUAGES = ("en", "it", "es", "pt", "fr", "de")
 
-_ALSO_PAST_OF = dict(
-    pair.split(":")
-    for pair in re.split(
-        " ",
-        "bit:bite bore:bear bound:bind broke:break fell:fall felt:feel found:find ground:grind "
-        "lay:lie left:leave lit:light lost:lose rose:rise saw:see shot:shoot spoke:speak "
-        "stole:steal thought:think wound:wind gone:go done:do spent:spend stuck:stick won:win",
-    )
+_PASTS = (
+    "bit:bite bore:bear bound:bind broke:break fell:fall felt:feel found:find ground:grind "
+    "lay:lie left:leave lit:light lost:lose rose:rise saw:see shot:shoot spoke:speak "
+    "stole:steal thought:think wound:wind gone:go done:do spent:spend stuck:stick won:win"
 )
+_ALSO_PAST_OF = dict(pair.split(":") for pair in _PASTS.split())
 """English forms that are words of their own too, so that a lemmatiser may leave them."""
 
 VERB_LAST = ("de", "nl")
@@ -87,14 +84,14 @@ def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[
             found[position] = 1 if bare == folded else 0.9
         elif bare in contractions or (conjugated and conjugated.match(bare)):
             found[position] = 0.9
-        elif is_only_itself(word, lemmatiser):
+        elif _is_only_itself(word, lemmatiser):
             continue
         elif bare[:3] in beginnings and any(starmap(_share_a_stem, product(ones, others))):
             found[position] = 0.8 if bare.startswith(folded) else 0.7
     return found
 
 
-def is_only_itself(word: str, lemmatiser: str | None) -> bool:
+def _is_only_itself(word: str, lemmatiser: str | None) -> bool:
     """Whether its lemmas are all that it can be a form of: "may" is no form of "make"."""
     return lemmatiser == "en" and is_everyday_word(fold(word), lemmatiser)
 
@@ -114,7 +111,16 @@ def separated(mwe: str, lemmatiser: str | None) -> str | None:
     return prefix and f"{rest} {verb[prefix.end() :]} {prefix[0]}"
 
 
-def resembles_irregular_form(wanted: str, word: str, lemmatiser: str | None) -> bool:
+def resemblance(wanted: str, word: str, lemmatiser: str | None, *, is_verb: bool) -> float:
+    """As `likeness`, for a word that only resembles a form: 0.6, 0.5 or else 0."""
+    if _is_only_itself(word, lemmatiser):
+        return 0
+    if _resembles_irregular_form(wanted, word, lemmatiser):
+        return 0.6
+    return 0.5 if is_verb and _resembles_verb_form(wanted, word) else 0
+
+
+def _resembles_irregular_form(wanted: str, word: str, lemmatiser: str | None) -> bool:
     """Whether the word differs only in its ending from an irregular form of `wanted`.
 
     A lemmatiser gives one lemma a spelling, so it misses a form that is also another word:
@@ -126,7 +132,7 @@ def resembles_irregular_form(wanted: str, word: str, lemmatiser: str | None) -> 
     return any(_shared(word, form) >= max(least, len(form) - 2) for form in forms)
 
 
-def resembles_verb_form(wanted: str, word: str) -> bool:
+def _resembles_verb_form(wanted: str, word: str) -> bool:
     """Whether it only adds an ending ("gone") or changes vowels or voicing ("rose", "left")."""
     if fold(word).startswith(fold(wanted)) and 2 <= len(wanted) < len(word) <= len(wanted) + 4:
         return True

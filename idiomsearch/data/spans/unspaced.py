@@ -81,12 +81,6 @@ def _patterns(mwe: str) -> list[list[regex.Pattern]]:
     inner = [i for i, (a, b) in enumerate(pairwise(letters), 1) if not _WITH_ITS_KANA.match(a + b)]
     halves = [cut(place) for place in inner]
     thirds = [cut(*places) for places in combinations(inner, 2)]
-    return [
-        [regex.compile(gap.join(pieces)) for pieces in ways if pieces]
-        for gap, ways in (
-            (_GAP, [cut()]),
-            (_GAP, halves),
-            (r"\w{0,8}?", [pieces[::-1] for pieces in halves]),
-            (_GAP, thirds),
-        )
-    ]
+    turned = [pieces[::-1] for pieces in halves]
+    kinds = (_GAP, [cut()]), (_GAP, halves), (r"\w{0,8}?", turned), (_GAP, thirds)
+    return [[regex.compile(gap.join(pieces)) for pieces in ways if pieces] for gap, ways in kinds]
