@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from idiomsearch.data.files.limits import MAX_DOCUMENT_BYTES, MAX_TAGGED_WORDS, refuse_if_large
 from idiomsearch.data.files.text import read_lines, text_encoding
@@ -15,32 +15,27 @@ from idiomsearch.storage import Location
 _TAG = re.compile(r"O|[BIES]-\S+")
 
 
-@dataclass(frozen=True)
-class TaggedSentence:
+class TaggedSentence(NamedTuple):
     words: tuple[str, ...]
     tags: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class NerCorpus:
+class NerCorpus(NamedTuple):
     train: list[TaggedSentence]
     dev: list[TaggedSentence]
 
     @property
     def checksum(self) -> str:
-        content = [[[s.words, s.tags] for s in split] for split in (self.train, self.dev)]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([self.train, self.dev]).encode()).hexdigest()
 
 
 def read_corpus(train_files: Iterable[str], dev_files: Iterable[str]) -> NerCorpus:
     """With no dev files, every tenth training sentence is set aside instead."""
     train = [sentence for file in train_files for sentence in read_tagged(file)]
     dev = [sentence for file in dev_files for sentence in read_tagged(file)]
-    return (
-        NerCorpus(train, dev)
-        if dev
-        else NerCorpus([s for i, s in enumerate(train) if i % 10 != 9], train[9::10])
-    )
+    if not dev:
+        train, dev = [s for i, s in enumerate(train) if i % 10 != 9], train[9::10]
+    return NerCorpus(train, dev)
 
 
 def entities(tags: Sequence[str]) -> list[tuple[str, int, int]]:
