@@ -40,14 +40,12 @@ def table_examples(
 ) -> pa.Table:
     """The examples of a table in memory. A column `spans` has character ranges, by default."""
     rows = MemoryTable.of(table, "rows")
+    if not rows.header:
+        return to_table([])
     own = {role: name for role, name in _OWN_NAMES.items() if name in rows.header}
     form = settings.span_format or ("characters" if "spans" in rows.header else None)
     settings = settings.model_copy(update={"columns": own | settings.columns, "span_format": form})
-    batches = (
-        stream_examples(rows, settings, numbers=numbers, trained_on=trained_on)
-        if rows.header
-        else ()
-    )
+    batches = stream_examples(rows, settings, numbers=numbers, trained_on=trained_on)
     return pa.concat_tables([batch.examples for batch in batches] or [to_table([])])
 
 

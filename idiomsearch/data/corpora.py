@@ -12,12 +12,7 @@ from idiomsearch.data.builder import to_table
 from idiomsearch.data.corpus import OpenFile, check_columns, examples_in, open_sources
 from idiomsearch.data.dataset import require_unique_ids, usable
 from idiomsearch.data.examples import DEV, HOLDOUT, LABELLED_SPLITS, TEST, TRAIN, Example
-from idiomsearch.data.files.sources import (
-    data_location,
-    find_sources,
-    named_splits,
-    official_folders,
-)
+from idiomsearch.data.files import sources
 from idiomsearch.data.splits.arrangement import arrange_splits
 from idiomsearch.data.splits.roles import RESERVED, TEST_FILES, give_roles
 from idiomsearch.data.splits.sampling import sampled
@@ -82,8 +77,8 @@ def read_corpora(
             )
         own = _settings_of(corpus, settings, several or bool(settings.tests))
         one_shot = settings.setting == "one_shot"
-        sources = tables.get(name) or find_sources(str(corpus.path), one_shot=one_shot)
-        files = open_sources(sources, own)
+        found = tables.get(name) or sources.find_sources(str(corpus.path), one_shot=one_shot)
+        files = open_sources(found, own)
         check_columns(files, corpus)
         if several and corpus.use == "splits":
             files = [_split_by_its_name(file, name) for file in files]
@@ -127,9 +122,9 @@ def with_tests_of(source: pa.Table, examples: pa.Table) -> pa.Table:
 
 def _open_test(path: str, settings: DataSettings) -> OpenFile:
     """All its rows are one set, whatever a column of splits says."""
-    if data_location(path).is_dir():
+    if sources.data_location(path).is_dir():
         raise InputError(f"--test {path}: this is a folder. Give each of its files a --test.")
-    source = replace(find_sources(path, one_shot=False)[0], split=TEST)
+    source = replace(sources.find_sources(path, one_shot=False)[0], split=TEST)
     columns = settings.columns | {"split": ""}
     return open_sources([source], settings.model_copy(update={"columns": columns}))[0]
 
@@ -172,7 +167,7 @@ def _corpora(settings: DataSettings) -> dict[str, Corpus]:
 
 def _settings_of(corpus: Corpus, settings: DataSettings, several: bool) -> DataSettings:
     """The section's keys, with the corpus's own over them."""
-    if several and corpus.path and official_folders(corpus.path):
+    if several and corpus.path and sources.official_folders(corpus.path):
         # Its layout is known, and a --label 1=idiomatic for another corpus would invert it.
         settings = DataSettings(setting=settings.setting, missing_span=settings.missing_span)
     own = corpus.model_dump(include=set(Reading.model_fields), exclude_defaults=True)
@@ -183,7 +178,8 @@ def _settings_of(corpus: Corpus, settings: DataSettings, several: bool) -> DataS
 
 def _split_by_its_name(file: OpenFile, corpus: str) -> OpenFile:
     """Beside other corpora, a lone dev.csv or test.csv is that split, as it is in a folder."""
-    named = named_splits(corpus) or named_splits(file.source.file.name.rpartition(".")[0])
+    stem = file.source.file.name.rpartition(".")[0]
+    named = sources.named_splits(corpus) or sources.named_splits(stem)
     if file.source.split or "split" in file.rows.roles or len(named) != 1:
         return file
     return replace(file, source=replace(file.source, split=named.pop()))

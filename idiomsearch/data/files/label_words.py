@@ -27,9 +27,9 @@ def label_word(value: str) -> int | None:
     return None if _DOUBTED_OR_NEGATED.search(value) else _WORDS.get(plain_name(value))
 
 
-def chosen_labels(mapping: Mapping[str, str] | None) -> dict[str, int]:
+def chosen_labels(mapping: Mapping[str, str]) -> dict[str, int]:
     """What `--label` says, by `label_key`."""
-    return {label_key(value): _MEANINGS[usage] for value, usage in (mapping or {}).items()}
+    return {label_key(value): _MEANINGS[usage] for value, usage in mapping.items()}
 
 
 def label_key(value: str) -> str:

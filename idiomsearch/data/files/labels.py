@@ -26,7 +26,7 @@ class LabelReader:
     unknown value: call `finish` after the last row, which reports them all.
     """
 
-    def __init__(self, rows: Rows, mapping: Mapping[str, str] | None = None) -> None:
+    def __init__(self, rows: Rows, mapping: Mapping[str, str]) -> None:
         self.seen: dict[str, str] = {}
         """Each value read so far, and what it was taken to mean."""
         self.unknown: Counter[str] = Counter()

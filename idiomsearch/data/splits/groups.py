@@ -127,7 +127,7 @@ def deal_sentences(
             divided.add(key)
             left -= sizes[key]
     whole = [example for example in examples if family[example["expression"]] not in divided]
-    parts = deal(whole, [1 / folds] * folds, seed, balance=balance) if whole else None
+    parts = deal(whole, [1 / folds] * folds, seed, balance=balance)
     fold_of = dict(zip(map(sentence_key, whole), parts or [0] * len(whole), strict=True))
     order = sorted(
         (e["label"], family[e["expression"]], shuffle_key(seed, sentence_key(e)), sentence_key(e))

@@ -23,11 +23,10 @@ def may_be_left_out(examples: pa.Table) -> NDArray[np.bool_]:
 
 def least_rows(examples: pa.Table) -> int:
     """The smallest sample that is worth training on. A rare label makes it larger."""
-    counts = np.bincount(
-        examples["label"].filter(may_be_left_out(examples)).to_numpy(), minlength=2
-    )
-    needed = max(_LEAST_ROWS, _LEAST_OF_A_LABEL * counts.sum() // max(1, counts.min()))
-    return int(min(needed, counts.sum()))
+    labels = examples["label"].filter(may_be_left_out(examples)).to_numpy()
+    rarer = np.bincount(labels, minlength=2).min()
+    needed = max(_LEAST_ROWS, _LEAST_OF_A_LABEL * len(labels) // max(1, rarer))
+    return int(min(needed, len(labels)))
 
 
 def sampled(examples: pa.Table, settings: DataSettings) -> pa.Table:

@@ -13,7 +13,7 @@ def labels(tmp_path, header, values, mapping=None):
     names = header.split(",")
     path = write(tmp_path / "a.csv", [names, *(["x"] * (len(names) - 1) + [v] for v in values)])
     rows = read_rows(path, required=["label"], wanted=[])
-    reader = LabelReader(rows, mapping)
+    reader = LabelReader(rows, mapping or {})
     found = list(map(reader, rows))
     reader.finish()
     return found
