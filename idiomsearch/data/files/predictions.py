@@ -43,7 +43,7 @@ class Predictions(NamedTuple):
     """The column that was read, if it may hold the true labels and another the predictions."""
 
 
-class _Columns(NamedTuple):
+class _Layout(NamedTuple):
     label: int | None
     probability: int | None
     of_literal: bool
@@ -60,19 +60,19 @@ def read_predictions(
     The meaning of a submission, or of the output of `predict`, is fixed whatever `settings` say.
     """
     with _opened(file, settings) as (rows, used):
-        chosen = _columns(rows, settings, is_gold=file == gold)
-        if chosen.label != rows.roles.get("label"):
+        layout = _layout(rows, settings, is_gold=file == gold)
+        if layout.label != rows.roles.get("label"):
             roles = {role: place for role, place in rows.roles.items() if role != "label"}
-            roles |= {} if chosen.label is None else {"label": chosen.label}
+            roles |= {} if layout.label is None else {"label": layout.label}
             rows, used = replace(rows, roles=roles), settings
-        spare = [] if chosen.is_certain or chosen.probability is not None else _spare(rows)
+        spare = [] if layout.is_certain or layout.probability is not None else _spare(rows)
         groups = _by_setting(rows)
         _refuse_other_labels(rows, [row for group in groups.values() for row in group], spare)
         read_label = LabelReader(rows, used.labels)
         entered = {
-            setting: as_table(rows, "probability", _answers(rows, group, chosen, read_label))
+            setting: as_table(rows, "probability", _answers(rows, group, layout, read_label))
             for setting, group in groups.items()
-            if chosen.probability is not None or any(row["label"] for row in group)
+            if layout.probability is not None or any(row["label"] for row in group)
         }
         read_label.finish()
     if not file.name.lower().endswith((".json", ".jsonl", ".parquet", ".xlsx")):
@@ -81,20 +81,20 @@ def read_predictions(
             entered[setting] = table.set_column(0, "id", [ids])
     if not entered:
         raise InputError(f"{rows.file}: no row has a label or a probability. Check the file.")
-    return Predictions(file, entered, rows.header[chosen.label or 0] if spare else "")
+    return Predictions(file, entered, rows.header[layout.label or 0] if spare else "")
 
 
-def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
+def _layout(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Layout:
     label, chosen = rows.roles.get("label"), settings.columns.get("prediction")
     usages = columns.PROBABILITY_NAMES.values()
     idiomatic, literal = (columns.first_named(rows.header, names) for names in usages)
     if is_our_output(rows):
-        return _Columns(label, idiomatic, False, True)
+        return _Layout(label, idiomatic, False, True)
     plain = list(map(columns.plain_name, rows.header))
     named = [i for i, name in enumerate(plain) if name in columns.PREDICTION_NAMES.split()]
     if chosen and (place := rows.column(chosen)) is not None:
         if place in (idiomatic, literal):
-            return _Columns(None, place, place == literal, True)
+            return _Layout(None, place, place == literal, True)
         named, idiomatic, literal = [place], None, None
     elif chosen and _spare(rows):
         raise columns.missing_column(str(rows.file), "prediction", rows.header, chosen)
@@ -114,7 +114,7 @@ def _columns(rows: Rows, settings: DataSettings, *, is_gold: bool) -> _Columns:
             f"{rows.file}: no predictions among the columns {some(rows.header, 20)}. {_NAME_IT} "
             "A probability is named for its class: IdiomaticProbability or LiteralProbability."
         )
-    return _Columns(label, probability, idiomatic is None, bool(named))
+    return _Layout(label, probability, idiomatic is None, bool(named))
 
 
 def _spare(rows: Rows) -> list[int]:
@@ -132,22 +132,22 @@ def _refuse_other_labels(rows: Rows, read: list[Row], spare: list[int]) -> None:
 
 
 def _answers(
-    rows: Rows, group: list[Row], chosen: _Columns, read_label: LabelReader
+    rows: Rows, group: list[Row], layout: _Layout, read_label: LabelReader
 ) -> Iterator[tuple[Row, float]]:
     apart, usage = 0, rows.column("usage")
     for row in group:
         if (row["label"] or (usage is not None and clean(row.cells[usage]))) == NOT_FOUND:
             yield row, math.nan
             continue
-        if chosen.probability is None:
+        if layout.probability is None:
             if (label := required_label(rows, row, read_label)) is not None:
                 yield row, float(label == IDIOMATIC)
             continue
         label = required_label(rows, row, read_label) if row["label"] else None
-        probability = _probability(rows, row, chosen.probability)
-        probability = 1 - probability if chosen.of_literal else probability
+        probability = _probability(rows, row, layout.probability)
+        probability = 1 - probability if layout.of_literal else probability
         if label is not None and label != labels_of(probability):
-            if not chosen.is_certain:
+            if not layout.is_certain:
                 raise InputError(
                     f"{rows.place(row)}: the label and the probability disagree, so the labels "
                     f"may be the true ones. {_NAME_IT}"

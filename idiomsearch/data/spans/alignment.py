@@ -118,9 +118,11 @@ def _add_resemblances(
     verbs = (0, len(pattern) - 1) if lemmatiser in VERB_LAST else (0,)
     sure = [set(found) for found in places]
     for i, wanted in enumerate(pattern):
+        if wanted.weight < 1:
+            continue
         others = {at for k, found in enumerate(sure) if k != i for at in found}
         near = {at + step for at in others for step in range(-4, 5) if 0 <= at + step < len(words)}
-        for position in near - sure[i] if wanted.weight == 1 else ():
+        for position in near - sure[i]:
             if score := resemblance(wanted.text, words[position], lemmatiser, is_verb=i in verbs):
                 places[i][position] = score
 
