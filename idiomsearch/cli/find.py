@@ -1,5 +1,3 @@
-"""`idiomsearch find`"""
-
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -7,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from idiomsearch.cli.data_options import TableFlags
 from idiomsearch.cli.options import (
     CodeOption,
     ForceOption,
     JsonOption,
     ModelEnsembleOption,
+    TableFlags,
     TrustOption,
 )
 from idiomsearch.cli.predict import row_progress

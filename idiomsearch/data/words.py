@@ -13,6 +13,8 @@ WORD = regex.compile(
 )
 _IGNORED = regex.compile(r"[\u0300-\u036f\p{Cf}]")
 _PADDING = " \0\t\n\ufeff\u200b"
+CACHED_WORDS = 1 << 14
+"""Most words of any text are among so many, and a longer text then takes no more memory."""
 
 
 def clean(text: str) -> str:
@@ -25,7 +27,7 @@ def normalise(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-@functools.lru_cache(maxsize=1 << 17)
+@functools.lru_cache(maxsize=CACHED_WORDS)
 def fold(word: str) -> str:
     """A word without case, accents and invisible characters."""
     bare = _IGNORED.sub("", unicodedata.normalize("NFKD", word).casefold())

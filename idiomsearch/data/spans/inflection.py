@@ -15,8 +15,9 @@ from simplemma.strategies.dictionaries.dictionary_factory import (
 
 from idiomsearch.data.spans.function_words import CONTRACTIONS, is_everyday_word
 from idiomsearch.data.spans.korean import is_form, is_korean
-from idiomsearch.data.words import fold
+from idiomsearch.data.words import CACHED_WORDS, fold
 
+_LEMMAS = simplemma.Lemmatizer(cache_max_size=0)  # `lemma` has the cache
 _GUESSED_LANGUAGES = ("en", "it", "es", "pt", "fr", "de")
 
 _PASTS = (
@@ -26,6 +27,8 @@ _PASTS = (
 )
 _ALSO_PAST_OF = dict(pair.split(":") for pair in _PASTS.split())
 """English forms that are words of their own too, so that a lemmatiser may leave them."""
+_ENGLISH_PARTICIPLE = re.compile("(.{2,})(?:ing|(?<!e)ed)")
+"""A lemmatiser leaves many of these too, as nouns or adjectives: "burning", "living"."""
 
 VERB_LAST = ("de", "nl")
 """Languages that cite an idiom with its verb last, and whose verbs have separable prefixes."""
@@ -62,11 +65,11 @@ def guess_lemmatiser(words: Sequence[str]) -> str:
     return max(known, key=known.__getitem__)
 
 
-@functools.lru_cache(maxsize=1 << 17)
+@functools.lru_cache(maxsize=CACHED_WORDS)
 def lemma(word: str, lemmatiser: str | None) -> str:
     if lemmatiser is None or len(word) > 60:
         return fold(word)
-    return fold(simplemma.lemmatize(word.lower(), lang=lemmatiser))
+    return fold(_LEMMAS.lemmatize(word.lower(), lemmatiser))
 
 
 def likeness(wanted: str, words: Sequence[str], lemmatiser: str | None) -> dict[int, float]:
@@ -96,12 +99,15 @@ def _is_only_itself(word: str, lemmatiser: str | None) -> bool:
     return lemmatiser == "en" and is_everyday_word(fold(word), lemmatiser)
 
 
-def sure_forms(word: str, lemmatiser: str | None) -> tuple[str, ...]:
+def sure_forms(word: str, lemmatiser: str | None) -> frozenset[str]:
     """What a word may be listed as: itself, its lemmas, or the preposition in it."""
-    joined = (
-        preposition for preposition, forms in CONTRACTIONS.items() if fold(word) in forms.split()
-    )
-    return tuple({*_forms(word, lemmatiser), *(joined if lemmatiser != "en" else ())})
+    forms, bare = _forms(word, lemmatiser), fold(word)
+    if lemmatiser != "en":
+        return forms.union(name for name, joined in CONTRACTIONS.items() if bare in joined.split())
+    if not (participle := _ENGLISH_PARTICIPLE.fullmatch(bare)):
+        return forms
+    stem = participle[1]
+    return forms | {stem, f"{stem}e", stem[:-1] if stem[-1] == stem[-2] else stem}
 
 
 def separated(mwe: str, lemmatiser: str | None) -> str | None:
@@ -140,7 +146,7 @@ def _resembles_verb_form(wanted: str, word: str) -> bool:
     return min(len(wanted), len(word)) >= 3 and len(one) > 1 and other in (one, f"{one}t")
 
 
-@functools.lru_cache(maxsize=1 << 17)
+@functools.lru_cache(maxsize=CACHED_WORDS)
 def _forms(word: str, lemmatiser: str | None) -> frozenset[str]:
     """The word, its lemma and the lemma's lemma, as a participle's is often an adjective."""
     first = lemma(word, lemmatiser)

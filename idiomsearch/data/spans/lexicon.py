@@ -15,7 +15,7 @@ from idiomsearch.data.spans.function_words import OBJECTS, POSSESSIVES, is_funct
 from idiomsearch.data.spans.inflection import lemma, lemmatiser_for, sure_forms
 from idiomsearch.data.spans.locator import Spans, as_spans, locate
 from idiomsearch.data.spans.patterns import OUTSIDE, Pattern, Step, is_weak, patterns_of
-from idiomsearch.data.words import WORD, fold
+from idiomsearch.data.words import CACHED_WORDS, WORD, fold
 
 _JOINS = regex.compile(r"\s*(?:[-‐‑'’]\s*)?")
 _SLOT_WORDS = 3
@@ -63,7 +63,7 @@ class Lexicon:
                 if not as_cited and (first := pattern.steps[0]).kind == "inflected":
                     cited = first._replace(word=lemma(first.word, self._lemmatiser))
                     self._add(pattern._replace(steps=(cited, *pattern.steps[1:])))
-        self._forms = functools.lru_cache(1 << 16)(lambda w: sure_forms(w, self._lemmatiser))
+        self._forms = functools.lru_cache(CACHED_WORDS)(lambda w: sure_forms(w, self._lemmatiser))
 
     def _add(self, pattern: Pattern) -> None:
         node = self._root

@@ -1,1 +1,0 @@
-from idiomsearch.cli.options import TableFlags as TableFlags
