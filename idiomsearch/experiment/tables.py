@@ -7,42 +7,25 @@ import pyarrow as pa
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import SEPARATOR
-from idiomsearch.experiment.records import ANY_LANGUAGE, Trial
+from idiomsearch.experiment.records import ANY_LANGUAGE, Outcome, Trial
 
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
-_COLUMNS = {
-    "trial_id": pa.string(),
-    "config_id": pa.string(),
-    "proposal": pa.int64(),
-    "purpose": pa.string(),
-    "variant": pa.string(),
-    "seed": pa.int64(),
-    "fold": pa.int64(),
-    "status": pa.string(),
-    "reason": pa.string(),
-    "reseed_of": pa.string(),
-    "retrain_of": pa.string(),
-    "dev_f1": pa.float64(),
-    "objective": pa.float64(),
-    "size": pa.int64(),
-    "gflops": pa.float64(),
-    "best_epoch": pa.float64(),
-    "epochs_run": pa.float64(),
-    "seconds": pa.float64(),
-    "model_seconds": pa.float64(),
-    "attempts": pa.int64(),
-    "device": pa.string(),
-    "node": pa.string(),
-    "fallback": pa.string(),
-}
+_IDENTITY = ("trial_id", "config_id", "proposal", "purpose", "variant", "seed", "fold")
+_ENDING = ("status", "reason", "reseed_of", "retrain_of")
+_MODEL = ("dev_f1", "objective", "size", "gflops", "best_epoch", "epochs_run")
+_EFFORT = ("seconds", "model_seconds", "attempts", "device", "node", "fallback")
+_DERIVED = {"variant": str, "best_epoch": float, "epochs_run": float}
 
 
 def trial_table(trials: Iterable[Trial]) -> pa.Table:
     """A row for each trial: its result, its scores by language and corpus, and its parameters."""
     rows = [_row(trial) for trial in trials]
     languages = sorted({name for row in rows for name in row if name.startswith("dev_f1_")})
-    types = _COLUMNS | dict.fromkeys(languages, pa.float64())
-    types |= {name: _arrow_type(f.annotation) for name, f in Configuration.model_fields.items()}
+    fields = Outcome.model_fields | Trial.model_fields | Configuration.model_fields
+    known: dict[str, Any] = {name: field.annotation for name, field in fields.items()}
+    known |= _DERIVED | dict.fromkeys(languages, float)
+    names = *_IDENTITY, *_ENDING, *_MODEL, *_EFFORT, *languages, *Configuration.model_fields
+    types = {name: _arrow_type(known[name]) for name in names}
     for name in sorted({name for row in rows for name in row if SEPARATOR in name} - types.keys()):
         kinds = {type(row[name]) for row in rows if name in row}
         types[name] = pa.float64() if kinds == {int, float} else _arrow_type(kinds.pop())
@@ -52,7 +35,7 @@ def trial_table(trials: Iterable[Trial]) -> pa.Table:
 
 
 def _arrow_type(annotation: Any) -> pa.DataType:
-    """A parameter's column type. It comes from the schema, since all values may be null."""
+    """A column's type. It comes from the schema, since all values may be null."""
     kinds = get_args(annotation) or (annotation,)
     return next((_ARROW_TYPES[kind] for kind in kinds if kind in _ARROW_TYPES), pa.string())
 
