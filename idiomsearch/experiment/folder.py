@@ -100,7 +100,7 @@ class ExperimentFolder:
         self._seen = seen
         trials = sorted((t for _, t in seen.values()), key=lambda t: (len(t.trial_id), t.trial_id))
         versions: dict[str, list[str]] = {}  # format 2 gave edited code no ID of its own
-        return [trial.beside(versions) if trial.code else trial for trial in trials]
+        return [trial.beside(versions) for trial in trials]
 
     def by_id(self) -> dict[str, Trial]:
         return {trial.trial_id: trial for trial in self.trials()}

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any
 
 from idiomsearch.config.space import Point, SearchSpace
@@ -31,6 +32,7 @@ class Plan:
     ) -> None:
         self.space, self.proposals, self.only_added = space, proposals, only_added
         self.trials: dict[str, Trial] = {}
+        self._folds: list[int | None] = [*range(space.data.fold_count)] or [None]
         self._groups: dict[Group, dict[Slot, str]] = defaultdict(dict)  # each slot's latest trial
         self._seeds_used: dict[tuple[str, int | None], set[int]] = defaultdict(set)
         self._open: set[Group] = set()
@@ -49,8 +51,7 @@ class Plan:
     def record(self, trial: Trial) -> None:
         """Take in a trial that is new, or has changed."""
         group = trial.proposal, trial.purpose
-        if trial.code:
-            trial.beside(self._versions)
+        trial.beside(self._versions)
         if trial.trial_id not in self.trials:
             which = trial.config_id if trial.purpose == "ablation" else trial.retrain_of
             self._groups[group][trial.planned_seed, trial.fold, which] = trial.trial_id
@@ -105,15 +106,13 @@ class Plan:
         """Only a proposal's first seed and fold can be pruned at a rung, and never a reseed."""
         if not self.space.search.pruning or trial.purpose != "search" or trial.reseed_of:
             return False
-        first = next(iter(self._groups[trial.proposal, "search"]))
-        return (trial.planned_seed, trial.fold, None) == first and not trial.has_earlier_code(
-            self.space
-        )
+        slot, slots = (trial.planned_seed, trial.fold, None), self._groups[trial.proposal, "search"]
+        return slot == next(iter(slots)) and not trial.has_earlier_code(self.space)
 
     def new_trial(self, **fields: Any) -> Trial:
         fields.setdefault("planned_seed", fields["seed"])
         trial = self._with_code(Trial(trial_id=f"t{self._last_number + 1:04d}", **fields))
-        return trial.beside(dict(self._versions)) if trial.code else trial
+        return trial.beside(dict(self._versions))
 
     def _with_code(self, trial: Trial) -> Trial:
         """The space's own, for a trial that has none yet. Format 2 gave it only at the launch."""
@@ -158,16 +157,14 @@ class Plan:
                 )
         first = latest[0]
         if all(t.status != "pruned" for t in latest) and not first.outcome.blames_configuration:
-            for seed, fold, _ in self._slots(first):
+            for seed, fold in product(self._planned_seeds(first), self._folds):
                 if (first.config_id, seed, fold) not in self._taken:
                     yield self.like(first, seed=seed, fold=fold)
 
     def _reserve_seed(self, trial: Trial) -> int | None:
         if trial.configuration.needs.solved:  # every seed would give the same model
             return None
-        used = self._seeds_used[trial.config_id, trial.fold].union(
-            s for s, *_ in self._slots(trial)
-        )
+        used = self._seeds_used[trial.config_id, trial.fold].union(self._planned_seeds(trial))
         return next((seed for seed in self.space.search.reserve_seeds if seed not in used), None)
 
     def _finalists(self) -> Iterator[Trial]:
@@ -186,15 +183,8 @@ class Plan:
     def _latest(self, group: Group) -> list[Trial]:
         return [self.trials[trial_id] for trial_id in self._groups[group].values()]
 
-    def _slots(self, trial: Trial) -> list[Slot]:
-        """The slots of this trial's group. Added trials have none: all are recorded at once."""
-        seeds: tuple[int, ...] = ()
+    def _planned_seeds(self, trial: Trial) -> tuple[int, ...]:
+        """Those of this trial's group. Added trials have none: all are recorded at once."""
         if trial.purpose == "search":
-            seeds = self._seeds[trial.proposal]
-        elif trial.purpose == "finalist":
-            seeds = self.space.search.finalist_seeds
-        return [(seed, fold, None) for seed in seeds for fold in self._folds]
-
-    @property
-    def _folds(self) -> list[int | None]:
-        return [*range(self.space.data.fold_count)] or [None]
+            return self._seeds[trial.proposal]
+        return self.space.search.finalist_seeds if trial.purpose == "finalist" else ()

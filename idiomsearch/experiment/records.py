@@ -184,7 +184,7 @@ class Trial(Record):
     def beside(self, versions: dict[str, list[str]]) -> "Trial":
         """Edited code makes another configuration. `versions` collects each ID's checksums."""
         own = sorted(part.checksum for part in self.code)
-        if versions.setdefault(self.config_id, own) == own:
+        if not own or versions.setdefault(self.config_id, own) == own:
             return self
         digest = hashlib.sha256(repr([self.config_id, own]).encode()).hexdigest()
         return self.model_copy(update={"config_id": f"c{digest[:9]}"})
