@@ -1,6 +1,5 @@
 """The trials, and the files of predictions, that may be members."""
 
-import hashlib
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -16,7 +15,7 @@ from idiomsearch.experiment.ensembles import Member
 from idiomsearch.experiment.fold_sets import run_name, whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
-from idiomsearch.experiment.records import Trial
+from idiomsearch.experiment.records import Trial, short_digest
 from idiomsearch.storage import Location
 from idiomsearch.upgrade import NAMED_SETS
 
@@ -134,8 +133,7 @@ def file_candidates(
         given = [system.probabilities(on) for on in system.sets.values()]
         table = pa.concat_tables(on.rows.select(["split", "id"]) for on in system.sets.values())
         table = table.append_column("idiomatic_probability", given)
-        digest = hashlib.sha256(repr(table.to_pydict()).encode()).hexdigest()
-        copy = f"outside/{digest[:16]}.parquet"
+        copy = f"outside/{short_digest(repr(table.to_pydict()))}.parquet"
         home.files[copy] = table.replace_schema_metadata(NAMED_SETS)
         member = Member(name=name, trial_ids=(), config_id="", seed=0, dev_f1=None, file=copy)
         candidates[member] = {name, *(path for path in paths if Location(path) == file)}

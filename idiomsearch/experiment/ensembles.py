@@ -8,7 +8,6 @@ summary.json                        a copy of the default ensemble's record
 loans/*.json                        the trials that other experiments' ensembles use
 """
 
-import hashlib
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +25,7 @@ from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_y
 from idiomsearch.experiment.caveats import Caveat, distinct
 from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
-from idiomsearch.experiment.records import ANY_LANGUAGE, Record, Trial
+from idiomsearch.experiment.records import ANY_LANGUAGE, Record, Trial, short_digest
 from idiomsearch.experiment.scores import Difference, Score
 from idiomsearch.storage import Location
 from idiomsearch.upgrade import NAMED_SETS
@@ -289,7 +288,7 @@ def _borrow(
     home: ExperimentFolder, name: str, asked: Iterable[Member], needed: Sequence[Member]
 ) -> None:
     """Tell the experiments of the `asked` members which of their trials this ensemble needs."""
-    key = hashlib.sha256(f"{home.root}\n{name}".encode()).hexdigest()[:16]
+    key = short_digest(f"{home.root}\n{name}")
     for lender in {member.experiment for member in asked if member.experiment}:
         file = Location(lender) / "loans" / f"{key}.json"
         ids = {i: None for m in needed if m.experiment == lender for i in m.trial_ids}

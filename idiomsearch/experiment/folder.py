@@ -1,7 +1,6 @@
 """The experiment folder. `docs/experiment-format.md` describes what is in it."""
 
 import functools
-import hashlib
 import json
 import logging
 import shlex
@@ -19,7 +18,7 @@ from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import CHOSEN_ON, checksums
 from idiomsearch.errors import DamagedFileError, InputError, StorageError
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
-from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial, counted
+from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial, counted, short_digest
 from idiomsearch.experiment.tables import trial_table
 from idiomsearch.storage import Location
 
@@ -146,8 +145,7 @@ class ExperimentFolder:
 
     def relatedness_file(self, encoder: str) -> Location:
         """The training rows' statistics, which standardise this sentence encoder's vectors."""
-        digest = hashlib.sha256(encoder.encode()).hexdigest()[:12]
-        return self.root / "relatedness" / f"{digest}.parquet"
+        return self.root / "relatedness" / f"{short_digest(encoder, 12)}.parquet"
 
     def attempts_folder(self, trial_id: str) -> Location:
         return self.root / "attempts" / trial_id
@@ -188,10 +186,10 @@ class ExperimentFolder:
         """
         records, spares = self.root / "records", self.root / _SPARES
         for name in sorted({*records.stamps(), *spares.stamps()}):
-            if _sound_record(records / name):
+            if read_if_sound(records / name, Trial):
                 continue
             trial_id = name.removesuffix(".json")
-            if spare := _sound_record(spares / name):
+            if spare := read_if_sound(spares / name, Trial):
                 self.write_trial(spare)
                 continue
             self._warn(f"{records / name}: it is damaged, so {trial_id} will be trained again.")
@@ -237,8 +235,7 @@ class ExperimentFolder:
             rows = self._first_examples.filter(CHOSEN_ON)
             rows = rows.select(["split", "id", "label", "language", "corpus"])
             rows = rows.join(said, ["split", "id"], join_type="inner", right_suffix=" said")
-            counts = counted(rows, rows["label said"])
-            outcome = trial.outcome.model_copy(update={"counts": counts})
+            outcome = trial.outcome.model_copy(update={"counts": counted(rows, rows["label said"])})
             return trial.model_copy(update={"outcome": outcome})
         return trial
 
@@ -251,7 +248,7 @@ class ExperimentFolder:
                 f"{file}: the record of trial {name.removesuffix('.json')} is damaged. "
                 f"To mend it, run: {self.command('search')}"
             )
-            if (spare := _sound_record(self.root / _SPARES / name)) is None:
+            if (spare := read_if_sound(self.root / _SPARES / name, Trial)) is None:
                 raise DamagedFileError(message) from error
         self._warn(f"{message}\nUntil then, a backup copy of it is used.")
         return self._with_counts(spare)
@@ -298,7 +295,7 @@ def _parse(file: Location, written: bytes, kind: type[Model], newest_format: int
         ) from error
 
 
-def _sound_record(file: Location) -> Trial | None:
+def read_if_sound(file: Location, kind: type[Model]) -> Model | None:
     with suppress(FileNotFoundError, DamagedFileError):
-        return read_json(file, Trial)
+        return read_json(file, kind)
     return None

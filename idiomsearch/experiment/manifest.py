@@ -1,6 +1,5 @@
 """`experiment.json`: what an experiment was run on, and with what."""
 
-import hashlib
 import importlib.metadata
 import itertools
 import json
@@ -13,7 +12,7 @@ from pydantic import Field
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import Point, SearchSpace
-from idiomsearch.experiment.records import Record, Trial
+from idiomsearch.experiment.records import Record, Trial, short_digest
 from idiomsearch.storage import Location
 
 FORMAT_VERSION = 3
@@ -97,7 +96,7 @@ class Manifest(Record):
             [outcome.dev_f1, [evaluation.loss for evaluation in outcome.curve]],
             sorted((language, each.epoch) for language, each in outcome.checkpoints.items()),
         ]
-        return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+        return short_digest(json.dumps(content))
 
     def starting_model(self, configuration: Configuration, root: Location) -> tuple[str, str]:
         """The source and revision of the model that a trial of this experiment starts from."""

@@ -35,9 +35,7 @@ def stages_of(experiment: ExperimentFolder, running: Iterable[Trial]) -> list[St
     stages = []
     for folder in [experiment.attempt_folder(trial) for trial in running] or [experiment.root]:
         with suppress(FileNotFoundError, StorageError):  # a file may go, or be half written
-            found = (
-                read_json(folder / PULSES / name, Pulse) for name in (folder / PULSES).stamps()
-            )
+            found = (read_json(file, Pulse) for file in (folder / PULSES).children())
             stages += [pulse.stage for pulse in found if pulse.stage][:1]
     return stages
 

@@ -186,8 +186,8 @@ class Trial(Record):
         own = sorted(part.checksum for part in self.code)
         if not own or versions.setdefault(self.config_id, own) == own:
             return self
-        digest = hashlib.sha256(repr([self.config_id, own]).encode()).hexdigest()
-        return self.model_copy(update={"config_id": f"c{digest[:9]}"})
+        digest = short_digest(repr([self.config_id, own]), 9)
+        return self.model_copy(update={"config_id": f"c{digest}"})
 
     def interrupted(self) -> "Trial":
         """The trial as it is shown once its driver has gone."""
@@ -195,6 +195,10 @@ class Trial(Record):
             return self
         outcome = self.outcome.model_copy(update={"status": "interrupted"})
         return self.model_copy(update={"outcome": outcome})
+
+
+def short_digest(text: str, length: int = 16) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def serving_steps(checkpoints: Mapping[str, Checkpoint], languages: Iterable[str]) -> list[int]:

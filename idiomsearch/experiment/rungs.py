@@ -6,14 +6,12 @@ It is computed from the stored learning curves, so it survives a restart.
 import json
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import zip_longest
 
 from pydantic import RootModel
 
 from idiomsearch.config.search import SearchSettings
-from idiomsearch.errors import DamagedFileError
-from idiomsearch.experiment.folder import read_json
+from idiomsearch.experiment.folder import read_if_sound
 from idiomsearch.experiment.records import Evaluation
 from idiomsearch.storage import Location
 
@@ -58,6 +56,5 @@ def write_cutoffs(root: Location, cutoffs: list[float]) -> None:
 
 def read_cutoffs(root: Location) -> list[float]:
     """Empty, which prunes nothing, if the file is missing or damaged."""
-    with suppress(FileNotFoundError, DamagedFileError):
-        return read_json(root / _FILE, RootModel[list[float]]).root
-    return []
+    cutoffs = read_if_sound(root / _FILE, RootModel[list[float]])
+    return cutoffs.root if cutoffs else []
