@@ -63,7 +63,7 @@ def audit_sheet(examples: pa.Table, probabilities: Mapping[tuple[str, str], floa
                 "Reasons": "; ".join([*reasons, *_doubts_of_the_span(row)]),
                 "label": LABEL_NAMES.get(row["label"]),
                 "mwe": row["mwe"],
-                "Marked": _marked(row),
+                "Marked": " … ".join(row["target"][start:end] for start, end in row["spans"]),
                 **{name: row[name] for name in ("target", "previous", "next", "language", "id")},
                 "split": TRAIN if is_training else row["split"],
                 "spans": json.dumps(row["spans"]) if row["spans"] else "",
@@ -72,10 +72,6 @@ def audit_sheet(examples: pa.Table, probabilities: Mapping[tuple[str, str], floa
         )
     sheet.sort(key=lambda row: (not row["Reasons"], -(row["Doubt"] or 0)))
     return pa.Table.from_pylist(sheet)
-
-
-def _marked(row: Example) -> str:
-    return " … ".join(row["target"][start:end] for start, end in row["spans"])
 
 
 def _occurrence(row: Example) -> int:

@@ -13,16 +13,11 @@ from idiomsearch.evaluation.resampling import bootstrap_interval, holm, permutat
 from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.evaluation.systems import System
 from idiomsearch.experiment.caveats import Caveat, caveat, merged
-from idiomsearch.experiment.scores import (
-    LEVEL,
-    MIN_EXPRESSIONS,
-    MIN_ROWS_OF_A_LABEL,
-    Difference,
-    Score,
-)
+from idiomsearch.experiment.scores import LEVEL, MIN_EXPRESSIONS, Difference, Score
 from idiomsearch.metrics import macro_f1
 
 Metric = Callable[[NDArray[np.bool_], Probabilities, NDArray[np.str_]], float]
+MIN_ROWS_OF_A_LABEL = 10
 _OF_ONE_SET = ("row_numbers", "not_found")
 
 

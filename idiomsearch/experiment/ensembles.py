@@ -22,7 +22,7 @@ from idiomsearch.config.data import Setting
 from idiomsearch.config.ensemble import EnsembleSettings, Method, Rule
 from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.errors import DamagedFileError, InputError, StorageError, did_you_mean
-from idiomsearch.experiment.caveats import Caveat, distinct
+from idiomsearch.experiment.caveats import Caveat, are_fit, distinct
 from idiomsearch.experiment.folder import ExperimentFolder, read_json, write_json
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
 from idiomsearch.experiment.records import ANY_LANGUAGE, Record, Trial, short_digest
@@ -194,7 +194,8 @@ class EnsembleRecord(Record):
     @property
     def quote(self) -> str | None:
         """The first of `scores` that is fit to be quoted."""
-        return next((k for k, score in self.scores.items() if score and score.is_quotable), None)
+        fit = (key for key, score in self.scores.items() if score and are_fit(score.caveats))
+        return next(fit, None)
 
     @property
     def lenders(self) -> list[str]:

@@ -37,7 +37,8 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
     if not (best := next((s for s in standings(others, space) if s.runs), None)):
         return ""
     leader = [trial for run in best.runs for trial in run.trials]
-    gaps = [_mean_score(t for t in leader if t.fold == fold) - f1 for fold, f1 in scores.items()]
+    theirs = {fold: [t.outcome.score for t in leader if t.fold == fold] for fold in scores}
+    gaps = [statistics.fmean(theirs[fold]) - f1 for fold, f1 in scores.items()]
     error = max(statistics.stdev(gaps), _LEAST_SPREAD) / math.sqrt(len(gaps))
     if (gap := statistics.fmean(gaps)) <= stdtrit(len(gaps) - 1, _CONFIDENCE) * error:
         return ""
@@ -45,7 +46,3 @@ def why_behind(trial: Trial, trials: Iterable[Trial], space: SearchSpace) -> str
         f"stopped after {len(gaps)} of {folds} folds: it scores {gap:.3f} less on them than the "
         f"best configuration, that of {leader[0].trial_id}"
     )
-
-
-def _mean_score(trials: Iterable[Trial]) -> float:
-    return statistics.fmean(trial.outcome.score for trial in trials)

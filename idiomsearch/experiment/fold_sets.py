@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.experiment.records import Outcome, Scored, Trial, scored
+from idiomsearch.experiment.records import Scored, Trial, scored
 
 
 @dataclass
@@ -30,7 +30,22 @@ class FoldSet:
         return None in self.by_fold or len(self.by_fold) >= space.data.fold_count
 
     def scored(self, space: SearchSpace) -> Scored:
-        return pooled([trial.outcome for trial in self.trials], space.search.objective)
+        """The scores of its folds' rows taken together.
+
+        A user's own metric can't be pooled without its code, so it gets the mean of the folds.
+        """
+        folds = [trial.outcome for trial in self.trials]
+        if len(folds) == 1 or not all(fold.counts for fold in folds):
+            return mean_of(folds)
+        totals: dict[str, np.ndarray] = {}
+        for key, counts in (item for fold in folds for item in fold.counts.items()):
+            totals[key] = totals.get(key, 0) + np.array(counts)
+        found = scored(totals, None)
+        built_in = {
+            "accuracy": 1 - totals["all"][2] / totals["all"].sum(),
+            "language_f1": statistics.fmean(found.f1_by_language.values() or [found.score]),
+        }
+        return scored(totals, built_in.get(space.search.objective, mean_of(folds).objective))
 
 
 def run_name(trials: Sequence[Trial]) -> str:
@@ -73,24 +88,6 @@ def runs_by_seed(trials: Iterable[Trial], space: SearchSpace) -> dict[str, dict[
         if run.is_whole(space) and not (first := run.trials[0]).has_earlier_code(space):
             found[first.configuration.config_id].setdefault(first.planned_seed, run)
     return found
-
-
-def pooled(folds: Sequence[Outcome], objective: str) -> Scored:
-    """The scores of these folds' rows taken together.
-
-    A user's own metric can't be pooled without its code, so it gets the mean of the folds.
-    """
-    if len(folds) == 1 or not all(fold.counts for fold in folds):
-        return mean_of(folds)
-    totals: dict[str, np.ndarray] = {}
-    for key, counts in (item for fold in folds for item in fold.counts.items()):
-        totals[key] = totals.get(key, 0) + np.array(counts)
-    found = scored(totals, None)
-    built_in = {
-        "accuracy": 1 - totals["all"][2] / totals["all"].sum(),
-        "language_f1": statistics.fmean(found.f1_by_language.values() or [found.score]),
-    }
-    return scored(totals, built_in.get(objective, mean_of(folds).objective))
 
 
 def mean_of(runs: Sequence[Scored]) -> Scored:

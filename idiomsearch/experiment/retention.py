@@ -1,6 +1,6 @@
 """Keeping the trials' weights within a budget of bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from idiomsearch.experiment.ensembles import member_trials
 from idiomsearch.experiment.fold_sets import FoldSet, fold_sets
@@ -16,11 +16,10 @@ class Retention:
     """
 
     def __init__(
-        self, experiment: ExperimentFolder, budget_bytes: int, trials: Iterable[Trial]
+        self, experiment: ExperimentFolder, budget_bytes: int, trials: Sequence[Trial]
     ) -> None:
         self._experiment, self._budget_bytes = experiment, budget_bytes
         self._space = experiment.manifest().space
-        trials = list(trials)
         self._kept = [trial for trial in trials if experiment.has_weights(trial)]
         self._pruned = {trial.proposal for trial in trials if trial.status == "pruned"}
 

@@ -4,13 +4,12 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from idiomsearch.experiment.caveats import Caveat, are_fit
+from idiomsearch.experiment.caveats import Caveat
 from idiomsearch.experiment.records import Record
 
 LEVEL = 0.05
 MIN_EXPRESSIONS = 10
 """With fewer, an interval is too rough to quote, or to tell two systems apart."""
-MIN_ROWS_OF_A_LABEL = 10
 
 
 class Score(Record):
@@ -40,10 +39,6 @@ class Score(Record):
     def __str__(self) -> str:
         interval = "" if self.low is None else f" (95%: {self.low:.3f} to {self.high:.3f})"
         return f"{self.f1:.3f}{interval}"
-
-    @property
-    def is_quotable(self) -> bool:
-        return are_fit(self.caveats)
 
 
 class Difference(Record):
