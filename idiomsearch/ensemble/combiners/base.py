@@ -1,4 +1,4 @@
-"""What a combiner is, what it is fitted on, and the helpers that combiners share."""
+"""What a combiner is, and what it is fitted on."""
 
 import functools
 import math
@@ -99,11 +99,3 @@ class Combiner(NamedTuple):
 
 def equal_weights(kind: Kind, names: NDArray[np.str_]) -> FittedCombiner:
     return FittedCombiner(kind=kind, weights=dict.fromkeys(names.tolist(), 1.0))
-
-
-def weighted_sum(fitted: FittedCombiner, members: Floats) -> Floats:
-    total = np.zeros(members.shape[1])
-    values = says_idiomatic(members) if fitted.reads == "labels" else members
-    for weight, member in zip(fitted.weights.values(), values, strict=True):
-        total += weight * member  # one by one, so that rounding doesn't depend on the batch's size
-    return total

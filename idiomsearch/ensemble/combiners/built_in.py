@@ -1,28 +1,64 @@
-"""Stackers: linear models over the members' predictions, stored as their coefficients.
+"""The built-in combiners: means, the vote, the best trials, greedy selection and stackers.
 
+A stacker is a linear model over the members' predictions, stored as its coefficients.
 scikit-learn is imported only to fit one, so that predicting starts sooner.
 """
 
+from collections import Counter
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from idiomsearch.config.ensemble import Method
 from idiomsearch.data.examples import says_idiomatic
-from idiomsearch.ensemble.combiners.base import (
-    Combiner,
-    Evidence,
-    Floats,
-    Shortlist,
-    equal_weights,
-    weighted_sum,
-)
+from idiomsearch.ensemble.combiners.base import Combiner, Evidence, Floats, Shortlist, equal_weights
 from idiomsearch.experiment.ensembles import FittedCombiner
 from idiomsearch.metrics import macro_f1
 
+GREEDY_CANDIDATES = 20
+GREEDY_STEPS = 15
 MIN_ROWS = 20
 MIN_ROWS_OF_A_LABEL = 5
 _TOO_FEW = "There are too few rows of a label for a stacker, so this is the members' {}."
+
+
+def _weighted_sum(fitted: FittedCombiner, members: Floats) -> Floats:
+    total = np.zeros(members.shape[1])
+    values = says_idiomatic(members) if fitted.reads == "labels" else members
+    for weight, member in zip(fitted.weights.values(), values, strict=True):
+        total += weight * member  # one by one, so that rounding doesn't depend on the batch's size
+    return total
+
+
+def _mean(fitted: FittedCombiner, members: Floats) -> Floats:
+    return _weighted_sum(fitted, members) / sum(fitted.weights.values())
+
+
+def _vote(fitted: FittedCombiner, members: Floats) -> Floats:
+    """The mean probability is one more vote: it breaks a tie, and can't undo a majority."""
+    votes: Floats = says_idiomatic(members).sum(axis=0) + _mean(fitted, members)
+    return votes / (len(members) + 1)
+
+
+def _per_language(name: Method, title: str, size: int) -> Combiner:
+    def fit(shortlist: Shortlist) -> dict[str, FittedCombiner]:
+        return {key: equal_weights("mean", n[:size]) for key, n in shortlist.by_language.items()}
+
+    return Combiner(name, title, fit)
+
+
+def _greedy(shortlist: Shortlist) -> FittedCombiner:
+    """Adds the candidate that helps the mean most, and keeps the best step."""
+    ranked = shortlist.eligible
+    options = ranked.probabilities[:GREEDY_CANDIDATES].astype(np.float64)
+    picks, best_scores = list[int](), []
+    for size in range(1, GREEDY_STEPS + 1):
+        scores = ranked.scores((options[picks].sum(axis=0) + options) / size)
+        picks.append(int(scores.argmax()))
+        best_scores.append(scores.max())
+    names = ranked.names[picks[: np.argmax(best_scores) + 1]]
+    return FittedCombiner(kind="mean", weights=dict(Counter(names.tolist())))
 
 
 def _can_stack(idiomatic: NDArray[np.bool_]) -> bool:
@@ -81,14 +117,26 @@ def _coefficients(
 
 
 def _logistic(fitted: FittedCombiner, members: Floats) -> Floats:
-    return np.asarray((1 + np.tanh((weighted_sum(fitted, members) + fitted.intercept) / 2)) / 2)
+    return np.asarray((1 + np.tanh((_weighted_sum(fitted, members) + fitted.intercept) / 2)) / 2)
 
 
 def _ridge(fitted: FittedCombiner, members: Floats) -> Floats:
     """A regression on -1 and 1, mapped linearly to a probability."""
-    return np.clip((1 + weighted_sum(fitted, members) + fitted.intercept) / 2, 0, 1)
+    return np.clip((1 + _weighted_sum(fitted, members) + fitted.intercept) / 2, 0, 1)
 
 
+MEAN = Combiner(
+    "mean", "mean probability", lambda s: equal_weights("mean", s.top.names), {"mean": _mean}
+)
+VOTE = Combiner(
+    "vote", "majority vote", lambda s: equal_weights("vote", s.top.names), {"vote": _vote}
+)
+BEST = Combiner("best", "best single trial", lambda s: equal_weights("mean", s.top.names[:1]))
+TOP10 = _per_language("top10", "top 10 per language", 10)
+TOP5 = _per_language("top5", "top 5 per language", 5)
+TOP3 = _per_language("top3", "top 3 per language", 3)
+BEST_PER_LANGUAGE = _per_language("best_per_language", "best trial per language", 1)
+GREEDY = Combiner("greedy", "greedy selection", _greedy)
 PROBABILITY_STACKER = Combiner(
     "probability_stacker",
     "stacker on probabilities",
