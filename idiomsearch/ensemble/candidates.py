@@ -35,17 +35,11 @@ def open_given(names: Sequence[str]) -> tuple[list[ExperimentFolder], list[str]]
     return [ExperimentFolder.open(n) for n in names if n not in files], files
 
 
-def member_of(
-    trials: Sequence[Trial],
-    manifest: Manifest,
-    place: str | None = None,
-    prefix: str = "",
-) -> Member:
-    """One complete trial, or one for each fold. `place` is the experiment that lends them."""
+def member_of(trials: Sequence[Trial], manifest: Manifest) -> Member:
+    """One complete trial, or one for each fold."""
     return Member(
-        name=prefix + run_name(trials),
+        name=run_name(trials),
         trial_ids=tuple(trial.trial_id for trial in trials),
-        experiment=place,
         digests=tuple(map(manifest.digest, trials)),
         config_id=trials[0].config_id,
         seed=trials[0].seed,
@@ -91,11 +85,12 @@ def trial_candidates(experiments: Sequence[ExperimentFolder], *, are_named: bool
         if folder in folders[:number]:
             folder = f"{folder}~{number + 1}"
         prefixes = [f"{folder}:"] if number else ["", f"{folder}:"]
+        place = str(experiment.root) if number else None
         manifest, runs = experiment.manifest(), whole_runs(experiment.trials(), space)
         current = [run for run in runs if not run.trials[0].has_earlier_code(manifest.space)]
         for run in current if current and not are_named else runs:
-            place = str(experiment.root) if number else None
-            member = member_of(run.trials, manifest, place, prefixes[0])
+            own = {"name": prefixes[0] + run.name, "experiment": place}
+            member = member_of(run.trials, manifest).model_copy(update=own)
             names = [run.name, member.config_id, *run.trial_ids]
             candidates[member] = {member.config_id, *(p + name for p in prefixes for name in names)}
     if not candidates:

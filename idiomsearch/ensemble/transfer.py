@@ -55,8 +55,6 @@ def _successor(member: Member, target: ExperimentFolder, keys: Mapping[str, str]
     if member.file:
         return member
     replaced = {i: keys[k] for i, k in zip(member.trial_ids, member.keys, strict=True) if k in keys}
-    if member.experiment and 0 < len(replaced) < len(member.trial_ids):
-        raise InputError(f"{target.root}: replace all the folds of member {member.name}, or none.")
     if not replaced:
         check_same_data(target, trials_of(target, member)[0])
         return member
