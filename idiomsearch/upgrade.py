@@ -13,15 +13,7 @@ import pyarrow.compute as pc
 
 from idiomsearch.config.configuration import FEATURES
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.examples import (
-    CHOSEN_ON,
-    DEV,
-    EXAMPLE_SCHEMA,
-    HOLDOUT,
-    ONE_CORPUS,
-    TEST,
-    TRAIN,
-)
+from idiomsearch.data.examples import DEV, EXAMPLE_SCHEMA, HOLDOUT, ONE_CORPUS, SELECT, TEST, TRAIN
 from idiomsearch.data.features import locality_features
 from idiomsearch.data.splits.roles import give_roles
 from idiomsearch.data.words import text_key
@@ -60,8 +52,9 @@ def predictions(stored: pa.Table, examples: Callable[[], pa.Table]) -> pa.Table:
     if (stored.schema.metadata or {}).get(b"format"):
         return stored
     rows, names = examples(), stored["split"]
-    for old, role in ((DEV, CHOSEN_ON), (HOLDOUT, pc.field("role") == TEST)):
-        own = rows.filter(role)  # of tests that share an ID, the old hold-out comes first
+    for old, role in ((DEV, SELECT), (HOLDOUT, TEST)):
+        # Of tests that share an ID, the old hold-out comes first.
+        own = rows.filter(pc.field("role") == role)
         new = own["split"].take(pc.index_in(stored["id"], own["id"].combine_chunks()))
         names = pc.if_else(pc.equal(stored["split"], old), pc.coalesce(new, names), names)
     stored = stored.set_column(stored.schema.get_field_index("split"), "split", names)
