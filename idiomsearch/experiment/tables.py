@@ -25,13 +25,14 @@ def trial_table(trials: Iterable[Trial]) -> pa.Table:
     known: dict[str, Any] = {name: field.annotation for name, field in fields.items()}
     known |= _DERIVED | dict.fromkeys(languages, float)
     names = *_IDENTITY, *_ENDING, *_MODEL, *_EFFORT, *languages, *Configuration.model_fields
-    types = {name: _arrow_type(known[name]) for name in names}
-    for name in sorted({name for row in rows for name in row if SEPARATOR in name} - types.keys()):
-        kinds = {type(row[name]) for row in rows if name in row}
-        types[name] = pa.float64() if kinds == {int, float} else _arrow_type(kinds.pop())
-    return pa.table(
-        {name: pa.array([row.get(name) for row in rows], kind) for name, kind in types.items()}
-    )
+    columns = {n: pa.array([row.get(n) for row in rows], _arrow_type(known[n])) for n in names}
+    for name in sorted({name for row in rows for name in row if SEPARATOR in name} - {*names}):
+        values = [row.get(name) for row in rows]
+        kinds = {type(value) for value in values if value is not None}
+        if len(kinds) > 1 and kinds != {int, float}:  # an edit of the code changed its type
+            values = [None if value is None else str(value) for value in values]
+        columns[name] = pa.array(values)
+    return pa.table(columns)
 
 
 def _arrow_type(annotation: Any) -> pa.DataType:
