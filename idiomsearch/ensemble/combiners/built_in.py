@@ -18,8 +18,8 @@ from idiomsearch.metrics import macro_f1
 
 GREEDY_CANDIDATES = 20
 GREEDY_STEPS = 15
-MIN_ROWS = 20
-MIN_ROWS_OF_A_LABEL = 5
+STACKER_MIN_ROWS = 20
+STACKER_MIN_ROWS_OF_A_LABEL = 5
 _TOO_FEW = "There are too few rows of a label for a stacker, so this is the members' {}."
 
 
@@ -64,7 +64,7 @@ def _greedy(shortlist: Shortlist) -> FittedCombiner:
 def _can_stack(idiomatic: NDArray[np.bool_]) -> bool:
     """Whether there are rows enough for both labels to be in the hold-out and in every fold."""
     rarer = min(int(idiomatic.sum()), int((~idiomatic).sum()))
-    return len(idiomatic) >= MIN_ROWS and rarer >= MIN_ROWS_OF_A_LABEL
+    return len(idiomatic) >= STACKER_MIN_ROWS and rarer >= STACKER_MIN_ROWS_OF_A_LABEL
 
 
 def _fit_on_labels(shortlist: Shortlist) -> FittedCombiner:
