@@ -16,7 +16,6 @@ from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.ensemble.judging import open_ensemble
 from idiomsearch.errors import InputError, did_you_mean
 from idiomsearch.experiment.folder import write_json
-from idiomsearch.inference.members import pin
 from idiomsearch.inference.model_card import model_card
 from idiomsearch.inference.pretrained_copy import copy_pretrained
 from idiomsearch.inference.spec import (
@@ -31,7 +30,6 @@ from idiomsearch.inference.spec import (
 from idiomsearch.inference.stock_export import write_members
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.standardising import Standardiser
-from idiomsearch.models.weights import read_tensors
 from idiomsearch.outputs import check_output_folder
 from idiomsearch.storage import Location
 
@@ -58,8 +56,7 @@ def export_ensemble(
     if set(out.children()).difference(unfinished := commit.unfinished()):
         raise InputError(f"{out}: something is there already. Give --out a new or empty folder.")
     spec = open_spec(root, ensemble)
-    for model in spec.pretrained:
-        model.require_trust(trust_remote_code)
+    spec.require_trust(trust_remote_code)
     warn_if_outdated(home, spec.ensemble)
     spec = spec.model_copy(update={"ensemble": open_ensemble(home, spec.ensemble.name)})
     exposure = exposure_of(spec).rows
@@ -85,7 +82,7 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
             progress(f"Copying {model.origin}")
             folder = f"pretrained/{len(copies) + 1}"
             layers, is_tagger = _layers_used(spec, model.revision), model.revision in taggers
-            has_code = copy_pretrained(pin(model), out / folder, is_tagger, layers)
+            has_code = copy_pretrained(model.pin(), out / folder, is_tagger, layers)
             copies[model.revision] = Pretrained(
                 source=folder,
                 revision=Backbone.pin(str(out / folder), trust_remote_code=has_code).revision,
@@ -108,8 +105,7 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
         trials.append(trial.moved(copied, copied_statistics, weights))
         progress(f"Copying member {trial.member}")
         for step, file in trial.weights.items():
-            with trial.explaining_damage(spec.ensemble.name):
-                read_tensors(Location(file))
+            spec.read_weights(trial, step)  # so that no damaged file is copied
             Location(file).copy_to(out / weights[step])
     return spec.model_copy(update={"trials": tuple(trials)})
 

@@ -30,8 +30,7 @@ class LoadedEnsemble:
     ) -> None:
         from idiomsearch.inference.members import Members  # imports torch
 
-        for model in spec.pretrained:
-            model.require_trust(trust_remote_code)
+        spec.require_trust(trust_remote_code)
         for part in code.require(spec.code):
             logger.warning(
                 f'The code of the {part.kind} "{part.name}" has changed since it was trained '

@@ -19,14 +19,13 @@ from idiomsearch.data.numbers import relatedness_column, with_column
 from idiomsearch.errors import IdiomSearchError
 from idiomsearch.experiment.records import serving_steps
 from idiomsearch.inference.memory import KeptModels
-from idiomsearch.inference.spec import Pretrained, Relatedness, Spec, TrialModel
+from idiomsearch.inference.spec import Relatedness, Spec, TrialModel
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.inputs import Inputs
 from idiomsearch.models.ner.tagger import with_entities
 from idiomsearch.models.relatedness import cosines, vectors_of
 from idiomsearch.models.standardising import Standardiser
 from idiomsearch.models.tokens import Recipe
-from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
 
 _ONE_THREAD = threading.Lock()  # an encoder holds a batch's frozen output while it runs
@@ -41,15 +40,10 @@ class _Frozen:
     output: list[NDArray[Any]] | None = None
 
 
-def pin(model: Pretrained) -> Backbone:
-    """Find the model, and check that its files are those that the members were trained on."""
-    return Backbone.pin(model.source, model.revision, trust_remote_code=model.runs_own_code)
-
-
 class Members:
     def __init__(self, spec: Spec, code: Code = NO_CODE) -> None:
-        self._ensemble, self._code = spec.ensemble, code
-        self._pinned = {model: pin(model) for model in spec.pretrained}
+        self._spec, self._code = spec, code
+        self._pinned = {model: model.pin() for model in spec.pretrained}
         self._statistics = {
             related: Standardiser.read(Location(related.statistics))
             for related in dict.fromkeys(t.relatedness for t in spec.trials if t.relatedness)
@@ -59,7 +53,7 @@ class Members:
         self._trials = sorted(spec.trials, key=lambda t: (self._stack(t), _frozen_height(t)))
         self._sharers = Counter(self._stack(t) for t in self._trials if _frozen_height(t))
         self._taggers = [self._tagger(trial) for trial in self._trials]
-        self._models = KeptModels(code)
+        self._models = KeptModels(spec, code)
 
     def probabilities(
         self, examples: pa.Table, progress: Callable[[float], None]
@@ -70,6 +64,7 @@ class Members:
         `progress` is told how many rows' worth of work each step did.
         """
         languages = examples["language"].to_pylist()
+        combiners = [self._spec.ensemble.combiner_for(code) for code in languages]
         folds = examples["fold"].fill_null(-1).to_numpy()
         tagged = {each: self._tagged(examples, each) for each in set(self._taggers) if each}
         related = {each: self._related(examples, each) for each in self._statistics}
@@ -80,9 +75,7 @@ class Members:
         frozen = _Frozen()
         for trial, tagger in zip(self._trials, self._taggers, strict=True):
             backbone, configuration = self._pinned[trial.backbone], trial.configuration
-            read = np.array(
-                [trial.member in self._ensemble.combiner_for(code).weights for code in languages]
-            )
+            read = np.array([trial.member in combiner.weights for combiner in combiners])
             if shares[trial.member] > 1:
                 read &= (folds < 0) | (folds == trial.fold)
             steps = np.array(serving_steps(trial.checkpoints, languages))
@@ -90,7 +83,7 @@ class Members:
             own = configuration.own_features and configuration  # they may have parameters
             features = configuration.features, configuration.columns, own
             key = backbone, recipe, features, tagger, trial.relatedness
-            for step in np.unique(steps[read]):
+            for step in np.unique(steps[read]).tolist():
                 if key not in encoded:
                     table = tagged[tagger] if tagger else examples
                     if trial.relatedness and (name := configuration.relatedness):
@@ -100,8 +93,7 @@ class Members:
                         table, backbone, configuration, cache=False, code=self._code
                     )
                 rows = np.flatnonzero(read & (steps == step))
-                file = trial.weights[int(step)]
-                score = functools.partial(self._score, trial, file, encoded[key], rows, frozen)
+                score = functools.partial(self._score, trial, step, encoded[key], rows, frozen)
                 work = f"Member {trial.member}"
                 with _ONE_THREAD:
                     totals[trial.member][rows] += self._models.within_memory(work, score)
@@ -121,8 +113,7 @@ class Members:
         """As it tagged the trial's training rows. Only for a few must the weights be asked."""
         tagger = self._pinned[trial.tagger] if trial.tagger else None
         if tagger and (tagger.misreads_token_types or tagger.has_adapter):
-            with trial.explaining_damage(self._ensemble.name):
-                weights = read_tensors(Location(min(trial.weights.values())))
+            weights = self._spec.read_weights(trial, min(trial.weights))
             tagger = upgrade.as_it_was_run(tagger, upgrade.weights_format(weights))
         return tagger
 
@@ -141,11 +132,10 @@ class Members:
         return cosines(chunks, examples, statistics)
 
     def _score(
-        self, trial: TrialModel, file: str, inputs: Inputs, rows: NDArray[np.intp], frozen: _Frozen
+        self, trial: TrialModel, step: int, inputs: Inputs, rows: NDArray[np.intp], frozen: _Frozen
     ) -> NDArray[np.float32]:
         """One checkpoint's probabilities."""
-        with trial.explaining_damage(self._ensemble.name):
-            model = self._models.get(self._pinned[trial.backbone], trial.configuration, file)
+        model = self._models.get(self._pinned[trial.backbone], trial, step)
         inputs, stack, layers = copy.copy(inputs), self._stack(trial), model.encoder.frozen_layers
         if (frozen.stack, frozen.layers) != (stack, layers):
             if frozen.stack != stack or frozen.layers > layers:
@@ -157,8 +147,8 @@ class Members:
         probabilities = model.probabilities(inputs, rows)
         if np.isnan(probabilities).any():
             raise IdiomSearchError(
-                f"{file}: in {model.device.precision}, member {trial.member} gives no number for "
-                "some rows. Build an ensemble without it."
+                f"{trial.weights[step]}: in {model.device.precision}, member {trial.member} gives "
+                "no number for some rows. Build an ensemble without it."
             )
         return probabilities
 

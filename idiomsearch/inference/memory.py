@@ -7,14 +7,12 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
-from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.own_code import NO_CODE, Code
+from idiomsearch.config.own_code import Code
 from idiomsearch.errors import IdiomSearchError
+from idiomsearch.inference.spec import Spec, TrialModel
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.device import Device
-from idiomsearch.models.weights import read_tensors
-from idiomsearch.storage import Location
 
 T = TypeVar("T")
 
@@ -31,20 +29,20 @@ class KeptModels:
     Any others are loaded whenever they are asked for.
     """
 
-    def __init__(self, code: Code = NO_CODE) -> None:
-        self.device, self._code = Device.choose(), code
+    def __init__(self, spec: Spec, code: Code) -> None:
+        self.device, self._spec, self._code = Device.choose(), spec, code
         self._kept: dict[str, tuple[Classifier, dict[Hashable, Tensor]]] = {}
         self._limit: float | None = None
 
-    def get(self, backbone: Backbone, configuration: Configuration, file: str) -> Classifier:
-        """The model whose trained weights are in `file`."""
-        if file in self._kept:
+    def get(self, backbone: Backbone, trial: TrialModel, step: int) -> Classifier:
+        if (file := trial.weights[step]) in self._kept:
             return self._kept[file][0]
-        device = Device.choose(configuration.precision, gpu=self.device.is_gpu)
+        device = Device.choose(trial.configuration.precision, gpu=self.device.is_gpu)
         room = self._limit if self._limit is not None else self._room()
+        weights = self._spec.read_weights(trial, step)
         # Loaded on the CPU first, so that only what the card lacks is copied to it.
-        on_cpu, weights = replace(device, place=torch.device("cpu")), read_tensors(Location(file))
-        model = Classifier.load(backbone, configuration, weights, on_cpu, self._code)
+        on_cpu = replace(device, place=torch.device("cpu"))
+        model = Classifier.load(backbone, trial.configuration, weights, on_cpu, self._code)
         tensors = _move(model, device, self._tensors())
         size = _size(self._tensors() | tensors)
         if self._limit is None:

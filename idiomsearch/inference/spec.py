@@ -2,10 +2,9 @@
 
 import logging
 import shlex
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 from pydantic import Field
@@ -29,6 +28,7 @@ from idiomsearch.experiment.ensembles import (
 )
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.records import Checkpoint, Record
+from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
@@ -47,12 +47,9 @@ class Pretrained(Record):
     """What the experiment called it."""
     runs_own_code: bool = False
 
-    def require_trust(self, trusted: bool) -> None:
-        if self.runs_own_code and not trusted:
-            raise InputError(
-                f'Model "{self.origin}" was trained with trust_remote_code, so loading it may '
-                "run its own Python code. If you trust it, pass --trust-remote-code."
-            )
+    def pin(self) -> Backbone:
+        """Find the model, and check that its files are those that the members were trained on."""
+        return Backbone.pin(self.source, self.revision, trust_remote_code=self.runs_own_code)
 
 
 class Relatedness(Record):
@@ -76,21 +73,6 @@ class TrialModel(Record):
     checkpoints: dict[str, Checkpoint]
     weights: dict[int, str]
     """The file of each checkpoint, by step. In `export.json`, within the export."""
-    experiment: str | None = Field(default=None, exclude=True)
-    """Where its ensemble is stored. None in an export."""
-
-    @contextmanager
-    def explaining_damage(self, ensemble: str) -> Iterator[None]:
-        try:
-            yield
-        except DamagedFileError as error:
-            remedy = "Copy the export again, or export the experiment anew."
-            if self.experiment:
-                retrain = ExperimentFolder(self.experiment).command("retrain")
-                remedy = f"To train it again, run: {retrain} --ensemble {ensemble}"
-            raise DamagedFileError(
-                f"{error} It holds the weights of member {self.member}. {remedy}"
-            ) from error
 
     @property
     def pretrained(self) -> list[Pretrained]:
@@ -149,6 +131,28 @@ class Spec(Record):
     def feature_columns(self) -> list[str]:
         """The numeric columns that rows to predict must have."""
         return sorted({name for trial in self.trials for name in trial.configuration.columns})
+
+    def require_trust(self, trusted: bool) -> None:
+        for model in self.pretrained:
+            if model.runs_own_code and not trusted:
+                raise InputError(
+                    f'Model "{model.origin}" was trained with trust_remote_code, so loading it may '
+                    "run its own Python code. If you trust it, pass --trust-remote-code."
+                )
+
+    def read_weights(self, trial: TrialModel, step: int) -> dict[str, Any]:
+        from idiomsearch.models.weights import read_tensors  # imports torch
+
+        try:
+            return read_tensors(Location(trial.weights[step]))
+        except DamagedFileError as error:
+            remedy = "Copy the export again, or export the experiment anew."
+            if experiment := as_experiment(Location(self.place)):
+                retrain = experiment.command("retrain")
+                remedy = f"To train it again, run: {retrain} --ensemble {self.ensemble.name}"
+            raise DamagedFileError(
+                f"{error} It holds the weights of member {trial.member}. {remedy}"
+            ) from error
 
     def language_of_text(self, given: str | None) -> str:
         """Inflected forms can't be found without it."""

@@ -16,11 +16,9 @@ from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import HEADS
 from idiomsearch.data.examples import EXPOSURE_FILE
-from idiomsearch.inference.members import pin
 from idiomsearch.inference.spec import Spec, TrialModel
 from idiomsearch.inference.stock_card import index_card, member_card
 from idiomsearch.models.classifier import Classifier
-from idiomsearch.models.weights import read_tensors
 from idiomsearch.storage import Location
 
 _LABELS = {0: "idiomatic", 1: "literal"}
@@ -53,9 +51,8 @@ def write_members(
 
 def _write(spec: Spec, trial: TrialModel, step: int, folder: Path) -> str:
     """Returns the name of the class that loads it."""
-    backbone, configuration = pin(trial.backbone), trial.configuration
-    with trial.explaining_damage(spec.ensemble.name):
-        weights = read_tensors(Location(trial.weights[step]))
+    backbone, configuration = trial.backbone.pin(), trial.configuration
+    weights = spec.read_weights(trial, step)
     backbone = upgrade.as_it_was_run(backbone, upgrade.weights_format(weights))
     # LoRA's models are large, so weights that it leaves alone keep the precision of their files.
     as_stored = configuration.lora_rank and not (backbone.has_adapter or backbone.zero_types)

@@ -19,7 +19,6 @@ from idiomsearch.inference.spec import (
     exposure_of,
     open_spec,
 )
-from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
 
@@ -55,7 +54,7 @@ def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
             f"{name}: it was trained with trust_remote_code, so loading it may run its own Python "
             "code. If you trust it, add --set trust_remote_code=true."
         )
-    backbone = Backbone.pin(start.source, start.revision, trust_remote_code=start.runs_own_code)
+    backbone = start.pin()
     backbone.save(Classifier.load_encoder(backbone, configuration, read_tensors(weights)), out)
     Location(out / EXPOSURE_FILE).write_table(exposure.rows)
 
