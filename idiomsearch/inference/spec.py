@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ from idiomsearch.experiment.ensembles import (
     trials_of,
 )
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
-from idiomsearch.experiment.records import Checkpoint, Record
+from idiomsearch.experiment.records import Checkpoint, Record, Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
 
@@ -179,7 +179,7 @@ def open_spec(
     if models:
         record.require_models(root, "be exported or predict new rows")
     members = record.members if models else ()
-    trials = tuple(t for member in members for t in _trial_models(experiment, record, member))
+    trials = tuple(t for member in members for t in _trial_models(experiment, record.name, member))
     return Spec(ensemble=record, training=_training(experiment), trials=trials, place=str(root))
 
 
@@ -227,57 +227,54 @@ def _training(experiment: ExperimentFolder) -> Training:
     )
 
 
-def _trial_models(
-    home: ExperimentFolder, record: EnsembleRecord, member: Member
-) -> list[TrialModel]:
+def _trial_models(home: ExperimentFolder, name: str, member: Member) -> Iterator[TrialModel]:
+    """Those of a member of the ensemble called `name`. A missing file is an error."""
     experiment, trials = trials_of(home, member)
-    manifest, models = experiment.manifest(), []
-    own_code = manifest.space.resources.trust_remote_code
     check_same_data(home, experiment)
+    for trial in trials:
+        if not experiment.has_weights(trial):
+            raise InputError(
+                f"{experiment.root}: the weights of trial {trial.trial_id}, which the ensemble "
+                f'"{name}" uses, are gone, as happens under a checkpoint budget. Train it again '
+                f"with: idiomsearch retrain {shlex.quote(str(home.root))} --ensemble {name}"
+            )
+        model = trial_model(experiment, trial, member.name)
+        if model.relatedness and not Location(model.relatedness.statistics).exists():
+            raise StorageError(
+                f"{model.relatedness.statistics}: the file is missing. To compute it again, run: "
+                f"{experiment.command('search')}"
+            )
+        yield model
+
+
+def trial_model(experiment: ExperimentFolder, trial: Trial, member: str) -> TrialModel:
+    manifest, configuration = experiment.manifest(), trial.configuration
+    own_code, tagger = manifest.space.resources.trust_remote_code, manifest.space.ner.tagger
 
     def named(name: str) -> Pretrained:
         source, revision = manifest.model(name, experiment.root)
         return Pretrained(source=source, revision=revision, origin=name, runs_own_code=own_code)
 
-    for trial in trials:
-        if not experiment.has_weights(trial):
-            raise InputError(
-                f"{experiment.root}: the weights of trial {trial.trial_id}, which the ensemble "
-                f'"{record.name}" uses, are gone, as happens under a checkpoint budget. Train it '
-                f"again with: idiomsearch retrain {shlex.quote(str(home.root))} "
-                f"--ensemble {record.name}"
-            )
-        configuration, checkpoints, tagger = trial.configuration, trial.outcome.checkpoints, None
-        if "entity" in configuration.features and (name := manifest.space.ner.tagger):
-            tagger = named(name)
-        relatedness = None
-        if name := configuration.relatedness:
-            if not (file := experiment.relatedness_file(name)).exists():
-                raise StorageError(
-                    f"{file}: the file is missing. To compute it again, run: "
-                    f"{experiment.command('search')}"
-                )
-            relatedness = Relatedness(encoder=named(name), statistics=str(file))
-        source, revision = manifest.starting_model(configuration, experiment.root)
-        origin = configuration.backbone + " after the NER stage" * configuration.ner_stage
-        steps = sorted({checkpoint.step for checkpoint in checkpoints.values()})
-        models.append(
-            TrialModel(
-                member=member.name,
-                experiment=str(home.root),
-                fold=trial.fold,
-                configuration=configuration,
-                code=tuple(part for part in trial.code if part.kind in ("head", "feature")),
-                backbone=Pretrained(
-                    source=source, revision=revision, origin=origin, runs_own_code=own_code
-                ),
-                tagger=tagger,
-                relatedness=relatedness,
-                checkpoints=checkpoints,
-                weights={step: str(experiment.weights_file(trial, step)) for step in steps},
-            )
-        )
-    return models
+    relatedness = None
+    if encoder := configuration.relatedness:
+        statistics = str(experiment.relatedness_file(encoder))
+        relatedness = Relatedness(encoder=named(encoder), statistics=statistics)
+    source, revision = manifest.starting_model(configuration, experiment.root)
+    origin = configuration.backbone + " after the NER stage" * configuration.ner_stage
+    steps = sorted({checkpoint.step for checkpoint in trial.outcome.checkpoints.values()})
+    return TrialModel(
+        member=member,
+        fold=trial.fold,
+        configuration=configuration,
+        code=tuple(part for part in trial.code if part.kind in ("head", "feature")),
+        backbone=Pretrained(
+            source=source, revision=revision, origin=origin, runs_own_code=own_code
+        ),
+        tagger=named(tagger) if tagger and "entity" in configuration.features else None,
+        relatedness=relatedness,
+        checkpoints=trial.outcome.checkpoints,
+        weights={step: str(experiment.weights_file(trial, step)) for step in steps},
+    )
 
 
 def _open_export(root: Location, ensemble: str | None) -> Spec:

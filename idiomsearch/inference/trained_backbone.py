@@ -2,9 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
-from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import EXPOSURE_FILE
 from idiomsearch.errors import InputError, some
 from idiomsearch.evaluation.exposure import Exposure
@@ -13,20 +11,13 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.inference.spec import (
     EXPORT_FILE,
-    Pretrained,
     TrialModel,
     as_experiment,
     exposure_of,
     open_spec,
+    trial_model,
 )
 from idiomsearch.storage import Location
-
-
-class _Trained(NamedTuple):
-    configuration: Configuration
-    start: Pretrained
-    weights: Location
-    exposure: Exposure
 
 
 def names_a_trial(name: str) -> bool:
@@ -43,23 +34,25 @@ def save_encoder(name: str, out: Path, *, trust_remote_code: bool) -> None:
     from idiomsearch.models.classifier import Classifier  # imports torch
     from idiomsearch.models.weights import read_tensors
 
-    configuration, start, weights, exposure = _find(name)
+    trial, exposure = _find(name)
+    configuration = trial.configuration
     if configuration.train_layers == 0:
         raise InputError(
             f"{name}: this trial trained only its head, and a backbone is taken without its head. "
             f'Name one that trained some layers, or its own backbone, "{configuration.backbone}".'
         )
-    if start.runs_own_code and not trust_remote_code:
+    if trial.backbone.runs_own_code and not trust_remote_code:
         raise InputError(
             f"{name}: it was trained with trust_remote_code, so loading it may run its own Python "
             "code. If you trust it, add --set trust_remote_code=true."
         )
-    backbone = start.pin()
-    backbone.save(Classifier.load_encoder(backbone, configuration, read_tensors(weights)), out)
+    backbone = trial.backbone.pin()
+    weights = read_tensors(Location(trial.weights[trial.checkpoints[ANY_LANGUAGE].step]))
+    backbone.save(Classifier.load_encoder(backbone, configuration, weights), out)
     Location(out / EXPOSURE_FILE).write_table(exposure.rows)
 
 
-def _find(name: str) -> _Trained:
+def _find(name: str) -> tuple[TrialModel, Exposure]:
     """Any colon may be the one: a folder's name may have another, as a borrowed member's has."""
     for colon in re.finditer(":(?!//)", name):
         root, trial_id = Location(name[: colon.start()]), name[colon.end() :]
@@ -73,8 +66,8 @@ def _find(name: str) -> _Trained:
     )
 
 
-def _of_experiment(experiment: ExperimentFolder, trial_id: str) -> _Trained:
-    manifest, trials = experiment.manifest(), experiment.by_id()
+def _of_experiment(experiment: ExperimentFolder, trial_id: str) -> tuple[TrialModel, Exposure]:
+    trials = experiment.by_id()
     if (trial := trials.get(trial_id)) is None or not experiment.has_weights(trial):
         cause = f'it has no trial "{trial_id}"'
         if trial:
@@ -87,17 +80,10 @@ def _of_experiment(experiment: ExperimentFolder, trial_id: str) -> _Trained:
         raise InputError(
             f"{experiment.root}: {cause}. {remedy if best else 'No trial there has weights.'}"
         )
-    source, revision = manifest.starting_model(trial.configuration, experiment.root)
-    own_code = manifest.space.resources.trust_remote_code
-    return _Trained(
-        trial.configuration,
-        Pretrained(source=source, revision=revision, origin=source, runs_own_code=own_code),
-        experiment.weights_file(trial, trial.outcome.checkpoints[ANY_LANGUAGE].step),
-        Systems(experiment).left_by(trial),
-    )
+    return trial_model(experiment, trial, trial_id), Systems(experiment).left_by(trial)
 
 
-def _of_export(root: Location, name: str) -> _Trained:
+def _of_export(root: Location, name: str) -> tuple[TrialModel, Exposure]:
     spec, named = open_spec(root), dict[str, TrialModel]()
     for member in spec.ensemble.members:
         trials = [trial for trial in spec.trials if trial.member == member.name]
@@ -106,5 +92,4 @@ def _of_export(root: Location, name: str) -> _Trained:
         named.setdefault(member.name, trials[0])
     if (trial := named.get(name)) is None:
         raise InputError(f'{root}: it has no member "{name}". Name one of {some(named, 10)}.')
-    weights = Location(trial.weights[trial.checkpoints[ANY_LANGUAGE].step])
-    return _Trained(trial.configuration, trial.backbone, weights, exposure_of(spec))
+    return trial, exposure_of(spec)
