@@ -79,17 +79,12 @@ class TrialModel(Record):
         encoder = self.relatedness.encoder if self.relatedness else None
         return list(filter(None, (self.backbone, self.tagger, encoder)))
 
-    def moved(
-        self,
-        move: Callable[[Pretrained], Pretrained],
-        move_statistics: Callable[[str], str],
-        weights: dict[int, str],
-    ) -> Self:
-        """The same trial with its files in other places."""
+    def moved(self, move: Callable[[Pretrained], Pretrained], rename: Callable[[str], str]) -> Self:
+        """The same trial with its pretrained models, and its own files, in other places."""
+        weights = {step: rename(file) for step, file in self.weights.items()}
         models = {"backbone": move(self.backbone), "tagger": self.tagger and move(self.tagger)}
         related = self.relatedness and Relatedness(
-            encoder=move(self.relatedness.encoder),
-            statistics=move_statistics(self.relatedness.statistics),
+            encoder=move(self.relatedness.encoder), statistics=rename(self.relatedness.statistics)
         )
         return self.model_copy(update={**models, "relatedness": related, "weights": weights})
 
@@ -293,7 +288,5 @@ def _open_export(root: Location, ensemble: str | None) -> Spec:
     def placed(model: Pretrained) -> Pretrained:
         return model.model_copy(update={"source": found(model.source)})
 
-    trials = (
-        t.moved(placed, found, {s: found(f) for s, f in t.weights.items()}) for t in spec.trials
-    )
-    return spec.model_copy(update={"trials": tuple(trials), "place": str(root)})
+    trials = tuple(trial.moved(placed, found) for trial in spec.trials)
+    return spec.model_copy(update={"trials": trials, "place": str(root)})
