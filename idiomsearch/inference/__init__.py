@@ -2,5 +2,5 @@
 
 A `spec` lists the ensemble and its models' files, and `export` copies those to a folder. `members`
 runs the models that `memory` keeps, and `loaded_ensemble` combines their output for `predictor`
-(Python), `files` (the predict command) and `submission`. `file_scores` scores such a file.
+(Python), `files` (the predict command) and `submission`. `finding` does it for running text.
 """

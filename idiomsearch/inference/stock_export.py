@@ -16,8 +16,8 @@ from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import HEADS
 from idiomsearch.data.examples import EXPOSURE_FILE
+from idiomsearch.inference.model_card import index_card, member_card
 from idiomsearch.inference.spec import Spec, TrialModel
-from idiomsearch.inference.stock_card import index_card, member_card
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.storage import Location
 
