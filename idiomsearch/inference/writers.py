@@ -2,9 +2,8 @@
 
 import codecs
 import csv
-import functools
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -15,55 +14,49 @@ from idiomsearch.data.files.cells import inert
 from idiomsearch.errors import InputError
 from idiomsearch.storage import Location
 
+WRITERS = (".csv", ".tsv", ".tab", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx")
+"""The endings that `write_tables` knows."""
+
 _SHEET_ROWS = 1_048_576
 _CELL_CHARACTERS = 32_767
 
-Tables = Iterator[pa.Table]
 
-
-def write_tables(out: Location, tables: Tables) -> None:
+def write_tables(out: Location, tables: Iterator[pa.Table]) -> None:
     """There is at least one table, perhaps empty. A failure leaves `out` as it was."""
+    ending = out.name.lower().rpartition(".")[2]
     with out.writer() as file:
         first = next(tables)
-        WRITERS["." + out.name.lower().rpartition(".")[2]](
-            file, first.schema, chain([first], tables)
-        )
+        tables = chain([first], tables)
+        objects = (row for table in tables for row in table.to_pylist())
+        rows = chain([first.column_names], (row.values() for row in objects))
+        lines = (json.dumps(row, ensure_ascii=False).encode() for row in objects)
+        match ending:
+            case "csv" | "tsv" | "tab":
+                write_delimited(file, rows, "," if ending == "csv" else "\t")
+            case "jsonl" | "ndjson":
+                file.writelines(line + b"\n" for line in lines)
+            case "json":
+                file.write(b"[")
+                for number, line in enumerate(lines):
+                    file.write((b",\n" if number else b"\n") + line)
+                file.write(b"\n]\n")
+            case "parquet" | "pq":
+                with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+                    for table in tables:
+                        writer.write_table(table)
+            case "xlsx":
+                _write_workbook(file, rows)
+            case _:
+                raise KeyError(ending)
 
 
-def _rows(tables: Tables) -> Iterator[tuple[Any, ...]]:
-    for table in tables:
-        yield from zip(*table.to_pydict().values(), strict=True)
-
-
-def _delimited(file: Any, schema: pa.Schema, tables: Tables, separator: str = ",") -> None:
+def write_delimited(file: Any, rows: Iterable[Iterable[Any]], separator: str = ",") -> None:
     csv.writer(codecs.getwriter("utf-8")(file), delimiter=separator).writerows(
-        [inert(cell) if isinstance(cell, str) else cell for cell in row]
-        for row in chain([schema.names], _rows(tables))
+        [inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
 
 
-def _objects(tables: Tables) -> Iterator[bytes]:
-    return (json.dumps(row, ensure_ascii=False).encode() for t in tables for row in t.to_pylist())
-
-
-def _json_lines(file: Any, schema: pa.Schema, tables: Tables) -> None:
-    file.writelines(line + b"\n" for line in _objects(tables))
-
-
-def _json(file: Any, schema: pa.Schema, tables: Tables) -> None:
-    file.write(b"[")
-    for number, line in enumerate(_objects(tables)):
-        file.write((b",\n" if number else b"\n") + line)
-    file.write(b"\n]\n")
-
-
-def _parquet(file: Any, schema: pa.Schema, tables: Tables) -> None:
-    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
-        for table in tables:
-            writer.write_table(table)
-
-
-def _workbook(file: Any, schema: pa.Schema, tables: Tables) -> None:
+def _write_workbook(file: Any, rows: Iterable[Iterable[Any]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
@@ -78,19 +71,8 @@ def _workbook(file: Any, schema: pa.Schema, tables: Tables) -> None:
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Predictions")
-    rows: Iterable[Iterable[Any]] = chain([schema.names], _rows(tables))
     for number, row in enumerate(rows, 1):
         if number > _SHEET_ROWS:
             raise InputError(f"A workbook holds {_SHEET_ROWS:,} rows. Give --out a .csv name.")
         sheet.append([cell(value) for value in row])
     book.save(file)
-
-
-WRITERS: dict[str, Callable[[Any, pa.Schema, Tables], None]] = {
-    ".csv": _delimited,
-    **dict.fromkeys([".tsv", ".tab"], functools.partial(_delimited, separator="\t")),
-    **dict.fromkeys([".jsonl", ".ndjson"], _json_lines),
-    ".json": _json,
-    **dict.fromkeys([".parquet", ".pq"], _parquet),
-    ".xlsx": _workbook,
-}
