@@ -1,13 +1,11 @@
 """Writes and checks the zip that is submitted to SemEval-2022 Task 2, Subtask A."""
 
-import csv
 import io
 import logging
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +14,6 @@ from idiomsearch.config.data import DataSettings
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.batches import stream_examples
 from idiomsearch.data.examples import IDIOMATIC, PREDICT, TRAIN, checksums, labels_of
-from idiomsearch.data.files.cells import inert
 from idiomsearch.data.files.predictions import (
     SETTINGS,
     SUBMISSION_FILE,
@@ -25,7 +22,7 @@ from idiomsearch.data.files.predictions import (
 )
 from idiomsearch.data.files.sources import data_location, find_sources
 from idiomsearch.data.files.table import read_rows
-from idiomsearch.data.numbers import own_names
+from idiomsearch.data.numbers import own_names, with_column
 from idiomsearch.errors import InputError, StorageError, did_you_mean, some
 from idiomsearch.evaluation.exposure import MANY
 from idiomsearch.evaluation.sets import Set
@@ -34,9 +31,12 @@ from idiomsearch.experiment.records import Record
 from idiomsearch.inference.files import check_new_columns
 from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, Progress, warn_of_exposure
 from idiomsearch.inference.spec import as_experiment, exposure_of, open_spec, warn_if_outdated
+from idiomsearch.inference.writers import write_delimited
 from idiomsearch.storage import Location
 
 logger = logging.getLogger("idiomsearch")
+
+_Lines = list[tuple[str, str, str]]  # ID, language and setting
 
 
 class Entry:
@@ -77,12 +77,6 @@ class Submitted(Record):
     guessed: int
     """The examples whose expression isn't in their sentence. A submission must label those too."""
     entries: dict[str, Entered]
-
-
-class _Line(NamedTuple):
-    id: str
-    language: str
-    setting: str
 
 
 def write_submission(
@@ -128,8 +122,7 @@ def write_submission(
             idiomatic=found.count(IDIOMATIC),
             from_stored_predictions=stored is not None,
         )
-    out.write_bytes(_zipped(lines, labels))
-    _check_written(out, labels)
+    _write_zip(out, lines, labels)
     if lost := examples.filter(pc.list_value_length(pc.field("spans")) == 0)["id"].to_pylist():
         logger.warning(f"{file}, IDs {some(lost)}: the expression is not found.")
     counts = {"rows": len(lines), "examples": len(examples), "guessed": len(lost)}
@@ -138,8 +131,7 @@ def write_submission(
 
 def _checksum(examples: pa.Table) -> list[str]:
     """A checksum of the examples without their labels, which may have been added or removed."""
-    place = examples.schema.get_field_index("label")
-    unlabelled = examples.set_column(place, "label", pa.nulls(len(examples), pa.int8()))
+    unlabelled = with_column(examples, "label", pa.nulls(len(examples), pa.int8()))
     return list(checksums(unlabelled).values())
 
 
@@ -166,9 +158,9 @@ def _read_split(file: Location, settings: DataSettings, trained: DataSettings) -
     return examples
 
 
-def _official_order(file: Location, examples: pa.Table) -> list[_Line]:
+def _official_order(file: Location, examples: pa.Table) -> _Lines:
     named = examples.select(["id", "language"]).to_pylist()
-    ours = [_Line(**row, setting=setting) for setting in SETTINGS for row in named]
+    ours = [(row["id"], row["language"], setting) for setting in SETTINGS for row in named]
     form = file.parent / f"{file.name.rpartition('.')[0]}_submission_format.csv"
     if not form.exists():
         logger.warning(f"{form}: no such file, so the rows are in the order of {file.name}.")
@@ -177,8 +169,8 @@ def _official_order(file: Location, examples: pa.Table) -> list[_Line]:
     rows = read_rows(form, required=["id", "language"], wanted=[])
     if (column := rows.column("setting")) is None:
         raise InputError(f"{form}: no column Setting. {remedy}")
-    lines = [_Line(row.id, row["language"], read_setting(rows, row, column)) for row in rows]
-    wanted, given = (Counter((line.id, line.setting) for line in side) for side in (ours, lines))
+    lines = [(row.id, row["language"], read_setting(rows, row, column)) for row in rows]
+    wanted, given = (Counter((key, setting) for key, _, setting in side) for side in (ours, lines))
     if odd := dict.fromkeys(name for name, _ in (wanted - given) + (given - wanted)):
         raise InputError(
             f"{form}: it should have each ID of {file.name} once for each setting, and no others, "
@@ -224,24 +216,20 @@ def _check_setting(setting: str, entry: Entry, split: str, examples: pa.Table) -
     warn_of_exposure(split, entry.exposure.doubtful_rows(examples))
 
 
-def _zipped(lines: list[_Line], labels: Mapping[str, Mapping[str, int]]) -> bytes:
-    text, content = io.StringIO(), io.BytesIO()
-    writer = csv.writer(text)
-    writer.writerow(["ID", "Language", "Setting", "Label"])
-    for line in lines:
-        label = labels[line.setting][line.id] if line.setting in labels else ""
-        writer.writerow([inert(line.id), inert(line.language), line.setting, label])
+def _write_zip(out: Location, lines: _Lines, labels: Mapping[str, Mapping[str, int]]) -> None:
+    rows = [
+        (key, language, setting, labels[setting][key] if setting in labels else "")
+        for key, language, setting in lines
+    ]
+    text, content = io.BytesIO(), io.BytesIO()
+    write_delimited(text, [("ID", "Language", "Setting", "Label"), *rows])
     info = zipfile.ZipInfo(SUBMISSION_FILE)  # with no date, so that equal labels give equal bytes
     info.external_attr = 0o100644 << 16
     with zipfile.ZipFile(content, "w") as archive:
         archive.writestr(info, text.getvalue(), zipfile.ZIP_DEFLATED)
-    return content.getvalue()
-
-
-def _check_written(out: Location, labels: Mapping[str, Mapping[str, int]]) -> None:
+    out.write_bytes(content.getvalue())
     written = read_predictions(out, DataSettings()).by_setting
     for setting, wanted in labels.items():
-        rows = written[setting]
-        found = dict(zip(rows["id"].to_pylist(), labels_of(rows["probability"]), strict=True))
-        if found != wanted:
+        ids, given = written[setting]["id"].to_pylist(), labels_of(written[setting]["probability"])
+        if dict(zip(ids, given, strict=True)) != wanted:
             raise StorageError(f"{out}: it doesn't read back as written. Don't upload it.")
