@@ -1,5 +1,6 @@
 """Predicting from Python, with an export or an experiment."""
 
+import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -52,7 +53,7 @@ class Predictor:
         """Not for direct use: call `load`."""
         self._loaded = loaded
         self._language_reported = False
-        self._finder: tuple[object, Finder] | None = None
+        self._finder = functools.lru_cache(maxsize=1)(functools.partial(Finder, loaded))
 
     @classmethod
     @checked
@@ -130,12 +131,10 @@ class Predictor:
 
         >>> predictor.find("He is a big fish in banking.", ["big fish"], language="EN")[0].spans
         """
-        entries = [lexicon] if isinstance(lexicon, str) else None if lexicon is None else [*lexicon]
-        if self._finder is None or self._finder[0] != (entries, keep_common):
-            finder = Finder(self._loaded, entries, keep_common=keep_common)
-            self._finder = (entries, keep_common), finder
+        entries = [lexicon] if isinstance(lexicon, str) else lexicon
+        finder = self._finder(None if entries is None else tuple(entries), keep_common=keep_common)
         passages = split_text("", [text], self._loaded.spec.language_of_text(language))
-        return [each for _, found in self._finder[1].find(passages) for each in found]
+        return [each for _, found in finder.find(passages) for each in found]
 
     def _examples(self, rows: Any) -> pa.Table:
         trained, numbers = self._loaded.spec.training.reading, self._loaded.spec.feature_columns
