@@ -51,9 +51,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def some(names: Collection[str], limit: int = 5) -> str:
     """Such as `"4", "9" and 3 more`, for a message."""
-    return ", ".join(f'"{name[:40]}"' for name in list(names)[:limit]) + and_more(
-        len(names) - limit
-    )
+    listed = ", ".join(f'"{name[:40]}"' for name in list(names)[:limit])
+    return listed + and_more(len(names) - limit)
 
 
 def count_of(count: float, noun: str) -> str:

@@ -121,11 +121,11 @@ class Location:
                 return parse(self.read_bytes())
         return parse(self.read_bytes())
 
-    def read_table(self, columns: list[str] | None = None) -> pa.Table:
+    def read_table(self) -> pa.Table:
         def parse(content: bytes) -> pa.Table:
             try:
                 file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-                return file.read(columns=columns)
+                return file.read()
             except (pa.ArrowInvalid, OSError) as error:
                 raise DamagedFileError(
                     f"{self}: the file is damaged ({error}). Restore it from a copy."
@@ -166,12 +166,7 @@ class Location:
                 if self.is_local:
                     path.replace(self._path)
                 else:  # in one call: a stream that Ctrl-C closed would publish what it had so far
-                    fs.copy_files(
-                        str(path),
-                        self._path,
-                        source_filesystem=fs.LocalFileSystem(),
-                        destination_filesystem=self._fs,
-                    )
+                    fs.copy_files(str(path), self._path, destination_filesystem=self._fs)
             finally:
                 path.unlink(missing_ok=True)
 
