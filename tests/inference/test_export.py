@@ -195,3 +195,15 @@ def test_export_that_cannot_be_relied_on_is_refused(tmp_path, export, file, old,
     (copy / file).write_text((copy / file).read_text().replace(old, new))
     with pytest.raises((InputError, StorageError), match=message):
         Predictor.load(copy)
+
+
+def test_damaged_weights_are_named_with_their_member_and_a_remedy(tmp_path, trained, export):
+    run = shutil.copytree(str(trained.root), tmp_path / "run")
+    for file in (run / "attempts" / "t0001").rglob("*.safetensors"):
+        file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(StorageError, match=r"member t0001.*retrain \S+ --ensemble default"):
+        export_ensemble(run, tmp_path / "out")
+    for file in (shutil.copytree(export, tmp_path / "copy") / "weights").iterdir():
+        file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(StorageError, match=r"member t000\d. Copy the export again"):
+        Predictor.load(tmp_path / "copy").predict("we saw a red lamp", "red lamp")
