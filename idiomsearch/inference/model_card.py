@@ -1,4 +1,4 @@
-"""The model cards of exports. One of a member for transformers has the lines that use it."""
+"""The model cards of exports. With `--format transformers`, each has the lines that use it."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -217,6 +217,7 @@ def _check_setting(setting: str, entry: Entry, split: str, examples: pa.Table) -
 
 
 def _write_zip(out: Location, lines: _Lines, labels: Mapping[str, Mapping[str, int]]) -> None:
+    """It is read back, and an error unless it has these labels."""
     rows = [
         (key, language, setting, labels[setting][key] if setting in labels else "")
         for key, language, setting in lines
