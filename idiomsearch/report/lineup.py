@@ -2,35 +2,20 @@
 
 import functools
 import statistics
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
-from idiomsearch.config.configuration import Configuration
 from idiomsearch.data.examples import labels_of
 from idiomsearch.ensemble.judging import combined
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System
 from idiomsearch.experiment.fold_sets import ranked_runs
-from idiomsearch.experiment.records import Trial
-from idiomsearch.experiment.standings import Standing, without_ablations
+from idiomsearch.experiment.standings import Standing
 from idiomsearch.metrics import macro_f1
 from idiomsearch.report.results import ENSEMBLE, Results
 from idiomsearch.tables.table import Number
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """A configuration for each value of one parameter."""
-
-    levels: Mapping[str, Standing]
-    rivals: Mapping[str, Sequence[Configuration]]
-    """If they match in the other parameters, all the configurations that each value's was the best
-    of, itself included. Otherwise this is empty, and each is its value's best."""
-    missing: Mapping[str, Sequence[Trial]]
-    """The trials of each value that has no complete one."""
 
 
 class Lineup:
@@ -71,33 +56,6 @@ class Lineup:
         spread = " ± standard deviation" if any(len(s.runs) > 1 for s in shown) else ""
         folds = " A run has a trial for each fold." if self.results.home.space.data.folds else ""
         return f"Mean macro F1{spread} over the complete runs.{folds}"
-
-    def contrast(self, level: Callable[[Configuration], str], fields: Sequence[str]) -> Contrast:
-        """Compare the values of `level`, which is made from the parameters in `fields`.
-
-        It prefers configurations that differ in nothing else, and then those with most seeds.
-        """
-
-        def rest(configuration: Configuration) -> frozenset[object]:
-            return frozenset(item for item in configuration.values.items() if item[0] not in fields)
-
-        best: dict[str, Standing] = {}
-        alike = defaultdict[frozenset[object], dict[str, Standing]](dict)
-        for standing in self.standings:
-            name = level(standing.configuration)
-            best.setdefault(name, standing)
-            alike[rest(standing.configuration)].setdefault(name, standing)
-        missing = defaultdict(list)
-        for trial in without_ablations(self.results.trials):
-            if (name := level(trial.configuration)) not in best:
-                missing[name].append(trial)
-        whole = [key for key, levels in alike.items() if len(levels) == len(best)]
-        if not whole or len(best) == 1:
-            return Contrast(best, rivals={}, missing=missing)
-        shared = max(whole, key=lambda key: min(len(s.runs) for s in alike[key].values()))
-        tried = [s.configuration for s in self.results.standings if rest(s.configuration) == shared]
-        rivals = {name: [c for c in tried if level(c) == name] for name in alike[shared]}
-        return Contrast(alike[shared], rivals=rivals, missing=missing)
 
     @property
     def ranked_by(self) -> str:
