@@ -10,14 +10,13 @@ from urllib.parse import parse_qsl
 
 from idiomsearch.errors import some
 from idiomsearch.outputs import check_output_folder
-from idiomsearch.report.blocks import Listing, Sentences
-from idiomsearch.report.captions import captioned, system_of
+from idiomsearch.report.blocks import Listing
 from idiomsearch.report.ownership import replace_report
 from idiomsearch.report.plots import Block, Plot
 from idiomsearch.report.render.figures import foreign_text, render_figure
 from idiomsearch.report.render.html import render_shell
-from idiomsearch.report.results import ENSEMBLE, Options
-from idiomsearch.report.site import Site
+from idiomsearch.report.results import ENSEMBLE, Options, Results
+from idiomsearch.report.site import Site, captioned, system_of
 from idiomsearch.report.study import export_studies
 from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, TABS, VIEWS, notices
 from idiomsearch.report.views.sentences import data_queries
@@ -46,24 +45,23 @@ def write_report(
     check_output_folder(out)
     site = Site(experiments, replace(options or Options(), offline=True))
     site.check_files()
+    shown = [watcher.results() for watcher in site.watchers.values()]
     views, data, files = [], dict[str, Any](), dict[str, bytes]()
     exported: dict[str, list[tuple[str, Block]]] = {}
-    for route, suffix in _routes(site):
+    for results, route, suffix in _routes(shown):
         blocks, pdfs = site.blocks(route), dict[str, bytes]()
-        for query in (q for b in blocks if isinstance(b, Sentences) for q in data_queries(b)):
+        for query in data_queries(blocks):
             if query not in data:
                 data[query] = json.loads(site.data(dict(parse_qsl(query))))
-        shared = len(site.watchers) == 1 or route["view"] == EXPERIMENTS
-        folder = "" if shared else f"experiments/{route['experiment']}/"
+        shared = len(shown) == 1 or route["view"] == EXPERIMENTS
+        folder = "" if shared else f"experiments/{results.name}/"
         for block in blocks if suffix is not None else ():
             if isinstance(block, Plot) and not block.is_empty:
                 for end, content in (figure := render_figure(block)).items():
                     files[f"{folder}figures/{block.name}{suffix}.{end}"] = content
                 pdfs |= {block.name: figure["pdf"]} if figure else {}
             if isinstance(block, Table | Plot):
-                block = captioned(
-                    block, site.watchers[route["experiment"]].results(), route, blocks
-                )
+                block = captioned(block, results, route, blocks)
                 block = replace(block, name=f"{block.name}{suffix}")
             exported.setdefault(folder, []).append((route["view"], block))
         views.append((route, site.html(route, blocks, pdfs)))
@@ -72,7 +70,7 @@ def write_report(
     for folder, named in exported.items():
         files |= {folder + name: content for name, content in _paper_files(named)}
     if optuna:
-        files["study.db"] = export_studies([w.results() for w in site.watchers.values()])
+        files["study.db"] = export_studies(shown)
     replace_report(out, files)
     warn(site)
     _warn_of_scripts([block for named in exported.values() for _, block in named], files)
@@ -89,9 +87,8 @@ def warn(site: Site) -> None:
 
 def _warn_of_scripts(blocks: Sequence[Block], files: Mapping[str, bytes]) -> None:
     texts = [foreign_text(b) for b in blocks if isinstance(b, Plot)]
-    texts += [
-        c for b in blocks if isinstance(b, Table) for c in FOREIGN.findall(render.to_markdown(b))
-    ]
+    for table in (block for block in blocks if isinstance(block, Table)):
+        texts += FOREIGN.findall(render.to_markdown(table))
     warn_of_missing_fonts("".join(texts))
     latex = {name: content.decode() for name, content in files.items() if name.endswith(".tex")}
     if names := [name for name, text in latex.items() if MACROS in text]:
@@ -102,15 +99,15 @@ def _warn_of_scripts(blocks: Sequence[Block], files: Mapping[str, bytes]) -> Non
         )
 
 
-def _routes(site: Site) -> Iterator[tuple[dict[str, str], str | None]]:
+def _routes(shown: Sequence[Results]) -> Iterator[tuple[Results, dict[str, str], str | None]]:
     """Each route that the report holds, and what its files' names end in. None if it has none."""
-    for turn, (name, watcher) in enumerate(site.watchers.items()):
-        for view_name, view in VIEWS.items():
-            routes = view.routes(watcher.results())
+    for turn, results in enumerate(shown):
+        for name, view in VIEWS.items():
+            routes = view.routes(results)
             for own in routes:
                 suffix = _suffix(own, routes[0]) if view.tab else None
-                yield {"experiment": name, "view": view_name, **own}, suffix
-        yield {"experiment": name, "view": EXPERIMENTS}, None if turn else ""
+                yield results, {"experiment": results.name, "view": name, **own}, suffix
+        yield results, {"experiment": results.name, "view": EXPERIMENTS}, None if turn else ""
 
 
 def _suffix(route: Mapping[str, str], default: Mapping[str, str]) -> str | None:
@@ -122,10 +119,11 @@ def _suffix(route: Mapping[str, str], default: Mapping[str, str]) -> str | None:
 
 
 def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, bytes]]:
-    for_paper, plots, reproducibility = [], [], []
+    for_paper, captions, reproducibility = [], [], []
     for view, block in blocks:
         if isinstance(block, Plot) and not block.is_empty:
-            plots.append(block)
+            name, words = map(render.markdown, (block.name, render.caption(block)))
+            captions.append(f"- **{name}**: {words}\n")
         elif isinstance(block, Listing):
             yield block.name, block.text.encode()
             fence = "`" * (1 + max(map(len, re.findall("`+", f"`` {block.text}"))))
@@ -139,11 +137,7 @@ def _paper_files(blocks: Sequence[tuple[str, Block]]) -> Iterator[tuple[str, byt
             for suffix, written in render.FORMATS.items():
                 yield f"tables/{block.name}.{suffix}", written(block).encode()
     yield "tables.tex", render.latex_document(for_paper).encode()
-    if plots:
-        yield "figures/captions.md", "".join(map(_caption, plots)).encode()
+    if captions:
+        yield "figures/captions.md", "".join(captions).encode()
     if reproducibility:
         yield "reproducibility.md", "\n".join(["# Reproducibility\n", *reproducibility]).encode()
-
-
-def _caption(plot: Plot) -> str:
-    return f"- **{render.markdown(plot.name)}**: {render.markdown(render.caption(plot))}\n"

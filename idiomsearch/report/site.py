@@ -4,26 +4,19 @@ import base64
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
+from idiomsearch.config.data import SAMPLE_WARNING
 from idiomsearch.errors import IdiomSearchError, InputError
-from idiomsearch.evaluation.systems import System
-from idiomsearch.report.blocks import Sentences
-from idiomsearch.report.captions import captioned
+from idiomsearch.experiment.caveats import caveat, distinct
+from idiomsearch.report.blocks import Note, Picker
 from idiomsearch.report.plots import Block, Plot
 from idiomsearch.report.render.figures import render_figure
 from idiomsearch.report.render.html import render_blocks
-from idiomsearch.report.results import ENSEMBLE, Options, Watcher, pick
-from idiomsearch.report.views import (
-    EXPERIMENTS,
-    PAPER_VIEWS,
-    SAMPLE_NOTE,
-    TABS,
-    VIEWS,
-    experiments,
-    notices,
-)
+from idiomsearch.report.results import ENSEMBLE, Options, Results, Watcher, pick
+from idiomsearch.report.views import EXPERIMENTS, PAPER_VIEWS, TABS, VIEWS, experiments, notices
 from idiomsearch.report.views.sentences import data_queries, sentence_data, sentence_table
 from idiomsearch.storage import Location
 from idiomsearch.tables.render import FORMATS
@@ -31,6 +24,8 @@ from idiomsearch.tables.table import Table
 
 _KEPT_ANSWERS = 48
 _LAST_RIVALS = 5
+_SAMPLE_NOTE = Note(SAMPLE_WARNING, "warning")
+_Shown = TypeVar("_Shown", bound=Table | Plot)
 
 
 class Site:
@@ -52,10 +47,9 @@ class Site:
         """Raise if a file of predictions fits none of the experiments."""
         every = (watcher.results().files.values() for watcher in self.watchers.values())
         for outcomes in zip(*every, strict=True):
-            if isinstance(first := outcomes[0], InputError) and not any(
-                isinstance(each, System) for each in outcomes
-            ):
-                raise first
+            errors = [each for each in outcomes if isinstance(each, InputError)]
+            if len(errors) == len(outcomes):
+                raise errors[0]
 
     def work(self, route: Mapping[str, str]) -> dict[str, str]:
         """For the page's header: the state of the search, and the command that goes on with it."""
@@ -66,7 +60,7 @@ class Site:
         shown = [watcher.results() for watcher in self._shown(route)]
         notes = [note for r in shown for note in notices.about_work(r, named=len(shown) > 1)]
         if any(each.manifest.space.data.is_sample for each in shown):
-            notes.append(SAMPLE_NOTE)
+            notes.append(_SAMPLE_NOTE)
         if route.get("view") == EXPERIMENTS:
             doubts = [note for each in shown for note in notices.about_all(each, named=True)]
             return [*notes, *doubts, *experiments.build(shown)]
@@ -141,9 +135,8 @@ class Site:
             with suppress(IdiomSearchError):  # such as a trial in the address that doesn't exist
                 blocks = self.blocks(whole)
                 views.append([whole, self.html(whole, blocks, {})])
-                for browser in (block for block in blocks if isinstance(block, Sentences)):
-                    for query in data_queries(browser, _LAST_RIVALS, also=rival):
-                        data[query] = json.loads(self.data(dict(parse_qsl(query))))
+                for query in data_queries(blocks, _LAST_RIVALS, also=rival):
+                    data[query] = json.loads(self.data(dict(parse_qsl(query))))
         return {"views": views, "data": data, **self.work(route)}
 
     def _watcher(self, route: Mapping[str, str]) -> Watcher:
@@ -165,3 +158,23 @@ class Site:
         if len(self._answers) > _KEPT_ANSWERS:
             del self._answers[next(iter(self._answers))]
         return kept[1]
+
+
+def system_of(route: Mapping[str, str]) -> str:
+    return ENSEMBLE + route["ensemble"] if "ensemble" in route else route.get("system", "")
+
+
+def captioned(
+    block: _Shown, results: Results, route: Mapping[str, str], page: Sequence[Block]
+) -> _Shown:
+    """A file has no page around it, so its caption must say what the page's menus do."""
+    title, system = block.title, system_of(route)
+    if system:
+        is_ensemble = system.startswith(ENSEMBLE)
+        title += f", for {results.predictors(0)[system] if is_ensemble else f'trial {system}'}"
+    for menu in page:
+        if isinstance(menu, Picker) and menu.key == "split":
+            title += f", on {menu.options[menu.chosen].lower()}"
+    caveats = distinct([*block.caveats, *([caveat("sample")] if _SAMPLE_NOTE in page else [])])
+    experiment = "" if route.get("view") == EXPERIMENTS else results.name
+    return replace(block, title=title, caveats=caveats, experiment=experiment)

@@ -7,16 +7,11 @@ Its `build(results, route)` yields the page's blocks. If the page has variants, 
 import importlib
 from typing import Any, Literal
 
-from idiomsearch.config.data import SAMPLE_WARNING
-from idiomsearch.report.blocks import Note
-
 EXPERIMENTS = "experiments"
 """The page that compares all experiments' systems. It is not in `VIEWS`, whose pages show one."""
 
 PAPER_VIEWS = ("tables", "reproducibility", EXPERIMENTS)
 """Their tables are in a report's `tables.tex`."""
-
-SAMPLE_NOTE = Note(SAMPLE_WARNING, "warning")
 
 
 class View:

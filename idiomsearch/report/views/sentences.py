@@ -1,7 +1,7 @@
 """The sentence browser: its setup, and the data that the page asks for."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -13,6 +13,7 @@ from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
 from idiomsearch.report.blocks import Sentences
+from idiomsearch.report.plots import Block
 from idiomsearch.report.results import ENSEMBLE, Results, pick
 from idiomsearch.tables.table import Column, Table
 
@@ -33,11 +34,11 @@ def sentence_browser(
     return Sentences(queries | {"features": FEATURES, "version": version})
 
 
-def data_queries(browser: Sentences, rivals: int | None = None, also: str = "") -> list[str]:
-    """What it may ask for. A number of `rivals` keeps only the first ones, and `also`."""
-    setup = browser.setup
-    kept = [*setup["rivals"][:rivals], *(each for each in setup["rivals"] if each[0] == also)]
-    return [setup["rows"], setup["system"], *(query for *_, query in kept)]
+def data_queries(page: list[Block], rivals: int | None = None, also: str = "") -> Iterator[str]:
+    """What its browser may ask for. A number of `rivals` keeps only the first ones, and `also`."""
+    for setup in (block.setup for block in page if isinstance(block, Sentences)):
+        kept = [*setup["rivals"][:rivals], *(each for each in setup["rivals"] if each[0] == also)]
+        yield from (setup["rows"], setup["system"], *(query for *_, query in kept))
 
 
 def sentence_data(results: Results, route: Mapping[str, str]) -> dict[str, Any]:

@@ -10,10 +10,9 @@ import pytest
 from matplotlib.text import Text
 
 from idiomsearch.config.space_file import load_space
-from idiomsearch.report.captions import captioned
 from idiomsearch.report.plots import Plot, interval_plot
 from idiomsearch.report.render.figures import draw_figure, render_figure
-from idiomsearch.report.site import Site
+from idiomsearch.report.site import Site, captioned
 from idiomsearch.report.views import TABS
 from idiomsearch.tables.render import to_latex
 from idiomsearch.tables.table import Number, Table

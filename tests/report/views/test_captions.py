@@ -10,8 +10,7 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.parts import Part
 from idiomsearch.experiment.ensembles import ensemble_folder, read_ensemble
 from idiomsearch.experiment.manifest import SpaceChange
-from idiomsearch.report.captions import captioned
-from idiomsearch.report.site import Site
+from idiomsearch.report.site import Site, captioned
 from idiomsearch.tables.render import caption, to_latex
 from idiomsearch.tables.table import cell_text
 from tests.report.helpers import table, view, with_ensemble
