@@ -146,6 +146,15 @@ def interval_plot(
     return Plot(name, title, x, category_axis(rows), marks, note, caveats, height=height)
 
 
+def staircase(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """A line at the height of the highest point so far, from left to right."""
+    line: list[tuple[float, float]] = []
+    for x, y in sorted(points, key=lambda point: (point[0], -point[1])):
+        if not line or y > line[-1][1]:
+            line += [*([(x, line[-1][1])] if line else []), (x, y)]
+    return line
+
+
 def short(value: float) -> str:
     """A parameter's value as the terminal writes it, with three significant digits."""
     return f"{value:.3g}"

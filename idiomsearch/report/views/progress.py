@@ -10,11 +10,11 @@ from idiomsearch.experiment.progress import current_stages
 from idiomsearch.experiment.records import UNDER_WAY, Trial
 from idiomsearch.experiment.remaining_work import WorkLeft
 from idiomsearch.experiment.standings import without_ablations
+from idiomsearch.report import plots
 from idiomsearch.report.blocks import Note, Tile
 from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis, y_axis
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import score_tile
-from idiomsearch.report.views.landscape import staircase
 from idiomsearch.report.views.stability import status_dots
 from idiomsearch.tables.ensemble import named
 from idiomsearch.tables.table import Column, Seconds, Table, duration, number, trial_link
@@ -116,7 +116,7 @@ def _best_against_compute(results: Results) -> Plot:
         for s in results.standings
         if s.is_ranked and s.score is not None
     ]
-    best = staircase(done)
+    best = plots.staircase(done)
     line = best and [*best, (spent, best[-1][1])]
     marks = [Marks("line", line, INK, "best configuration so far")]
     marks += status_dots(

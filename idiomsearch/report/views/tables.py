@@ -4,10 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from idiomsearch.data.examples import SELECT
+import numpy as np
+
+from idiomsearch.config.configuration import FEATURES
+from idiomsearch.data.examples import IDIOMATIC, SELECT, TEST, TRAIN, TRAINED_ON, labels_of
+from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.ensemble.candidates import member_of
-from idiomsearch.evaluation.scoring import caveats_of, score
-from idiomsearch.evaluation.sets import Set
+from idiomsearch.evaluation.scoring import caveats_of, difference, score
+from idiomsearch.evaluation.sets import Probabilities, Set
 from idiomsearch.evaluation.systems import System
 from idiomsearch.experiment.caveats import merged
 from idiomsearch.experiment.ensembles import ESTIMATED
@@ -16,16 +20,19 @@ from idiomsearch.report.blocks import Note
 from idiomsearch.report.lineup import Lineup
 from idiomsearch.report.plots import PALETTE, Block, Marks, Plot, log_axis, y_axis
 from idiomsearch.report.results import Results
-from idiomsearch.report.views import contrasts, held_out, locality
+from idiomsearch.report.views import contrasts
 from idiomsearch.report.views.stability import by_model, success, success_note
 from idiomsearch.tables.ablation import ablation_tables, learning_curve
 from idiomsearch.tables.ensemble import member_cell, method
+from idiomsearch.tables.leaderboard import configuration_link
 from idiomsearch.tables.main import main_tables
-from idiomsearch.tables.scores import INTERVAL_NOTE, part_columns
-from idiomsearch.tables.table import Column, Table, cell_text, interval
+from idiomsearch.tables.scores import INTERVAL_NOTE, differences_table, part_columns
+from idiomsearch.tables.table import Cell, Column, Number, Table, cell_text, interval, number
 from idiomsearch.tables.transfer import transfer_table
 
 _MODELS_WITHOUT_ENSEMBLE = 7
+_MISTAKES = 10
+_CONFIGURATIONS = 10
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
@@ -49,10 +56,10 @@ def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
             yield _by_language(lineup, split)
         yield from contrasts.build(lineup)
         yield _models(lineup)
-        yield from held_out.build(lineup)
-        yield from locality.scores(lineup)
+        yield from _held_out(lineup)
+        yield from _locality(lineup)
     yield _success(results)
-    yield locality.label_counts(results)
+    yield _label_counts(results)
 
 
 def results_section(results: Results) -> list[Table]:
@@ -155,3 +162,100 @@ def _success(results: Results) -> Table:
     rows = [(model, success(own)) for model, own in by_model(results).items()]
     note, empty = success_note(results), "No trial has finished training."
     return Table("success", "Training success", ["Model", "Success"], rows, note, (), False, empty)
+
+
+def _held_out(lineup: Lineup) -> Iterator[Table]:
+    """For each test set, the spread over seeds, and paired comparisons."""
+    for on in lineup.results.sets.values():
+        if on.role == TEST and (leaders := lineup.leaders(on, heads=True)):
+            yield _seeds(lineup, on)
+            pairs = [difference(leaders[0], other, on) for other in leaders[1:]]
+            yield differences_table(f"paired_{on.name}", f"Paired comparisons on {on.name}", pairs)
+
+
+def _seeds(lineup: Lineup, on: Set) -> Table:
+    shown = lineup.standings[:_CONFIGURATIONS]
+    scores = [lineup.scores(standing, on) for standing in shown]
+    columns = [
+        Column("Configuration", list(map(configuration_link, shown))),
+        Column(on.title, [lineup.mean(standing, on) for standing in shown]),
+        Column("Lowest", [number(min(each, default=None)) for each in scores]),
+        Column("Highest", [number(max(each, default=None)) for each in scores]),
+        Column("Runs", list(map(len, scores))),
+        Column("Collapsed", [standing.count("collapsed") for standing in shown]),
+        *lineup.results.parameters.columns([standing.configuration for standing in shown]),
+    ]
+    note = f"{lineup.means_note(shown)} The rows are the best configurations {lineup.ranked_by}."
+    caveats = caveats_of(map(lineup.seeds, shown), on)
+    return Table.of(f"seeds_{on.name}", f"Spread over seeds on {on.name}", columns, note, caveats)
+
+
+def _label_counts(results: Results) -> Table:
+    """NEAMER's Table 2. With cross-validation, the rows of the folds are training rows too."""
+    train = Set(TRAIN, TRAIN, results.home.examples.filter(TRAINED_ON))
+    groups = {name: train.feature(feature) for feature, name in FEATURES.items()}
+    rows: list[list[Cell]] = []
+    for name, kept in ({"All": np.ones(len(train.gold), dtype=bool)} | groups).items():
+        if kept is None:
+            rows.append([f"{name} (not tagged)", None, None, None])
+        else:
+            total, idiomatic = int(kept.sum()), int((train.gold[kept] == IDIOMATIC).sum())
+            rows.append([name, total, idiomatic, total - idiomatic])
+    columns = ["Feature", "Total", "Idiomatic", "Not idiomatic"]
+    return Table("feature_labels", "Training labels by locality feature", columns, rows, wide=False)
+
+
+def _locality(lineup: Lineup) -> Iterator[Table]:
+    for split in lineup.results.sets.values():
+        if leaders := lineup.leaders(split):
+            predictors = {system.name: system.probabilities(split) for system in leaders}
+            for table in (_by_feature(split, predictors), _confusion(split, predictors)):
+                yield replace(table, caveats=caveats_of(leaders, split))
+            if lineup.results.options.text:
+                yield _mistakes(split, *next(iter(predictors.items())))
+
+
+def _by_feature(split: Set, predictors: dict[str, Probabilities]) -> Table:
+    """NEAMER's Table 10."""
+    right = [labels_of(probabilities) == split.gold for probabilities in predictors.values()]
+    rows: list[list[Cell]] = []
+    for feature, name in FEATURES.items():
+        if (kept := split.feature(feature)) is not None and kept.any():
+            rows.append([name, int(kept.sum()), *(Number(each[kept].mean()) for each in right)])
+    name, title = f"features_{split.name}", f"Micro F1 by locality feature on {split.name}"
+    note = "Each score is on the rows that have the feature. Micro F1 equals accuracy here."
+    columns, empty = ["Feature", "Rows", *predictors], "No row has a locality feature."
+    return Table(name, title, columns, rows, note, wide=len(predictors) > 2, empty=empty)
+
+
+def _confusion(split: Set, predictors: dict[str, Probabilities]) -> Table:
+    """NEAMER's Table 11."""
+    kept, which, note = split.feature("entity"), "named entities", ""
+    if kept is None:
+        kept, which = split.feature("capitalised"), "capitalised expressions"
+        note = "This experiment did not tag named entities, so capitalised rows are used instead."
+    rows: list[list[Cell]] = []
+    for predictor, probabilities in predictors.items() if kept is not None and kept.any() else ():
+        for gold, name in LABEL_NAMES.items():
+            said = labels_of(probabilities)[(split.gold == gold) & np.asarray(kept)]
+            rows.append([predictor, name, *(int((said == label).sum()) for label in LABEL_NAMES)])
+    columns = ["System", "Gold", *(f"Called {name}" for name in LABEL_NAMES.values())]
+    title = f"Confusion matrix for {which} on {split.name}"
+    name, empty = f"entity_confusion_{split.name}", f"These rows have no {which}."
+    return Table(name, title, columns, rows, note, wide=False, empty=empty, keys=2)
+
+
+def _mistakes(split: Set, predictor: str, probabilities: Probabilities) -> Table:
+    wrong = np.flatnonzero(labels_of(probabilities) != split.gold)
+    worst = wrong[np.argsort(-abs(probabilities[wrong] - 0.5), kind="stable")][:_MISTAKES]
+    rows, given = split.rows.take(worst).to_pydict(), probabilities[worst].tolist()
+    columns = [
+        *map(Column, ("ID", "Expression", "Sentence"), (rows["id"], rows["mwe"], rows["target"])),
+        Column("Gold", [LABEL_NAMES[label] for label in rows["label"]]),
+        Column("P(idiomatic)", list(map(Number, given))),
+    ]
+    name, title = f"mistakes_{split.name}", f"The most confident mistakes on {split.name}"
+    note = f"The system is {predictor}."
+    if predictor.endswith("+ rules") and {0, 1}.intersection(given):
+        note += " A rule gives a probability of 0 or 1."
+    return Table.of(name, title, columns, note, empty="The system makes no mistake.")
