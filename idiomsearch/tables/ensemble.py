@@ -6,14 +6,7 @@ from dataclasses import replace
 from idiomsearch.ensemble.combiners import COMBINERS
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.caveats import Caveat, caveat, distinct
-from idiomsearch.experiment.ensembles import (
-    ESTIMATED,
-    FITTED,
-    EnsembleRecord,
-    FittedCombiner,
-    Member,
-    Scores,
-)
+from idiomsearch.experiment.ensembles import ESTIMATED, FITTED, EnsembleRecord, Member, Scores
 from idiomsearch.experiment.records import ANY_LANGUAGE
 from idiomsearch.experiment.scores import Score
 from idiomsearch.tables.leaderboard import objective_name
@@ -21,6 +14,7 @@ from idiomsearch.tables.scores import TEST_NOTE, scores_table, test_columns
 from idiomsearch.tables.table import Column, Link, Table, capitalised, number, rate, trial_link
 
 TO_QUOTE = "The score to quote"
+_STACKERS = ("logistic", "ridge")
 
 
 def method(record: EnsembleRecord, *, rules: bool = True) -> str:
@@ -104,20 +98,15 @@ def members(record: EnsembleRecord) -> Table:
     ]
     for name, combiner in by_language.items():
         heading = f"Weight, {name}" if len(by_language) > 1 else "Weight"
-        columns.append(Column(heading, [number(_weight(combiner, member)) for member in own]))
+        total = 1 if combiner.kind in _STACKERS else sum(combiner.weights.values())
+        weights = {member: weight / total for member, weight in combiner.weights.items()}
+        columns.append(Column(heading, [number(weights.get(member.name)) for member in own]))
     note = "A weight is the member's share."
-    if main.kind in ("logistic", "ridge"):
+    if main.kind in _STACKERS:
         note = f"Weights are the coefficients of a {main.kind} regression on {main.reads}, whose "
         note += f"intercept is {main.intercept:.6g}."
     caveats = [caveat("selected", on)] if on else []
     return Table.of("weights", "Members and weights", columns, note, caveats, wide=False)
-
-
-def _weight(combiner: FittedCombiner, member: Member) -> float | None:
-    weight = combiner.weights.get(member.name)
-    if weight is None or combiner.kind in ("logistic", "ridge"):
-        return weight
-    return weight / sum(combiner.weights.values())
 
 
 def combiners(record: EnsembleRecord) -> Table:

@@ -100,11 +100,8 @@ def _float(piece: layout.Piece, words: str, label: str) -> str:
                 cells.append(rf"\parbox[{edge}]{{{width:.1f}em}}{{\{side}\strut {text}\strut}}")
         return " & ".join(cells) + r" \\"
 
-    wraps = any(
-        layout.width(c) > w
-        for row in piece.table.rows
-        for c, w in zip(row, piece.widths, strict=True)
-    )
+    rows = [line(row, "t") for row in piece.table.rows]
+    wraps = any(r"\parbox" in row for row in rows)
     between = rf" \addlinespace[{layout.ROW_GAP}em]" * wraps + "\n"
     kind = "table*" if piece.wide else "table"
     alignment = "".join("r" if numeric else "l" for numeric in piece.numeric)
@@ -116,7 +113,7 @@ def _float(piece: layout.Piece, words: str, label: str) -> str:
             r"\toprule",
             line(piece.table.columns, "b"),
             r"\midrule",
-            between.join(line(row, "t") for row in piece.table.rows),
+            between.join(rows),
             r"\bottomrule",
             r"\end{tabular}}",
             rf"\caption{{{words}}}",

@@ -16,24 +16,21 @@ from idiomsearch.report.results import ENSEMBLE, Results
 from idiomsearch.report.views.stability import collapse_rate
 from idiomsearch.tables.ensemble import method
 from idiomsearch.tables.scores import differences_table, scores_table
-from idiomsearch.tables.table import Cell, Column, Link, Seconds, Table
+from idiomsearch.tables.table import Column, Link, Seconds, Table
 
 
 def build(experiments: Sequence[Results]) -> Iterator[Table | Note]:
-    rows: list[list[Cell]] = [
-        [
-            Link(results.name, {"experiment": results.name, "view": "progress"}),
-            results.manifest.space.data.setting.replace("_", "-"),
-            len(results.trials),
-            results.count("complete"),
-            collapse_rate(results),
-            Seconds(sum(trial.outcome.seconds for trial in results.trials)),
-            next(map(method, results.ensembles.values()), None),
-        ]
-        for results in experiments
+    names = [results.name for results in experiments]
+    columns = [
+        Column("Experiment", [Link(n, {"experiment": n, "view": "progress"}) for n in names]),
+        Column("Setting", [r.manifest.space.data.setting.replace("_", "-") for r in experiments]),
+        Column("Trials", [len(results.trials) for results in experiments]),
+        Column("Complete", [results.count("complete") for results in experiments]),
+        Column("Collapsed", list(map(collapse_rate, experiments))),
+        Column("Compute", [Seconds(sum(t.outcome.seconds for t in r.trials)) for r in experiments]),
+        Column("Ensemble", [next(map(method, r.ensembles.values()), None) for r in experiments]),
     ]
-    columns = ["Experiment", "Setting", "Trials", "Complete", "Collapsed", "Compute", "Ensemble"]
-    yield Table("experiments", "Experiments", columns, rows)
+    yield Table.of("experiments", "Experiments", columns)
 
     systems = [system for results in experiments for system in _systems(results)]
     systems += {s.name: s for results in experiments[::-1] for s in results.outsiders}.values()

@@ -21,7 +21,7 @@ from idiomsearch.report.results import Results, pick
 from idiomsearch.report.views.ensemble import score_tile
 from idiomsearch.report.views.sentences import sentence_browser
 from idiomsearch.tables.scores import INTERVAL_NOTE
-from idiomsearch.tables.table import Cell, Drill, Number, Table, interval, rate
+from idiomsearch.tables.table import Cell, Column, Drill, Number, Table, interval, rate
 
 _TRIALS_IN_A_REPORT = 5
 _ROC_POINTS = 300
@@ -130,22 +130,19 @@ def _roc(split: Set, probabilities: Probabilities) -> Plot:
 def _by_expression(split: Set, given: NDArray[np.int8]) -> Table:
     keys = split.rows["expression"].to_numpy()
     _, places, groups = np.unique(keys, return_index=True, return_inverse=True)
-    firsts = split.rows.select(["expression", "mwe", "language"]).take(places)
-    sizes, wrong = np.bincount(groups), np.bincount(groups, given != split.gold)
-    idiomatic = np.bincount(groups, split.gold == IDIOMATIC)
-    rows: list[list[Cell]] = [
-        [
-            Drill(first["mwe"], {"expression": first["expression"]}),
-            first["language"],
-            int(size),
-            Number(share / size, ".0%"),
-            Drill(int(errors), {"expression": first["expression"], "show": "wrong"}),
-            Number(1 - errors / size, shade=errors / size),
-        ]
-        for first, size, share, errors in sorted(
-            zip(firsts.to_pylist(), sizes, idiomatic, wrong, strict=True), key=lambda row: -row[3]
-        )
+    sizes, wrong = np.bincount(groups), np.bincount(groups, given != split.gold).astype(int)
+    idiomatic = np.bincount(groups, split.gold == IDIOMATIC) / sizes
+    worst = np.argsort(-wrong, kind="stable")
+    firsts = split.rows.select(["expression", "mwe", "language"]).take(places[worst]).to_pydict()
+    own = [{"expression": key} for key in firsts["expression"]]
+    mistakes = [filters | {"show": "wrong"} for filters in own]
+    columns = [
+        Column("Expression", list(map(Drill, firsts["mwe"], own))),
+        Column("Language", firsts["language"]),
+        Column("Rows", sizes[worst].tolist()),
+        Column("Idiomatic", [Number(share, ".0%") for share in idiomatic[worst]]),
+        Column("Wrong", list(map(Drill, wrong[worst].tolist(), mistakes))),
+        Column("Accuracy", [Number(1 - share, shade=share) for share in (wrong / sizes)[worst]]),
     ]
-    columns = ["Expression", "Language", "Rows", "Idiomatic", "Wrong", "Accuracy"]
     note = "Most mistakes first. Click an expression to see its sentences."
-    return Table("by_expression", "By expression", columns, rows, note)
+    return Table.of("by_expression", "By expression", columns, note)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.progress import current_stages
 from idiomsearch.experiment.records import UNDER_WAY, Trial
-from idiomsearch.experiment.remaining_work import WorkLeft
 from idiomsearch.experiment.standings import without_ablations
 from idiomsearch.report import plots
 from idiomsearch.report.blocks import Note, Tile
@@ -21,9 +20,8 @@ from idiomsearch.tables.table import Column, Seconds, Table, duration, number, t
 
 
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
-    work = results.work
-    live = work.state == "running"
-    yield from _tiles(results, work)
+    live = results.work.state == "running"
+    yield from _tiles(results)
     for stage in current_stages(results.experiment):
         yield Note(str(stage), progress=stage.share)
     if not results.trials:
@@ -71,8 +69,8 @@ def _elapsed(trial: Trial) -> float:
     return max(trial.ended_at - trial.started_at, trial.outcome.seconds)
 
 
-def _tiles(results: Results, work: WorkLeft) -> Iterator[Tile]:
-    budget = results.manifest.proposals
+def _tiles(results: Results) -> Iterator[Tile]:
+    work, budget = results.work, results.manifest.proposals
     made = min(work.proposed, budget)
     running = {t.proposal for t in results.trials if t.status in UNDER_WAY}
     state = work.state.capitalize()

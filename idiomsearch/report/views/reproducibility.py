@@ -24,12 +24,8 @@ from idiomsearch.tables.table import Cell, Table, cell_text, duration
 def build(results: Results, route: Mapping[str, str]) -> Iterator[Block]:
     yield _search(results)
     yield _space(results)
-    if results.manifest.space_changes:
-        yield _space_changes(results)
-    if (code := _code(results)).rows:
-        yield code
-    if results.ensembles:
-        yield _ensembles(results)
+    optional = _space_changes(results), _code(results), _ensembles(results)
+    yield from (table for table in optional if table.rows)
     for name, record in results.ensembles.items():
         yield replace(members(record), name=f"members_{name}", title=f"Members of ensemble {name}")
     yield _data(results)
@@ -46,12 +42,10 @@ def _search(results: Results) -> Table:
     workers = manifest.space.resources.workers
     statuses = Counter[str](trial.status for trial in trials)
     counts = ", ".join(f"{statuses[s]:,} {s}" for s in STATUS_COLOURS if statuses[s])
-    pruning = (
-        f"successive halving from epoch {search.first_rung_epochs:g}, "
-        f"keeping 1 in {search.reduction_factor}"
-        + "; and between folds, by a paired t-test against the leader"
-        * (data.fold_count > 2)
-    )
+    pruning = f"successive halving from epoch {search.first_rung_epochs:g}, "
+    pruning += f"keeping 1 in {search.reduction_factor}"
+    if data.fold_count > 2:
+        pruning += "; and between folds, by a paired t-test against the leader"
     collapse = (
         f"a best F1 under {search.collapse_threshold:g}, one class at the end, "
         "or a loss that is not finite"
