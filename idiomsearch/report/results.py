@@ -16,7 +16,7 @@ from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System, Systems
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.caveats import Caveat
-from idiomsearch.experiment.ensembles import EnsembleRecord
+from idiomsearch.experiment.ensembles import EnsembleRecord, read_ensemble
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import is_live
 from idiomsearch.experiment.manifest import Manifest
@@ -172,26 +172,21 @@ class Watcher:
             return old  # all of a report shows one moment
         stamps = experiment.root.stamps() if experiment.root.is_dir() else {}
         manifest = self._cached("manifest", stamps.get("experiment.json"), experiment.manifest)
-        stamp, stored = stamps.get("examples.parquet"), {}
+        stored, records, files = {}, {}, {}
         for name in ensembles.list_ensembles(experiment):
-            own = ensembles.ensemble_folder(experiment, name).stamps()
-            read: Any = functools.partial(ensembles.read_ensemble, experiment, name)
-            stored[name] = self._cached(f"stored {name}", own, read)
+            stamp: Any = ensembles.ensemble_folder(experiment, name).stamps()
+            stored[name] = self._cached(f"stored {name}", stamp, read_ensemble, experiment, name)
         lenders = {place for record in stored.values() for place in record.lenders}
         gone = frozenset(p for p in lenders if not ExperimentFolder(p).exists())
         gold = [each.labelled for each in self._options.gold.get(str(experiment.root), {}).values()]
-        home = self._cached("home", (stamp, manifest, gone), lambda: Systems(experiment, gold))
-        records = {}
+        stamp = stamps.get("examples.parquet"), manifest, gone
+        home = self._cached("home", stamp, Systems, experiment, gold)
         for name, record in stored.items():
-            read = functools.partial(open_ensemble, experiment, name, home)
-            records[name] = self._cached(ENSEMBLE + name, (record, home), read)
-        files = {}
+            key, stamp = ENSEMBLE + name, (record, home)
+            records[name] = self._cached(key, stamp, open_ensemble, experiment, name, home)
         for file in map(Location, self._options.files):
-            stamp, read = (
-                file.parent.stamps().get(file.name),
-                functools.partial(self._file, file, home),
-            )
-            files[str(file)] = self._cached(str(file), (stamp, home), read)
+            stamp = file.parent.stamps().get(file.name), home
+            files[str(file)] = self._cached(str(file), stamp, self._file, file, home)
         live, trials = is_live(experiment.root), shown_trials(experiment)
         is_alike = old and old.home is home and (old.ensembles, old.files) == (records, files)
         if not (old and is_alike and live == (old.work.state == "running")):
@@ -223,9 +218,9 @@ class Watcher:
             'to "idiomsearch report" with --gold SPLIT=FILE.'
         )
 
-    def _cached(self, key: str, stamp: Any, read: Callable[[], Any]) -> Any:
+    def _cached(self, key: str, stamp: Any, read: Callable[..., Any], *arguments: Any) -> Any:
         if stamp is None or key not in self._read or self._read[key][0] != stamp:
-            self._read[key] = stamp, read()
+            self._read[key] = stamp, read(*arguments)
         return self._read[key][1]
 
 

@@ -30,6 +30,7 @@ logger = logging.getLogger("idiomsearch")
 _WITHOUT_ADDRESS = (
     'Run "idiomsearch dashboard" without --address, on a machine that sees the experiment.'
 )
+_NO_PROXY = f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}"
 _QUIET = {"log_level": "ERROR", "enable_access_log": False}
 _PLAIN_PROXY = {
     "env_vars": {
@@ -48,25 +49,18 @@ _PLAIN_PROXY = {
 class Dashboard:
     """The replica: it hands each request to the plain ASGI application."""
 
-    def __init__(
-        self,
-        experiments: list[str],
-        token: str | None,
-        ray_dashboard: str | None,
-        shown: Options,
-        prepare: Callable[[], None] | None,
-    ) -> None:
+    def __init__(self, prepare: Callable[[], None] | None, *for_the_app: Any) -> None:
         from idiomsearch.report.server.app import DashboardApp
 
         if prepare:
             prepare()
-        self._app = DashboardApp(experiments, token, ray_dashboard, shown)
+        self._app = DashboardApp(*for_the_app)
 
     async def __call__(self, request: Request) -> Response:
         return await self._app.respond(request)
 
     async def close(self) -> None:
-        await self._app.close()
+        await self._app.open_pages.close()
 
 
 @contextmanager
@@ -119,14 +113,11 @@ def serve_dashboard(
         folders = [str(Location(path)) for path in experiments]
         flags = f" --dashboard --port {port}" if ours else " --dashboard"
         shown = replace(shown or Options(), search_flags=flags if for_a_search else "")
-        application = deployment.bind(
-            folders, token, ray_dashboard, shown, prepare_replica if ours else None
-        )
+        prepare = prepare_replica if ours else None
+        application = deployment.bind(prepare, folders, token, ray_dashboard, shown)
         handle = serve.run(application, name=name, route_prefix=prefix or "/")
         if not serve.status().proxies:
-            raise InputError(
-                f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}"
-            )
+            raise InputError(_NO_PROXY)
         query = f"?{urlencode({'token': token})}" if token else ""
         with _closing(handle, folders) if for_a_search else nullcontext():
             yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
@@ -170,7 +161,7 @@ def _http_options(ray_dashboard: str | None) -> dict[str, Any]:
         cause = f"{ray_dashboard} doesn't say where Serve listens ({error})."
         raise InputError(f"{cause} {_WITHOUT_ADDRESS}") from error
     if options["host"] is None:
-        raise InputError(f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}")
+        raise InputError(_NO_PROXY)
     return options
 
 
