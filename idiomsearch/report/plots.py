@@ -109,7 +109,7 @@ def log_axis(label: str, values: Iterable[float]) -> Axis:
     steps = (1,) if high / low > 300 else (1, 2, 5)
     ticks = [t for power in powers for step in steps if low <= (t := step * 10.0**power) <= high]
     ticks = ticks[:: len(ticks) // 9 + 1] if len(ticks) > 1 else sorted({min(known), max(known)})
-    return Axis(label, low, high, [(tick, short(tick)) for tick in ticks], log=True)
+    return Axis(label, low, high, [(tick, f"{tick:.3g}") for tick in ticks], log=True)
 
 
 def category_axis(names: Sequence[str]) -> Axis:
@@ -153,11 +153,6 @@ def staircase(points: list[tuple[float, float]]) -> list[tuple[float, float]]:
         if not line or y > line[-1][1]:
             line += [*([(x, line[-1][1])] if line else []), (x, y)]
     return line
-
-
-def short(value: float) -> str:
-    """A parameter's value as the terminal writes it, with three significant digits."""
-    return f"{value:.3g}"
 
 
 def clipped(text: str, length: int) -> str:

@@ -9,17 +9,9 @@ from idiomsearch.data.examples import labels_of
 from idiomsearch.evaluation.calibration import reliability
 from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.scores import Score
+from idiomsearch.report import plots
 from idiomsearch.report.blocks import Note, Picker, Tile
-from idiomsearch.report.plots import (
-    GREY,
-    PALETTE,
-    Block,
-    Marks,
-    Plot,
-    interval_plot,
-    linear_axis,
-    y_axis,
-)
+from idiomsearch.report.plots import GREY, PALETTE, Block, Marks, Plot
 from idiomsearch.report.results import ENSEMBLE, Results, pick
 from idiomsearch.tables.ensemble import ensemble_tables, method, named, on_selection, share
 from idiomsearch.tables.table import Cell, Number, Table, interval
@@ -70,7 +62,7 @@ def _comparison_plot(results: Results, record: EnsembleRecord) -> Plot:
     if any(score and score.low is not None for score in series["fitted"]):
         note += " A line is a 95% bootstrap interval over whole expressions."
     names, label = [row.method for row in record.comparison], results.heading("macro F1")
-    return interval_plot("combiners", title, label, series, names, note, on_selection(record))
+    return plots.interval_plot("combiners", title, label, series, names, note, on_selection(record))
 
 
 def _reliability(results: Results, record: EnsembleRecord) -> Plot:
@@ -86,7 +78,7 @@ def _reliability(results: Results, record: EnsembleRecord) -> Plot:
         "Rows are binned by the probability of the label that they get, and each dot is a bin. On "
         "the diagonal, a probability means what it says. No row had a part in its own calibration."
     )
-    x, y = linear_axis("Confidence", [0.5, 1]), y_axis("Share that is right", marks)
+    x, y = plots.linear_axis("Confidence", [0.5, 1]), plots.y_axis("Share that is right", marks)
     return Plot("reliability", "Reliability", x, y, marks, note, record.all_caveats)
 
 

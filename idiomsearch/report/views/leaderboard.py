@@ -5,24 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from idiomsearch.experiment.records import UNDER_WAY, Trial
+from idiomsearch.report import plots
 from idiomsearch.report.blocks import Note
-from idiomsearch.report.plots import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PALETTE,
-    Axis,
-    Block,
-    Marks,
-    Plot,
-    category_axis,
-    clipped,
-    linear_axis,
-    log_axis,
-    staircase,
-    y_axis,
-)
+from idiomsearch.report.plots import BLUE, GREY, INK, ORANGE, PALETTE, Axis, Block, Marks, Plot
 from idiomsearch.report.results import Results
 from idiomsearch.report.study import MIN_CONFIGURATIONS, importances
 from idiomsearch.tables.leaderboard import configuration_link, leaderboard, score_columns
@@ -89,20 +74,20 @@ def _curves(results: Results) -> Plot:
     note = "Each line is a trial." + " The best ones are in colour." * bool(best)
     if len(sampled) < len(rest):
         note += f" Of the {len(rest):,} grey ones, {len(sampled)} are drawn, evenly spread by rank."
-    x = linear_axis("Epoch", [0, *(x for group in marks for x, _ in group.points)])
-    y = y_axis(results.heading(results.objective), marks)
+    x = plots.linear_axis("Epoch", [0, *(x for group in marks for x, _ in group.points)])
+    y = plots.y_axis(results.heading(results.objective), marks)
     return Plot("learning_curves", "Learning curves", x, y, marks, note, results.selected)
 
 
 def _importance(results: Results) -> Plot:
     shares = dict(list(importances(results).items())[:_AXES])
     points = [(share, float(row)) for row, share in enumerate(shares.values())]
-    x = linear_axis("Share of importance", [0, 1.12 * max(shares.values(), default=0.8)])
+    x = plots.linear_axis("Share of importance", [0, 1.12 * max(shares.values(), default=0.8)])
     return Plot(
         "importance",
         "Parameter importance",
         replace(x, ticks=[(share, f"{share:.0%}") for share, _ in x.ticks if share <= 1]),
-        category_axis([heading(name) for name in shares]),
+        plots.category_axis([heading(name) for name in shares]),
         [Marks("bars", points), Marks("text", points, INK, tips=[f"{x:.0%}" for x, _ in points])],
         f"How much of the variation in {results.objective} each parameter explains, by "
         "fANOVA. With few configurations, take it as a rough guide.",
@@ -118,7 +103,7 @@ def _parallel_coordinates(results: Results) -> Plot:
     names = parameters.varied[:_AXES]
     ranges = {name for name in names if parameters.is_range(name)}
     axes = [_axis(parameters, name) for name in names]
-    axes.append(linear_axis(capitalised(results.objective), (value for _, value in scored)))
+    axes.append(plots.linear_axis(capitalised(results.objective), (value for _, value in scored)))
     drawn = scored[:best] + scored[best :: len(scored) // _LINES + 1]
     marks = []
     for rank, (standing, value) in reversed(list(enumerate(drawn))):
@@ -169,7 +154,7 @@ def _score_against_cost(results: Results) -> Plot:
     """A dot for each configuration, and a line through those that no cheaper one beats."""
     shown = [(s.cost.gflops, s.scored.dev_f1, s) for s in results.standings if s.is_ranked]
     dots = [(cost, f1, standing) for cost, f1, standing in shown if cost and f1 is not None]
-    front = staircase([(cost, f1) for cost, f1, _ in dots])
+    front = plots.staircase([(cost, f1) for cost, f1, _ in dots])
     costs = [cost for cost, _, _ in dots]
     marks = [
         Marks("line", front if len(front) > 1 else [], INK, "highest F1 for the cost", size=0.7),
@@ -187,8 +172,8 @@ def _score_against_cost(results: Results) -> Plot:
     return Plot(
         "cost",
         "Score against prediction cost",
-        log_axis(label, costs) if spread_out else linear_axis(label, [0, *costs]),
-        y_axis(results.heading("macro F1"), marks),
+        plots.log_axis(label, costs) if spread_out else plots.linear_axis(label, [0, *costs]),
+        plots.y_axis(results.heading("macro F1"), marks),
         marks,
         "Each dot is a configuration: higher is better, and further left is cheaper. "
         "A GFLOP is a billion arithmetic operations.",
@@ -201,6 +186,7 @@ def _score_against_cost(results: Results) -> Plot:
 def _axis(parameters: Parameters, name: str) -> Axis:
     seen: list[Any] = parameters.seen[name]
     if parameters.is_range(name):
-        return (log_axis if parameters.is_log(name) else linear_axis)(heading(name), seen)
-    ticks = [(float(n), clipped(parameters.text(name, v), 22)) for n, v in enumerate(seen)]
+        axis = plots.log_axis if parameters.is_log(name) else plots.linear_axis
+        return axis(heading(name), seen)
+    ticks = [(float(n), plots.clipped(parameters.text(name, v), 22)) for n, v in enumerate(seen)]
     return Axis(heading(name), -0.3, len(seen) - 0.7, ticks)

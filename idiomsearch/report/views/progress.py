@@ -11,7 +11,7 @@ from idiomsearch.experiment.records import UNDER_WAY, Trial
 from idiomsearch.experiment.standings import without_ablations
 from idiomsearch.report import plots
 from idiomsearch.report.blocks import Note, Tile
-from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, linear_axis, y_axis
+from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot
 from idiomsearch.report.results import Results
 from idiomsearch.report.views.ensemble import score_tile
 from idiomsearch.report.views.stability import status_dots
@@ -125,8 +125,8 @@ def _best_against_compute(results: Results) -> Plot:
     return Plot(
         "progress",
         "Best score against compute",
-        linear_axis(f"Compute ({unit} of trials)", [0, spent]),
-        y_axis(results.heading(results.objective), marks),
+        plots.linear_axis(f"Compute ({unit} of trials)", [0, spent]),
+        plots.y_axis(results.heading(results.objective), marks),
         marks,
         "Each dot is a trial, placed at the compute that had been spent when it ended."
         + " Each is scored on its own fold alone." * bool(results.manifest.space.data.folds),

@@ -6,16 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from idiomsearch.errors import count_of
 from idiomsearch.experiment.records import Trial
 from idiomsearch.report.blocks import Note, Tile
-from idiomsearch.report.plots import (
-    INK,
-    STATUS_COLOURS,
-    Block,
-    Marks,
-    Plot,
-    log_axis,
-    short,
-    y_axis,
-)
+from idiomsearch.report.plots import INK, STATUS_COLOURS, Block, Marks, Plot, log_axis, y_axis
 from idiomsearch.report.results import Results
 from idiomsearch.tables.table import Cell, Number, Table, Tag, number, rate, trial_link
 
@@ -88,7 +79,7 @@ def _by_backbone_and_rate(results: Results, trials: list[Trial]) -> Table:
         rated = list(filter(_has_a_rate, own))
         cells = [[t for t in rated if t.configuration.learning_rate in band] for band in bands]
         rows.append([model, *(success(cell, shaded=True) for cell in (*cells, own))])
-    names = [" to ".join(dict.fromkeys(map(short, (band[0], band[-1])))) for band in bands]
+    names = [" to ".join(dict.fromkeys((f"{band[0]:.3g}", f"{band[-1]:.3g}"))) for band in bands]
     title = "Success rate by backbone" + " and learning rate" * bool(rates)
     note = success_note(results)
     if rates and not all(map(_has_a_rate, trials)):
