@@ -30,7 +30,7 @@ from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.late_sets import predict_late_sets
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.revision import plan_search
-from idiomsearch.search.runtime.failures import TrialsKeepFailing
+from idiomsearch.search.runtime.driver import TrialsKeepFailing
 from idiomsearch.search.runtime.interruption import out_of_time, resumable
 from idiomsearch.search.runtime.progress import announce
 

@@ -26,7 +26,7 @@ from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.ray.private import torch_config
 from idiomsearch.search.ray.scratch import temp_folder
 from idiomsearch.search.runtime.request import Request
-from idiomsearch.search.runtime.worker import Work, failure
+from idiomsearch.search.runtime.worker import Work, failure, lost
 from idiomsearch.threads import patient_threads
 from idiomsearch.training.job import Job
 
@@ -186,8 +186,7 @@ class Dispatcher:
             return  # the cluster is busy, or its autoscaler is still at work
         if not jobs.empty() and (job := jobs.get_nowait()):
             last_line = (str(cause).strip() or type(cause).__name__).splitlines()[-1]
-            reason = f"its workers didn't start ({last_line})"
-            outcome = Outcome(status="failed", error_kind="lost_worker", reason=reason)
+            outcome = lost(f"its workers didn't start ({last_line})")
             self._outcomes[job.trial.attempt].put_nowait(outcome)
 
 

@@ -20,7 +20,7 @@ from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.ray.session import result_of
-from idiomsearch.search.runtime.watchdog import Worker
+from idiomsearch.search.runtime.worker import Worker
 from idiomsearch.storage import Location
 
 _START_SECONDS = "RAY_worker_register_timeout_seconds"  # Ray's own limit, after which it tries anew

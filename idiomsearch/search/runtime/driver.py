@@ -3,34 +3,30 @@
 import time
 import uuid
 from collections import Counter, deque
+from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from idiomsearch.config.own_code import NO_CODE, Code
-from idiomsearch.errors import DamagedFileError, StorageError, count_of
+from idiomsearch.errors import DamagedFileError, IdiomSearchError, StorageError, count_of
 from idiomsearch.experiment.fold_pruning import why_behind
 from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.experiment.records import Outcome, Trial
+from idiomsearch.experiment.remaining_work import resume_command
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.experiment.rungs import Rungs, write_cutoffs
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.proposals.planner import Planner
-from idiomsearch.search.runtime.failures import FailureStreak, TrialsKeepFailing
 from idiomsearch.search.runtime.progress import Progress
-from idiomsearch.search.runtime.request import Request
-from idiomsearch.search.runtime.sharing import Sharing
+from idiomsearch.search.runtime.request import Request, Sharing
+from idiomsearch.search.runtime.worker import lost
 from idiomsearch.training.job import Job
 
-_LOST = Outcome(
-    status="failed",
-    error_kind="lost_worker",
-    reason="its worker was lost, as when it is killed, runs out of memory or its node goes down",
-)
-_DROPPED = Outcome(
-    status="failed",
-    error_kind="lost_worker",
-    reason="it was cut off, and the revised space no longer holds its configuration",
-)
+_LOST = lost("its worker was lost, as when it is killed, runs out of memory or its node goes down")
+_DROPPED = lost("it was cut off, and the revised space no longer holds its configuration")
+_IN_A_ROW = 3
+_IN_A_ROW_WITH_A_SUSPECT = 8
 
 
 class Driver:
@@ -73,17 +69,14 @@ class Driver:
         if trial is None:
             return None
         number = trial.attempts + 1
-        changes = {
-            "attempt": f"{number:03d}-{uuid.uuid4().hex[:8]}",
-            "attempts": number,
-            "driver": lease_token,
-            "started_at": trial.started_at or time.time(),
-        }
-        trial = trial.model_copy(update=changes)
-        self.experiment.write_spare_record(trial)
-        self._record(trial)
+        trial = self._record(
+            trial,
+            attempt=f"{number:03d}-{uuid.uuid4().hex[:8]}",
+            attempts=number,
+            driver=lease_token,
+            started_at=trial.started_at or time.time(),
+        )
         self.running[trial.trial_id] = self._job(trial)
-        self.progress.trial_changed(trial)
         return self.running[trial.trial_id]
 
     def report(self, trial_id: str, outcome: Outcome) -> None:
@@ -91,15 +84,16 @@ class Driver:
         if outcome.status != "running":
             self._endings.setdefault(trial_id, outcome)  # a stall outranks the loss that follows
         else:
-            trial = self.running[trial_id].trial.model_copy(update={"outcome": outcome})
-            self._record(trial)
+            trial = self._record(self.running[trial_id].trial, spare=False, outcome=outcome)
             self._add_to_rungs(trial)
-            self.progress.trial_changed(trial)
 
     def finish(self, trial_id: str) -> None:
         """Commit or retry an attempt that is over. Raises if the search should stop."""
         job, outcome = self.running.pop(trial_id), self._endings.pop(trial_id, _LOST)
-        self._share_cards(job, outcome)
+        before = self.sharing.on_a_card
+        self.sharing.learn(job, outcome)
+        if (now := self.sharing.on_a_card) != before:
+            self.progress.note(f"From now on, {count_of(now, 'trial')} at a time on each GPU.")
         if outcome.status != "failed":
             with suppress(FileNotFoundError):
                 self._commit(job, outcome)
@@ -138,12 +132,6 @@ class Driver:
             self.experiment.write_trial_table(t.interrupted() if now else t for t in trials)
             self._table_is_stale, self._table_next = False, began + 20 * (time.monotonic() - began)
 
-    def _share_cards(self, job: Job, outcome: Outcome) -> None:
-        before = self.sharing.on_a_card
-        self.sharing.learn(job, outcome)
-        if (now := self.sharing.on_a_card) != before:
-            self.progress.note(f"From now on, {count_of(now, 'trial')} at a time on each GPU.")
-
     def _take_up(self, trial: Trial) -> None:
         """Queue an earlier run's trial, unless its worker finished it and left the outcome."""
         job = self._job(trial)
@@ -175,16 +163,17 @@ class Driver:
         self._retention.add(trial)
 
     def _end(self, trial: Trial, outcome: Outcome) -> Trial:
-        trial = trial.model_copy(update={"outcome": outcome, "ended_at": time.time()})
-        self.experiment.write_spare_record(trial)
-        self._record(trial)
-        self.progress.trial_changed(trial)
-        return trial
+        return self._record(trial, outcome=outcome, ended_at=time.time())
 
-    def _record(self, trial: Trial) -> None:
+    def _record(self, trial: Trial, *, spare: bool = True, **changes: Any) -> Trial:
+        trial = trial.model_copy(update=changes)
+        if spare:
+            self.experiment.write_spare_record(trial)
         self.experiment.write_trial(trial)
         self.planner.record(trial)
         self._table_is_stale = True
+        self.progress.trial_changed(trial)
+        return trial
 
     def _add_to_rungs(self, *trials: Trial) -> None:
         for trial in filter(self.planner.may_prune, trials):
@@ -206,3 +195,36 @@ class Driver:
             code=self._code,
             prunable=self.planner.may_prune(trial),
         )
+
+
+class TrialsKeepFailing(IdiomSearchError):
+    def __init__(self, experiment: ExperimentFolder, what: str, reason: str) -> None:
+        super().__init__(
+            f"{what}, the last because {reason.rstrip('.')}. The details are in "
+            f"{experiment.root / 'logs'}. Mend the cause, and run: {resume_command(experiment)}"
+        )
+
+
+class FailureStreak:
+    """The proposals that have failed in this run since a trial last trained.
+
+    It tells a bad configuration, which a search goes past, from a fault that fails every trial.
+    """
+
+    def __init__(self, trained: Iterable[Trial]) -> None:
+        self.failed: dict[int, Trial] = {}
+        self._worked = {value for trial in trained for value in trial.point.items()}
+
+    def add(self, trial: Trial) -> None:
+        if trial.status == "failed":
+            self.failed[trial.proposal] = trial
+        else:
+            self.failed.clear()
+            self._worked.update(trial.point.items())
+
+    @property
+    def is_too_long(self) -> bool:
+        """It may grow longer if all share a value that never trained: the sampler will leave it."""
+        points = [set(trial.point.items()) for trial in self.failed.values()]
+        suspects = points and set.intersection(*points) - self._worked
+        return len(points) >= (_IN_A_ROW_WITH_A_SUSPECT if suspects else _IN_A_ROW)

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import TextIO
@@ -26,9 +26,9 @@ def logging_to(root: Location, *, capture: bool) -> Iterator[tuple[TextIO, TextI
             path = Path(str(target))
         else:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / target.name
-            stack.callback(_upload, path, target)
+            stack.callback(_quietly, Location(path).copy_to, target)
         log = path.open("a", buffering=1, errors="replace")
-        stack.callback(_close, log)
+        stack.callback(_quietly, log.close)
         terminal = _capture(stack, log) if capture else sys.stderr
         try:
             yield terminal, log
@@ -43,7 +43,7 @@ def _capture(stack: ExitStack, log: TextIO) -> TextIO:
     terminal = sys.stderr
     if terminal is sys.__stderr__:
         terminal = os.fdopen(os.dup(2), "w", buffering=1, errors="replace")
-        stack.callback(_close, terminal)
+        stack.callback(_quietly, terminal.close)
     _flush()
     for descriptor in (1, 2):  # Ray's C++ writes to them directly
         saved = os.dup(descriptor)
@@ -60,15 +60,9 @@ def _capture(stack: ExitStack, log: TextIO) -> TextIO:
 
 def _flush() -> None:
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):
-            stream.flush()
+        _quietly(stream.flush)
 
 
-def _close(stream: TextIO) -> None:
-    with suppress(OSError):  # a closed pipe or a full disk has been reported already
-        stream.close()
-
-
-def _upload(path: Path, target: Location) -> None:
-    with suppress(StorageError, FileNotFoundError):
-        Location(path).copy_to(target)
+def _quietly(function: Callable[..., object], *arguments: object) -> None:
+    with suppress(OSError, StorageError):  # a closed pipe or a full disk has been reported already
+        function(*arguments)

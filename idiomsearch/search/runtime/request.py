@@ -1,11 +1,13 @@
 """What a trial asks of the cluster, and how many such trials fit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.errors import InputError, count_of, did_you_mean
+from idiomsearch.experiment.records import Outcome
+from idiomsearch.training.job import Job
 
 ACCELERATOR = "accelerator_type:"  # Ray gives a node one unit of this, with its cards' type
 _MOST_ON_A_CARD = 8  # they take turns on it, and the sampler learns only from those that have ended
@@ -49,9 +51,8 @@ class Request:
         gpus = float(any(n.gpus for n in nodes)) if settings.gpus is None else settings.gpus
         cpus = settings.cpus
         if cpus is None and gpus:
-            cpus = min(
-                [1.0, *(_floor(n.cpus * gpus / n.gpus, 100) for n in nodes if n.gpus and n.cpus)]
-            )
+            shares = [_floor(n.cpus * gpus / n.gpus, 100) for n in nodes if n.gpus and n.cpus]
+            cpus = min([1.0, *shares])
         elif cpus is None:
             cpus = _threads(settings, nodes, work)
         request = cls(settings.workers, cpus, gpus, custom)
@@ -99,6 +100,41 @@ class Request:
         if self.gpus:  # a fraction of a card can't straddle two
             limits.append(int(node.gpus) * _floor(1 / self.gpus))
         return int(_floor(min(limits)))
+
+
+class Sharing:
+    """How many trials share a card, if the user has left `gpus` unset.
+
+    A trial has a whole card until one has ended. Then the largest so far sets every share.
+    Ray is asked for just that share, and the worker keeps to it. So no card is overfilled, however
+    Ray packs it, and a trial that is larger than those before runs out of memory by itself.
+    """
+
+    def __init__(self, request: Request) -> None:
+        self._request, self._most = request, request.most_on_a_card
+        self.on_a_card = 1
+
+    @property
+    def share(self) -> float:
+        """The part of a card that the next trial gets."""
+        return self._request.divided(self.on_a_card).gpus or 1
+
+    def places(self, jobs: Iterable[Job]) -> int:
+        """How many trials of the present share these jobs take the room of."""
+        return sum(max(1, round(job.gpu_share / self.share)) for job in jobs)
+
+    def was_cramped(self, job: Job, outcome: Outcome) -> bool:
+        """Whether it ran out of memory in a share that was our choice, and not the user's."""
+        return outcome.out_of_memory and job.gpu_share < self._request.gpus
+
+    def learn(self, job: Job, outcome: Outcome) -> None:
+        if self.was_cramped(job, outcome):
+            fitting = round(1 / job.gpu_share) // 2
+        elif outcome.card_share:
+            fitting = int(1 / outcome.card_share)
+        else:
+            return
+        self.on_a_card = self._most = max(1, min(self._most, fitting))
 
 
 def custom_resources(settings: ResourceSettings) -> dict[str, float]:

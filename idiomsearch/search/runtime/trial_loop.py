@@ -1,12 +1,53 @@
 """The loop of a search, which is the same for every executor."""
 
+import time
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from idiomsearch.experiment.folder import read_json
 from idiomsearch.experiment.lease import Lease
-from idiomsearch.experiment.progress import stages_of
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.experiment.progress import PULSES, stages_of
+from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.runtime.driver import Driver
-from idiomsearch.search.runtime.executor import Executor, News
-from idiomsearch.search.runtime.watchdog import Watchdog
+from idiomsearch.search.runtime.request import Node, Request
+from idiomsearch.search.runtime.worker import Worker, lost, pulse_seconds
 from idiomsearch.training.job import Job
+
+News = tuple[str, Outcome | None]
+"""A trial's ID, and what its worker says. None means that the attempt is over."""
+
+Turn = Callable[[list[News]], list[Job]]
+"""Takes the news since the last call, and returns the jobs to start."""
+
+
+class Executor(Protocol):
+    """The place where trials run: this process, or Ray."""
+
+    name: str
+    nodes: list[Node]
+    request: Request
+    """What each trial gets, until trials share cards."""
+    dashboard: str | None
+    """The URL of Ray's own dashboard."""
+    end_worker: Callable[[Worker], object] | None
+    """Ends a worker that hangs, if that can be done."""
+
+    def capacity(self, on_a_card: int = 1) -> int:
+        """How many trials can run at once just now, if so many share each card."""
+
+    def get_ready(self, manifest: Manifest, models: list[str]) -> None:
+        """Raise if a worker would lack the experiment, or one of these models."""
+
+    def call(self, step: Callable[[float], Any], meanwhile: Callable[[], None]) -> Any:
+        """The result of `step(gpus)`, run with a node to itself. `meanwhile` is called often."""
+
+    def train(self, turn: Turn) -> None:
+        """Train the jobs that `turn` gives, until it gives none and none is running.
+
+        `turn` is called often, also with no news. If it raises, all training stops.
+        """
 
 
 def run_trials(driver: Driver, executor: Executor, lease: Lease, options: RunOptions) -> None:
@@ -42,3 +83,40 @@ def run_trials(driver: Driver, executor: Executor, lease: Lease, options: RunOpt
         executor.train(turn)
     finally:
         driver.write_table(now=True)
+
+
+class Watchdog:
+    """Ends a worker that is alive but makes no progress: `end` runs `Worker.end` on its node.
+
+    It watches the workers' files. A trial that still waits for a worker has none, and may wait.
+    """
+
+    def __init__(self, driver: Driver, end: Callable[[Worker], object]) -> None:
+        self._driver, self._end = driver, end
+        self._limit = driver.space.resources.stall_seconds
+        self._looked_at = time.monotonic()
+        self._quiet: dict[str, tuple[object, float]] = {}  # by attempt: its files, and for how long
+
+    def look(self) -> None:
+        """Call this often. It reads the folder only now and then."""
+        passed, interval = time.monotonic() - self._looked_at, pulse_seconds(self._limit)
+        if passed < interval:
+            return
+        passed = min(passed, 2 * interval)  # more, and the driver was suspended with its workers
+        self._looked_at, before, self._quiet = time.monotonic(), self._quiet, {}
+        for job in self._driver.running.values():
+            stamps = (job.folder / PULSES).stamps()
+            earlier, seconds = before.get(job.trial.attempt, (None, 0))
+            seconds = seconds + passed if stamps and stamps == earlier else 0
+            self._quiet[job.trial.attempt] = stamps, seconds
+            if seconds >= self._limit:
+                self._give_up(job)
+
+    def _give_up(self, job: Job) -> None:
+        reason = (
+            f"its worker made no progress for {self._limit:g} s. "
+            "If it is only slow, raise stall_seconds"
+        )
+        self._driver.report(job.trial.trial_id, lost(reason))
+        for file in (job.folder / PULSES).children():
+            self._end(read_json(file, Worker))

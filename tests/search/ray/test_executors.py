@@ -14,8 +14,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.search.ray import groups
 from idiomsearch.search.runtime.request import Request
-from idiomsearch.search.runtime.watchdog import pulsing
-from idiomsearch.search.runtime.worker import train_job
+from idiomsearch.search.runtime.worker import pulsing, train_job
 from idiomsearch.threads import patient_threads
 from tests import tiny
 from tests.search.helpers import (

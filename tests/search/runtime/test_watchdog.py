@@ -10,7 +10,7 @@ import pytest
 
 from idiomsearch.experiment.progress import stages_of
 from idiomsearch.models import pulse
-from idiomsearch.search.runtime import watchdog
+from idiomsearch.search.runtime import trial_loop, worker
 from idiomsearch.search.runtime.progress import Progress
 from tests import tiny
 from tests.search.helpers import command, make_driver, run_serially, work, write_space
@@ -20,9 +20,10 @@ from tests.search.helpers import command, make_driver, run_serially, work, write
 def watched(tmp_path, backbone, task, monkeypatch):
     """A driver with one launched job, the workers that were ended, and a way to pass time."""
     clock, ended = SimpleNamespace(now=0), []
-    monkeypatch.setattr(watchdog, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    for module in (trial_loop, worker):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
     driver = make_driver(write_space(tmp_path, backbone, task), tmp_path / "out")
-    dog = watchdog.Watchdog(driver, ended.append)
+    dog = trial_loop.Watchdog(driver, ended.append)
 
     def wait(minutes, step=1, meanwhile=lambda: None):
         for _ in range(minutes // step):
@@ -35,11 +36,11 @@ def watched(tmp_path, backbone, task, monkeypatch):
 
 def test_a_stalled_worker_is_ended_and_its_trial_is_tried_again(watched):
     driver, job, ended, wait = watched
-    with watchdog.pulsing(job):
+    with worker.pulsing(job):
         wait(14)
         assert not ended
         wait(2)
-    assert [worker.pid for worker in ended] == [psutil.Process().pid]
+    assert [each.pid for each in ended] == [psutil.Process().pid]
     driver.finish(job.trial.trial_id)
     (trial,) = run_serially(driver)
     assert (trial.status, trial.attempts) == ("complete", 2)
@@ -48,7 +49,7 @@ def test_a_stalled_worker_is_ended_and_its_trial_is_tried_again(watched):
 def test_waiting_for_a_worker_slow_progress_and_a_suspension_are_no_stall(watched):
     _, job, ended, wait = watched
     wait(60)
-    with watchdog.pulsing(job):
+    with worker.pulsing(job):
         for _ in range(4):
             wait(10)
             pulse.beat()
@@ -69,10 +70,10 @@ def test_every_step_and_every_scored_batch_is_progress(watched, monkeypatch):
 def test_only_the_very_process_is_ended():
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
         created_at = psutil.Process(process.pid).create_time()
-        watchdog.Worker(node="", pid=process.pid, created_at=created_at - 60).end()
+        worker.Worker(node="", pid=process.pid, created_at=created_at - 60).end()
         with pytest.raises(subprocess.TimeoutExpired):
             process.wait(0.1)
-        watchdog.Worker(node="", pid=process.pid, created_at=created_at).end()
+        worker.Worker(node="", pid=process.pid, created_at=created_at).end()
         assert process.wait(30) == -9
 
 
@@ -83,7 +84,7 @@ def test_a_long_stage_shows_its_progress_and_is_no_stall(watched):
     def shown():
         return stages_of(driver.experiment, [job.trial])
 
-    with watchdog.pulsing(job):
+    with worker.pulsing(job):
         with pulse.stage("Frozen layers", 40, of_rows=True) as count:
             count.began = 0
             wait(30, meanwhile=lambda: pulse.beat(1))
