@@ -21,8 +21,7 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.outputs import check_output_folder
 from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.auto.planning import widen_space, write_space
-from idiomsearch.search.budget.allowance import Allowance, within_budget
-from idiomsearch.search.budget.forecast import Forecast
+from idiomsearch.search.budget.forecast import Allowance, Forecast, within_budget
 from idiomsearch.search.budget.hardware import find_hardware
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import (

@@ -16,7 +16,6 @@ from idiomsearch.search.checks import check_search
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
-from idiomsearch.search.preflight.costs import sample_configurations
 from idiomsearch.search.revision import plan_search
 
 
@@ -49,7 +48,7 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
         space, experiment, suited_to_budget(space, options), partial(_models_at_hand, warnings)
     )
     plan = plan_search(space, experiment, options)[0]
-    proposals, trials, sampled = plan.proposals, plan.trials_left(), sample_configurations(space)
+    proposals, trials, sampled = plan.proposals, plan.trials_left(), plan.proposer.sample()
     cpus = these_cpus()
     on_cpus, on_a_card = (Forecast(space, examples, models, replace(cpus, cards=n)) for n in (0, 1))
     costs = [on_cpus.cost(configuration) for configuration in sampled]

@@ -10,9 +10,10 @@ from idiomsearch.errors import IdiomSearchError, count_of
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest, Run, package_versions
-from idiomsearch.search.options import OutOfTime, RunOptions
+from idiomsearch.search.clock import OutOfTime
+from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import configurations
-from idiomsearch.search.preflight.costs import peak_memory, sample_configurations
+from idiomsearch.search.preflight.costs import peak_memory
 from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.runtime.driver import Driver
 from idiomsearch.search.runtime.log_file import logging_to
@@ -81,7 +82,7 @@ def _what_is_coming(
     space = manifest.space
     coming = [t.configuration for t in planner.unfinished() if not planner.is_dropped(t)]
     if not planner.only_added:
-        coming += [*configurations(space), *sample_configurations(space)]
+        coming += [*configurations(space), *planner.proposer.sample()]
     needed = {space.ner.tagger, *(name for c in coming for name in (c.backbone, c.relatedness))}
     work = Workload(max(1, planner.trials_left()), peak_memory(coming, manifest, experiment))
     return work, [name for name in manifest.revisions if name in needed]

@@ -2,18 +2,18 @@
 
 import importlib.util
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.duration import parse_duration
 from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.config.resources import ResourceSettings
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.config.space_file import overridden
 from idiomsearch.errors import InputError, did_you_mean
+from idiomsearch.search.clock import BudgetClock, OutOfTime
 
 if TYPE_CHECKING:
     from idiomsearch.data.arguments import Tables
@@ -22,18 +22,6 @@ if TYPE_CHECKING:
 
 _EXECUTORS = ("warm", "train", "inline")
 _TRACKER_MODULES = {"tensorboard": "tensorboardX", "mlflow": "mlflow", "wandb": "wandb"}
-
-
-class OutOfTime(Exception):
-    """Training has to stop, so that the command ends within its time limit."""
-
-
-class Clock(Protocol):
-    """What the trial loop asks of a budget."""
-
-    def check(self) -> None: ...
-
-    def has_time_for(self, wanted: Configuration, earlier: Sequence[Configuration]) -> bool: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +58,7 @@ class RunOptions:
     code: Code = NO_CODE
     """The user's own heads, features, losses and metrics."""
     began: float = field(default_factory=time.monotonic)
-    clock: Clock | None = None
+    clock: BudgetClock | None = None
 
     def __post_init__(self) -> None:
         if self.executor not in (None, *_EXECUTORS):

@@ -15,10 +15,10 @@ from idiomsearch.search.runtime.progress import announce
 
 def plan_search(
     space: SearchSpace, experiment: ExperimentFolder, options: RunOptions
-) -> tuple[Plan, SpaceChange | None]:
+) -> tuple[Planner, SpaceChange | None]:
     """What is left to train in this space, and the revision to record if there is one."""
     plan = Planner(space, experiment.trials(), 0)
-    plan.proposals = plan.budget()
+    plan.proposals = plan.proposer.budget()
     if not options.revise:
         return plan, None
     stored = experiment.manifest()

@@ -22,9 +22,9 @@ from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.retention import Retention
 from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.auto.profile import RARE
-from idiomsearch.search.budget.clock import BudgetClock
 from idiomsearch.search.budget.hardware import suited_to_budget
 from idiomsearch.search.checks import check_search
+from idiomsearch.search.clock import BudgetClock
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.late_sets import predict_late_sets
@@ -59,7 +59,7 @@ def run_search(
             clock, problem, all_trained = None, None, False
             if space.search.budget and forecast:
                 build = functools.partial(_update_ensemble, experiment, space, options.code)
-                clock = BudgetClock(space.search.budget, options.began, forecast, build)
+                clock = BudgetClock(space.search.budget, options.began, forecast.seconds, build)
                 options = replace(options, clock=clock)
             try:
                 all_trained = not options.goes_on or execute(experiment, manifest, lease, options)

@@ -31,7 +31,7 @@ def clock(monkeypatch):
     """Each trial takes ten minutes. `clock.before` is called as one begins."""
     clock = SimpleNamespace(passed=0, before=lambda job: None)
     moved = SimpleNamespace(monotonic=lambda: time.monotonic() + clock.passed)
-    monkeypatch.setattr("idiomsearch.search.budget.clock.time", moved)
+    monkeypatch.setattr("idiomsearch.search.clock.time", moved)
 
     def slowly(job):
         clock.before(job)

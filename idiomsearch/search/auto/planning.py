@@ -19,8 +19,7 @@ from idiomsearch.search.auto.overrides import FIRST_WORD, load_portfolio
 from idiomsearch.search.auto.portfolio import Portfolio, fitted_portfolio, widened_portfolio
 from idiomsearch.search.auto.profile import Profile, describe_evaluation, with_evaluation
 from idiomsearch.search.auto.tailoring import entries, is_mostly_seen, tailored
-from idiomsearch.search.budget.allowance import Allowance, describe_sample
-from idiomsearch.search.budget.forecast import Forecast
+from idiomsearch.search.budget.forecast import Allowance, Forecast, describe_sample
 from idiomsearch.search.budget.hardware import Hardware
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import Known, model_names, pin_model

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.space import Point, SearchSpace
 from idiomsearch.search.auto.tailoring import entries
-from idiomsearch.search.budget.allowance import Allowance
-from idiomsearch.search.budget.forecast import Forecast
+from idiomsearch.search.budget.forecast import Allowance, Forecast
 
 _FIRST_BY, _CORE_BY, _ALL_BY = 0.45, 0.85, 0.95  # shares of the budget
 _ROWS_FOR_RELATEDNESS, _ROWS_FOR_THE_CORE = 3000, 1000  # neither is worth a smaller sample

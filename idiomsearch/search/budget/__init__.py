@@ -1,1 +1,1 @@
-"""A budget: the hardware's speed, what fits in the time, and keeping to it."""
+"""A budget: the hardware's speed, and what fits in the time."""

@@ -11,17 +11,14 @@ from numpy.typing import ArrayLike
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import ANY
-from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import SELECT, TRAIN
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone, is_folder
-from idiomsearch.search.proposals.sampler import Proposer
 from idiomsearch.storage import Location
 
 _CHARACTERS_PER_TOKEN = 3.7
 _TRAINED_VOCABULARY = 20_000
-_SAMPLED_PROPOSALS = 30
 _PROCESS_BYTES = 10**9  # PyTorch, transformers and a tokenizer, before any model
 _CUDA_BYTES = 600 * 10**6
 _ACTIVATIONS = 24  # numbers that a layer keeps for a token's backward pass, in hidden sizes
@@ -120,8 +117,3 @@ def peak_memory(wanted: list[Configuration], manifest: Manifest, home: Experimen
     peak = max((cost.memory_bytes for cost in costs), default=_PROCESS_BYTES)
     # A warm worker also keeps the backbone of its previous trial.
     return peak + (max(cost.backbone_bytes for cost in costs) if len(shapes) > 1 else 0)
-
-
-def sample_configurations(space: SearchSpace) -> list[Configuration]:
-    """Some random points of the space, to stand for all."""
-    return Proposer(space).sample(_SAMPLED_PROPOSALS)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.experiment.fold_sets import fold_sets, mean_of
-from idiomsearch.experiment.plan import Group, Plan
+from idiomsearch.experiment.plan import Plan
 from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.rungs import rung_scores
 from idiomsearch.search.proposals.sampler import Proposer, Result
@@ -21,35 +21,34 @@ class Planner(Plan):
     """With a budget: whether a configuration can still be trained, given the earlier ones."""
 
     @functools.cached_property
-    def _proposer(self) -> Proposer:
+    def proposer(self) -> Proposer:
         return Proposer(self.space)
 
     def record(self, trial: Trial) -> None:
         super().record(trial)
         if trial.purpose == "search":
             point, seeds = self._points[trial.proposal], self._seeds[trial.proposal]
-            self._proposer.add(trial, point, seeds)
-
-    def budget(self) -> int:
-        """How many proposals the search is to make, those made so far included."""
-        return self._proposer.budget()
+            self.proposer.add(trial, point, seeds)
 
     def next_trial(self) -> Trial | None:
         """The trial to record and launch, or None until some running one has ended."""
         for group in sorted(self._open):
-            first = self._latest(group)[0]
+            latest = self._latest(group)
+            first = latest[0]
             if first.status == "running" and self.may_prune(first) and self.proposals > 1:
                 continue  # if it is pruned, its other seeds and folds are skipped
             if (trial := next(self._follow_ups(group), None)) is not None:
                 return trial
-            if all(latest.status != "running" for latest in self._latest(group)):
-                self._close(group)
+            if all(each.status != "running" for each in latest):
+                self._open.remove(group)
+                if first.purpose == "search":
+                    self.proposer.results[first.proposal] = self._result(latest)
         if self.only_added:
             return None
         if self.proposed < self.proposals:
             # The lowest free number, so that a proposal whose record was lost is made again.
             proposal = next(n for n in itertools.count() if n not in self._points)
-            if (new := self._proposer.propose(proposal, self._fits())) is None:
+            if (new := self.proposer.propose(proposal, self._fits())) is None:
                 self.proposals = self.proposed
             else:
                 return self.new_trial(
@@ -68,12 +67,6 @@ class Planner(Plan):
             return None
         earlier = list(dict.fromkeys(trial.configuration for trial in self.trials.values()))
         return lambda wanted: has_time_for(wanted, earlier)
-
-    def _close(self, group: Group) -> None:
-        self._open.remove(group)
-        latest = self._latest(group)
-        if latest[0].purpose == "search":
-            self._proposer.results[group[0]] = self._result(latest)
 
     def _result(self, latest: list[Trial]) -> Result:
         # TPE ignores a trial that has no score, so it would try the same values again and again.

@@ -22,6 +22,7 @@ Key = tuple[str, int]
 
 _DEFAULT_PROPOSALS = 20
 _REDRAWS = 20
+_SAMPLED = 30
 _MOST_OFFERS = 500  # of a large grid, in looking for one that there is time for
 
 
@@ -40,10 +41,6 @@ class Proposal:
     configuration: Configuration
     seeds: tuple[int, ...]
     try_first: Point | None = None
-
-    @classmethod
-    def at(cls, point: Point, space: SearchSpace) -> "Proposal":
-        return cls(point, *space.resolve(point))
 
     @functools.cached_property
     def keys(self) -> tuple[Key, ...]:
@@ -93,14 +90,13 @@ class Proposer:
     ) -> Proposal | None:
         """One that hasn't been tried, and that `fits`. None if the space has none left."""
         new = (p for p in self._offers(number) if self._repeats(p) is None)
-        return next(
-            (p for p in islice(new, _MOST_OFFERS) if not fits or fits(p.configuration)), None
-        )
+        fitting = (p for p in islice(new, _MOST_OFFERS) if not fits or fits(p.configuration))
+        return next(fitting, None)
 
-    def sample(self, count: int) -> list[Configuration]:
+    def sample(self) -> list[Configuration]:
         """Random configurations of the space, to stand for all."""
         study = optuna.create_study(sampler=optuna.samplers.RandomSampler(self._seed(0)))
-        return [self.space.resolve(_sample(self.space, study.ask()))[0] for _ in range(count)]
+        return [self.space.resolve(_sample(self.space, study.ask()))[0] for _ in range(_SAMPLED)]
 
     def _offers(self, number: int) -> Iterator[Proposal]:
         search, seed = self.space.search, self._seed(number)
@@ -120,7 +116,7 @@ class Proposer:
                 study.add_trial(self._frozen(point, self.results[number]))
         for _ in range(_REDRAWS):
             trial = study.ask()
-            yield (proposal := Proposal.at(_sample(self.space, trial), self.space))
+            yield (proposal := self._at(_sample(self.space, trial)))
             # A repeat is answered from the record, and costs neither training nor budget.
             same = self._repeats(proposal)
             if same is not None and (result := self.results[same]).state == "complete":
@@ -153,8 +149,10 @@ class Proposer:
         if (points := finite_points(self.space)) is None:
             return None
         random.Random(self.space.search.sampler_seed).shuffle(points)
-        proposals = (Proposal.at(point, self.space) for point in points)
-        return list({proposal.keys: proposal for proposal in proposals}.values())
+        return list({proposal.keys: proposal for proposal in map(self._at, points)}.values())
+
+    def _at(self, point: Point) -> Proposal:
+        return Proposal(point, *self.space.resolve(point))
 
     def _repeats(self, proposal: Proposal) -> int | None:
         """The number of an earlier proposal with this configuration and one of these seeds."""

@@ -39,7 +39,7 @@ def plan(tmp_path, data, budget="30m", **overrides):
     opened = open_search(
         "auto", tmp_path / "out", overrides, RunOptions(began=0), data=file, budget=budget
     )
-    with mock.patch("idiomsearch.search.budget.allowance.time", monotonic=lambda: 10):
+    with mock.patch("idiomsearch.search.budget.forecast.time", monotonic=lambda: 10):
         result = dry_run(*opened)
     assert not (tmp_path / "out").exists()
     return SearchSpace.model_validate(result.space), "\n".join(result.plan)

@@ -5,19 +5,23 @@ from collections.abc import Callable, Sequence
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.duration import parse_duration
-from idiomsearch.search.budget.forecast import Forecast
-from idiomsearch.search.options import OutOfTime
 
 _CLOSING_SECONDS = 10  # to stop Ray and print the results
 _HOPEFUL = 0.8  # forecasts are rough, and a trial that is cut off does no harm
 _BUILD_SHARE = 1 / 20
+
+_Forecast = Callable[[Sequence[Configuration]], float]  # the seconds that a search of them takes
+
+
+class OutOfTime(Exception):
+    """Training has to stop, so that the command ends within its time limit."""
 
 
 class BudgetClock:
     """Times the ensembles that it has built meanwhile, to keep enough back for the last one."""
 
     def __init__(
-        self, budget: str, began: float, forecast: Forecast, build: Callable[[], bool]
+        self, budget: str, began: float, forecast: _Forecast, build: Callable[[], bool]
     ) -> None:
         """`build` brings the ensemble up to date, and says whether there was anything to do."""
         self._seconds, self._forecast, self._build = parse_duration(budget), forecast, build
@@ -39,7 +43,7 @@ class BudgetClock:
         """What it shares with `earlier` ones costs nothing. A search's first one always runs."""
         if not earlier:
             return True
-        more = self._forecast.seconds([*earlier, wanted]) - self._forecast.seconds(earlier)
+        more = self._forecast([*earlier, wanted]) - self._forecast(earlier)
         return _HOPEFUL * more <= self._end - self._kept - time.monotonic()
 
     @property
