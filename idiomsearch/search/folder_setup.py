@@ -13,7 +13,7 @@ from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, SpaceChange
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.checks import BEGUN, check_experiment
-from idiomsearch.search.preflight.trained_backbones import exposure_of_model, with_own_copies
+from idiomsearch.search.preflight.backbones import exposure_of_model, with_own_copies
 
 
 def open_experiment(
