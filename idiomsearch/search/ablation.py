@@ -17,7 +17,6 @@ from idiomsearch.experiment.fold_sets import runs_by_seed
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.manifest import Manifest
-from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.standings import Standing, standings
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.execution import execute
@@ -52,7 +51,7 @@ def ablate(
             asked = {changed(start, change) for change in changes} - {start}
             if not asked:
                 raise InputError(f"--vary: {base.config_id} has these values already. Give others.")
-            manifest = _add_trials(experiment, manifest, base, changes)
+            manifest = _add_trials(experiment, base, changes)
         manifest = manifest.model_copy(update={"space": space})
         if not execute(experiment, manifest, lease, options, only_added=True):
             raise out_of_time(experiment, "the same command again")
@@ -80,27 +79,26 @@ def _base(experiment: ExperimentFolder, name: str | None) -> Standing:
     return ranked[0] if name is None else named[name]
 
 
-def _add_trials(
-    experiment: ExperimentFolder,
-    manifest: Manifest,
-    base: Standing,
-    asked: Sequence[Point],
-) -> Manifest:
+def _add_trials(experiment: ExperimentFolder, base: Standing, asked: Sequence[Point]) -> Manifest:
     """Earlier changes to this configuration get the seeds that it has gained since."""
-    start = base.configuration
+    manifest, start = experiment.manifest(), base.configuration
     every = (*manifest.ablations.get(start.config_id, ()), *asked)
     changes = {changed(start, change).config_id: change for change in every}
     changes.pop(start.config_id, None)
     planner = Planner(manifest.space, experiment.trials(), manifest.proposals)
     done = runs_by_seed(planner.trials.values(), manifest.space)
-    begun = {_slot(t, t.configuration) for t in planner.trials.values() if _counts(t, manifest)}
+    begun = {
+        (trial.configuration.config_id, trial.planned_seed, trial.fold)
+        for trial in planner.trials.values()
+        if trial.purpose == "ablation" and not trial.has_earlier_code(manifest.space)
+    }
     new = []
     for change in changes.values():
         configuration = changed(start, change)
         same = {"configuration": configuration, "config_id": configuration.config_id, "code": ()}
         for seed, run in done[start.config_id].items():
             for trial in () if seed in done[configuration.config_id] else run.trials:
-                if _slot(trial, configuration) not in begun:
+                if (configuration.config_id, trial.planned_seed, trial.fold) not in begun:
                     own = {"seed": trial.seed, "planned_seed": seed, "point": {}, "try_first": None}
                     own |= dict.fromkeys(["retrain_of", "repeats", "stop_at"])
                     new.append(planner.like(trial, purpose="ablation", **same, **own))
@@ -112,14 +110,6 @@ def _add_trials(
     for trial in new:
         experiment.write_trial(trial)
     return manifest
-
-
-def _counts(trial: Trial, manifest: Manifest) -> bool:
-    return trial.purpose == "ablation" and not trial.has_earlier_code(manifest.space)
-
-
-def _slot(trial: Trial, configuration: Configuration) -> tuple[str, int, int | None]:
-    return configuration.config_id, trial.planned_seed, trial.fold
 
 
 def _changes(
