@@ -18,7 +18,7 @@ from ray.runtime_env import RuntimeEnv
 from idiomsearch.cli import app
 from idiomsearch.config.space_file import load_space
 from idiomsearch.errors import InputError
-from idiomsearch.search.ray import capacity, kuberay
+from idiomsearch.search.ray import capacity
 from idiomsearch.search.runtime.request import Request, Workload
 from tests.cluster.helpers import REPOSITORY
 from tests.search.helpers import command
@@ -84,7 +84,7 @@ def test_the_launchers_workers_see_their_card_and_have_a_role_of_their_own():
 @pytest.mark.parametrize("recipe", ["kuberay", "launcher"])
 def test_a_head_with_no_worker_yet_plans_for_all_that_may_come(recipe, monkeypatch):
     if recipe == "kuberay":
-        config = kuberay.autoscaler_config(ray_cluster())
+        config = capacity.kuberay_config(ray_cluster())
     else:
         config = prepare_config(read("launcher.yaml"))
     monkeypatch.setattr(capacity, "autoscaler_config", lambda: config)
@@ -106,7 +106,7 @@ def test_kuberays_nodes_are_counted_as_its_autoscaler_counts_them(changes):
     cluster = ray_cluster()
     cluster["spec"]["workerGroupSpecs"][0] |= changes
     rays = autoscaling_config._derive_autoscaling_config_from_ray_cr(cluster)
-    ours = kuberay.autoscaler_config(cluster)
+    ours = capacity.kuberay_config(cluster)
     assert capacity.largest_cluster(ours) == capacity.largest_cluster(rays)
 
 

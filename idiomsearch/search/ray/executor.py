@@ -58,8 +58,7 @@ class RayExecutor:
         self.dashboard = session.enter_context(ray_session(options.address, with_dashboard=served))
         session.enter_context(interruptible())  # after Ray, which sets a handler of its own
         if not self._on_cluster:
-            go_on = "Finished trials are kept, and the same command goes on."
-            session.enter_context(noticing_its_death(progress.note, go_on))
+            session.enter_context(noticing_its_death(progress.note))
 
         workers.check_workers(custom := custom_resources(resources))
         if unusable := resources.gpus != 0 and workers.why_gpus_are_unusable(custom):

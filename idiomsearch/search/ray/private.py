@@ -82,7 +82,7 @@ def _for_a_node(folder: str) -> dict[str, str]:
 
 
 @contextmanager
-def noticing_its_death(note: Callable[[str], None], remedy: str) -> Iterator[None]:
+def noticing_its_death(note: Callable[[str], None]) -> Iterator[None]:
     """Stop the block with an error if the private Ray dies. Use it within `interruptible()`.
 
     Ray would end this process some seconds later without a word, and may still do so before the
@@ -113,7 +113,7 @@ def noticing_its_death(note: Callable[[str], None], remedy: str) -> Iterator[Non
             raise
         raise IdiomSearchError(
             f"The run has stopped, since Ray died: {causes[0]}. That happens when memory runs out, "
-            f'or on "ray stop". {remedy}'
+            'or on "ray stop". Finished trials are kept, and the same command goes on.'
         ) from error
     finally:
         over.set()
@@ -249,13 +249,11 @@ def start_node(
 
 @contextmanager
 def environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
+    before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:
         yield
     finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        for name in variables.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)

@@ -22,22 +22,18 @@ _DEFAULTS = {
 }
 
 
-def _tensorboard(name: str, folder: Path) -> tune.Callback:
-    from ray.tune.logger import TBXLoggerCallback
+def _tracker(kind: str, name: str, folder: Path) -> tune.Callback:
+    if kind == "tensorboard":
+        from ray.tune.logger import TBXLoggerCallback
 
-    return TBXLoggerCallback()
+        return TBXLoggerCallback()
+    if kind == "mlflow":
+        from ray.air.integrations.mlflow import MLflowLoggerCallback
 
-
-def _mlflow(name: str, folder: Path) -> tune.Callback:
-    from ray.air.integrations.mlflow import MLflowLoggerCallback
-
-    return MLflowLoggerCallback(
-        os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{folder / 'mlflow.db'}",
-        experiment_name=os.environ.get("MLFLOW_EXPERIMENT_NAME") or name,
-    )
-
-
-def _wandb(name: str, folder: Path) -> tune.Callback:
+        return MLflowLoggerCallback(
+            os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{folder / 'mlflow.db'}",
+            experiment_name=os.environ.get("MLFLOW_EXPERIMENT_NAME") or name,
+        )
     from ray.air.integrations.wandb import WandbLoggerCallback
 
     return WandbLoggerCallback(
@@ -48,9 +44,6 @@ def _wandb(name: str, folder: Path) -> tune.Callback:
         dir=os.environ.get("WANDB_DIR") or str(folder),
         mode=os.environ.get("WANDB_MODE"),
     )
-
-
-_TRACKERS = {"tensorboard": _tensorboard, "mlflow": _mlflow, "wandb": _wandb}
 
 
 @contextmanager
@@ -68,7 +61,7 @@ def tracking(
         guard = _Guard(folder, note)
         for name in dict.fromkeys(options.track):
             with guard.catching(name):
-                guard.callbacks.append((name, _TRACKERS[name](root.name, folder)))
+                guard.callbacks.append((name, _tracker(name, root.name, folder)))
         guard.callbacks += [(type(callback).__name__, callback) for callback in options.callbacks]
         try:
             yield [guard]

@@ -102,9 +102,6 @@ class _LoopSearcher(Searcher, tune.Stopper):
     def save(self, checkpoint_path: str) -> None:
         """Saves nothing, since the experiment's records are the only state."""
 
-    def get_state(self) -> dict[str, Any]:
-        return {}
-
     def __getstate__(self) -> dict[str, Any]:
         return {}  # Tune pickles its Tuner, and the loop isn't for pickling
 

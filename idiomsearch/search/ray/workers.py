@@ -113,9 +113,8 @@ def check_model_access(
 ) -> None:
     """Raise if a node can't get a model. One that lacks it downloads it now, into its cache."""
     asked = itertools.product(nodes_with("CPU", *custom), models)
-    for name, answer in [
-        (node["NodeName"], start_on(node, Backbone.folder, model)) for node, model in asked
-    ]:
+    answers = [(node["NodeName"], start_on(node, Backbone.folder, model)) for node, model in asked]
+    for name, answer in answers:
         try:
             result_of(answer, meanwhile)
         except IdiomSearchError as error:
