@@ -100,9 +100,8 @@ def _going_on(
     asked = options.given & {"budget", "trials"}
     proposed = len({trial.proposal for trial in experiment.trials()})
     if asked == {"budget"} and proposed >= (space.search.trials or 0):
-        space = space.model_copy(
-            update={"search": space.search.model_copy(update={"trials": None})}
-        )
+        search = space.search.model_copy(update={"trials": None})
+        space = space.model_copy(update={"search": search})
     is_over = experiment.manifest().budget_spent and not asked and not options.revise
     return space, replace(options, goes_on=not is_over)
 

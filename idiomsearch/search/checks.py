@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -39,22 +38,16 @@ BEGUN = ".begun"
 _BEFORE_THE_MANIFEST = {"examples.parquet", "backbones", EXPOSURE_FILE}
 
 
-class Checked(NamedTuple):
-    space: SearchSpace
-    """As `auto` has written it, and with any sample that its budget calls for."""
-    examples: pa.Table
-    models: dict[str, Backbone]
-    forecast: Forecast | None
-    """If it has a budget to spend."""
-
-
 def check_search(
     space: SearchSpace,
     experiment: ExperimentFolder,
     options: RunOptions,
     find_models: Callable[[SearchSpace, Known], dict[str, Backbone]] = pin_models,
-) -> Checked:
-    """Raise an InputError if the search can't be run."""
+) -> tuple[SearchSpace, pa.Table, dict[str, Backbone], Forecast | None]:
+    """Raise an InputError if the search can't be run. A forecast comes with a budget to spend.
+
+    The space comes back as `auto` has written it, and with any sample that its budget calls for.
+    """
     options.check_executor(space.resources)
     options.code.require(space.parts_in_use)
     known: Known = {}
@@ -105,7 +98,7 @@ def check_search(
         from idiomsearch.search.preflight.rehearsal import rehearse  # it imports torch
 
         rehearse(space, models, examples, options.code)
-    return Checked(space, examples, models, forecast)
+    return space, examples, models, forecast
 
 
 def check_experiment(

@@ -134,12 +134,10 @@ def _ray() -> Finding:
     missing = [name for name in ("Ray", "Optuna") if not importlib.util.find_spec(name.lower())]
     if missing:
         remedy = "Install idiomsearch with its dependencies."
+        effect = "No search can run, but predicting can."
         if missing == ["Ray"]:
-            return Finding(
-                "warning", "Not installed: Ray. Searches need --executor inline.", remedy
-            )
-        detail = f"Not installed: {' and '.join(missing)}. No search can run, but predicting can."
-        return Finding("warning", detail, remedy)
+            effect = "Searches need --executor inline."
+        return Finding("warning", f"Not installed: {' and '.join(missing)}. {effect}", remedy)
 
     from idiomsearch.search.ray.capacity import possible_nodes
     from idiomsearch.search.ray.session import ray_session

@@ -59,25 +59,24 @@ def dry_run(space: SearchSpace, experiment: ExperimentFolder, options: RunOption
 
     weights = trials * statistics.fmean(cost.weights_bytes for cost in costs)
     counts = examples["split"].value_counts().to_pylist()
-    warnings[:] = dict.fromkeys(warnings)
-    result = DryRun(
+    cpu_hours = hours(on_cpus)
+    is_long = cpu_hours > 12 and not space.search.budget
+    if (space.resources.gpus or is_long) and gpu_problem():
+        warnings.append("This machine has no GPU that PyTorch can use, and this search wants one.")
+    return DryRun(
         rows={count["values"]: count["counts"] for count in counts},
         proposals=proposals,
         trials=trials,
-        cpu_hours=hours(on_cpus),
+        cpu_hours=cpu_hours,
         gpu_hours=hours(on_a_card),
         weights_bytes=int(min(weights, space.resources.checkpoint_budget)),
         cache_bytes=max(cost.cache_bytes for cost in costs),
         card_bytes=max(cost.card_bytes for cost in costs),
-        warnings=warnings,
+        warnings=list(dict.fromkeys(warnings)),
         budget=space.search.budget,
         plan=space.description.splitlines() if is_written_by_auto(space) else [],
         space=space.model_dump(mode="json", exclude_defaults=True),
     )
-    is_long = result.cpu_hours > 12 and not space.search.budget
-    if (space.resources.gpus or is_long) and gpu_problem():
-        warnings.append("This machine has no GPU that PyTorch can use, and this search wants one.")
-    return result
 
 
 def _models_at_hand(warnings: list[str], space: SearchSpace, known: Known) -> dict[str, Backbone]:

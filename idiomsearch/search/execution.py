@@ -60,21 +60,7 @@ def execute(
                 ) from error
             executor = RayExecutor(experiment, resources, work, progress, options, session)
 
-        run = Run(
-            started_at=time.time(),
-            executor=executor.name,
-            concurrency=min(executor.capacity(), work.trials),
-            versions=package_versions(),
-            hardware={
-                "platform": platform.platform(),
-                "driver_memory_bytes": psutil.virtual_memory().total,
-                "nodes": len(executor.nodes),
-                "cpus": sum(node.cpus for node in executor.nodes),
-                "gpus": sum(node.gpus for node in executor.nodes),
-                "trial": str(executor.request),
-            },
-            ray_dashboard=executor.dashboard,
-        )
+        run = _run_record(executor, work)
         manifest = manifest.model_copy(update={"runs": (*manifest.runs, run)})
         experiment.write_manifest(manifest)
         at_once = count_of(run.concurrency, "trial")
@@ -100,3 +86,21 @@ def _what_is_coming(
     needed = {space.ner.tagger, *(name for c in coming for name in (c.backbone, c.relatedness))}
     work = Workload(max(1, planner.trials_left()), peak_memory(coming, manifest, experiment))
     return work, [name for name in manifest.revisions if name in needed]
+
+
+def _run_record(executor: Executor, work: Workload) -> Run:
+    return Run(
+        started_at=time.time(),
+        executor=executor.name,
+        concurrency=min(executor.capacity(), work.trials),
+        versions=package_versions(),
+        hardware={
+            "platform": platform.platform(),
+            "driver_memory_bytes": psutil.virtual_memory().total,
+            "nodes": len(executor.nodes),
+            "cpus": sum(node.cpus for node in executor.nodes),
+            "gpus": sum(node.gpus for node in executor.nodes),
+            "trial": str(executor.request),
+        },
+        ray_dashboard=executor.dashboard,
+    )

@@ -115,9 +115,8 @@ def _require_same_refit(
     has_moved = any(trial.repeats for trial in begun) and not changed
     if stored.refit_of != str(source.root) and not has_moved:
         raise InputError(f"{target.root}: it holds another experiment. Give another --out.")
-    changed += [
-        n for n, r in source.manifest().revisions.items() if stored.revisions.get(n, r) != r
-    ]
+    revisions = source.manifest().revisions
+    changed += [n for n, r in revisions.items() if stored.revisions.get(n, r) != r]
     if changed:
         raise InputError(
             f"{target.root}: it holds a refit of an earlier {source.root}, whose {changed[0]} was "

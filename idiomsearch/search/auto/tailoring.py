@@ -83,9 +83,7 @@ def tailored(
             del values["relatedness"]
         variants[name] = values
 
-    shared: dict[str, Any] = {}
-    if is_one_shot:
-        shared["one_shot_weight"] = _SHOT_WEIGHT
+    shared: dict[str, Any] = {"one_shot_weight": _SHOT_WEIGHT} if is_one_shot else {}
     written = {"parameters": shared | space.parameters, "variants": variants}
     return SearchSpace.model_validate(dict(space) | written)
 

@@ -51,18 +51,14 @@ class InlineExecutor:
         """The checks before the search have run in this very process."""
 
     def call(self, step: Callable[[float], Any], meanwhile: Callable[[], None]) -> Any:
-        with _borrowed(self.request.gpus > 0), _between_batches(meanwhile):
+        with _borrowed(self.request.gpus > 0, meanwhile):
             return run_step(step, self.request, self._root)
 
     def train(self, turn: Turn) -> None:
         jobs = turn([])
         while jobs:
             (job,) = jobs
-            with (
-                _borrowed(job.gpu),
-                _between_batches(lambda: turn([])),
-                closing(self._attempt(job)) as outcomes,
-            ):
+            with _borrowed(job.gpu, lambda: turn([])), closing(self._attempt(job)) as outcomes:
                 for outcome in outcomes:
                     turn([(job.trial.trial_id, outcome)])
             jobs = turn([(job.trial.trial_id, None)])
@@ -80,29 +76,20 @@ class _Stop(BaseException):
 
 
 @contextmanager
-def _between_batches(function: Callable[[], object]) -> Iterator[None]:
-    """Call `function` after each batch that this thread computes in the block."""
+def _borrowed(gpu: bool, meanwhile: Callable[[], object]) -> Iterator[None]:
+    """Torch, and the card if one is used, go back to the caller as they were.
+
+    `meanwhile` is called after each batch that this thread computes in the block.
+    """
     thread = threading.get_ident()
 
     def listener() -> None:
         try:
             if threading.get_ident() == thread:
-                function()
+                meanwhile()
         except Exception as error:
             raise _Stop(error) from None
 
-    pulse.listeners.append(listener)
-    try:
-        yield
-    except _Stop as stop:
-        raise stop.args[0] from None
-    finally:
-        pulse.listeners.remove(listener)
-
-
-@contextmanager
-def _borrowed(gpu: bool) -> Iterator[None]:
-    """Torch, and the card if one is used, go back to the caller as they were."""
     with plain_torch(gpu), ExitStack() as stack:
         if gpu:
             fraction = torch.cuda.get_per_process_memory_fraction()
@@ -111,4 +98,9 @@ def _borrowed(gpu: bool) -> Iterator[None]:
             stack.callback(gc.collect)
             stack.callback(tagger.loaded_tagger.cache_clear)
             stack.callback(relatedness.loaded_encoder.cache_clear)
-        yield
+        pulse.listeners.append(listener)
+        stack.callback(pulse.listeners.remove, listener)
+        try:
+            yield
+        except _Stop as stop:
+            raise stop.args[0] from None

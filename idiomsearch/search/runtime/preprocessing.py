@@ -45,8 +45,7 @@ class Preprocessing:
         for name in dict.fromkeys(c.relatedness for c in coming if c.relatedness):
             self._relate(name, model(name), space.ensemble.neighbours)
 
-        wanted = dict.fromkeys(c.backbone for c in configurations(space) if c.ner_stage)
-        for name in wanted:
+        for name in dict.fromkeys(c.backbone for c in configurations(space) if c.ner_stage):
             if name in manifest.ner_stages or manifest.refit_of:  # a refit copies those it needs
                 continue
             note(f"NER stage: fine-tuning {name}.")
@@ -77,10 +76,8 @@ class Preprocessing:
         if stored and column in examples.column_names and not examples[column].null_count:
             return
         self.progress.note(f"Computing relatedness with {name}.")
-        examples, statistics = self._on_worker(
-            "training.relatedness_stage:with_relatedness",
-            *(examples, name, encoder, stored, neighbours),
-        )
+        stage = "training.relatedness_stage:with_relatedness"
+        examples, statistics = self._on_worker(stage, examples, name, encoder, stored, neighbours)
         self.experiment.write_examples(examples)
         statistics.write(file)  # last: without it, no stored cosine counts
 
