@@ -1,7 +1,10 @@
-"""Errors that are shown as one message, with no traceback."""
+"""Messages for the user: errors that need no traceback, the log, and the words they share."""
 
 import difflib
+import logging
 from collections.abc import Collection, Iterable
+
+logger = logging.getLogger("idiomsearch")
 
 MAX_LISTED = 20
 _ALIKE = 0.75  # "tset" is this like "test"
@@ -51,8 +54,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 def some(names: Collection[str], limit: int = 5) -> str:
     """Such as `"4", "9" and 3 more`, for a message."""
-    listed = ", ".join(f'"{name[:40]}"' for name in list(names)[:limit])
-    return listed + and_more(len(names) - limit)
+    shown = (f"{name[:80]}…" if len(name) > 80 else name for name in list(names)[:limit])
+    return ", ".join(f'"{name}"' for name in shown) + and_more(len(names) - limit)
 
 
 def count_of(count: float, noun: str) -> str:

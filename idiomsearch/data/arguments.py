@@ -1,6 +1,5 @@
 """What `--data` names, or `data=` in Python: one corpus or several, as paths or as tables."""
 
-import logging
 import os
 import re
 from collections.abc import Mapping
@@ -11,9 +10,7 @@ from idiomsearch.config.data import Corpus, DataSettings
 from idiomsearch.data.examples import TRAIN
 from idiomsearch.data.files.formats.memory import MemoryTable, is_table
 from idiomsearch.data.files.sources import Source, data_location, split_name
-from idiomsearch.errors import InputError, some
-
-logger = logging.getLogger("idiomsearch")
+from idiomsearch.errors import InputError, logger, some
 
 Tables = Mapping[str, list[Source]]
 """The corpora that are in memory, by name. A lone one's name is empty."""

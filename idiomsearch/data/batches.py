@@ -1,6 +1,5 @@
 """Examples to predict, a batch at a time."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -12,9 +11,8 @@ from idiomsearch.data.builder import ExampleBuilder, to_table
 from idiomsearch.data.files.formats.memory import MemoryTable
 from idiomsearch.data.files.table import SPAN_ROLES, read_rows
 from idiomsearch.data.languages import language_code
+from idiomsearch.errors import logger
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 _OWN_NAMES = {"target": "sentence", "mwe": "expression"}  # as `predict_many` calls them
 

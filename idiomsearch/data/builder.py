@@ -1,6 +1,5 @@
 """From rows, in a file or in memory, to examples."""
 
-import logging
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,9 +22,7 @@ from idiomsearch.data.spans.given import UnitCheck, character_ranges, parse_span
 from idiomsearch.data.spans.inline import MARKUP, choose_tag, marked_ranges, untag
 from idiomsearch.data.spans.locator import locate
 from idiomsearch.data.words import clean, text_key
-from idiomsearch.errors import InputError
-
-logger = logging.getLogger("idiomsearch")
+from idiomsearch.errors import InputError, logger
 
 _TEXTS = ("mwe", "previous", "target", "next")
 _SAMPLE_ROWS = 500

@@ -1,7 +1,6 @@
 """Write examples as they were understood."""
 
 import json
-import logging
 
 from idiomsearch.config.data import DataSettings, MissingSpan
 from idiomsearch.data.builder import to_table
@@ -9,9 +8,8 @@ from idiomsearch.data.corpus import examples_in, open_files
 from idiomsearch.data.dataset import language_advice, settle_missing_spans
 from idiomsearch.data.examples import TRAIN, name_rows
 from idiomsearch.data.files.sources import find_sources
+from idiomsearch.errors import logger
 from idiomsearch.outputs import output_file
-
-logger = logging.getLogger("idiomsearch")
 
 _COLUMNS = ["id", "language", "mwe", "previous", "target", "next", "label", "spans"]
 

@@ -1,6 +1,5 @@
 """A corpus: all the examples under a path, before any is skipped or moved to another split."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -15,10 +14,8 @@ from idiomsearch.data.files.sources import Source, find_sources, named_splits, s
 from idiomsearch.data.files.table import Row, Rows, check_chosen_columns, read_rows
 from idiomsearch.data.files.tagged.marks import marked_groups
 from idiomsearch.data.spans.given import cuts_a_word
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,8 @@
 """Which examples a search can use."""
 
-import logging
-
 from idiomsearch.config.data import DataSettings, MissingSpan
 from idiomsearch.data.examples import LABELLED_SPLITS, Example, name_rows
-from idiomsearch.errors import InputError
-
-logger = logging.getLogger("idiomsearch")
+from idiomsearch.errors import InputError, logger
 
 
 def usable(examples: list[Example], settings: DataSettings) -> list[Example]:

@@ -1,6 +1,5 @@
 """From finished trials to a stored ensemble. No model is loaded."""
 
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,7 +17,7 @@ from idiomsearch.ensemble.combiners.base import Evidence
 from idiomsearch.ensemble.estimate import Folds, choose, compare, expression_folds, out_of_fold
 from idiomsearch.ensemble.judging import store, with_rules
 from idiomsearch.ensemble.rules import are_open, calibrate, decide, make_rules
-from idiomsearch.errors import DamagedFileError, InputError
+from idiomsearch.errors import DamagedFileError, InputError, logger
 from idiomsearch.evaluation.calibration import fit_calibration
 from idiomsearch.evaluation.scoring import Metric, difference
 from idiomsearch.evaluation.sets import Probabilities, Set
@@ -35,8 +34,6 @@ from idiomsearch.experiment.ensembles import (
 )
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.metrics import OBJECTIVES
-
-logger = logging.getLogger("idiomsearch")
 
 _CLOSE_ENOUGH = 0.02
 """If a difference's interval is narrower, the two are simply about as good as each other."""

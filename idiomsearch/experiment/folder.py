@@ -2,7 +2,6 @@
 
 import functools
 import json
-import logging
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -16,7 +15,7 @@ from idiomsearch import upgrade
 from idiomsearch.config.parts import code_flags
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import CHOSEN_ON, checksums
-from idiomsearch.errors import DamagedFileError, InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError, logger
 from idiomsearch.experiment.manifest import FORMAT_VERSION, Manifest
 from idiomsearch.experiment.records import PREDICTION_SCHEMA, Trial, counted, short_digest
 from idiomsearch.experiment.tables import trial_table
@@ -256,7 +255,7 @@ class ExperimentFolder:
     def _warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            logging.getLogger("idiomsearch").warning(message)
+            logger.warning(message)
 
     def write_trial_table(self, trials: Iterable[Trial]) -> None:
         (self.root / "trials.parquet").write_table(trial_table(trials))

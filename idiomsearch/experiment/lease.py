@@ -1,6 +1,5 @@
 """The lease: a file that the running search rewrites every few seconds, to keep others out."""
 
-import logging
 import os
 import platform
 import threading
@@ -12,7 +11,7 @@ from typing import Self
 
 import psutil
 
-from idiomsearch.errors import DamagedFileError, InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError, logger
 from idiomsearch.experiment.folder import read_json, write_json
 from idiomsearch.experiment.records import Record
 from idiomsearch.storage import Location
@@ -107,7 +106,7 @@ class Lease:
             if (holder := _read(self.root)) is None or _has_died(holder):
                 return
             who = f"Process {holder.pid} on {holder.host}"
-        logging.getLogger("idiomsearch").warning(
+        logger.warning(
             "%s held this experiment. Waiting up to %.0f s to see if it still does.",
             *(who, self.seconds),
         )

@@ -1,6 +1,5 @@
 """Predicts a file of any length, a batch of rows at a time."""
 
-import logging
 import tempfile
 from array import array
 from collections import Counter
@@ -18,7 +17,7 @@ from idiomsearch.data.files.answers import CHECKSUM, sentence_digest
 from idiomsearch.data.files.columns import plain_name
 from idiomsearch.data.files.table import SPAN_ROLES, Rows, check_chosen_columns, read_rows
 from idiomsearch.ensemble.rules import calibrate, pool_expressions
-from idiomsearch.errors import and_more
+from idiomsearch.errors import and_more, logger
 from idiomsearch.experiment.ensembles import Rules
 from idiomsearch.experiment.records import Record
 from idiomsearch.inference.loaded_ensemble import (
@@ -31,8 +30,6 @@ from idiomsearch.inference.loaded_ensemble import (
 )
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 COLUMNS = ("ID", "Language", "MWE", "Label", "Usage", "IdiomaticProbability", "DecidedBy")
 

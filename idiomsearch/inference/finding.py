@@ -1,7 +1,6 @@
 """Finds a list's expressions in running text, and has the ensemble say how each is used."""
 
 import functools
-import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from idiomsearch.data.examples import PREDICT, says_idiomatic
 from idiomsearch.data.running_text import Passage
 from idiomsearch.data.spans.lexicon import Lexicon, Match
 from idiomsearch.ensemble.rules import calibrate
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
 
@@ -72,7 +71,7 @@ class Finder:
     def _lexicon(self, language: str) -> Lexicon:
         known = self._loaded.exposure.trained_expressions(language)
         if not (entries := known if self._entries is None else self._entries):
-            logging.getLogger("idiomsearch").warning(
+            logger.warning(
                 f"{self._loaded.spec.place}: it was trained on no expression in {language}, so "
                 "none is found in such text. Give a list of them with --lexicon FILE."
             )

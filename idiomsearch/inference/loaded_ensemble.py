@@ -1,6 +1,5 @@
 """An ensemble with its members loaded, which decides on tables of examples."""
 
-import logging
 from collections import Counter
 from collections.abc import Callable
 
@@ -12,10 +11,8 @@ from idiomsearch.config.own_code import NO_CODE, Code
 from idiomsearch.data.examples import EXAMPLE_SCHEMA, IDIOMATIC, NOT_FOUND, SELECT, TRAIN
 from idiomsearch.ensemble.combiners import combine
 from idiomsearch.ensemble.rules import apply_rules, calibrate, pool_expressions
-from idiomsearch.errors import count_of
+from idiomsearch.errors import count_of, logger
 from idiomsearch.inference.spec import Spec, exposure_of
-
-logger = logging.getLogger("idiomsearch")
 
 BATCH_ROWS = 2048
 DECISIONS = ["idiomatic_probability", "label", "decided_by"]

@@ -1,6 +1,5 @@
 """`Spec` lists all that an ensemble needs to predict. An export stores it as `export.json`."""
 
-import logging
 import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,7 +15,7 @@ from idiomsearch.config.parts import Part
 from idiomsearch.data.examples import TRAINED_ON
 from idiomsearch.data.languages import language_code
 from idiomsearch.ensemble.candidates import check_same_data
-from idiomsearch.errors import DamagedFileError, InputError, StorageError
+from idiomsearch.errors import DamagedFileError, InputError, StorageError, logger
 from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.evaluation.systems import Systems
 from idiomsearch.experiment.ensembles import (
@@ -30,8 +29,6 @@ from idiomsearch.experiment.folder import ExperimentFolder, read_json
 from idiomsearch.experiment.records import Checkpoint, Record, Trial
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 EXPORT_FILE = "export.json"
 EXPORT_FORMAT = 3

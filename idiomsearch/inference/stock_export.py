@@ -1,6 +1,5 @@
 """`export --format transformers`: each member as a folder that transformers loads by itself."""
 
-import logging
 import re
 import tempfile
 from collections.abc import Callable, Mapping
@@ -16,6 +15,7 @@ from idiomsearch import upgrade
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import HEADS
 from idiomsearch.data.examples import EXPOSURE_FILE
+from idiomsearch.errors import logger
 from idiomsearch.inference.model_card import index_card, member_card
 from idiomsearch.inference.spec import Spec, TrialModel
 from idiomsearch.models.classifier import Classifier
@@ -42,7 +42,7 @@ def write_members(
                 Location(scratch).copy_to(out / name)
             written.append((name, trial.member, auto))
             if auto == "AutoModel":
-                logging.getLogger("idiomsearch").warning(
+                logger.warning(
                     f"{name}: transformers has no class for its head, so only its encoder is "
                     "written. To predict with it, export without --format."
                 )

@@ -1,7 +1,6 @@
 """Writes and checks the zip that is submitted to SemEval-2022 Task 2, Subtask A."""
 
 import io
-import logging
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -23,7 +22,7 @@ from idiomsearch.data.files.predictions import (
 from idiomsearch.data.files.sources import data_location, find_sources
 from idiomsearch.data.files.table import read_rows
 from idiomsearch.data.numbers import own_names, with_column
-from idiomsearch.errors import InputError, StorageError, did_you_mean, some
+from idiomsearch.errors import InputError, StorageError, did_you_mean, logger, some
 from idiomsearch.evaluation.exposure import MANY
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.experiment.ensembles import read_ensemble_predictions
@@ -33,8 +32,6 @@ from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, Progress, warn
 from idiomsearch.inference.spec import as_experiment, exposure_of, open_spec, warn_if_outdated
 from idiomsearch.inference.writers import write_delimited
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 _Lines = list[tuple[str, str, str]]  # ID, language and setting
 

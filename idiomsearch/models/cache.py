@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import logging
 import math
 import os
 import time
@@ -16,7 +15,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.models import pulse
 
 Chunks = tuple[tuple[int, ...], Iterable[NDArray[Any]]]
@@ -114,7 +113,7 @@ def _fetch(
     except Timeout:  # a kind of OSError
         raise
     except OSError as error:
-        logging.getLogger("idiomsearch").warning("Going on without the cache: %s", error)
+        logger.warning("Going on without the cache: %s", error)
         return None
 
 

@@ -1,7 +1,6 @@
 """Where a model runs, in which precision, and in how much of a card's memory."""
 
 import gc
-import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import IdiomSearchError, InputError, logger
 from idiomsearch.models.gpu import card_problem
 
 _HALVES = {"bf16": torch.bfloat16, "fp16": torch.float16}
@@ -36,7 +35,7 @@ class Device:
         Ray only counts shares of a card, and doesn't enforce them.
         """
         if gpu is None and torch.cuda.is_available() and (problem := card_problem()):
-            logging.getLogger("idiomsearch").warning(f"Going on without the GPU: {problem}")
+            logger.warning(f"Going on without the GPU: {problem}")
             gpu = False
         if gpu and not torch.cuda.is_available():
             raise InputError(

@@ -1,6 +1,5 @@
 """Whether a backbone can serve a configuration. It needs no weights, so a dry run can ask too."""
 
-import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ import transformers
 from idiomsearch.config.checks import check_layer_counts
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.heads import FIRST
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.encoders.encoder import layer_names
 from idiomsearch.models.encoders.lora import require_peft
@@ -37,7 +36,7 @@ def check_backbone(backbone: Backbone, configuration: Configuration) -> None:
 
 def warn_if_half_blind(backbone: Backbone, uses: Iterable[Configuration]) -> None:
     if any(use.input_form != "repeat" for use in uses) and _is_causal(backbone.skeleton()):
-        logging.getLogger("idiomsearch").warning(
+        logger.warning(
             f'In "{backbone.source}" a token sees only those before it, so the expression won\'t '
             "see the rest of its sentence. To show it all, use --set input_form=repeat."
         )

@@ -1,14 +1,13 @@
 """The report: one HTML file with every view, and the tables and figures for a paper."""
 
 import json
-import logging
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
-from idiomsearch.errors import some
+from idiomsearch.errors import logger, some
 from idiomsearch.outputs import check_output_folder
 from idiomsearch.report.blocks import Listing
 from idiomsearch.report.ownership import replace_report
@@ -25,8 +24,6 @@ from idiomsearch.tables import render
 from idiomsearch.tables.fonts import warn_of_missing_fonts
 from idiomsearch.tables.latex_text import FOREIGN, MACROS
 from idiomsearch.tables.table import Table
-
-logger = logging.getLogger("idiomsearch")
 
 
 def write_report(

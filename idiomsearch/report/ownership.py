@@ -6,12 +6,11 @@ changed since, is the user's.
 
 import hashlib
 import json
-import logging
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from idiomsearch.commit import Commit
-from idiomsearch.errors import InputError, some
+from idiomsearch.errors import InputError, logger, some
 from idiomsearch.storage import Location
 
 _INDEX = "files.json"
@@ -45,7 +44,7 @@ def replace_report(out: Location, files: Mapping[str, bytes]) -> None:
         for name, content in {**files, _INDEX: json.dumps(index, indent=1).encode()}.items():
             (staged / name).write_bytes(content)
     if kept := sorted(found.keys() - ours.keys() - new.keys()):
-        logging.getLogger("idiomsearch").warning(
+        logger.warning(
             f"{out}: you edited {some(kept, 5)} of an earlier report, so that was not removed. "
             "It may be out of date, or hold sentences of the data."
         )

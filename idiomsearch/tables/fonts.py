@@ -1,10 +1,11 @@
 """Which installed font has a character, for LaTeX and for figures."""
 
 import functools
-import logging
 import unicodedata
 from contextlib import suppress
 from typing import Any, NamedTuple
+
+from idiomsearch.errors import logger
 
 
 class Font(NamedTuple):
@@ -29,7 +30,7 @@ def warn_of_missing_fonts(text: str) -> None:
     }
     if missing:
         examples = ", ".join(f"{c} ({unicodedata.name(c, 'unnamed')})" for c in missing.values())
-        logging.getLogger("idiomsearch").warning(
+        logger.warning(
             f"No font on this machine has {examples}, so LaTeX shows code points there, and "
             "figures show boxes. Install the Noto font of that script, such as Noto Sans CJK "
             "or Noto Sans Hebrew, and write the report again."

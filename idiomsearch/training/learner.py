@@ -1,6 +1,5 @@
 """A model with its optimiser: one step at a time."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from idiomsearch.errors import logger
 from idiomsearch.models.classifier import Classifier
 from idiomsearch.models.tokens import Ints
 from idiomsearch.training.objective import Objective
@@ -110,7 +110,7 @@ class Learner:
             # Outside the handler, whose traceback holds on to the activations.
             self.optimiser.zero_grad()
             self.micro_batch_size = (min(self.micro_batch_size, len(rows)) + 1) // 2
-            logging.getLogger("idiomsearch").warning(
+            logger.warning(
                 "Out of memory: going on with micro-batches of %d.", self.micro_batch_size
             )
 

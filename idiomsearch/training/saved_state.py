@@ -1,11 +1,9 @@
 """A trial's whole state, saved now and then so that another attempt can go on from it."""
 
-import logging
-
 import torch
 
 from idiomsearch import upgrade
-from idiomsearch.errors import DamagedFileError
+from idiomsearch.errors import DamagedFileError, logger
 from idiomsearch.experiment.records import Outcome
 from idiomsearch.models.weights import read_tensors, write_tensors
 from idiomsearch.training.job import STATE_FILE, Job
@@ -31,7 +29,7 @@ def restore_state(job: Job, learner: Learner, selection: Selection) -> Outcome:
         try:
             state = read_tensors(file)
         except (DamagedFileError, FileNotFoundError) as error:
-            logging.getLogger("idiomsearch").warning("Not resuming from %s", error)
+            logger.warning("Not resuming from %s", error)
             continue
         stored_format = upgrade.weights_format(subtree(state, "model"))
         if upgrade.as_it_was_run(job.backbone, stored_format) != job.backbone:

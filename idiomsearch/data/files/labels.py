@@ -1,6 +1,5 @@
 """The labels of a file."""
 
-import logging
 from collections import Counter
 from collections.abc import Mapping
 
@@ -8,9 +7,7 @@ from idiomsearch.data.examples import IDIOMATIC, LITERAL
 from idiomsearch.data.files.columns import is_task_layout
 from idiomsearch.data.files.label_words import SKIP, chosen_labels, label_key, label_word
 from idiomsearch.data.files.table import Row, Rows
-from idiomsearch.errors import InputError, and_more
-
-logger = logging.getLogger("idiomsearch")
+from idiomsearch.errors import InputError, and_more, logger
 
 LABEL_NAMES = {IDIOMATIC: "idiomatic", LITERAL: "literal"}
 

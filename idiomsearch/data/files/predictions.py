@@ -1,6 +1,5 @@
 """Files of predictions: a submission, the output of `predict`, or another system's."""
 
-import logging
 import math
 import tempfile
 import zipfile
@@ -24,10 +23,8 @@ from idiomsearch.data.files.labels import LabelReader
 from idiomsearch.data.files.limits import MAX_LOADED_BYTES
 from idiomsearch.data.files.table import Row, Rows, read_rows
 from idiomsearch.data.words import clean
-from idiomsearch.errors import InputError, count_of, some
+from idiomsearch.errors import InputError, count_of, logger, some
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 SETTINGS: tuple[str, ...] = get_args(Setting)
 SUBMISSION_FILE = "submission/task2_subtaska.csv"

@@ -1,6 +1,5 @@
 """Any supported file as numbered rows of text, with its columns' roles."""
 
-import logging
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,10 +18,8 @@ from idiomsearch.data.files.tagged.marks import MarkedSentence, marked_rows
 from idiomsearch.data.files.tagged.tokens import TOKEN_ROLES, Tokens, read_token_lists, read_tokens
 from idiomsearch.data.files.text import text_encoding
 from idiomsearch.data.words import clean
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 SPAN_ROLES = ("spans", "start", "end", "tokens")
 

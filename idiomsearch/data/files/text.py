@@ -1,13 +1,12 @@
 """The lines of a text file."""
 
 import io
-import logging
 import re
 from collections.abc import Iterator
 
 from idiomsearch.data.files.limits import MAX_LINE_CHARACTERS
 from idiomsearch.encoding import encoding_of
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.storage import Location
 
 _REMEDY = "Save the file as UTF-8, or name its encoding with --encoding or the key encoding."
@@ -28,7 +27,7 @@ def text_encoding(file: Location, given: str | None = None) -> str:
         raise InputError(
             f"{file}: the text is not UTF-8. It may be {encoding}, or a mix of encodings. {_REMEDY}"
         )
-    logging.getLogger("idiomsearch").warning(
+    logger.warning(
         f"{file}: not UTF-8, so it is read as {encoding}. Do its letters look wrong? {_REMEDY}"
     )
     return encoding

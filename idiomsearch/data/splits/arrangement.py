@@ -1,6 +1,5 @@
 """Make the splits that the files don't have: dev, the holdout, folds and one-shot examples."""
 
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -9,9 +8,7 @@ from idiomsearch.data.examples import DEV, HOLDOUT, TRAIN, Example, name_rows, r
 from idiomsearch.data.splits import checks, groups
 from idiomsearch.data.splits.groups import sentence_key, shuffle_key, spelling_families
 from idiomsearch.data.splits.roles import fold_name, give_roles
-from idiomsearch.errors import InputError
-
-logger = logging.getLogger("idiomsearch")
+from idiomsearch.errors import InputError, logger
 
 
 def arrange_splits(examples: list[Example], settings: DataSettings, place: str) -> list[Example]:

@@ -1,6 +1,5 @@
 """What is wrong with the splits, as they were given or made."""
 
-import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -16,9 +15,7 @@ from idiomsearch.data.spans.inflection import lemmatiser_for
 from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.spans.unspaced import is_unspaced
 from idiomsearch.data.splits.groups import spelling_families
-from idiomsearch.errors import InputError, and_more
-
-logger = logging.getLogger("idiomsearch")
+from idiomsearch.errors import InputError, and_more, logger
 
 _NEIGHBOURS = 10  # in alphabetical order; comparing every pair would be quadratic
 _NO_LEMMAS = (None, "he", "ar")  # the lemmas of these two leave a verb's tenses apart

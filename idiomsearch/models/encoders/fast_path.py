@@ -1,6 +1,5 @@
 """A fast path proves itself against transformers' own forward pass, on the real device."""
 
-import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,6 +7,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from idiomsearch.errors import logger
 from idiomsearch.models.device import Device
 from idiomsearch.models.encoders.encoder import Encoder
 from idiomsearch.models.encoders.packed import PackedEncoder, can_join
@@ -53,7 +53,7 @@ def fallback_reason(encoder: Encoder, batch: Batch, device: Device) -> str | Non
             f"{problem}. Going on with transformers' own code, which is slower."
         )
         if problem:
-            logging.getLogger("idiomsearch").warning(_verdicts[kind])
+            logger.warning(_verdicts[kind])
     return _verdicts[kind]
 
 

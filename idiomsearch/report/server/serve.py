@@ -19,13 +19,11 @@ from ray.serve.exceptions import RayServeException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import IdiomSearchError, InputError, logger
 from idiomsearch.report.results import Options
 from idiomsearch.report.server.access import free_port, given_token, required_token
 from idiomsearch.report.server.closing import LONGEST_WAIT_SECONDS, reopening
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 _WITHOUT_ADDRESS = (
     'Run "idiomsearch dashboard" without --address, on a machine that sees the experiment.'

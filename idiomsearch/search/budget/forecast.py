@@ -1,7 +1,6 @@
 """How long configurations will take on some hardware, and so how many rows a budget allows."""
 
 import functools
-import logging
 import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +12,7 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.duration import parse_duration, written_duration
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.splits.sampling import least_rows, may_be_left_out
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.models.backbone import Backbone
 from idiomsearch.search.budget.hardware import Hardware
 from idiomsearch.search.options import RunOptions
@@ -141,7 +140,7 @@ def within_budget(space: SearchSpace, forecast: Forecast, options: RunOptions) -
         raise allowance.refusal(first, _FIRST_BY)
     if rows == forecast.rows:
         return space
-    logging.getLogger("idiomsearch").warning(describe_sample(rows, forecast))
+    logger.warning(describe_sample(rows, forecast))
     return space.model_copy(update={"data": space.data.model_copy(update={"max_rows": rows})})
 
 

@@ -5,7 +5,6 @@ An experiment keeps its own copy of a backbone that is a trained model, so the o
 
 import functools
 import itertools
-import logging
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +18,7 @@ from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import Setting
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import EXPOSURE_FILE
-from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.errors import IdiomSearchError, InputError, logger
 from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.evaluation.sets import sets_of
 from idiomsearch.experiment.manifest import Manifest, TrainedBackbone
@@ -27,8 +26,6 @@ from idiomsearch.inference.spec import EXPORT_FILE
 from idiomsearch.inference.trained_backbone import holds_trials, names_a_trial, save_encoder
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 _MANY_WEIGHTS = 10**9
 

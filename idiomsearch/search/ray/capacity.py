@@ -2,7 +2,6 @@
 
 import functools
 import json
-import logging
 import math
 import os
 import ssl
@@ -14,6 +13,7 @@ import ray
 import yaml
 from pydantic import ByteSize, TypeAdapter
 
+from idiomsearch.errors import logger
 from idiomsearch.search.runtime.request import ACCELERATOR, Node
 
 _MOST_NODES_OF_A_TYPE = 1000  # KubeRay writes "no limit" as 2**31 - 1
@@ -61,7 +61,7 @@ def autoscaler_config() -> dict[str, Any]:
         launched = Path.home() / "ray_bootstrap_config.yaml"
         return dict(yaml.safe_load(launched.read_text()) or {}) if launched.exists() else {}
     except Exception as error:  # the head pod may ask only where autoscaling is on
-        logging.getLogger("idiomsearch").warning("Counting only the nodes that are up: %s", error)
+        logger.warning("Counting only the nodes that are up: %s", error)
         return {}
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import ray
 
 from idiomsearch.config.resources import ResourceSettings
-from idiomsearch.errors import IdiomSearchError
+from idiomsearch.errors import IdiomSearchError, logger
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest
 from idiomsearch.models.backbone import Backbone, is_folder
@@ -115,7 +115,6 @@ class RayExecutor:
         if (serve := self._options.alongside) is None:
             return
         # Output goes to the log until Ray ends, which would hide how to reopen the dashboard.
-        logger = logging.getLogger("idiomsearch")
         logger.addHandler(handler := logging.StreamHandler(self._progress.stream))
         self._session.callback(logger.removeHandler, handler)
         try:

@@ -4,7 +4,6 @@ The csv module can't serve here: on a quote that is never closed it either stops
 rows that follow, and corpora are full of such quotes.
 """
 
-import logging
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -20,10 +19,8 @@ from idiomsearch.data.files.columns import (
 )
 from idiomsearch.data.files.limits import HEADER_SEARCH_ROWS, MAX_CELL_CHARACTERS
 from idiomsearch.data.files.text import is_blank, read_lines
-from idiomsearch.errors import InputError, count_of
+from idiomsearch.errors import InputError, count_of, logger
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 _DELIMITERS = {",": "comma", "\t": "tab", ";": "semicolon", "|": "bar"}
 _UNCLOSED = re.compile(r' *"(?:[^"]++|"")*+\Z')

@@ -1,6 +1,5 @@
 """Excel workbooks."""
 
-import logging
 import warnings
 import zipfile
 from itertools import islice
@@ -11,10 +10,8 @@ from idiomsearch.data.files import limits
 from idiomsearch.data.files.cells import Records, as_text
 from idiomsearch.data.files.columns import header_score
 from idiomsearch.data.files.formats.delimited import report_rows_above
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.storage import Location
-
-logger = logging.getLogger("idiomsearch")
 
 
 def read_workbook(file: Location, settings: DataSettings) -> Records:

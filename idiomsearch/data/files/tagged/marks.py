@@ -1,7 +1,6 @@
 """From sentences with a mark on each token to rows of examples."""
 
 import json
-import logging
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,9 +15,7 @@ from idiomsearch.data.languages import language_code
 from idiomsearch.data.spans.inflection import lemma, lemmatiser_for
 from idiomsearch.data.spans.lexicon import Lexicon
 from idiomsearch.data.words import WORD
-from idiomsearch.errors import InputError
-
-logger = logging.getLogger("idiomsearch")
+from idiomsearch.errors import InputError, logger
 
 BIO = re.compile(r"O|([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
 UNMARKED = ("", "O", "o", "0", "*", "_", "-")
