@@ -10,6 +10,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from idiomsearch.config.checks import explain
+from idiomsearch.config.data import DataSettings
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
@@ -291,12 +292,16 @@ def build_ensemble(
 def score(predictions: AnyPath, gold: AnyPath) -> list[dict[str, Any]]:
     """Score a file of predictions against a file of labels, as `idiomsearch score --json` does.
 
-    There is a result for each setting of a submission, and otherwise one.
+    There is a result for each setting of a submission, and otherwise one. For what `find` wrote,
+    there is one for exact spans and one for overlaps.
 
     >>> score("dev.zip", "semeval2022/Data/dev_gold.csv")[0]["f1"]
     """
     from idiomsearch.evaluation.files import score_file
+    from idiomsearch.evaluation.spans import has_spans_to_score, score_spans
 
+    if has_spans_to_score(found := Location(predictions), DataSettings()):
+        return list(score_spans(found, Location(gold), DataSettings())["spans"])
     return score_file(str(predictions), str(gold))
 
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import idiomsearch
 from idiomsearch import Predictor
 from idiomsearch.data.running_text import split_text
 from idiomsearch.errors import InputError
@@ -175,6 +176,7 @@ def test_what_was_found_in_raw_text_is_scored_against_its_tokens(
     (book := tmp_path / "book.txt").write_bytes(b"Yes, it is. It's\r\nnow\r\nred tape. No top dog.")
     _, out = find(model, tmp_path, book, name)
     exact = json.loads(command("score", out, gold, "--json"))["spans"][0]
+    assert idiomsearch.score(out, gold)[0] == exact
     assert (exact["precision"], exact["recall"]) == (1, 0.5)
     with pytest.raises(InputError, match="is not in"):
         command("score", out, write_tags(tmp_path / "other.bio", "A top/B dog/I .", "So is she ."))
