@@ -1,6 +1,6 @@
 # One image for the head and the workers.
 # From the repository's root:
-#   docker build -f cluster/Dockerfile -t REGISTRY/idiomsearch:0.2.0 .
+#   docker build -f cluster/Dockerfile -t REGISTRY/idiomsearch:0.3.0 .
 # PyTorch's wheel brings the libraries of CUDA 13. The host needs NVIDIA's driver 580 or later, and
 # a card no older than a T4.
 FROM python:3.11-slim-bookworm

@@ -4,7 +4,7 @@
 pip:
   # A wheel in this folder, from `pip wheel --no-deps`. Ray reuses an installation for as long as this
   # list is unchanged, so put a rebuilt wheel in a subfolder with a new name.
-  - ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}/idiomsearch-0.2.0-py3-none-any.whl
+  - ${RAY_RUNTIME_ENV_CREATE_WORKING_DIR}/idiomsearch-0.3.0-py3-none-any.whl
   # Or, in its place, a git URL that the nodes can reach:
   # - idiomsearch @ git+https://git.example.org/idiomsearch.git@COMMIT
   # For --track:

@@ -34,7 +34,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: head
-              image: &image registry.example.org/idiomsearch:0.2.0
+              image: &image registry.example.org/idiomsearch:0.3.0
               envFrom: &bucket-keys
                 - secretRef:
                     name: idiomsearch-s3

@@ -21,7 +21,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: registry.example.org/idiomsearch:0.2.0
+  image: registry.example.org/idiomsearch:0.3.0
   container_name: idiomsearch
   run_options: [--ulimit nofile=65536:65536]
   worker_run_options: [--env NVIDIA_VISIBLE_DEVICES=all]  # or NVIDIA's runtime exposes no card
