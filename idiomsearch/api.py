@@ -10,7 +10,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from idiomsearch.config.checks import explain
-from idiomsearch.config.data import DataSettings
+from idiomsearch.config.data import DataSettings, LabelMeaning
 from idiomsearch.config.ensemble import EnsembleSettings
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
@@ -289,20 +289,23 @@ def build_ensemble(
 
 
 @checked
-def score(predictions: AnyPath, gold: AnyPath) -> list[dict[str, Any]]:
-    """Score a file of predictions against a file of labels, as `idiomsearch score --json` does.
+def score(
+    predictions: AnyPath, gold: AnyPath, *, labels: Mapping[str, LabelMeaning] | None = None
+) -> list[dict[str, Any]]:
+    """Score a file of predictions against a file of labels, as `idiomsearch score` does.
 
     There is a result for each setting of a submission, and otherwise one. For what `find` wrote,
-    there is one for exact spans and one for overlaps.
+    there is one for exact spans and one for overlaps. `labels` is as `{"VID": "idiomatic"}`.
 
     >>> score("dev.zip", "semeval2022/Data/dev_gold.csv")[0]["f1"]
     """
     from idiomsearch.evaluation.files import score_file
     from idiomsearch.evaluation.spans import has_spans_to_score, score_spans
 
-    if has_spans_to_score(found := Location(predictions), DataSettings()):
-        return list(score_spans(found, Location(gold), DataSettings())["spans"])
-    return score_file(str(predictions), str(gold))
+    settings = DataSettings(labels=dict(labels or {}))
+    if has_spans_to_score(found := Location(predictions), settings):
+        return list(score_spans(found, Location(gold), settings)["spans"])
+    return score_file(str(predictions), str(gold), settings)
 
 
 @checked

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from idiomsearch.config.domain import Value, in_one_spelling
+from idiomsearch.config.domain import Value
+from idiomsearch.config.feature_columns import in_one_spelling
 from idiomsearch.config.heads import HEADS, OWN_HEAD, POOLINGS, HeadNeeds
 from idiomsearch.config.parts import SEPARATOR
 from idiomsearch.config.section import Section

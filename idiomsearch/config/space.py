@@ -17,8 +17,9 @@ from pydantic import (
 
 from idiomsearch.config.configuration import Configuration
 from idiomsearch.config.data import DataSettings
-from idiomsearch.config.domain import Domain, Value, with_lists_joined
+from idiomsearch.config.domain import Domain, Value
 from idiomsearch.config.ensemble import EnsembleSettings
+from idiomsearch.config.feature_columns import with_lists_joined
 from idiomsearch.config.ner import NerSettings
 from idiomsearch.config.parts import Part
 from idiomsearch.config.resources import ResourceSettings

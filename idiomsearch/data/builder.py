@@ -60,11 +60,15 @@ class ExampleBuilder:
     """
 
     def __init__(
-        self, rows: Rows, settings: DataSettings, numbers: Sequence[str], batch_rows: int = 0
+        self,
+        rows: Rows,
+        settings: DataSettings,
+        numbers: Sequence[str],
+        batch_rows: int | None = None,
     ) -> None:
         """`numbers` names the numeric columns to read too. Rows to predict come in batches."""
         self._file, self._settings, self._numbers = rows, settings, number_reader(rows, numbers)
-        remaining = with_points_checked(rows, numbers, is_part=bool(batch_rows))
+        remaining = with_points_checked(rows, numbers, is_part=batch_rows is not None)
         sample = list(islice(remaining, min(batch_rows or _SAMPLE_ROWS, _SAMPLE_ROWS)))
         self.rows = self._with_units_checked(chain(sample, remaining))
         lists = [items for row in sample if (items := as_list(row["target"]))]

@@ -9,7 +9,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from idiomsearch.data.examples import DEV, HOLDOUT, PREDICT, SELECT, TEST, TRAIN, labels_of
+from idiomsearch.data.examples import (
+    DEV,
+    HOLDOUT,
+    IDIOMATIC,
+    LITERAL,
+    PREDICT,
+    SELECT,
+    TEST,
+    TRAIN,
+    labels_of,
+)
 from idiomsearch.data.files.predictions import Predictions
 from idiomsearch.data.files.sources import split_name
 from idiomsearch.errors import InputError, count_of, some
@@ -126,7 +136,7 @@ def file_system(
             return np.full(len(on), np.nan, np.float32)
         found = join(on, offered[on.name])
         given = offered[on.name].rows["probability"].to_numpy()[found]
-        wrong = on.gold  # idiomatic is label 0 but probability 1; a row with no label is NaN
+        wrong = np.select([on.gold == IDIOMATIC, on.gold == LITERAL], [0, 1], np.nan)
         return np.where(found < 0, np.nan, np.where(np.isnan(given), wrong, given))
 
     own = {key: sets[key] for key in whole}

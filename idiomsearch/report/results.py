@@ -16,7 +16,7 @@ from idiomsearch.evaluation.sets import Set
 from idiomsearch.evaluation.systems import System, Systems
 from idiomsearch.experiment import ensembles
 from idiomsearch.experiment.caveats import Caveat
-from idiomsearch.experiment.ensembles import EnsembleRecord, read_ensemble
+from idiomsearch.experiment.ensembles import EnsembleRecord
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import is_live
 from idiomsearch.experiment.manifest import Manifest
@@ -172,21 +172,26 @@ class Watcher:
             return old  # all of a report shows one moment
         stamps = experiment.root.stamps() if experiment.root.is_dir() else {}
         manifest = self._cached("manifest", stamps.get("experiment.json"), experiment.manifest)
-        stored, records, files = {}, {}, {}
+        stamp, stored = stamps.get("examples.parquet"), {}
         for name in ensembles.list_ensembles(experiment):
-            stamp: Any = ensembles.ensemble_folder(experiment, name).stamps()
-            stored[name] = self._cached(f"stored {name}", stamp, read_ensemble, experiment, name)
+            own = ensembles.ensemble_folder(experiment, name).stamps()
+            read: Any = functools.partial(ensembles.read_ensemble, experiment, name)
+            stored[name] = self._cached(f"stored {name}", own, read)
         lenders = {place for record in stored.values() for place in record.lenders}
         gone = frozenset(p for p in lenders if not ExperimentFolder(p).exists())
         gold = [each.labelled for each in self._options.gold.get(str(experiment.root), {}).values()]
-        stamp = stamps.get("examples.parquet"), manifest, gone
-        home = self._cached("home", stamp, Systems, experiment, gold)
+        home = self._cached("home", (stamp, manifest, gone), lambda: Systems(experiment, gold))
+        records = {}
         for name, record in stored.items():
-            key, stamp = ENSEMBLE + name, (record, home)
-            records[name] = self._cached(key, stamp, open_ensemble, experiment, name, home)
+            read = functools.partial(open_ensemble, experiment, name, home)
+            records[name] = self._cached(ENSEMBLE + name, (record, home), read)
+        files = {}
         for file in map(Location, self._options.files):
-            stamp = file.parent.stamps().get(file.name), home
-            files[str(file)] = self._cached(str(file), stamp, self._file, file, home)
+            stamp, read = (
+                file.parent.stamps().get(file.name),
+                functools.partial(self._file, file, home),
+            )
+            files[str(file)] = self._cached(str(file), (stamp, home), read)
         live, trials = is_live(experiment.root), shown_trials(experiment)
         is_alike = old and old.home is home and (old.ensembles, old.files) == (records, files)
         if not (old and is_alike and live == (old.work.state == "running")):
@@ -218,9 +223,9 @@ class Watcher:
             'to "idiomsearch report" with --gold SPLIT=FILE.'
         )
 
-    def _cached(self, key: str, stamp: Any, read: Callable[..., Any], *arguments: Any) -> Any:
+    def _cached(self, key: str, stamp: Any, read: Callable[[], Any]) -> Any:
         if stamp is None or key not in self._read or self._read[key][0] != stamp:
-            self._read[key] = stamp, read(*arguments)
+            self._read[key] = stamp, read()
         return self._read[key][1]
 
 

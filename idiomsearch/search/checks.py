@@ -29,9 +29,9 @@ from idiomsearch.search.preflight.backbones import (
     configurations,
     match_moved_models,
     pin_models,
-    report_exposure,
 )
 from idiomsearch.search.preflight.compatibility import check_compatible
+from idiomsearch.search.preflight.trained_backbones import report_exposure
 
 BEGUN = ".begun"
 """Until the manifest is written, this file shows that the others are ours, and not the user's."""
@@ -86,8 +86,9 @@ def check_search(
     if space.search.budget and options.goes_on:
         forecast = Forecast(space, examples, models, hardware())
         forecast.seconds(configurations(space))  # the machine is timed before trials run on it
-        allowance = Allowance(space, forecast, options)
-        if stored and allowance.until(1) < forecast.seconds([]):
+        if stored and (allowance := Allowance(space, forecast, options)).until(
+            1
+        ) < forecast.seconds([]):
             raise allowance.refusal([], 1)
     if stored is None or options.revise:
         check_models(space, models, examples)

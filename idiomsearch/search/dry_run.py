@@ -13,10 +13,10 @@ from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.budget.forecast import Forecast
 from idiomsearch.search.budget.hardware import suited_to_budget, these_cpus
 from idiomsearch.search.checks import check_search
-from idiomsearch.search.folder_setup import plan_search
 from idiomsearch.search.machine import gpu_problem
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import Known, model_names, pin_model
+from idiomsearch.search.revision import plan_search
 
 
 @dataclass

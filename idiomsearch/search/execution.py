@@ -16,11 +16,12 @@ from idiomsearch.search.preflight.backbones import configurations
 from idiomsearch.search.preflight.costs import peak_memory
 from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.runtime.driver import Driver
+from idiomsearch.search.runtime.executor import Executor
 from idiomsearch.search.runtime.log_file import logging_to
 from idiomsearch.search.runtime.preprocessing import Preprocessing
 from idiomsearch.search.runtime.progress import Progress, announce
 from idiomsearch.search.runtime.request import Workload
-from idiomsearch.search.runtime.trial_loop import Executor, run_trials
+from idiomsearch.search.runtime.trial_loop import run_trials
 
 
 def execute(

@@ -1,6 +1,5 @@
-"""Writing a new experiment's first files, or updating and revising those of one that goes on."""
+"""Writing a new experiment's first files, or updating those of one that goes on."""
 
-import time
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
@@ -9,18 +8,12 @@ import pyarrow.compute as pc
 from idiomsearch.config.space import SearchSpace
 from idiomsearch.data.examples import EXPOSURE_FILE, checksums
 from idiomsearch.data.numbers import with_own_columns
-from idiomsearch.errors import count_of
 from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.manifest import Manifest, SpaceChange
-from idiomsearch.experiment.plan import Plan
 from idiomsearch.models.backbone import Backbone, is_folder
 from idiomsearch.search.checks import BEGUN, check_experiment
-from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.backbones import exposure_of_model, with_own_copies
-from idiomsearch.search.preflight.compatibility import space_changes
-from idiomsearch.search.proposals.planner import Planner
-from idiomsearch.search.runtime.progress import announce
+from idiomsearch.search.preflight.trained_backbones import exposure_of_model, with_own_copies
 
 
 def open_experiment(
@@ -63,33 +56,3 @@ def open_experiment(
     experiment.write_manifest(manifest)
     (experiment.root / BEGUN).delete()
     return manifest
-
-
-def plan_search(
-    space: SearchSpace, experiment: ExperimentFolder, options: RunOptions
-) -> tuple[Planner, SpaceChange | None]:
-    """What is left to train in this space, and the revision to record if there is one."""
-    plan = Planner(space, experiment.trials(), 0)
-    plan.proposals = plan.proposer.budget()
-    stored = experiment.manifest() if options.revise else None
-    if not stored or not (changes := space_changes(stored.space, space)):
-        return plan, None
-    change = SpaceChange(
-        made_at=time.time(),
-        after_trials=len(plan.trials),
-        changes=tuple(changes.values()),
-        earlier_space=stored.space,
-    )
-    trials, left = list(plan.trials.values()), plan.trials_left()
-    added = max(0, left - Plan(stored.space, trials, stored.proposals).trials_left())
-    lines = ["Changes to the search space:", *(f"  {text}" for text in change.changes)]
-    lines.append(f"That adds {count_of(added, 'trial')}. Left to train: about {left}.")
-    if plan.proposed >= plan.proposals:
-        lines.append(f"For new configurations, raise --trials above {plan.proposed}.")
-    if dropped := sum(map(plan.is_dropped, trials)):
-        lines.append(
-            f"The new space leaves out {count_of(dropped, 'earlier trial')}. The sampler ignores "
-            "such trials, and the ensemble may still take them."
-        )
-    announce("\n".join(lines))
-    return plan, change

@@ -31,7 +31,7 @@ from idiomsearch.search.checks import check_experiment
 from idiomsearch.search.execution import execute
 from idiomsearch.search.folder_setup import open_experiment
 from idiomsearch.search.options import RunOptions
-from idiomsearch.search.preflight.backbones import with_own_copies
+from idiomsearch.search.preflight.trained_backbones import with_own_copies
 from idiomsearch.search.proposals.planner import Planner
 from idiomsearch.search.runtime.interruption import out_of_time, resumable
 from idiomsearch.search.runtime.progress import announce

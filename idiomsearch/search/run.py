@@ -5,32 +5,31 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.examples import LITERAL, TRAINED_ON, labels_of
+from idiomsearch.data.examples import LITERAL, TRAINED_ON
 from idiomsearch.data.splits.roles import describe_sets
 from idiomsearch.ensemble.build import build_ensemble
 from idiomsearch.errors import IdiomSearchError
-from idiomsearch.evaluation.sets import sets_of
-from idiomsearch.experiment.ensembles import EnsembleRecord, FittedCombiner, earlier_ensemble
+from idiomsearch.experiment.ensembles import earlier_ensemble
 from idiomsearch.experiment.fold_sets import whole_runs
 from idiomsearch.experiment.folder import ExperimentFolder
 from idiomsearch.experiment.lease import Lease
 from idiomsearch.experiment.plan import Plan
-from idiomsearch.experiment.records import ANY_LANGUAGE, PREDICTION_SCHEMA, Trial, serving_steps
+from idiomsearch.experiment.records import Trial
 from idiomsearch.experiment.remaining_work import work_left
 from idiomsearch.experiment.retention import Retention
-from idiomsearch.inference.spec import open_spec
 from idiomsearch.search.auto.overrides import is_written_by_auto
 from idiomsearch.search.auto.profile import RARE
 from idiomsearch.search.budget.hardware import suited_to_budget
 from idiomsearch.search.checks import check_search
 from idiomsearch.search.clock import BudgetClock
 from idiomsearch.search.execution import execute
-from idiomsearch.search.folder_setup import open_experiment, plan_search
+from idiomsearch.search.folder_setup import open_experiment
+from idiomsearch.search.late_sets import predict_late_sets
 from idiomsearch.search.options import RunOptions
+from idiomsearch.search.revision import plan_search
 from idiomsearch.search.runtime.driver import TrialsKeepFailing
 from idiomsearch.search.runtime.interruption import out_of_time, resumable
 from idiomsearch.search.runtime.progress import announce
@@ -95,34 +94,6 @@ def _conclude(experiment: ExperimentFolder, all_trained: bool, options: RunOptio
             build_ensemble([experiment], space.ensemble, code=code)
         retention = Retention(experiment, space.resources.checkpoint_budget, trials)
         retention.enforce(more_to_come=not all_trained)
-
-
-def predict_late_sets(experiment: ExperimentFolder, record: EnsembleRecord, code: Code) -> bool:
-    """The members predict the sets that came after their training. False if none is predicted."""
-    late = [on for name, on in sets_of(experiment.examples()).items() if name not in record.splits]
-    trials = experiment.by_id()
-    ids = [trial_id for member in record.members for trial_id in member.trial_ids]
-    has_models = all(m.trial_ids and not m.experiment for m in record.members)
-    if not (late and has_models and all(experiment.has_weights(trials[key]) for key in ids)):
-        return False
-    from idiomsearch.inference.members import Members  # these import torch
-    from idiomsearch.models.device import plain_torch
-
-    announce(f"Predicting {', '.join(on.name for on in late)} with the ensemble's members.")
-    spec = open_spec(experiment.root, record.name)
-    for key, model in zip(ids, spec.trials, strict=True):
-        alone = {ANY_LANGUAGE: FittedCombiner(kind="mean", weights={model.member: 1})}
-        own = {"trials": (model,), "ensemble": record.model_copy(update={"combiners": alone})}
-        members = Members(spec.model_copy(update=own), code)
-        tables = [stored := experiment.predictions([key])]
-        for on in (on for on in late if on.stored(stored, "label").null_count):
-            with plain_torch(), code.explaining_errors():
-                given = members.probabilities(on.rows, lambda rows: None)[model.member]
-            steps = serving_steps(model.checkpoints, on.languages)
-            columns = [[key] * len(on), steps, on.rows["split"], on.rows["id"]]
-            tables.append(pa.table([*columns, given, labels_of(given)], schema=PREDICTION_SCHEMA))
-        experiment.predictions_file(key).write_table(pa.concat_tables(tables))
-    return True
 
 
 def _shortfall(experiment: ExperimentFolder) -> IdiomSearchError | None:

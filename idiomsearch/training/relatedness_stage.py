@@ -1,5 +1,6 @@
 """Computing an experiment's relatedness, once for all its trials."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -42,7 +43,7 @@ def with_relatedness(
             count.done += len(chunk)
     if statistics is None:  # no label is read
         training = with_column(examples, "place", pa.array(rows)).filter(TRAINED_ON)
-        training = training[:: -(-len(training) // _SAMPLE_ROWS)]
+        training = training[:: math.ceil(len(training) / _SAMPLE_ROWS)]
         every = [vectors for chunk in chunks for vectors in chunk]
         sample = np.stack([every[place] for place in training["place"].to_numpy()])
         statistics = Standardiser.fit(sample, language_groups(training, neighbours))

@@ -177,6 +177,10 @@ def test_what_was_found_in_raw_text_is_scored_against_its_tokens(
     _, out = find(model, tmp_path, book, name)
     exact = json.loads(command("score", out, gold, "--json"))["spans"][0]
     assert idiomsearch.score(out, gold)[0] == exact
+    (kinds := tmp_path / "kinds.bio").write_text(
+        gold.read_text().replace("\tB", "\tB-VID").replace("\tI", "\tI-VID")
+    )
+    assert idiomsearch.score(out, kinds, labels={"VID": "idiomatic"})[0] == exact
     assert (exact["precision"], exact["recall"]) == (1, 0.5)
     with pytest.raises(InputError, match="is not in"):
         command("score", out, write_tags(tmp_path / "other.bio", "A top/B dog/I .", "So is she ."))

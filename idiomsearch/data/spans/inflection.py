@@ -29,6 +29,7 @@ _ALSO_PAST_OF = dict(pair.split(":") for pair in _PASTS.split())
 """English forms that are words of their own too, so that a lemmatiser may leave them."""
 _ENGLISH_PARTICIPLE = re.compile("(.{2,})(?:ing|(?<!e)ed)")
 """A lemmatiser leaves many of these too, as nouns or adjectives: "burning", "living"."""
+_WOULD_DOUBLE = re.compile("[^aeiou]*[aeiou][^aeiouwxy]")  # "hoping" is of "hope", not of "hop"
 
 VERB_LAST = ("de", "nl")
 """Languages that cite an idiom with its verb last, and whose verbs have separable prefixes."""
@@ -106,7 +107,8 @@ def sure_forms(word: str, lemmatiser: str | None) -> frozenset[str]:
         return forms.union(name for name, joined in CONTRACTIONS.items() if bare in joined.split())
     if not (participle := _ENGLISH_PARTICIPLE.fullmatch(bare)):
         return forms
-    stem = participle[1]
+    if _WOULD_DOUBLE.fullmatch(stem := participle[1]):
+        return forms | {f"{stem}e"}
     return forms | {stem, f"{stem}e", stem[:-1] if stem[-1] == stem[-2] else stem}
 
 

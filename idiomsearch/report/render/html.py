@@ -63,14 +63,17 @@ def render_shell(
     experiments: Iterable[str],
     tabs: Mapping[str, str],
     *,
+    ray_dashboard: str | None = None,
+    reopening: str = "",
+    server: str = "",
+    for_a_search: bool = False,
     views: Sequence[tuple[Mapping[str, str], str]] = (),
     data: Mapping[str, Any] | None = None,
-    **live: str | bool | None,
 ) -> str:
     """The whole page. A report passes its `views` and `data`; a live page asks the server.
 
-    `live` has `ray_dashboard`, `for_a_search`, and `reopening`: the command that the page shows
-    when its server has gone. If another than `server` answers, the page loads itself again.
+    `reopening` is the command that a live page shows when its server has gone. If another than
+    `server` answers, the page loads itself again.
     """
     style, script = _asset("style.css"), "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     policy = (
@@ -83,7 +86,10 @@ def render_shell(
         script=Markup(script),
         experiments=list(experiments),
         tabs=tabs,
-        live=live,
+        ray_dashboard=ray_dashboard,
+        reopening=reopening,
+        server=server,
+        for_a_search=for_a_search,
         views=[(json.dumps(route), Markup(html)) for route, html in views],
         data=data,
         bases={kind: (badge, WORDS[kind]) for kind, badge in BADGES.items()},

@@ -37,8 +37,8 @@ _HEADERS = {
 class DashboardApp:
     """`/` is the page, `/view` one view's HTML, `/data` its sentences and `/file` a download.
 
-    A search's page also asks for `/end`, which is empty until `open_pages` close, and then has the
-    last views. After those it asks for `/still`, to notice a new server.
+    A search's page also asks for `/end`, which is empty until `close` and then has the last views.
+    After those it asks for `/still`, to notice a new server.
     Without a token, it answers only requests addressed to this machine. It never writes.
     """
 
@@ -60,7 +60,11 @@ class DashboardApp:
             for_a_search=bool(self._site.options.search_flags),
         )
         self._lock = threading.Lock()
-        self.open_pages = OpenPages()
+        self._open_pages = OpenPages()
+
+    async def close(self) -> None:
+        """Wait until the open pages have the last views."""
+        await self._open_pages.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -85,10 +89,10 @@ class DashboardApp:
             with self._lock:
                 return JSONResponse(self._site.last_views(route, rival))
 
-        if not self.open_pages.closing:
-            self.open_pages.hear(page)
+        if not self._open_pages.closing:
+            self._open_pages.hear(page)
             return Response(status_code=204)
-        with self.open_pages.answering(page):
+        with self._open_pages.answering(page):
             return await run_in_threadpool(last_views)
 
     def _answer(self, request: Request, path: str, query: dict[str, str]) -> Response:

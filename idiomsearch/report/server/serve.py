@@ -28,7 +28,6 @@ from idiomsearch.storage import Location
 _WITHOUT_ADDRESS = (
     'Run "idiomsearch dashboard" without --address, on a machine that sees the experiment.'
 )
-_NO_PROXY = f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}"
 _QUIET = {"log_level": "ERROR", "enable_access_log": False}
 _PLAIN_PROXY = {
     "env_vars": {
@@ -47,18 +46,25 @@ _PLAIN_PROXY = {
 class Dashboard:
     """The replica: it hands each request to the plain ASGI application."""
 
-    def __init__(self, prepare: Callable[[], None] | None, *for_the_app: Any) -> None:
+    def __init__(
+        self,
+        experiments: list[str],
+        token: str | None,
+        ray_dashboard: str | None,
+        shown: Options,
+        prepare: Callable[[], None] | None,
+    ) -> None:
         from idiomsearch.report.server.app import DashboardApp
 
         if prepare:
             prepare()
-        self._app = DashboardApp(*for_the_app)
+        self._app = DashboardApp(experiments, token, ray_dashboard, shown)
 
     async def __call__(self, request: Request) -> Response:
         return await self._app.respond(request)
 
     async def close(self) -> None:
-        await self._app.open_pages.close()
+        await self._app.close()
 
 
 @contextmanager
@@ -111,11 +117,14 @@ def serve_dashboard(
         folders = [str(Location(path)) for path in experiments]
         flags = f" --dashboard --port {port}" if ours else " --dashboard"
         shown = replace(shown or Options(), search_flags=flags if for_a_search else "")
-        prepare = prepare_replica if ours else None
-        application = deployment.bind(prepare, folders, token, ray_dashboard, shown)
+        application = deployment.bind(
+            folders, token, ray_dashboard, shown, prepare_replica if ours else None
+        )
         handle = serve.run(application, name=name, route_prefix=prefix or "/")
         if not serve.status().proxies:
-            raise InputError(_NO_PROXY)
+            raise InputError(
+                f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}"
+            )
         query = f"?{urlencode({'token': token})}" if token else ""
         with _closing(handle, folders) if for_a_search else nullcontext():
             yield f"{scheme}://{_reachable(host)}:{port}{prefix}/{query}"
@@ -159,7 +168,7 @@ def _http_options(ray_dashboard: str | None) -> dict[str, Any]:
         cause = f"{ray_dashboard} doesn't say where Serve listens ({error})."
         raise InputError(f"{cause} {_WITHOUT_ADDRESS}") from error
     if options["host"] is None:
-        raise InputError(_NO_PROXY)
+        raise InputError(f"Serve runs on this cluster without an HTTP proxy. {_WITHOUT_ADDRESS}")
     return options
 
 

@@ -1,30 +1,23 @@
-"""Making sure, before any training, that a search space's models can be had and used.
+"""Making sure, before any training, that a search space's models can be had and used."""
 
-An experiment keeps its own copy of a backbone that is a trained model, so the original may go.
-"""
-
-import functools
 import itertools
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from idiomsearch.config.checks import MODEL_PARAMETERS
 from idiomsearch.config.configuration import Configuration
-from idiomsearch.config.data import Setting
 from idiomsearch.config.space import SearchSpace
-from idiomsearch.data.examples import EXPOSURE_FILE
-from idiomsearch.errors import IdiomSearchError, InputError, logger
-from idiomsearch.evaluation.exposure import Exposure
-from idiomsearch.evaluation.sets import sets_of
-from idiomsearch.experiment.manifest import Manifest, TrainedBackbone
-from idiomsearch.inference.spec import EXPORT_FILE
-from idiomsearch.inference.trained_backbone import holds_trials, names_a_trial, save_encoder
+from idiomsearch.errors import IdiomSearchError, InputError
+from idiomsearch.experiment.manifest import Manifest
+from idiomsearch.inference.trained_backbone import names_a_trial
 from idiomsearch.models.backbone import Backbone, is_folder
+from idiomsearch.search.preflight.trained_backbones import (
+    refuse_whole_folder,
+    save_for_now,
+)
 from idiomsearch.storage import Location
 
 _MANY_WEIGHTS = 10**9
@@ -33,10 +26,10 @@ Known = Mapping[str, tuple[str, str]]
 """The source and revision of each model that an experiment has used."""
 
 
-def configurations(space: SearchSpace, *varied: str) -> list[Configuration]:
-    """Every extreme of `varied`: by default, each backbone with its fewest and most layers."""
-    spaces, varied = space.with_try_first(), varied or MODEL_PARAMETERS
-    return [each.resolve(point)[0] for each in spaces for point in each.corners(*varied)]
+def configurations(space: SearchSpace) -> list[Configuration]:
+    """Each backbone with the lowest and highest layer counts that the space can choose."""
+    spaces = space.with_try_first()
+    return [each.resolve(point)[0] for each in spaces for point in each.corners(*MODEL_PARAMETERS)]
 
 
 def model_names(space: SearchSpace) -> list[str]:
@@ -55,17 +48,9 @@ def pin_model(name: str, known: Known, trusted: bool, *, with_weights: bool = Tr
     """A trained model that the experiment doesn't hold yet is saved in a temporary folder."""
     source, revision = known.get(name, (name, None))
     if name not in known and is_folder(name):
-        folder = Location(name)
-        if _is_exports_pretrained(folder):
-            raise InputError(_untrained(folder, folder.parent))
-        if holds_trials(folder) and not (folder / "config.json").exists():
-            raise InputError(
-                f"{folder}: a backbone is one trial of an experiment, or one member of an export. "
-                f"Name it, as in {folder}:t0001."
-            )
-        if names_a_trial(name):  # a search checks before it writes
-            source = tempfile.mkdtemp(dir=_scratch().name)
-            save_encoder(name, Path(source), trust_remote_code=trusted)
+        refuse_whole_folder(Location(name))
+        if names_a_trial(name):
+            source = save_for_now(name, trusted)
     return Backbone.pin(source, revision, trust_remote_code=trusted, with_weights=with_weights)
 
 
@@ -135,55 +120,3 @@ def _try_encoding(backbone: Backbone, examples: pa.Table) -> None:
             f'Model "{backbone.source}" doesn\'t work as a text encoder ({error}). '
             "Choose one such as BERT, XLM-R or DeBERTa."
         ) from error
-
-
-def report_exposure(
-    examples: pa.Table, setting: Setting, models: Mapping[str, Backbone], inherited: Exposure
-) -> None:
-    """Warn, before any training, of what would make a set's scores too high."""
-    for folder in (Location(name) for name in models if is_folder(name)):
-        if _is_exports_pretrained(folder.parent):
-            logger.warning(_untrained(folder, folder.parent.parent))
-    earlier = [inherited, *map(exposure_of_model, models.values())]
-    exposure = Exposure.joined([Exposure.of_examples(examples), *earlier])
-    for on in sets_of(examples).values():
-        for caveat in exposure.caveats(on, setting):
-            if caveat.is_warning and (caveat.kind != "no_shots" or len(on.labelled)):
-                logger.warning(str(caveat))
-
-
-def exposure_of_model(model: Backbone) -> Exposure:
-    folder = model.source if is_folder(model.source) else model.folder()
-    return Exposure.read(Location(folder)).passed_on()
-
-
-def with_own_copies(manifest: Manifest, root: Location, models: Mapping[str, Backbone]) -> Manifest:
-    """Copy into the experiment those of these folders that hold a trained model."""
-    kept = dict(manifest.trained)
-    for name, model in models.items():
-        source = Location(model.source)
-        if is_folder(model.source) and (source / EXPOSURE_FILE).exists():
-            if name not in kept:
-                kept[name] = TrainedBackbone(folder=f"backbones/trained-{model.revision[:12]}")
-                source.copy_to(root / kept[name].folder)
-            if source.parent == Location(_scratch().name):
-                source.delete()
-    moved = {name: source for name, source in manifest.moved.items() if name not in kept}
-    return manifest.model_copy(update={"trained": kept, "moved": moved})
-
-
-def _is_exports_pretrained(folder: Location) -> bool:
-    return folder.name == "pretrained" and (folder.parent / EXPORT_FILE).exists()
-
-
-def _untrained(folder: Location, export: Location) -> str:
-    return (
-        f"{folder}: this is untrained. An export's pretrained/ folder holds the models as they "
-        f"were before its training. For a trained one, name a member, as in {export}:t0001."
-    )
-
-
-@functools.cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """Deleted when the process ends."""
-    return tempfile.TemporaryDirectory(prefix="idiomsearch-")

@@ -33,14 +33,16 @@ def check_compatible(
     if stored.space.data.weights != space.data.weights:
         refused.append("the corpora's weights have changed")
     if refused:
+        differences = refused if revise else [*changes.values(), *refused]
         remedy = "Scores before and after could not be compared, so undo that"
     elif changes and stored.refit_of:
+        differences = list(changes.values())
         remedy = "A refit can't be revised, so undo that"
     elif changes and not revise:
+        differences = list(changes.values())
         remedy = "Add --revise to change the search and keep its trials. Otherwise undo that"
     else:
         return
-    differences = refused if refused and revise else [*changes.values(), *refused]
     message = (
         f"{experiment.root}: this isn't the search that was begun here: "
         f"{'; '.join(dict.fromkeys(differences))}. {remedy}, or give another --out."
@@ -60,14 +62,18 @@ def space_changes(earlier: SearchSpace, space: SearchSpace) -> dict[str, str]:
     if space.search.reserve_seeds[: len(reserve)] == reserve:  # more of them change nothing
         del before["reserve_seeds"], now["reserve_seeds"]
     return {
-        key: f"{key} was {before.get(key, 'unset')} and is {now.get(key, 'unset')}"
+        key: f"{key} was {_shown(before, key)} and is {_shown(now, key)}"
         for key in before | now
-        if before.get(key) != now.get(key)
+        if _shown(before, key) != _shown(now, key)
     }
 
 
-def _binding(space: SearchSpace) -> dict[str, str]:
-    """The keys that matter to the trials, which paths don't, with their values as JSON."""
+def _shown(keys: Mapping[str, Any], key: str) -> str:
+    return json.dumps(keys[key], sort_keys=True) if key in keys else "unset"
+
+
+def _binding(space: SearchSpace) -> dict[str, Any]:
+    """The keys that matter to the trials. Paths don't."""
     keys = space.search.model_dump(exclude={"trials", "budget", "retries", "finalists"})
     keys |= space.ner.model_dump(exclude={"ner_train", "ner_dev"})
     keys |= {"setting": space.data.setting, "neighbours": space.ensemble.neighbours}
@@ -79,7 +85,7 @@ def _binding(space: SearchSpace) -> dict[str, str]:
             if written.keys() == {"choices"}:
                 written = domain.landmarks[0] if domain.is_fixed else domain.choices
             keys[f"{name} in variant {variant}" if variant else name] = written
-    return {key: json.dumps(value, sort_keys=True) for key, value in keys.items()}
+    return keys
 
 
 def _data_differences(before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:

@@ -16,7 +16,6 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.device import plain_torch
 from idiomsearch.models.heads.base import Head, one_for_each
 from idiomsearch.models.inputs import Batch, Inputs
-from idiomsearch.search.preflight.backbones import configurations
 from idiomsearch.training.predictions import objective_score
 
 _ROWS = 3
@@ -26,7 +25,11 @@ def rehearse(
     space: SearchSpace, models: Mapping[str, Backbone], examples: pa.Table, code: Code
 ) -> None:
     """Features run on every example. The rest gets made-up numbers, so no weights are needed."""
-    corners = configurations(space, "head", "loss", "own_features")
+    corners = (
+        part.resolve(point)[0]
+        for part in space.with_try_first()
+        for point in part.corners("head", "loss", "own_features")
+    )
     # The other inputs of a head are computed by workers, later.
     bare = {"relatedness": None, "locality_features": False}
     with code.explaining_errors(), plain_torch():

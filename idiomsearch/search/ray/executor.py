@@ -24,10 +24,10 @@ from idiomsearch.search.ray.session import cluster_address, ray_session, result_
 from idiomsearch.search.ray.tracking import tracking
 from idiomsearch.search.ray.trainable import trainable
 from idiomsearch.search.ray.tuner import run_tuner
+from idiomsearch.search.runtime.executor import Turn
 from idiomsearch.search.runtime.interruption import interruptible
 from idiomsearch.search.runtime.progress import Progress
 from idiomsearch.search.runtime.request import Request, Workload, custom_resources
-from idiomsearch.search.runtime.trial_loop import Turn
 from idiomsearch.search.runtime.worker import Worker, run_step
 from idiomsearch.storage import Location
 from idiomsearch.threads import patient_threads

@@ -12,7 +12,7 @@ from ray.tune.search import Searcher
 from idiomsearch.experiment.records import Outcome, Trial
 from idiomsearch.search.ray.private import environment
 from idiomsearch.search.ray.scratch import temp_folder
-from idiomsearch.search.runtime.trial_loop import News, Turn
+from idiomsearch.search.runtime.executor import News, Turn
 
 _TUNE_SETTINGS = {
     "TUNE_DISABLE_SIGINT_HANDLER": "1",  # the records are safe at any moment

@@ -18,9 +18,9 @@ from idiomsearch.models import pulse, relatedness
 from idiomsearch.models.device import plain_torch
 from idiomsearch.models.gpu import card_problem
 from idiomsearch.models.ner import tagger
+from idiomsearch.search.runtime.executor import Turn
 from idiomsearch.search.runtime.progress import Progress
 from idiomsearch.search.runtime.request import Node, Request, Workload
-from idiomsearch.search.runtime.trial_loop import Turn
 from idiomsearch.search.runtime.worker import Worker, failure, run_step, train_job
 from idiomsearch.storage import Location
 from idiomsearch.training.job import Job

@@ -18,8 +18,8 @@ from idiomsearch.models.backbone import Backbone
 from idiomsearch.models.standardising import Standardiser
 from idiomsearch.search.options import RunOptions
 from idiomsearch.search.preflight.backbones import configurations
+from idiomsearch.search.runtime.executor import Executor
 from idiomsearch.search.runtime.progress import Progress
-from idiomsearch.search.runtime.trial_loop import Executor
 
 
 @dataclass(frozen=True)

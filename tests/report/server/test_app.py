@@ -74,7 +74,7 @@ def test_closing_waits_until_each_open_page_has_the_last_views(finished):
     app = DashboardApp([str(finished.root)], options=Options(search_flags=" --dashboard"))
     browser = TestClient(app, base_url="http://localhost")
     assert browser.get("/end?page=a").status_code == 204
-    closing = threading.Thread(target=lambda: asyncio.run(app.open_pages.close()))
+    closing = threading.Thread(target=lambda: asyncio.run(app.close()))
     closing.start()
     closing.join(0.3)
     assert closing.is_alive()
