@@ -290,7 +290,7 @@ def build_ensemble(
 
 @checked
 def score(
-    predictions: AnyPath, gold: AnyPath, *, labels: Mapping[str, LabelMeaning] | None = None
+    predictions: AnyPath, gold: AnyPath, *, labels: dict[str, LabelMeaning] | None = None
 ) -> list[dict[str, Any]]:
     """Score a file of predictions against a file of labels, as `idiomsearch score` does.
 
@@ -302,9 +302,9 @@ def score(
     from idiomsearch.evaluation.files import score_file
     from idiomsearch.evaluation.spans import has_spans_to_score, score_spans
 
-    settings = DataSettings(labels=dict(labels or {}))
-    if has_spans_to_score(found := Location(predictions), settings):
-        return list(score_spans(found, Location(gold), settings)["spans"])
+    files, settings = (Location(predictions), Location(gold)), DataSettings(labels=labels or {})
+    if has_spans_to_score(*files, settings):
+        return list(score_spans(*files, settings)["spans"])
     return score_file(str(predictions), str(gold), settings)
 
 

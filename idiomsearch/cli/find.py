@@ -66,7 +66,8 @@ def find(
     files = input_files(texts)
     target = output_file(out, [*WRITERS, ".html"], [*files, *(lexicon or ())], force=force)
     spec, settings = open_spec(model, ensemble), reading.settings(DataSettings(language=language))
-    plain = DataSettings(encoding=settings.encoding)
+    column = {role: name for role, name in settings.columns.items() if role == "mwe"}
+    plain = DataSettings(encoding=settings.encoding, columns=column)
     entries = [entry for path in lexicon or () for entry in read_expressions(path, plain)]
     loaded = LoadedEnsemble(spec, trust_remote_code=trust_remote_code, code=Code.load(code))
     finder = Finder(loaded, entries or None, keep_common=keep_common)

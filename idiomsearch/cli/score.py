@@ -38,9 +38,10 @@ def score(
     from idiomsearch.storage import Location
     from idiomsearch.tables.table import Number, Table
 
-    if has_spans_to_score(Location(predictions), settings := reading.settings()):
+    files, settings = (Location(predictions), Location(gold)), reading.settings()
+    if has_spans_to_score(*files, settings):
         exposure = exposure_of(open_spec(model, models=False)) if model else None
-        found = score_spans(Location(predictions), Location(gold), settings, exposure)
+        found = score_spans(*files, settings, exposure)
         if as_json:
             print(json.dumps(found, indent=1))
             return

@@ -7,21 +7,25 @@ from itertools import chain
 from typing import NamedTuple
 
 from idiomsearch.config.data import DataSettings
-from idiomsearch.data.files.columns import count_known
-from idiomsearch.data.files.lists import as_list, joined
+from idiomsearch.config.python_arguments import AnyPath
+from idiomsearch.data.builder import ExampleBuilder
+from idiomsearch.data.files.columns import count_known, missing_column
 from idiomsearch.data.files.sources import CORPUS_SUFFIXES, data_location
-from idiomsearch.data.files.table import read_rows
+from idiomsearch.data.files.table import Rows, read_rows
 from idiomsearch.data.files.tagged.token_layout import find_layout
 from idiomsearch.data.files.text import read_lines, text_encoding
 from idiomsearch.data.languages import language_code
 from idiomsearch.data.words import clean
-from idiomsearch.errors import InputError
+from idiomsearch.errors import InputError, logger
 from idiomsearch.storage import Location
 
 _TEXT_SUFFIXES = ("txt", "text", "md")
 _CHUNK = 1 << 16
-_LINE_END = re.compile(r"(?<![\r\n])\r?\n(?![ \t]*\r?\n)")
-_PIECE = re.compile(r".{1,2000}(?:\s|$)|.{1,2000}", re.DOTALL)
+_LINE_END = re.compile(r"(?:\r\n?+|\n)[ \t]*+(?P<empty_line>[\r\n]\s*)?")
+_PIECE = re.compile(r".{1,2000}\Z|.{1,2000}[.!?\n]\s|.{1,2000}\s|.{1,2000}", re.DOTALL)
+"""A longer sentence is cut at a full stop if it has one, and else between words."""
+_BULLET = re.compile(r"^(?:\d+[.)]\s+|\d+\t|[-*•]\s+)")
+_NOTE = re.compile(r"\t|: | [-–—=#] |, to$")
 
 
 class Passage(NamedTuple):
@@ -57,6 +61,8 @@ def input_files(paths: Iterable[str]) -> list[Location]:
 
 
 def passages_of(file: Location, settings: DataSettings) -> Iterator[Passage]:
+    if is_empty(file):
+        return
     language = language_code(settings.language or "")
     if encoding := _as_plain_text(file, settings):
         encoding = "utf-8-sig" if encoding.lower() == "utf-8" else encoding
@@ -69,16 +75,27 @@ def passages_of(file: Location, settings: DataSettings) -> Iterator[Passage]:
                     "its encoding with --encoding."
                 ) from None
         return
-    rows = read_rows(file, settings, required=["target"], wanted=["language", "previous", "next"])
-    for sentence in rows.sentences:
-        yield Passage(f"{file}:{sentence.line}", 0, sentence.text, language)
-    last = None
-    for row in () if rows.sentences else rows:
-        text = row.cells[row.roles["target"]]
-        if text != last:  # a corpus repeats a sentence for each of its expressions
-            own, whole = language_code(row["language"]) or language, joined(as_list(text) or [text])
-            yield Passage(f"{file}:{row.number}", 0, whole[0], own, row["previous"], row["next"])
-        last = text
+    wanted = ["mwe", "language", "previous", "next"]
+    rows = read_rows(file, settings, required=["target"], wanted=wanted)
+    if is_of_find(rows):
+        logger.warning(f"{file}: left out, since find wrote it.")
+    elif rows.sentences:
+        yield from (Passage(f"{file}:{s.line}", 0, s.text, language) for s in rows.sentences)
+    else:
+        yield from _table_passages(rows, settings)
+
+
+def _table_passages(rows: Rows, settings: DataSettings) -> Iterator[Passage]:
+    """Tags and lists are read as in training. Any other cell stays as it is, for the ranges."""
+    build, last = ExampleBuilder(rows, settings, ()), None
+    for row in build.rows:
+        example = build(row)
+        if "mwe" in rows.roles and example["target"] == last:
+            continue  # a corpus repeats a sentence for each of its expressions
+        last = example["target"]
+        text = row.cells[rows.roles["target"]] if row["target"] == last else last
+        context = example["previous"], example["next"]
+        yield Passage(f"{rows.file}:{row.number}", 0, text, example["language"], *context)
 
 
 def split_text(source: str, chunks: Iterable[str], language: str) -> Iterator[Passage]:
@@ -100,7 +117,8 @@ def _sentences(chunks: Iterable[str], language: str) -> Iterator[str]:
     text = ""
     for chunk in chain(chunks, [""]):
         text += chunk
-        flat, starts, at = _LINE_END.sub(lambda end: " " * len(end[0]), text), [0], 0
+        flat = _LINE_END.sub(lambda end: ("\n" if end["empty_line"] else " ") * len(end[0]), text)
+        starts, at = [0], 0
         for sentence in filter(None, map(str.strip, segment(language, flat))):
             if (found := flat.find(sentence, at)) >= 0:
                 starts.append(found)
@@ -111,16 +129,37 @@ def _sentences(chunks: Iterable[str], language: str) -> Iterator[str]:
         yield from pieces
 
 
-def read_expressions(path: str, settings: DataSettings) -> list[str]:
+def is_of_find(rows: Rows) -> bool:
+    """Whether `find` wrote it."""
+    return {"source", "spans", "sentence", "usage"} <= set(rows.header)
+
+
+def is_empty(file: Location) -> bool:
+    """As JSON is where nothing was found."""
+    return file.exists() and file.size() < 8 and not file.read_bytes().strip(b"[] \r\n")
+
+
+def read_expressions(path: AnyPath, settings: DataSettings) -> list[str]:
     """A list with one a line, or the expressions of a table."""
     if not (file := Location(path)).exists() or file.is_dir():
         raise InputError(f"--lexicon {path}: no such file. Give a list with one expression a line.")
     if encoding := _as_plain_text(file, settings):
-        entries = (clean(line).partition("\t")[0] for line in read_lines(file, encoding))
+        return entries_in(read_lines(file, encoding), f"--lexicon {path}")
+    rows = read_rows(file, settings, required=[], wanted=["mwe"])
+    if "mwe" in rows.roles:
+        cells = [row["mwe"] for row in rows]
+    elif len(rows.header) == 1:
+        cells = [*rows.header, *(row.cells[0] for row in rows)]
     else:
-        entries = (row["mwe"] for row in read_rows(file, settings, required=["mwe"], wanted=[]))
+        raise missing_column(str(file), "mwe", rows.header, settings.columns.get("mwe"))
+    return entries_in(cells, f"--lexicon {path}")
+
+
+def entries_in(lines: Iterable[str], place: str) -> list[str]:
+    """Without the list's comments, numbers, bullets and notes."""
+    entries = (_NOTE.split(_BULLET.sub("", clean(line)))[0].strip() for line in lines)
     if not (found := [entry for entry in entries if entry and not entry.startswith("#")]):
-        raise InputError(f"--lexicon {path}: it has no expression. Write one a line.")
+        raise InputError(f"{place}: it has no expression. Write one a line.")
     return found
 
 

@@ -13,13 +13,14 @@ from idiomsearch.data.examples import IDIOMATIC, PREDICT
 from idiomsearch.data.files.label_words import chosen_labels, label_key, label_word
 from idiomsearch.data.files.labels import LABEL_NAMES
 from idiomsearch.data.files.lists import joined
-from idiomsearch.data.files.table import Rows, read_rows
+from idiomsearch.data.files.table import read_rows
 from idiomsearch.data.files.tagged.marks import marked_groups
 from idiomsearch.data.languages import language_code
+from idiomsearch.data.running_text import is_empty, is_of_find
 from idiomsearch.data.spans.given import Ranges, within
 from idiomsearch.data.spans.lexicon import Lexicon
 from idiomsearch.data.words import fold
-from idiomsearch.errors import InputError, some
+from idiomsearch.errors import InputError, count_of, logger, some
 from idiomsearch.evaluation.exposure import Exposure
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.storage import Location
@@ -33,17 +34,20 @@ class Marked(NamedTuple):
     ranges: Ranges = ()
     mwe: str = ""
     kind: str = ""
+    place: object = None
+    """Tells equal sentences apart."""
 
 
 Spans = dict[Letters, Marked]
 
 
-def has_spans_to_score(file: Location, settings: DataSettings) -> bool:
-    """Whether `find` wrote it, or it tags tokens."""
+def has_spans_to_score(found: Location, gold: Location, settings: DataSettings) -> bool:
+    """Whether `find` wrote the first, or it tags tokens. If it is empty, the gold file says."""
+    file = gold if is_empty(found) else found
     if file.name.lower().endswith(".zip"):
         return False
     rows = read_rows(file, settings, required=(), wanted=())
-    return bool(rows.sentences) or _is_ours(rows)
+    return bool(rows.sentences) or is_of_find(rows)
 
 
 def score_spans(
@@ -52,30 +56,35 @@ def score_spans(
     """Only idiomatic uses count. With a model's `exposure`, seen and unseen are told apart."""
     known = chosen_labels(settings.labels)
 
+    def meaning(each: Marked) -> int | None:
+        return known.get(label_key(each.kind), label_word(each.kind))
+
     def is_idiom(each: Marked) -> bool:
-        meaning = known.get(label_key(each.kind), label_word(each.kind))
-        return bool(each.ranges) and meaning == IDIOMATIC
+        return bool(each.ranges) and meaning(each) == IDIOMATIC
 
     truth = list(_marked(gold, settings))
-    others = Counter(each.kind for each in truth if each.ranges and not is_idiom(each))
+    given = [] if is_empty(found) else list(_marked(found, settings))
+    others = Counter(each.kind for each in truth + given if each.ranges and meaning(each) is None)
+    if lost := [each.mwe for each in truth if meaning(each) == IDIOMATIC and not each.ranges]:
+        logger.warning(
+            f"{gold}: recall leaves out {count_of(len(lost), 'idiomatic row')} whose expression is "
+            f"not in the sentence: {some(lost)}. Give their spans, with --span-format."
+        )
     if not any(map(is_idiom, truth)):
         raise InputError(
             f"{gold}: it marks no idiom. Say which of its kinds are, as in --label VID=idiomatic. "
             f"It has: {some(others, 20) or 'none'}."
         )
     keys = list(dict.fromkeys("".join(_letters(each.sentence)) for each in truth))
-    text, starts = (
-        "".join(keys),
-        dict(zip(keys, accumulate(map(len, keys), initial=0), strict=False)),
-    )
-
-    start = 0
+    starts = dict(zip(keys, accumulate(map(len, keys), initial=0), strict=False))
+    text, start, last = "".join(keys), 0, Marked("")
 
     def placed(each: Marked) -> Letters:
         """A sentence that was split in another way is looked for after the one before it."""
-        nonlocal start
+        nonlocal start, last
         key = "".join(letters := _letters(each.sentence))
-        start = starts[key] if key in starts else text.find(key, start)
+        is_repeated = each.sentence == last.sentence and each.place != last.place
+        start, last = starts[key] if key in starts else text.find(key, start + is_repeated), each
         if start < 0 and (start := text.find(key)) < 0:
             raise InputError(
                 f'{found}: the sentence "{each.sentence[:60]}" is not in {gold}. Run "idiomsearch '
@@ -85,8 +94,8 @@ def score_spans(
         return frozenset(n for a, b in each.ranges for n in range(edges[a], edges[b]))
 
     true = {placed(each): each for each in truth if is_idiom(each)}
-    start = 0
-    said = {placed(each): each for each in _marked(found, settings) if is_idiom(each)}
+    start, last = 0, Marked("")
+    said = {placed(each): each for each in given if is_idiom(each)}
     pairs = {"exact": {span: span for span in said if span in true}, "overlap": _paired(said, true)}
     parts = {"all": (set(said), set(true))}
     if exposure is not None:
@@ -143,18 +152,16 @@ def _letters(sentence: str) -> list[str]:
     return [fold(letter) if letter.isalnum() else "" for letter in sentence]
 
 
-def _is_ours(rows: Rows) -> bool:
-    return {"source", "spans", "sentence", "usage"} <= set(rows.header)
-
-
 def _marked(file: Location, settings: DataSettings) -> Iterator[Marked]:
     rows = read_rows(file, settings, required=(), wanted=["label"])
+    if is_of_find(rows) and settings.encoding:  # that is meant for the other file
+        rows = read_rows(file, required=(), wanted=())
     for each in rows.sentences:
         yield Marked(each.text)
         for kind, ranges in marked_groups(each):
             mwe = each.expression or joined([each.text[a:b] for a, b in ranges])[0]
-            yield Marked(each.text, ranges, mwe, each.label or kind)
-    for row in rows if _is_ours(rows) else ():
+            yield Marked(each.text, ranges, mwe, each.label or kind, each.line)
+    for row in rows if is_of_find(rows) else ():
         cells = dict(zip(rows.header, row.cells, strict=True))
         try:
             start = int(cells.get("sentence_start") or 0)
@@ -162,6 +169,7 @@ def _marked(file: Location, settings: DataSettings) -> Iterator[Marked]:
             within(cells["sentence"], ranges)
         except (ValueError, TypeError) as error:
             raise InputError(f"{rows.place(row)}: its spans can't be read ({error}).") from None
-        yield Marked(cells["sentence"], ranges, cells.get("mwe", ""), cells["usage"])
-    for e in () if rows.sentences or _is_ours(rows) else read_examples(file, settings):
+        place = cells["source"], start
+        yield Marked(cells["sentence"], ranges, cells.get("mwe", ""), cells["usage"], place)
+    for e in () if rows.sentences or is_of_find(rows) else read_examples(file, settings):
         yield Marked(e["target"], e["spans"], e["mwe"], LABEL_NAMES[e["label"]])

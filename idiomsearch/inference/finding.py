@@ -1,24 +1,29 @@
 """Finds a list's expressions in running text, and has the ensemble say how each is used."""
 
 import functools
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import pyarrow as pa
+import regex
 
 from idiomsearch.data.builder import make_examples
 from idiomsearch.data.examples import PREDICT, says_idiomatic
 from idiomsearch.data.running_text import Passage
+from idiomsearch.data.spans.inflection import lemmatiser_for
 from idiomsearch.data.spans.lexicon import Lexicon, Match
+from idiomsearch.data.words import UNSPACED
 from idiomsearch.ensemble.rules import calibrate
 from idiomsearch.errors import InputError, logger
 from idiomsearch.evaluation.sets import Set
 from idiomsearch.inference.loaded_ensemble import LoadedEnsemble
 
 _BATCH_MATCHES, _BATCH_PASSAGES = 256, 4096
-AS_SPACES = str.maketrans("\r\n", "  ")
+_INFLECTS = regex.compile(rf"(?V1)[\p{{L}}--[{UNSPACED}\p{{Hangul}}ー]]{{4}}")
+"""A word in a script whose forms the matcher can't tell without a lemmatiser."""
 
 
 @dataclass(frozen=True)
@@ -75,18 +80,18 @@ class Finder:
                 f"{self._loaded.spec.place}: it was trained on no expression in {language}, so "
                 "none is found in such text. Give a list of them with --lexicon FILE."
             )
+        elif not lemmatiser_for(language or "en") and any(map(_INFLECTS.search, entries)):
+            logger.warning(
+                f'There is no lemmatiser for the language "{language}", so inflected forms are '
+                "missed. If that is a slip, give a code such as EN or SV."
+            )
         trusted = set(entries if self._keep_common else known)
         lexicon = Lexicon(entries, language, trusted, as_cited=self._entries is not None)
         self.left_out |= dict.fromkeys(lexicon.left_out)
         return lexicon
 
     def _judged(self, batch: Sequence[tuple[Passage, list[Match]]]) -> Iterator[Found]:
-        rows = [
-            {"mwe": mwe, "spans": spans, "target": passage.text.translate(AS_SPACES)}
-            | {"previous": passage.previous, "next": passage.next, "language": passage.language}
-            for passage, matches in batch
-            for mwe, spans in matches
-        ]
+        rows = [_example(passage, match) for passage, matches in batch for match in matches]
         answers = iter(self._answers(make_examples(rows)) if rows else ())
         for passage, matches in batch:
             found, sentence = [], passage.text.strip()
@@ -109,3 +114,19 @@ class Finder:
         seen = type(exposure)(exposure.rows).seen(Set("", PREDICT, examples)).expressions
         given = decisions["idiomatic_probability"].cast(pa.string()).cast(pa.float64())
         return zip(given.to_pylist(), seen.tolist(), strict=True)
+
+
+def _example(passage: Passage, match: Match) -> dict[str, object]:
+    return {
+        "mwe": match.mwe,
+        "spans": [[len(_plain(passage.text[:edge])) for edge in span] for span in match.spans],
+        "target": _plain(passage.text),
+        "previous": _plain(passage.previous),
+        "next": _plain(passage.next),
+        "language": passage.language,
+    }
+
+
+def _plain(text: str) -> str:
+    """Without wrapping, indents and marks of emphasis, each of which would sway the model."""
+    return re.sub(r"\s+", " ", re.sub("[*_]", "", text))

@@ -9,7 +9,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from idiomsearch.inference.finding import AS_SPACES, Found, Occurrence
+from idiomsearch.inference.finding import Found, Occurrence
 from idiomsearch.inference.writers import write_tables
 from idiomsearch.storage import Location
 
@@ -25,6 +25,7 @@ _SCHEMA = pa.schema(
         "seen": pa.bool_(),
     }
 )
+_AS_SPACES = str.maketrans("\r\n", "  ")
 _STYLE = """
 body { font: 17px/1.6 Georgia, serif; max-width: 46em; margin: 2em auto; padding: 0 1em; }
 h2 { font: 600 14px system-ui; overflow-wrap: anywhere; }
@@ -62,7 +63,7 @@ def write_found(out: Location, found: Iterable[Found]) -> None:
 
 def _flat(each: Occurrence) -> dict[str, object]:
     """A sheet would change a line end's length, and with it the ranges."""
-    flat = {"spans": json.dumps(each.spans), "sentence": each.sentence.translate(AS_SPACES)}
+    flat = {"spans": json.dumps(each.spans), "sentence": each.sentence.translate(_AS_SPACES)}
     return vars(each) | flat
 
 

@@ -3,10 +3,12 @@
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any, Literal
 
 import pyarrow as pa
 
+from idiomsearch.config.data import DataSettings
 from idiomsearch.config.own_code import Code
 from idiomsearch.config.python_arguments import AnyPath, checked
 from idiomsearch.data.batches import report_assumed_language, table_examples
@@ -14,7 +16,7 @@ from idiomsearch.data.builder import make_examples
 from idiomsearch.data.files.formats.memory import is_table
 from idiomsearch.data.files.numeric import as_number
 from idiomsearch.data.numbers import own_column
-from idiomsearch.data.running_text import split_text
+from idiomsearch.data.running_text import entries_in, read_expressions, split_text
 from idiomsearch.errors import InputError
 from idiomsearch.inference.finding import Finder, Occurrence
 from idiomsearch.inference.loaded_ensemble import LoadedEnsemble, warn_of_exposure, with_usage
@@ -119,20 +121,22 @@ class Predictor:
     def find(
         self,
         text: str,
-        lexicon: Iterable[str] | None = None,
+        lexicon: AnyPath | Iterable[str] | None = None,
         *,
         language: str | None = None,
         keep_common: bool = False,
     ) -> list[Occurrence]:
         """Each use in `text` of an expression of `lexicon`, or else of the training data.
 
-        `language` is needed unless the model has only one. `keep_common` also looks for single
-        words and phrases such as "go to", which are seldom idioms.
+        `lexicon` is a list, or the path of one. `language` is needed unless the model has only one.
+        `keep_common` also looks for single words and weak phrases such as "go to".
 
         >>> predictor.find("He is a big fish in banking.", ["big fish"], language="EN")[0].spans
         """
-        entries = [lexicon] if isinstance(lexicon, str) else lexicon
-        finder = self._finder(None if entries is None else tuple(entries), keep_common=keep_common)
+        if isinstance(lexicon, str | PathLike):
+            lexicon = read_expressions(lexicon, DataSettings())
+        entries = None if lexicon is None else tuple(entries_in(lexicon, "lexicon"))
+        finder = self._finder(entries, keep_common=keep_common)
         passages = split_text("", [text], self._loaded.spec.language_of_text(language))
         return [each for _, found in finder.find(passages) for each in found]
 

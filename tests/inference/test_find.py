@@ -72,6 +72,48 @@ def test_find_agrees_with_predict_given_the_neighbours(model, tmp_path):
         predictor.find(text)
 
 
+def test_wrapping_and_emphasis_do_not_change_the_answer(model):
+    predictor = Predictor.load(model)
+    plain, *others = (
+        predictor.find(text, ["red tape"], language="EN")[0].idiomatic_probability
+        for text in (
+            "It rained all day. We saw the red tape there.",
+            "It rained\r\n    all day.  We saw\tthe red\r\n    tape there.\n",
+            "It *rained* all day. We saw the _red_ **tape** there.",
+        )
+    )
+    assert others == [plain, plain]
+
+
+def test_a_list_from_python_is_read_as_a_file_is(model, tmp_path, caplog):
+    (file := tmp_path / "idioms.txt").write_text("1. red tape - paperwork\n")
+    predictor = Predictor.load(model)
+    for lexicon in (file, str(file), ["red tape\n"]):
+        assert [each.mwe for each in predictor.find(TEXT, lexicon, language="EN")] == ["red tape"]
+    with pytest.raises(InputError, match="no expression"):
+        predictor.find(TEXT, [], language="EN")
+    predictor.find("一模一样", ["一模一样"], language="ZH")
+    assert "no lemmatiser" not in caplog.text
+    predictor.find(TEXT, file, language="ENGLSH")
+    assert 'no lemmatiser for the language "ENGLSH"' in caplog.text
+
+
+@pytest.mark.parametrize("name", ["earlier.csv", "earlier.json"])
+def test_an_earlier_output_in_the_folder_is_not_text(model, tmp_path, name):
+    (folder := tmp_path / "texts").mkdir()
+    (folder / "book.txt").write_text("More red tape.")
+    find(model, tmp_path, folder, f"texts/{name}")
+    assert len(rows_of(find(model, tmp_path, folder)[1])) == 1
+
+
+def test_a_list_may_be_a_named_column(model, tmp_path):
+    (table := tmp_path / "list.csv").write_text("English,Italian\nred tape,burocrazia\n")
+    (book := tmp_path / "book.csv").write_text("id,sentence\n1,More red tape.\n")
+    words = "--lexicon", table, "--column", "mwe=English", "--language", "EN"
+    command("find", model, book, *words, "--out", out := tmp_path / "found.jsonl")
+    assert [row["mwe"] for row in rows_of(out)] == ["red tape"]
+
+
 def test_a_model_of_tagged_text_finds_other_forms_of_its_idioms(tmp_path, backbone):
     sentences = [
         "He spilled/B the/I beans/I .",

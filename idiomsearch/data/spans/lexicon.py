@@ -15,9 +15,11 @@ from idiomsearch.data.spans.function_words import OBJECTS, POSSESSIVES, is_funct
 from idiomsearch.data.spans.inflection import lemma, lemmatiser_for, sure_forms
 from idiomsearch.data.spans.locator import Spans, as_spans, locate
 from idiomsearch.data.spans.patterns import OUTSIDE, Pattern, Step, is_weak, patterns_of
-from idiomsearch.data.words import CACHED_WORDS, WORD, fold
+from idiomsearch.data.words import CACHED_WORDS, WORD, fold, text_key
 
-_JOINS = regex.compile(r"\s*(?:[-‐‑'’]\s*)?")
+_SPACE = r"[\s*_\p{Cf}]*"  # with marks of emphasis, and invisible characters
+_JOINS = regex.compile(rf"{_SPACE}(?:[-‐‑'’]{_SPACE})?")
+_AS_HYPHEN = str.maketrans("‐‑", "--")
 _SLOT_WORDS = 3
 
 
@@ -51,11 +53,11 @@ class Lexicon:
         """
         self._language, self._lemmatiser = language, lemmatiser_for(language or "en")
         self._root, self.left_out = _Node(), list[str]()
-        entries = list(dict.fromkeys(entries))
+        entries, keys = list(dict.fromkeys(entries)), set(map(text_key, trusted))
         with_capitals = sum(entry != entry.lower() for entry in entries)
         capitals_count = as_cited and with_capitals < len(entries) / 2
         for entry in entries:
-            if entry not in trusted and is_weak(entry, self._lemmatiser):
+            if text_key(entry) not in keys and is_weak(entry, self._lemmatiser):
                 self.left_out.append(entry)
                 continue
             for pattern in patterns_of(entry, self._lemmatiser, with_capitals=capitals_count):
@@ -141,7 +143,7 @@ class Lexicon:
             if not _JOINS.fullmatch(between) and not set(between.strip()) <= set(pattern.mwe):
                 return []
         start, end = tokens[places[0]].start(), tokens[places[-1]].end()
-        if not set(pattern.needs) <= set(sentence[start:end]):
+        if not set(pattern.needs) <= set(sentence[start:end].translate(_AS_HYPHEN)):
             return []
         if not pattern.is_a_start:
             return as_spans(places, tokens)

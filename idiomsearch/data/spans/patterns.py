@@ -18,7 +18,7 @@ from idiomsearch.data.spans.korean import is_korean
 from idiomsearch.data.spans.unspaced import is_unspaced
 from idiomsearch.data.words import WORD, fold
 
-_CHOICE = regex.compile(r"\(([^()]*)\)|([^\s()/]+(?:/[^\s()/]+)+)")
+_CHOICE = regex.compile(r"\(([^()]*)\)|([^\s()/\d]+(?:/[^\s()/\d]+)+)")
 _ARTICLES = ("a", "an", "the")
 OUTSIDE = ("gap", "object", "be")
 """Steps whose words are no part of the span: any words, a pronoun, and a passive's auxiliary."""
@@ -36,7 +36,7 @@ class Pattern(NamedTuple):
     mwe: str
     steps: tuple[Step, ...]
     needs: str = ""
-    """The capitals and hyphens that the text must have too."""
+    """The hyphens that the text must have too, and the capitals after the first letter."""
     is_a_start: bool = False
     """Whether the steps leave out a verb's ending, which the locator then has to find."""
 
@@ -61,7 +61,7 @@ def is_weak(entry: str, lemmatiser: str | None) -> bool:
 
 
 def patterns_of(entry: str, lemmatiser: str | None, *, with_capitals: bool) -> Iterator[Pattern]:
-    needs = regex.findall(r"\p{Lu}", entry) if with_capitals and lemmatiser != "de" else []
+    needs = regex.findall(r"\p{Lu}", entry[1:]) if with_capitals and lemmatiser != "de" else []
     needs += ["-"] if regex.fullmatch(r"\w+-\w+", entry) else []
     for spelling in _spellings(entry, lemmatiser):
         steps = _steps(spelling, lemmatiser)

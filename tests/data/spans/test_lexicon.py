@@ -44,6 +44,9 @@ def found(entries, sentence, language="EN", **options):
         ("EN", "play with fire", "You are playing with fire.", ["playing with fire"]),
         ("EN", "live a lie", "He was living a lie.", ["living a lie"]),
         ("EN", "cut corners", "No cutting corners.", ["cutting corners"]),
+        ("EN", "24/7", "I have 7 cats, open 24/7.", ["24/7"]),
+        ("EN", "red-handed", "Caught red\u2011handed.", ["red\u2011handed"]),
+        ("EN", "red tape", "More red \u200btape, red *tape*.", ["red \u200btape", "red *tape"]),
         ("EN", "rat race", "The rating race.", []),
         ("EN", "hop the twig", "Hoping the twig holds, or hopping the twig.", ["hopping the twig"]),
         ("EN", "pin money", "He pined money away.", []),
@@ -79,12 +82,14 @@ def test_weak_entries_are_left_out_and_named_unless_the_model_knows_them():
     entries, sentence = ["go to", "do it", "lemon", "red tape"], "Go to bed, or do it, lemon."
     assert found(entries, sentence) == [] and Lexicon(entries, "EN").left_out == entries[:3]
     assert found(entries, sentence, trusted={"do it"}) == ["do it"]
+    assert found(["Do it"], sentence, trusted={"do it"}) == ["do it"]
 
 
 def test_capitals_count_only_where_the_list_has_few():
     sentence = "A big apple in the Big Apple."
     assert found(["Big Apple", "red tape", "top dog"], sentence) == ["Big Apple"]
     assert found(["Big Apple", "Red Tape"], sentence) == ["big apple", "Big Apple"]
+    assert found(["Big apple", "red tape", "top dog"], sentence) == ["big apple", "Big Apple"]
 
 
 TEXT = st.lists(

@@ -82,12 +82,17 @@ def marked_rows(
 def marked_groups(sentence: MarkedSentence) -> list[tuple[str, list[tuple[int, int]]]]:
     """Each expression's label and ranges, from B-IDIOM and I-IDIOM, 1:VID and 1, or LIT and LIT.
 
-    Beside upper-case tags, lower-case ones mark an expression in the gap of another.
+    Beside upper-case tags, lower-case ones mark an expression in the gap of another. Where an I
+    comes first, as in IO and IOB1 tags, an O ends an expression, unless the sentence names its one.
     """
     groups: list[tuple[str, list[tuple[int, int]]]] = []
     latest: dict[tuple[str, bool], list[tuple[int, int]]] = {}
     has_layers = any(mark[:1] == "B" for mark in sentence.marks)
+    first = BIO.fullmatch(next((mark for mark in sentence.marks if mark not in UNMARKED), ""))
+    has_no_gaps = first and first[1] == "I" and not sentence.expression
     for (start, end), mark in zip(sentence.ranges, sentence.marks, strict=True):
+        if has_no_gaps and mark in UNMARKED:
+            latest.clear()
         for part in () if mark in UNMARKED else mark.split(";"):
             if tag := BIO.fullmatch(part):
                 name, label, begins = tag[2] or "", tag[2] or "idiomatic", tag[1] in "BSUbsu"

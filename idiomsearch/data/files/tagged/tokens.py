@@ -56,7 +56,7 @@ def read_tokens(
     label_key = min(label_keys, key=lambda k: (k != chosen.get("label"), k), default="")
     if need_labels and chosen.get("label", "").isdigit() and "label" not in given:
         raise columns.missing_column(str(file), "label", numbers, chosen["label"])
-    if marks is None and (need_labels or key is None):
+    if marks is None and need_labels:
         raise InputError(
             f"{file}: one token a line, in {layout.width} columns. Name the column that marks the "
             "expression's tokens with --column label=NUMBER, counted from 1."
