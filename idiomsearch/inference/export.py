@@ -96,7 +96,7 @@ def _copy(spec: Spec, out: Location, progress: Callable[[str], None]) -> Spec:
         for step, file in trial.weights.items():
             names[file] = f"weights/{number}-step-{step}.safetensors"
         trials.append(trial.moved(copied, names.__getitem__))
-        progress(f"Copying member {trial.member}")
+        progress(f"Copying model {number} of {len(spec.trials)}, of member {trial.member}")
         for step, file in trial.weights.items():
             spec.read_weights(trial, step)  # so that no damaged file is copied
             Location(file).copy_to(out / names[file])
