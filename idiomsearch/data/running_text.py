@@ -146,19 +146,21 @@ def read_expressions(path: AnyPath, settings: DataSettings) -> list[str]:
     if encoding := _as_plain_text(file, settings):
         return entries_in(read_lines(file, encoding), f"--lexicon {path}")
     rows = read_rows(file, settings, required=[], wanted=["mwe"])
-    if "mwe" in rows.roles:
-        cells = [row["mwe"] for row in rows]
-    elif len(rows.header) == 1:
-        cells = [*rows.header, *(row.cells[0] for row in rows)]
-    else:
+    if "mwe" in rows.roles:  # such a column holds no notes
+        return _not_empty([row["mwe"] for row in rows], f"--lexicon {path}")
+    if len(rows.header) > 1:
         raise missing_column(str(file), "mwe", rows.header, settings.columns.get("mwe"))
-    return entries_in(cells, f"--lexicon {path}")
+    return entries_in([*rows.header, *(row.cells[0] for row in rows)], f"--lexicon {path}")
 
 
 def entries_in(lines: Iterable[str], place: str) -> list[str]:
     """Without the list's comments, numbers, bullets and notes."""
     entries = (_NOTE.split(_BULLET.sub("", clean(line)))[0].strip() for line in lines)
-    if not (found := [entry for entry in entries if entry and not entry.startswith("#")]):
+    return _not_empty([entry for entry in entries if not entry.startswith("#")], place)
+
+
+def _not_empty(entries: Iterable[str], place: str) -> list[str]:
+    if not (found := list(filter(None, entries))):
         raise InputError(f"{place}: it has no expression. Write one a line.")
     return found
 

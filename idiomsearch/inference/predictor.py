@@ -135,8 +135,9 @@ class Predictor:
         """
         if isinstance(lexicon, str | PathLike):
             lexicon = read_expressions(lexicon, DataSettings())
-        entries = None if lexicon is None else tuple(entries_in(lexicon, "lexicon"))
-        finder = self._finder(entries, keep_common=keep_common)
+        elif lexicon is not None:
+            lexicon = entries_in(lexicon, "lexicon")
+        finder = self._finder(tuple(lexicon) if lexicon else None, keep_common=keep_common)
         passages = split_text("", [text], self._loaded.spec.language_of_text(language))
         return [each for _, found in finder.find(passages) for each in found]
 

@@ -37,6 +37,11 @@ def test_a_table_of_one_column_is_a_list(tmp_path, name, header):
     assert read_expressions(file, DataSettings()) == ["spill the beans", "red tape", "cold feet"]
 
 
+def test_a_column_of_expressions_is_taken_as_it_is(tmp_path):
+    (file := tmp_path / "corpus.csv").write_text("idiom,sentence\ncaught red - handed,He was.\n")
+    assert read_expressions(file, DataSettings()) == ["caught red - handed"]
+
+
 @pytest.mark.parametrize("gap", ["\n\n", "\n  \n", "\r\n\t\r\n", "\r\r"])
 def test_an_empty_line_ends_a_sentence(gap):
     passages = split_text("", [f"Things to kick{gap}the bucket\r\nlist"], "EN")
